@@ -1,0 +1,86 @@
+//! JSON numbers: exact for 64-bit integers, doubles otherwise.
+
+use core::fmt;
+
+use super::MAX_SAFE_INTEGER;
+
+/// A finite number. `1`, `1.0` and `1e0` are the same number, and so are `0` and `-0`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Number(pub(super) Form);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Form {
+    Signed(i64),
+    /// Above `i64::MAX`.
+    Unsigned(u64),
+    /// Has a fraction, or is beyond the safe integers.
+    Double(f64),
+}
+
+pub(crate) fn is_safe_integer(integer: i64) -> bool {
+    (-MAX_SAFE_INTEGER..=MAX_SAFE_INTEGER).contains(&integer)
+}
+
+impl Number {
+    /// The number, unless it is NaN or infinite.
+    pub fn from_f64(double: f64) -> Option<Self> {
+        let truncated = double as i64;
+        if truncated as f64 == double && is_safe_integer(truncated) {
+            return Some(truncated.into());
+        }
+        double.is_finite().then_some(Self(Form::Double(double)))
+    }
+
+    /// The number, if it is an integer within ±(2^53 − 1).
+    pub fn as_integer(self) -> Option<i64> {
+        match self.0 {
+            Form::Signed(integer) if is_safe_integer(integer) => Some(integer),
+            _ => None,
+        }
+    }
+
+    /// The nearest double.
+    pub fn as_f64(self) -> f64 {
+        match self.0 {
+            Form::Signed(integer) => integer as f64,
+            Form::Unsigned(integer) => integer as f64,
+            Form::Double(double) => double,
+        }
+    }
+
+    /// Whether it has no fraction, however large it is.
+    pub fn is_whole(self) -> bool {
+        match self.0 {
+            Form::Double(double) => double.abs() > MAX_SAFE_INTEGER as f64,
+            _ => true,
+        }
+    }
+
+    /// Lends its text, as ECMAScript prints it, without allocating.
+    #[inline]
+    pub(crate) fn with_text<T>(self, read: impl FnOnce(&str) -> T) -> T {
+        match self.0 {
+            Form::Signed(integer) => read(itoa::Buffer::new().format(integer)),
+            Form::Unsigned(integer) => read(itoa::Buffer::new().format(integer)),
+            Form::Double(double) => read(ryu_js::Buffer::new().format_finite(double)),
+        }
+    }
+}
+
+impl From<i64> for Number {
+    fn from(integer: i64) -> Self {
+        Self(Form::Signed(integer))
+    }
+}
+
+impl From<u64> for Number {
+    fn from(integer: u64) -> Self {
+        Self(i64::try_from(integer).map_or(Form::Unsigned(integer), Form::Signed))
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.with_text(|text| f.write_str(text))
+    }
+}

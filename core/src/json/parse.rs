@@ -1,0 +1,239 @@
+//! Reading JSON text (RFC 8259).
+
+use alloc::{string::String, vec::Vec};
+use core::fmt;
+
+use super::{MAX_BYTES, MAX_DEPTH, Number, Object, Text, Value, too_deep};
+use crate::error::{Error, Excerpt, Result};
+
+/// Reads JSON text. A repeated key or a lone surrogate is an error, because readers disagree on what they mean.
+pub fn parse(text: &str) -> Result<Value> {
+    Parser { text, at: 0, refuses_repeats: true }.document()
+}
+
+/// Reads JSON that will only be shown. The last value of a repeated key wins, in the first one's place.
+pub fn parse_for_lens(text: &str) -> Result<Value> {
+    Parser { text, at: 0, refuses_repeats: false }.document()
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    at: usize,
+    refuses_repeats: bool,
+}
+
+/// Boxed, so that the results on the parser's hot path and its stack frames stay small.
+type Parsed<T> = Result<T, alloc::boxed::Box<Error>>;
+
+impl<'a> Parser<'a> {
+    fn document(mut self) -> Result<Value> {
+        if self.text.len() > MAX_BYTES {
+            return Err(Error::new(format_args!("the JSON is longer than {MAX_BYTES} bytes")));
+        }
+        let value = self.value(0).and_then(|value| match self.next_token() {
+            None => Ok(value),
+            Some(_) => self.expected("the end of the text"),
+        });
+        value.map_err(|error| *error)
+    }
+
+    fn value(&mut self, depth: usize) -> Parsed<Value> {
+        match self.next_token() {
+            Some(b'"') => self.string().map(Value::String),
+            Some(b'-' | b'0'..=b'9') => self.number().map(Value::Number),
+            Some(b'[' | b'{') if depth == MAX_DEPTH => self.fault(too_deep()),
+            Some(b'[') => self.array(depth + 1),
+            Some(b'{') => self.object(depth + 1),
+            _ if self.eat_word("true") => Ok(Value::Bool(true)),
+            _ if self.eat_word("false") => Ok(Value::Bool(false)),
+            _ if self.eat_word("null") => Ok(Value::Null),
+            _ => self.expected("a value"),
+        }
+    }
+
+    fn array(&mut self, depth: usize) -> Parsed<Value> {
+        let mut items = Vec::new();
+        self.at += 1;
+        while !self.eat_token(b']') {
+            if !items.is_empty() && !self.eat_token(b',') {
+                return self.expected("`,` or `]`");
+            }
+            items.push(self.value(depth)?);
+        }
+        Ok(Value::Array(items))
+    }
+
+    fn object(&mut self, depth: usize) -> Parsed<Value> {
+        let mut entries = Vec::new();
+        self.at += 1;
+        while !self.eat_token(b'}') {
+            if !entries.is_empty() && !self.eat_token(b',') {
+                return self.expected("`,` or `}`");
+            }
+            if self.next_token() != Some(b'"') {
+                return self.expected("a key in double quotes");
+            }
+            let key = self.string()?;
+            if !self.eat_token(b':') {
+                return self.expected("`:`");
+            }
+            entries.push((key, self.value(depth)?));
+        }
+        match Object::from_entries(entries) {
+            (_, Some(key)) if self.refuses_repeats => {
+                self.fault(format_args!("the key \"{}\" is repeated in the object that ends", Excerpt(&key)))
+            }
+            (object, _) => Ok(Value::Object(object)),
+        }
+    }
+
+    #[inline]
+    fn string(&mut self) -> Parsed<Text> {
+        self.at += 1;
+        let plain = self.plain_run();
+        if self.eat(b'"') { Ok(plain.into()) } else { self.escaped_string(plain.into()) }
+    }
+
+    fn escaped_string(&mut self, mut text: String) -> Parsed<Text> {
+        while !self.eat(b'"') {
+            match self.peek() {
+                Some(b'\\') => text.push(self.escape()?),
+                Some(_) => return self.fault("a line break or other control character in a string is not escaped"),
+                None => return self.expected("the closing `\"`"),
+            }
+            text.push_str(self.plain_run());
+        }
+        Ok(text.into())
+    }
+
+    #[inline]
+    fn plain_run(&mut self) -> &'a str {
+        let start = self.at;
+        self.at += super::write::plain_len(self.rest());
+        self.since(start)
+    }
+
+    fn escape(&mut self) -> Parsed<char> {
+        let character = match self.rest().get(1) {
+            Some(b'u') => return self.unicode_escape(),
+            Some(&literal @ (b'"' | b'\\' | b'/')) => char::from(literal),
+            Some(b'b') => '\u{8}',
+            Some(b'f') => '\u{c}',
+            Some(b'n') => '\n',
+            Some(b'r') => '\r',
+            Some(b't') => '\t',
+            _ => return self.fault("an unknown escape (write a backslash as `\\\\`)"),
+        };
+        self.at += 2;
+        Ok(character)
+    }
+
+    fn unicode_escape(&mut self) -> Parsed<char> {
+        let Some(first) = self.code_unit_at(self.at) else { return self.fault("`\\u` lacks its four hex digits") };
+        let units = [Some(first), self.code_unit_at(self.at + 6)];
+        let Some(Ok(character)) = char::decode_utf16(units.into_iter().flatten()).next() else {
+            return self.fault("a lone surrogate");
+        };
+        self.at += 6 * character.len_utf16();
+        Ok(character)
+    }
+
+    fn code_unit_at(&self, start: usize) -> Option<u16> {
+        let digits = self.text.get(start..start + 6)?.strip_prefix("\\u")?;
+        u16::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
+    }
+
+    fn number(&mut self) -> Parsed<Number> {
+        let start = self.at;
+        self.eat(b'-');
+        if !self.eat(b'0') {
+            self.digits()?;
+        }
+        let integer_end = self.at;
+        if self.eat(b'.') {
+            self.digits()?;
+        }
+        if self.eat(b'e') || self.eat(b'E') {
+            let _signed = self.eat(b'+') || self.eat(b'-');
+            self.digits()?;
+        }
+        let text = self.since(start);
+        if self.at == integer_end
+            && let Ok(integer) =
+                text.parse::<i64>().map(Number::from).or_else(|_| text.parse::<u64>().map(Number::from))
+        {
+            return Ok(integer);
+        }
+        text.parse().ok().and_then(Number::from_f64).map_or_else(|| self.fault("a number is too large"), Ok)
+    }
+
+    fn digits(&mut self) -> Parsed<()> {
+        let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.at += count;
+        if count == 0 { self.expected("a digit") } else { Ok(()) }
+    }
+
+    /// Skips white space, and gives the byte after it.
+    #[inline]
+    fn next_token(&mut self) -> Option<u8> {
+        while matches!(self.peek(), Some(b' ' | b'\t' | b'\n' | b'\r')) {
+            self.at += 1;
+        }
+        self.peek()
+    }
+
+    #[inline]
+    fn eat_token(&mut self, byte: u8) -> bool {
+        self.next_token();
+        self.eat(byte)
+    }
+
+    #[inline]
+    fn eat(&mut self, byte: u8) -> bool {
+        let found = self.peek() == Some(byte);
+        self.at += usize::from(found);
+        found
+    }
+
+    fn eat_word(&mut self, word: &str) -> bool {
+        let found = self.rest().starts_with(word.as_bytes());
+        self.at += if found { word.len() } else { 0 };
+        found
+    }
+
+    #[inline]
+    fn peek(&self) -> Option<u8> {
+        self.text.as_bytes().get(self.at).copied()
+    }
+
+    #[inline]
+    fn rest(&self) -> &'a [u8] {
+        self.text.as_bytes().get(self.at..).unwrap_or_default()
+    }
+
+    #[inline]
+    fn since(&self, start: usize) -> &'a str {
+        self.text.get(start..self.at).unwrap_or_default()
+    }
+
+    #[cold]
+    fn expected<T>(&self, what: &str) -> Parsed<T> {
+        match self.text.get(self.at..).and_then(|rest| rest.chars().next()) {
+            Some(found) => {
+                self.fault(format_args!("expected {what} but found `{}`", Excerpt(found.encode_utf8(&mut [0; 4]))))
+            }
+            None => self.fault(format_args!("expected {what} but the text ends")),
+        }
+    }
+
+    #[cold]
+    fn fault<T>(&self, problem: impl fmt::Display) -> Parsed<T> {
+        Err(self.located(&problem).into())
+    }
+
+    fn located(&self, problem: &dyn fmt::Display) -> Error {
+        let lines = self.since(0).split('\n');
+        let column = lines.clone().next_back().map_or(0, |line| line.chars().count()) + 1;
+        Error::new(format_args!("invalid JSON: {problem} at line {}, column {column}", lines.count()))
+    }
+}
