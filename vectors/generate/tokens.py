@@ -147,7 +147,7 @@ suite.judge("size: 65 caveats", grant(*[{"nbf": 0}] * 65), ASK, BAD_TOKEN)
 
 METER = {"meter": {"name": "m", "unit": "uses", "max": 1, "every": "ever"}}
 COUNTED = grant(*[{"spend": cap(1)}] * 30, {"or_deny": METER}).delegate({"permit": [{"id": "a", "limits": [METER]}]})
-suite.judge("size: 32 meters and spends", COUNTED, ASK, GRANTED)
+suite.judge("size: 32 meters and spends", COUNTED, ASK, GRANTED.under("a"))
 suite.judge("size: 33 meters and spends", COUNTED.delegate(METER), ASK, BAD_TOKEN)
 BROKEN = {"permit": [{"id": "", "limits": [METER]}]}
 CROWDED = grant(*[{"spend": cap(1)}] * 32, BROKEN)
