@@ -4,7 +4,7 @@ use core::fmt;
 
 use serde::de::{self, Deserialize, DeserializeSeed, Unexpected, Visitor, value::BorrowedStrDeserializer};
 
-use super::{Value, number::Form};
+use super::{Object, Value, number::Form};
 use crate::error::{Error, Excerpt, Result};
 
 /// Reads `value` as a `T`. A struct comes only from an object, in which a field that is null counts as absent.
@@ -18,6 +18,11 @@ use crate::error::{Error, Excerpt, Result};
 /// ```
 pub fn from_value<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<T> {
     T::deserialize(Reader(value))
+}
+
+/// Reads one field of `object`. An absent field reads as null.
+pub(crate) fn field<'a, T: Deserialize<'a>>(object: &'a Object, name: &str) -> Result<T> {
+    from_value(object.get(name).unwrap_or(&Value::Null)).map_err(|error| error.at(name))
 }
 
 struct Reader<'a>(&'a Value);

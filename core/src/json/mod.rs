@@ -31,8 +31,9 @@ pub use to_value::to_value;
 pub use value::Value;
 pub use write::canonical;
 
-pub(crate) use number::is_safe_integer;
-pub(crate) use write::{Quoted, write_canonical_object};
+pub(crate) use from_value::field;
+pub(crate) use number::{is_safe_integer, require_safe_integer};
+pub(crate) use write::{Quoted, compact_len, is_canonical, write_canonical_object};
 
 /// How many arrays and objects may nest.
 pub const MAX_DEPTH: usize = 128;

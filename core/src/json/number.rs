@@ -3,6 +3,7 @@
 use core::fmt;
 
 use super::MAX_SAFE_INTEGER;
+use crate::error::{Error, Result};
 
 /// A finite number. `1`, `1.0` and `1e0` are the same number, and so are `0` and `-0`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,6 +20,10 @@ pub(super) enum Form {
 
 pub(crate) fn is_safe_integer(integer: i64) -> bool {
     (-MAX_SAFE_INTEGER..=MAX_SAFE_INTEGER).contains(&integer)
+}
+
+pub(crate) fn require_safe_integer(integer: i64) -> Result<()> {
+    if is_safe_integer(integer) { Ok(()) } else { Err(Error::new("expected an integer within ±(2^53 − 1)")) }
 }
 
 impl Number {

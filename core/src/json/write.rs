@@ -15,6 +15,25 @@ pub fn canonical(value: &Value) -> Result<String> {
     Ok(text)
 }
 
+pub(crate) fn is_canonical(text: &str, value: &Value) -> bool {
+    let mut expected = String::with_capacity(text.len());
+    write_canonical(&mut expected, value, 0).is_ok() && expected == text
+}
+
+/// The length of the compact text, which is also that of the canonical text.
+pub(crate) fn compact_len(value: &Value) -> usize {
+    struct Count(usize);
+
+    impl Write for Count {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0 += text.len();
+            Ok(())
+        }
+    }
+    let mut count = Count(0);
+    write_compact(&mut count, value).map_or(0, |()| count.0)
+}
+
 fn write_canonical(out: &mut String, value: &Value, depth: usize) -> Result<()> {
     match value {
         Value::Number(number) if number.as_integer().is_none() => {
@@ -56,6 +75,15 @@ pub(crate) fn write_canonical_object<'a>(
     }
     out.push_str(if entries.take(1).count() == 0 { "{}" } else { "}" });
     Ok(())
+}
+
+impl Value {
+    /// The same text as `to_string()`, written faster.
+    pub fn to_compact(&self) -> String {
+        let mut text = String::with_capacity(256);
+        // Writing to a `String` cannot fail.
+        write_compact(&mut text, self).map(|()| text).unwrap_or_default()
+    }
 }
 
 impl fmt::Display for Value {

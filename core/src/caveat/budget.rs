@@ -1,0 +1,183 @@
+//! Budgets: the `spend` and `meter` caveats, which cap a counter that the host keeps.
+
+use alloc::{format, string::String, vec::Vec};
+
+use serde::Deserialize;
+
+use super::rule::{require_name, require_within};
+use super::{Check, hours::require_offset};
+use crate::calendar::Day;
+use crate::error::{Error, Result};
+use crate::json::{MAX_SAFE_INTEGER, Text, Value, from_value};
+use crate::scratch::Scratch;
+use crate::words::words;
+use crate::{Action, Money, Request};
+
+words! {
+    /// How often a meter starts again.
+    pub(crate) enum Period {
+        Day = "day",
+        Week = "week",
+        Month = "month",
+        Ever = "ever",
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) enum Unit {
+    Uses,
+    Currency(Text),
+}
+
+impl Unit {
+    pub(crate) fn as_str(&self) -> &str {
+        match self {
+            Self::Uses => "uses",
+            Self::Currency(code) => code,
+        }
+    }
+}
+
+pub(crate) struct Budget {
+    /// A meter's name. A `spend` has none.
+    pub(crate) name: Option<Text>,
+    pub(crate) unit: Unit,
+    pub(crate) max: i64,
+    pub(crate) every: Period,
+    pub(super) offset: i64,
+    /// The counter's name, up to its window.
+    stem: String,
+}
+
+impl Budget {
+    pub(crate) fn counter(&self, now: i64) -> Scratch<128> {
+        match self.window(now) {
+            Some((first_day, _)) => Scratch::format(format_args!("{}/{first_day}", self.stem)),
+            None => Scratch::format(format_args!("{}", self.stem)),
+        }
+    }
+
+    /// When the counter for `now` stops being used.
+    pub(crate) fn resets_at(&self, now: i64) -> Option<i64> {
+        self.window(now).map(|(_, next)| next.start() - self.offset)
+    }
+
+    /// What `action` adds to the counter.
+    pub(crate) fn amount(&self, action: &Action) -> i64 {
+        match (&self.unit, &action.cost) {
+            (Unit::Uses, _) => 1,
+            (Unit::Currency(code), Some(cost)) if cost.currency == **code => cost.amount,
+            (Unit::Currency(_), _) => 0,
+        }
+    }
+
+    /// The first local day of the window that holds `now`, and that of the next.
+    fn window(&self, now: i64) -> Option<(Day, Day)> {
+        let today = Day::containing(now + self.offset);
+        match self.every {
+            Period::Day => Some((today, Day(today.0 + 1))),
+            Period::Week => {
+                let monday = today.0 - (today.weekday() - 1);
+                Some((Day(monday), Day(monday + 7)))
+            }
+            Period::Month => {
+                let first = today.first_of_month();
+                Some((first, Day(first.0 + 31).first_of_month()))
+            }
+            Period::Ever => None,
+        }
+    }
+}
+
+/// A budget's place among those of its grant.
+#[derive(Clone, Copy)]
+pub(crate) struct Slot(pub(crate) usize);
+
+/// All the budgets of one grant, so that a judgement can note them in a bit mask.
+#[derive(Default)]
+pub(crate) struct Budgets(Vec<Budget>);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Cap {
+    max: i64,
+    currency: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Meter {
+    name: Text,
+    unit: Text,
+    max: i64,
+    every: Period,
+    #[serde(default)]
+    offset: i64,
+}
+
+/// The content of `per` and of `spend`.
+pub(super) fn cap(content: &Value) -> Result<Money> {
+    let Cap { max, currency } = from_value(content)?;
+    require_within("max", max, 0..=MAX_SAFE_INTEGER).map(|()| Money::new(max, currency))
+}
+
+impl Budgets {
+    pub(super) fn add_spend(&mut self, content: &Value) -> Result<Slot> {
+        let Money { amount: max, currency } = cap(content)?;
+        Ok(self.add(None, Unit::Currency(currency.into()), max, Period::Ever, 0))
+    }
+
+    pub(super) fn add_meter(&mut self, content: &Value) -> Result<Slot> {
+        let Meter { name, unit, max, every, offset } = from_value(content)?;
+        require_name("name", &name)?;
+        require_within("max", max, 0..=MAX_SAFE_INTEGER)?;
+        require_offset("offset", offset)?;
+        let unit = match unit.as_bytes() {
+            b"uses" => Unit::Uses,
+            [b'A'..=b'Z', b'A'..=b'Z', b'A'..=b'Z'] => Unit::Currency(unit),
+            _ => return Err(Error::new("expected \"uses\" or three capital letters").at("unit")),
+        };
+        Ok(self.add(Some(name), unit, max, every, offset))
+    }
+
+    fn add(&mut self, name: Option<Text>, unit: Unit, max: i64, every: Period, offset: i64) -> Slot {
+        self.0.push(Budget { name, unit, max, every, offset, stem: String::new() });
+        Slot(self.0.len() - 1)
+    }
+
+    /// Names the counters of the budgets that one block has just added. A meter belongs to the key that signed it, so a
+    /// new grant does not reset it and no holder can reach its issuer's.
+    pub(crate) fn name_counters(&mut self, block_id: &str, signer: &crate::PublicKey) {
+        for budget in self.0.iter_mut().filter(|budget| budget.stem.is_empty()) {
+            budget.stem = match &budget.name {
+                Some(name) => format!("{signer}/{name}/{}/{}", budget.unit.as_str(), budget.every),
+                None => block_id.into(),
+            };
+        }
+    }
+
+    pub(crate) fn check(&self, slot: Slot, request: &Request) -> Check<'static> {
+        let Some(budget) = self.get(slot) else { return Check::of(false) };
+        let used = request.used(&budget.counter(request.now));
+        match &budget.unit {
+            Unit::Uses => Check::of(used < budget.max),
+            Unit::Currency(code) => Check::cost(&request.action, code, used, budget.max),
+        }
+    }
+
+    pub(crate) fn get(&self, slot: Slot) -> Option<&Budget> {
+        self.0.get(slot.0)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (Slot, &Budget)> {
+        self.0.iter().enumerate().map(|(place, budget)| (Slot(place), budget))
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(super) fn truncate(&mut self, len: usize) {
+        self.0.truncate(len);
+    }
+}

@@ -1,0 +1,137 @@
+//! Limits: the caveats that can be made soft or hard, and can stand inside a permission.
+
+use alloc::{boxed::Box, string::String};
+
+use serde::Deserialize;
+
+use super::budget::cap;
+use super::{Budgets, Slot, args::Args, hours::Hours, set::Set};
+use crate::error::Result;
+use crate::json::{Value, from_value};
+use crate::{Action, Money, Reason, Request, Risk, Verb};
+
+pub(crate) enum Limit {
+    Expires(i64),
+    NotBefore(i64),
+    Per(Money),
+    Risk(Risk),
+    Resources(Box<Set>),
+    Args(Args),
+    Contacts(Box<Set>),
+    Category(Box<Set>),
+    Country(Box<Set>),
+    Hours(Box<Hours>),
+    Meter(Slot),
+    Approval(Mode),
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Mode {
+    Always,
+    Blocked,
+}
+
+/// How an action stands to one rule.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Check<'a> {
+    Holds,
+    /// With the resource, contact, category, country or argument name at fault, if the rule is about one.
+    Fails(&'a str),
+    /// The action lacks the fact with this name.
+    Missing(&'a str),
+}
+
+impl<'a> Check<'a> {
+    pub(crate) fn of(holds: bool) -> Self {
+        if holds { Self::Holds } else { Self::Fails("") }
+    }
+
+    /// A money limit of `max` in `currency`, of which `used` is gone.
+    pub(super) fn cost(action: &Action, currency: &str, used: i64, max: i64) -> Self {
+        match &action.cost {
+            Some(cost) => Self::of(cost.currency == currency && used + cost.amount <= max),
+            None if action.is_purchase() => Self::Missing("cost"),
+            None => Self::Holds,
+        }
+    }
+
+    fn each(fact: &'a str, values: Option<&'a [String]>, is_allowed: impl Fn(&str) -> bool) -> Self {
+        let Some(values) = values else { return Self::Missing(fact) };
+        values.iter().find(|value| !is_allowed(value)).map_or(Self::Holds, |value| Self::Fails(value))
+    }
+
+    fn one(fact: &'a str, value: Option<&'a String>, set: &Set) -> Self {
+        Self::each(fact, value.map(core::slice::from_ref), |value| set.has(value))
+    }
+}
+
+impl Limit {
+    /// `None` if `name` is not a limit's.
+    pub(super) fn compile(name: &str, content: &Value, budgets: &mut Budgets) -> Result<Option<Self>> {
+        Ok(Some(match name {
+            "exp" => Self::Expires(from_value(content)?),
+            "nbf" => Self::NotBefore(from_value(content)?),
+            "per" => Self::Per(cap(content)?),
+            "risk" => Self::Risk(from_value(content)?),
+            "res" => Self::Resources(Set::exact_case(content)?.into()),
+            "args" => Self::Args(Args::compile(content)?),
+            "contact" => Self::Contacts(Set::any_case(content)?.into()),
+            "category" => Self::Category(Set::any_case(content)?.into()),
+            "geo" => Self::Country(Set::any_case(content)?.into()),
+            "hours" => Self::Hours(Hours::compile(content)?.into()),
+            "meter" => Self::Meter(budgets.add_meter(content)?),
+            "approval" => Self::Approval(from_value(content)?),
+            _ => return Ok(None),
+        }))
+    }
+
+    pub(super) fn is_soft_by_default(&self) -> bool {
+        matches!(self, Self::Per(_) | Self::Risk(_) | Self::Meter(_) | Self::Approval(Mode::Always))
+    }
+
+    pub(crate) fn applies_to(&self, verb: Verb) -> bool {
+        match self {
+            Self::Expires(_) | Self::NotBefore(_) | Self::Hours(_) | Self::Approval(Mode::Blocked) => true,
+            Self::Resources(_) => matches!(verb, Verb::Ask | Verb::Commit | Verb::Undo),
+            Self::Args(_) => matches!(verb, Verb::Ask | Verb::Intent | Verb::Commit),
+            Self::Per(_) | Self::Risk(_) | Self::Meter(_) | Self::Approval(Mode::Always) => verb == Verb::Commit,
+            Self::Contacts(_) | Self::Category(_) | Self::Country(_) => verb == Verb::Commit,
+        }
+    }
+
+    pub(crate) fn check<'a>(&'a self, request: &'a Request, budgets: &Budgets) -> Check<'a> {
+        let Request { now, action, .. } = request;
+        match self {
+            Self::Expires(time) => Check::of(now < time),
+            Self::NotBefore(time) => Check::of(now >= time),
+            Self::Per(max) => Check::cost(action, &max.currency, 0, max.amount),
+            Self::Risk(highest) => Check::of(action.risk.is_some_and(|risk| risk <= *highest)),
+            Self::Resources(set) => Check::each("resources", action.resources.as_deref(), |path| set.has_path(path)),
+            Self::Args(args) => args.check(&action.args),
+            Self::Contacts(set) => Check::each("contacts", action.contacts.as_deref(), |to| set.has_contact(to)),
+            Self::Category(set) => Check::one("category", action.category.as_ref(), set),
+            Self::Country(set) => Check::one("country", action.country.as_ref(), set),
+            Self::Hours(hours) => Check::of(hours.contains(*now)),
+            Self::Meter(slot) => budgets.check(*slot, request),
+            Self::Approval(_) => Check::of(false),
+        }
+    }
+
+    pub(crate) fn reason(&self) -> Reason {
+        match self {
+            Self::Expires(_) => Reason::Expired,
+            Self::NotBefore(_) => Reason::NotYetValid,
+            Self::Per(_) => Reason::Per,
+            Self::Risk(_) => Reason::Risk,
+            Self::Resources(_) => Reason::Resource,
+            Self::Args(_) => Reason::Args,
+            Self::Contacts(_) => Reason::Contact,
+            Self::Category(_) => Reason::Category,
+            Self::Country(_) => Reason::Geo,
+            Self::Hours(_) => Reason::Hours,
+            Self::Meter(_) => Reason::Meter,
+            Self::Approval(_) => Reason::Approval,
+        }
+    }
+}

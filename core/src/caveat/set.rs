@@ -1,0 +1,163 @@
+//! Patterns, and the sets that they describe.
+
+use alloc::vec::Vec;
+use core::cmp::Ordering;
+
+use serde::{Deserialize, Deserializer};
+
+use crate::error::{Error, Result};
+use crate::json::{Text, Value, from_value};
+
+/// Strings that match exactly or, with a final `*`, as prefixes. They are sorted, so that many values can be judged
+/// against many patterns without comparing every pair.
+pub(crate) struct Patterns {
+    /// As written, but in lower case if case is ignored.
+    pub(super) sorted: Vec<Text>,
+    /// No prefix starts with another, so only the last one that sorts before a value can match it.
+    prefixes: Vec<Text>,
+    ignores_case: bool,
+}
+
+impl Patterns {
+    fn new(mut sorted: Vec<Text>, ignores_case: bool) -> Self {
+        if ignores_case {
+            sorted.iter_mut().for_each(|pattern| *pattern = pattern.to_ascii_lowercase().into());
+        }
+        sorted.sort();
+        let mut prefixes: Vec<Text> = sorted.iter().filter_map(|p| p.strip_suffix('*')).map(Text::from).collect();
+        prefixes.sort();
+        prefixes.dedup_by(|longer, shorter| longer.starts_with(shorter.as_str()));
+        Self { sorted, prefixes, ignores_case }
+    }
+
+    pub(crate) fn matches(&self, value: &str) -> bool {
+        let value = value.as_bytes();
+        let before = self.prefixes.partition_point(|prefix| self.compare(prefix, value.iter()).is_le());
+        let nearest = before.checked_sub(1).and_then(|place| self.prefixes.get(place));
+        nearest.is_some_and(|prefix| self.compare(prefix, value.iter().take(prefix.len())).is_eq())
+            || self.lists(value.iter())
+    }
+
+    /// Also matches `ana@example.com` to `*@example.com`.
+    fn matches_address(&self, address: &str) -> bool {
+        let lists_domain = |(_, domain): (&str, &str)| self.lists(b"*@".iter().chain(domain.as_bytes()));
+        self.matches(address) || address.split_once('@').is_some_and(lists_domain)
+    }
+
+    fn lists<'a>(&self, text: impl Iterator<Item = &'a u8> + Clone) -> bool {
+        self.sorted.binary_search_by(|pattern| self.compare(pattern, text.clone())).is_ok()
+    }
+
+    fn compare<'a>(&self, pattern: &str, value: impl Iterator<Item = &'a u8>) -> Ordering {
+        pattern.bytes().cmp(value.map(|byte| if self.ignores_case { byte.to_ascii_lowercase() } else { *byte }))
+    }
+}
+
+impl<'de> Deserialize<'de> for Patterns {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Vec::deserialize(input).map(|written| Self::new(written, false))
+    }
+}
+
+/// The values that match some pattern of `within`, if it is given, and none of `except`.
+pub(crate) struct Set {
+    pub(super) within: Option<Patterns>,
+    pub(super) except: Option<Patterns>,
+    /// Some pattern is a prefix, which `..` could climb out of or into.
+    fences_paths: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    r#in: Option<Vec<Text>>,
+    not_in: Option<Vec<Text>>,
+}
+
+impl Set {
+    pub(super) fn exact_case(content: &Value) -> Result<Self> {
+        Self::compile(content, false)
+    }
+
+    pub(super) fn any_case(content: &Value) -> Result<Self> {
+        Self::compile(content, true)
+    }
+
+    fn compile(content: &Value, ignores_case: bool) -> Result<Self> {
+        let Written { r#in, not_in } = from_value(content)?;
+        if r#in.is_none() && not_in.is_none() {
+            return Err(Error::new("expected in, not_in or both"));
+        }
+        let fences_paths = r#in.iter().chain(&not_in).flatten().any(|p| p.len() > 1 && p.ends_with('*'));
+        let patterns = |written| Patterns::new(written, ignores_case);
+        Ok(Self { within: r#in.map(patterns), except: not_in.map(patterns), fences_paths })
+    }
+
+    pub(super) fn has(&self, value: &str) -> bool {
+        self.has_by(|patterns| patterns.matches(value))
+    }
+
+    pub(super) fn has_path(&self, path: &str) -> bool {
+        self.has(path) && !(self.fences_paths && has_dot_segment(path))
+    }
+
+    pub(super) fn has_contact(&self, contact: &str) -> bool {
+        is_one_address(contact) && self.has_by(|patterns| patterns.matches_address(contact))
+    }
+
+    fn has_by(&self, matches: impl Fn(&Patterns) -> bool) -> bool {
+        self.within.as_ref().is_none_or(&matches) && !self.except.as_ref().is_some_and(&matches)
+    }
+}
+
+/// Otherwise `eve@evil.example, ana@example.com` would pass as an address at `example.com`.
+pub(crate) fn is_one_address(contact: &str) -> bool {
+    !contact.contains([',', ';', '<', ' ', '\t', '\n', '\u{b}', '\u{c}', '\r']) && contact.matches('@').nth(1).is_none()
+}
+
+/// Whether a piece between slashes or backslashes is `.` or `..`, once `%2e`, `%2f` and `%5c` are decoded.
+pub(crate) fn has_dot_segment(path: &str) -> bool {
+    // The dots of the piece so far, or `None` once it holds anything else.
+    let mut dots = Some(0_usize);
+    let mut rest = path.as_bytes();
+    loop {
+        let (byte, after) = match rest {
+            [] => return matches!(dots, Some(1 | 2)),
+            [b'%', b'2', b'e' | b'E', after @ ..] => (b'.', after),
+            [b'%', b'2', b'f' | b'F', after @ ..] | [b'%', b'5', b'c' | b'C', after @ ..] => (b'/', after),
+            [byte, after @ ..] => (*byte, after),
+        };
+        dots = match byte {
+            b'/' | b'\\' if matches!(dots, Some(1 | 2)) => return true,
+            b'/' | b'\\' => Some(0),
+            b'.' => dots.map(|dots| dots + 1),
+            _ => None,
+        };
+        rest = after;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::{string::String, vec::Vec};
+
+    use super::Patterns;
+
+    #[test]
+    fn sorted_lookup_agrees_with_trying_every_pattern() {
+        let mut rng = fastrand::Rng::with_seed(7);
+        let word = |rng: &mut fastrand::Rng| -> String {
+            (0..rng.usize(..5)).map(|_| rng.choice(['a', 'A', 'b', '*', '!', 'é']).unwrap()).collect()
+        };
+        for _ in 0..20_000 {
+            let written: Vec<String> = (0..rng.usize(..6)).map(|_| word(&mut rng)).collect();
+            let (value, ignores_case) = (word(&mut rng), rng.bool());
+            let fold = |text: &str| if ignores_case { text.to_ascii_lowercase() } else { text.into() };
+            let expected = written.iter().map(|pattern| fold(pattern)).any(|pattern| {
+                pattern.strip_suffix('*').map_or(pattern == fold(&value), |prefix| fold(&value).starts_with(prefix))
+            });
+            let patterns = Patterns::new(written.iter().map(|pattern| pattern.as_str().into()).collect(), ignores_case);
+            assert_eq!(patterns.matches(&value), expected, "{written:?} {value:?} {ignores_case}");
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! What a decision means for the host's counters.
+
+use alloc::{string::String, vec::Vec};
+
+use serde::{Deserialize, Serialize};
+
+use crate::Request;
+use crate::authorize::{Judged, approval_counter};
+
+/// An amount to add to a counter before the action runs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Charge {
+    /// The counter's name, as in a request's `usage`.
+    pub counter: String,
+    /// What to add: minor units, or uses. Never zero.
+    pub amount: i64,
+    /// The store must refuse if the counter would pass this. `None` is no cap.
+    pub max: Option<i64>,
+    /// When the store may forget the counter. `None` is never.
+    pub until: Option<i64>,
+}
+
+/// How much of a budget was used before the action.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LimitUsage {
+    /// The counter's name.
+    pub counter: String,
+    /// `uses`, or a currency.
+    pub unit: String,
+    /// The counter's value in the request.
+    pub used: i64,
+    /// The lowest maximum that the grant gives it.
+    pub max: i64,
+}
+
+pub(super) fn charges(judged: &Judged, request: &Request, uses_approval: bool) -> Vec<Charge> {
+    let budgets = judged.findings.budgets(&judged.chain).map(|(budget, was_waived)| Charge {
+        counter: (*budget.counter(request.now)).into(),
+        amount: budget.amount(&request.action),
+        max: (!was_waived).then_some(budget.max),
+        until: budget.resets_at(request.now),
+    });
+    let approval = uses_approval.then(|| Charge {
+        counter: (*approval_counter(&request.action)).into(),
+        amount: 1,
+        max: Some(1),
+        until: None,
+    });
+
+    let mut charges: Vec<Charge> = budgets.filter(|charge| charge.amount > 0).chain(approval).collect();
+    charges.sort_by(|a, b| a.counter.cmp(&b.counter));
+    charges.dedup_by(|again, kept| {
+        let is_same = again.counter == kept.counter;
+        if is_same {
+            kept.max = kept.max.into_iter().chain(again.max).min();
+            kept.until = kept.until.max(again.until);
+        }
+        is_same
+    });
+    charges
+}
+
+pub(super) fn limits(judged: &Judged, request: &Request) -> Vec<LimitUsage> {
+    let usage = judged.findings.budgets(&judged.chain).map(|(budget, _)| {
+        let counter = String::from(&*budget.counter(request.now));
+        LimitUsage { used: request.used(&counter), counter, unit: budget.unit.as_str().into(), max: budget.max }
+    });
+    let mut limits: Vec<LimitUsage> = usage.collect();
+    limits.sort();
+    limits.dedup_by(|higher, lowest| (&higher.counter, &higher.unit) == (&lowest.counter, &lowest.unit));
+    limits
+}

@@ -1,0 +1,117 @@
+//! The engine: `authorize()` with a memory for signatures that it has already checked.
+
+use alloc::sync::Arc;
+use core::fmt;
+
+use crate::authorize::{self, Refusal};
+use crate::cache::Cache;
+use crate::error::Result;
+use crate::grant::{Chain, Verified};
+use crate::json::is_safe_integer;
+use crate::key::Verifier;
+use crate::proof::{self, PROOF_WINDOW};
+use crate::{Decision, Proof, PublicKey, Request, Statement, base64url};
+
+/// Decides requests, and remembers the grants and statements that it has verified.
+///
+/// The cache saves parsing and signature work only. Trust, time, standing, usage and the proof are judged on every
+/// call, so an engine always answers as a fresh one would. Share one between threads: it never blocks.
+pub struct Engine {
+    grants: Cache<Verified>,
+    statements: Cache<Arc<Statement>>,
+    agents: Cache<Verifier>,
+}
+
+impl Engine {
+    /// The capacity of [`Engine::new`]: room for about 2,000 three-block grants.
+    pub const DEFAULT_CAPACITY: usize = 4 << 20;
+
+    /// An engine with the default capacity.
+    pub const fn new() -> Self {
+        Self::with_capacity(Self::DEFAULT_CAPACITY)
+    }
+
+    /// An engine that remembers at most `token_bytes` of grants, statements and keys, counted as they are written.
+    /// Compiled, a typical grant takes about eight times its length. Zero turns the cache off.
+    pub const fn with_capacity(token_bytes: usize) -> Self {
+        // Apart, because anyone can sign a statement or a proof, and that must not evict trusted grants.
+        let share = token_bytes / 32;
+        Self { grants: Cache::new(share * 24), statements: Cache::new(share * 7), agents: Cache::new(share) }
+    }
+
+    /// Decides `request`, as [`authorize`](crate::authorize()) does. With a warm cache it does not allocate.
+    pub fn authorize<'r>(&self, request: &'r Request) -> Result<Decision<'r>> {
+        request.validate()?;
+        Ok(authorize::decide(self, request))
+    }
+
+    /// The key that made `proof`, if it is fresh at `now` and covers `verb` on `target` at the service `audience`.
+    pub fn verify_proof(&self, proof: &Proof, audience: &str, verb: &str, target: &str, now: i64) -> Option<PublicKey> {
+        self.prover(proof, audience, verb, target, now).ok()
+    }
+
+    pub(crate) fn prover(
+        &self,
+        proof: &Proof,
+        aud: &str,
+        verb: &str,
+        target: &str,
+        now: i64,
+    ) -> Result<PublicKey, Refusal> {
+        if !is_safe_integer(proof.ts) {
+            return Err(Refusal::BadProof);
+        }
+        if proof.ts.abs_diff(now) > PROOF_WINDOW.unsigned_abs() {
+            return Err(Refusal::StaleProof(proof.ts));
+        }
+        let key: PublicKey = proof.key.parse().map_err(|_| Refusal::BadProof)?;
+        let signature = base64url::decode_array(&proof.sig).ok_or(Refusal::BadProof)?;
+        let known = self.agents.get(&proof.key);
+        let is_new = known.is_none();
+        let verifier = known.or_else(|| key.verifier()).ok_or(Refusal::BadProof)?;
+        if !verifier.accepts(&proof::message(aud, verb, target, proof.ts), &signature) {
+            return Err(Refusal::BadProof);
+        }
+        if is_new {
+            self.agents.insert(&proof.key, verifier);
+        }
+        Ok(key)
+    }
+
+    /// The verified chain of `token`, if it leads from a trusted principal to `agent`. The cheapest checks come first.
+    pub(crate) fn admit(&self, token: &str, trust: &[PublicKey], agent: PublicKey) -> Result<Verified, Refusal> {
+        let check_ends = |chain: &Chain| match (chain.principal(), chain.last().holder) {
+            (principal, _) if !trust.contains(&principal) => Err(Refusal::Untrusted(principal)),
+            (_, holder) if holder != agent => Err(Refusal::WrongHolder { holder, agent }),
+            _ => Ok(()),
+        };
+        if let Some(known) = self.grants.get(token) {
+            return check_ends(&known).map(|()| known);
+        }
+        let chain = Chain::decode(token).map_err(Refusal::BadToken)?;
+        check_ends(&chain)?;
+        let verified = chain.verify().ok_or(Refusal::BadSignature)?;
+        self.grants.insert(token, verified.clone());
+        Ok(verified)
+    }
+
+    pub(crate) fn statement(&self, token: &str) -> Option<Arc<Statement>> {
+        self.statements.get(token).or_else(|| {
+            let statement = Arc::new(Statement::verify(token).ok()?);
+            self.statements.insert(token, statement.clone());
+            Some(statement)
+        })
+    }
+}
+
+impl Default for Engine {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Engine").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,167 @@
+//! Values as Lens.
+
+use super::page::Page;
+use crate::error::Result;
+use crate::json::{MAX_DEPTH, Object, Quoted, Value, too_deep};
+
+impl Page {
+    /// Writes a value at the top of the page.
+    pub(super) fn value(&mut self, value: &Value) -> Result<()> {
+        check_depth(value, 0)?;
+        match value {
+            Value::Object(object) if !object.is_empty() => self.entries(object, 0),
+            Value::Array(_) => self.entry("items", value, 0),
+            _ => self.inline(value),
+        }
+        Ok(())
+    }
+
+    /// Writes an entry on a line that is already indented. The value's depth must have been checked.
+    pub(super) fn entry(&mut self, key: &str, value: &Value, indent: usize) {
+        self.string(key);
+        match value {
+            Value::Object(object) if !object.is_empty() => {
+                self.push(":");
+                self.new_line(indent + 1);
+                self.entries(object, indent + 1);
+            }
+            Value::Array(items) if !items.iter().all(Value::is_scalar) => {
+                self.push("[");
+                self.push(itoa::Buffer::new().format(items.len()));
+                self.push("]");
+                if table_len(items.iter()) == items.len() {
+                    self.table(items, indent + 1);
+                } else {
+                    self.list(items, indent + 1);
+                }
+            }
+            _ => {
+                self.push(": ");
+                self.inline(value);
+            }
+        }
+    }
+
+    /// The first entry goes on the current line.
+    fn entries(&mut self, object: &Object, indent: usize) {
+        for (index, (key, value)) in object.iter().enumerate() {
+            if index > 0 {
+                self.new_line(indent);
+            }
+            self.entry(key, value, indent);
+        }
+    }
+
+    fn table(&mut self, items: &[Value], indent: usize) {
+        let rows = items.iter().filter_map(Value::as_object);
+        self.push("{");
+        self.joined(rows.clone().take(1).flat_map(Object::keys), ",", Self::string);
+        self.push("}:");
+        for row in rows {
+            self.new_line(indent);
+            self.joined(row.values(), ",", Self::inline);
+        }
+    }
+
+    fn list(&mut self, items: &[Value], indent: usize) {
+        self.push(":");
+        for item in items {
+            self.new_line(indent);
+            self.push("- ");
+            match item {
+                Value::Object(object) if !object.is_empty() => self.entries(object, indent + 1),
+                _ => self.inline(item),
+            }
+        }
+    }
+
+    /// Writes a value that takes no lines of its own.
+    pub(super) fn inline(&mut self, value: &Value) {
+        match value {
+            Value::Null => self.push("-"),
+            Value::Bool(truth) => self.push(if *truth { "true" } else { "false" }),
+            Value::Number(number) => number.with_text(|text| self.push(text)),
+            Value::String(text) => self.string(text),
+            Value::Array(items) if items.iter().all(Value::is_scalar) => {
+                self.push("[");
+                self.joined(items.iter(), ", ", Self::inline);
+                self.push("]");
+            }
+            Value::Array(_) | Value::Object(_) => self.print(value),
+        }
+    }
+
+    #[inline]
+    fn string(&mut self, text: &str) {
+        if is_bare(text) { self.push(text) } else { self.print(Quoted(text)) }
+    }
+
+    #[inline]
+    fn joined<T>(&mut self, parts: impl Iterator<Item = T>, separator: &str, write: impl Fn(&mut Self, T)) {
+        for (index, part) in parts.enumerate() {
+            if index > 0 {
+                self.push(separator);
+            }
+            write(self, part);
+        }
+    }
+}
+
+/// A parsed value is never too deep, but one built in code can be. `depth` is the number of levels around it.
+pub(super) fn check_depth(value: &Value, depth: usize) -> Result<()> {
+    let check = |inner: &Value| if inner.is_scalar() { Ok(()) } else { check_depth(inner, depth + 1) };
+    match value {
+        Value::Array(_) | Value::Object(_) if depth >= MAX_DEPTH => Err(too_deep()),
+        Value::Array(items) => {
+            items.iter().enumerate().try_for_each(|(index, item)| check(item).map_err(|error| error.at_index(index)))
+        }
+        Value::Object(object) => object.iter().try_for_each(|(key, inner)| check(inner).map_err(|error| error.at(key))),
+        _ => Ok(()),
+    }
+}
+
+/// How many of the leading items can be the rows of one table.
+pub(super) fn table_len<'a>(items: impl Iterator<Item = &'a Value> + Clone) -> usize {
+    let Some(first) = items.clone().next().and_then(Value::as_object).filter(|row| !row.is_empty()) else { return 0 };
+    let is_row = |row: &Object| {
+        row.len() == first.len()
+            && row.iter().zip(first.keys()).all(|((key, cell), column)| key == column && cell.is_scalar())
+    };
+    items.take_while(|item| item.as_object().is_some_and(is_row)).count()
+}
+
+/// Whether a string needs no quotes: it cannot be mistaken for another value or for Lens's own punctuation.
+#[inline]
+pub(super) fn is_bare(text: &str) -> bool {
+    !matches!(text.as_bytes(), [] | [b' ', ..] | [.., b' '] | b"-" | b"true" | b"false" | b"null")
+        && text.bytes().all(|byte| BARE_BYTES.checked_shr(byte.into()).is_some_and(|bits| bits & 1 == 1))
+        && !spells_number(text)
+}
+
+/// One bit for each ASCII character that a bare string may hold.
+const BARE_BYTES: u128 = {
+    let mut allowed: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_@./+-:()'!?&%$#*=<>~^ ";
+    let mut bits = 0;
+    while let [byte, rest @ ..] = allowed {
+        bits |= 1 << *byte;
+        allowed = rest;
+    }
+    bits
+};
+
+fn spells_number(text: &str) -> bool {
+    fn after_digits(text: &str) -> Option<&str> {
+        let rest = text.trim_start_matches(|character: char| character.is_ascii_digit());
+        (rest.len() < text.len()).then_some(rest)
+    }
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    let rest = unsigned
+        .strip_prefix('0')
+        .or_else(|| after_digits(unsigned))
+        .and_then(|rest| rest.strip_prefix('.').map_or(Some(rest), after_digits))
+        .and_then(|rest| match rest.strip_prefix(['e', 'E']) {
+            Some(exponent) => after_digits(exponent.strip_prefix(['+', '-']).unwrap_or(exponent)),
+            None => Some(rest),
+        });
+    rest == Some("")
+}

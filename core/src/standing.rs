@@ -1,0 +1,62 @@
+//! Standing: the switches with which a person stops an agent.
+
+use alloc::{collections::BTreeSet, string::String};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Excerpt, Result};
+use crate::key::{KEY_PREFIX, PublicKey};
+
+/// One record of a principal's switches. All records that apply to a grant are enforced, so a switch never loosens another.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Standing {
+    /// Whose grants it applies to.
+    pub principal: PublicKey,
+    /// Set only by a host whose store is this authority's own. It then satisfies `checked` and `cleared`.
+    pub by: Option<PublicKey>,
+    /// Agents' keys, block ids, and permissions as `BLOCK_ID/permission`.
+    #[serde(default)]
+    pub revoked: BTreeSet<String>,
+    /// Agents that may do nothing for now.
+    #[serde(default)]
+    pub paused: BTreeSet<PublicKey>,
+    /// Agents whose every commit needs approval.
+    #[serde(default)]
+    pub restricted: BTreeSet<PublicKey>,
+    /// Services that no agent may use.
+    #[serde(default)]
+    pub disconnected: BTreeSet<String>,
+    /// No purchases.
+    #[serde(default)]
+    pub payments_disabled: bool,
+    /// The person's identity is not verified: no purchases, and no commits above low risk.
+    #[serde(default)]
+    pub unverified: bool,
+}
+
+impl Standing {
+    /// A record with no switch set.
+    pub const fn new(principal: PublicKey) -> Self {
+        Self {
+            principal,
+            by: None,
+            revoked: BTreeSet::new(),
+            paused: BTreeSet::new(),
+            restricted: BTreeSet::new(),
+            disconnected: BTreeSet::new(),
+            payments_disabled: false,
+            unverified: false,
+        }
+    }
+
+    /// A misspelled key would revoke nobody, silently.
+    pub(crate) fn validate(&self) -> Result<()> {
+        let is_misspelled = |entry: &&String| entry.starts_with(KEY_PREFIX) && entry.parse::<PublicKey>().is_err();
+        match self.revoked.iter().find(is_misspelled) {
+            Some(entry) => Err(Error::new(format_args!("\"{}\" is a misspelled key", Excerpt(entry))).at("revoked")),
+            None => Ok(()),
+        }
+    }
+}
