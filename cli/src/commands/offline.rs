@@ -1,0 +1,80 @@
+//! Commands that need only their input: no home, no store and no network.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use parley_protocol_core::json::{self, Object};
+use parley_protocol_core::{Report, Request, authorize, inspect, lens, proposal_hash};
+
+use crate::exit::{Outcome, Status};
+use crate::input;
+use crate::output::Output;
+
+#[derive(Args)]
+pub(crate) struct Authorize {
+    /// The request as JSON, or - for standard input
+    file: PathBuf,
+}
+
+impl Authorize {
+    pub(crate) fn run(self, output: Output) -> Outcome {
+        let report = authorize(&Request::from_json(&input::text(&self.file)?)?)?.report();
+        output.print(&report, describe(&report))?;
+        Ok(report.decision.into())
+    }
+}
+
+fn describe(report: &Report) -> String {
+    let needs = report.need.iter().map(|caveat| format!("need: {caveat}"));
+    let charges = report.charges.iter().map(|charge| {
+        let cap = charge.max.map(|max| format!(" (at most {max})")).unwrap_or_default();
+        format!("reserve: {} on {}{cap}", charge.amount, charge.counter)
+    });
+    needs.chain(charges).fold(report.to_string(), |text, line| text + "\n  " + &lens::printable(&line))
+}
+
+#[derive(Args)]
+pub(crate) struct Lens {
+    /// Any JSON, or - for standard input. A Parley reply frame is shown as a reply
+    file: PathBuf,
+}
+
+impl Lens {
+    pub(crate) fn run(self, output: Output) -> Outcome {
+        let value = json::parse_for_lens(&input::text(&self.file)?)?;
+        let is_reply = value.get("parley") == Some(&1.into()) && value.get("kind").is_some();
+        let reply = if is_reply { value } else { Object::new().with("kind", "ANSWER").with("data", value).into() };
+        let text = lens::display_reply(&reply)?;
+        let tokens = lens::estimate(&text);
+        output.print(&Object::new().with("lens", &*text).with("tokens", tokens), &text)?;
+        Ok(Status::Done)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Hash {
+    /// The proposal as JSON, or - for standard input
+    file: PathBuf,
+}
+
+impl Hash {
+    pub(crate) fn run(self, output: Output) -> Outcome {
+        let hash = proposal_hash(&json::parse(&input::text(&self.file)?)?)?;
+        output.print(&Object::new().with("hash", &*hash), &hash)?;
+        Ok(Status::Done)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Inspect {
+    /// The grant (pg1.…), or - for standard input
+    token: String,
+}
+
+impl Inspect {
+    pub(crate) fn run(self, output: Output) -> Outcome {
+        let inspection = inspect(&input::token(&self.token)?)?;
+        output.print(&inspection, &inspection)?;
+        Ok(if inspection.verified { Status::Done } else { Status::Failed })
+    }
+}

@@ -1,0 +1,35 @@
+//! Reading what the user names: a file, or standard input.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use parley_protocol_core::json::MAX_BYTES;
+
+use crate::exit::{Failure, Outcome};
+
+/// The text of the file at `path`, or of standard input if that is `-`.
+pub(crate) fn text(path: &Path) -> Outcome<String> {
+    let is_stdin = path == "-";
+    let name = if is_stdin { Path::new("standard input") } else { path }.display();
+    let bytes = if is_stdin { bounded(io::stdin()) } else { File::open(path).and_then(bounded) };
+    let bytes = bytes.map_err(|error| Failure::bad_input(format_args!("cannot read {name}: {error}")))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, _, true) => Err(Failure::bad_input(format_args!("{name} is not UTF-8 text; save it as UTF-8"))),
+    }
+}
+
+/// A token as it was pasted, or from standard input if the argument is `-`.
+pub(crate) fn token(argument: &str) -> Outcome<String> {
+    let pasted = if argument == "-" { &text(Path::new("-"))? } else { argument };
+    Ok(pasted.trim_start_matches('\u{feff}').trim().to_owned())
+}
+
+fn bounded(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_BYTES {
+        return Err(io::Error::other(format!("it is longer than {MAX_BYTES} bytes")));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,40 @@
+//! Printing results.
+
+use std::fmt::{Display, Write as _};
+use std::io::{self, Write as _};
+
+use parley_protocol_core::{json, lens::printable};
+use serde::Serialize;
+
+use crate::exit::Outcome;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Output {
+    pub(crate) json: bool,
+}
+
+impl Output {
+    /// Prints `data` with `--json`, and otherwise `text`, which must be safe for a terminal already.
+    pub(crate) fn print(self, data: &impl Serialize, text: impl Display) -> Outcome<()> {
+        let text = if self.json { terminal_safe(&json::to_value(data)?.to_compact()) } else { text.to_string() };
+        Ok(unless_reader_left(writeln!(io::stdout(), "{text}"))?)
+    }
+}
+
+/// `parley … | head` is no failure.
+pub(crate) fn unless_reader_left(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
+/// The same JSON, with the characters that could steer a terminal written as escapes.
+fn terminal_safe(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for character in json.split_inclusive(|_| true) {
+        if printable(character) == character {
+            safe.push_str(character);
+        } else {
+            character.encode_utf16().for_each(|unit| _ = write!(safe, "\\u{unit:04x}"));
+        }
+    }
+    safe
+}
