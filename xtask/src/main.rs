@@ -1,0 +1,46 @@
+//! `cargo xtask`: every test and linter, with all that they need set up under `target/`.
+
+mod context;
+mod lint;
+mod steps;
+mod suites;
+mod toolchain;
+
+use std::env;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::steps::Step;
+
+fn main() -> ExitCode {
+    forget_own_package();
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    let outcome: Result<bool> = match arguments.split_first() {
+        Some((task, names)) if task == "test" => steps::run(suites::ALL, names),
+        Some((task, names)) if task == "lint" => steps::run(lint::ALL, names),
+        _ => Err(anyhow::anyhow!(
+            "usage: cargo xtask test [SUITE…]    {}\n       cargo xtask lint [LINTER…]   {}",
+            Step::names(suites::ALL),
+            Step::names(lint::ALL),
+        )),
+    };
+    match outcome {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("{error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// `cargo run` describes this package in variables that some build scripts watch, so passing them on forces rebuilds.
+fn forget_own_package() {
+    for (name, _) in env::vars_os() {
+        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+            // SAFETY: no other thread has started.
+            unsafe { env::remove_var(name) };
+        }
+    }
+}
