@@ -1,5 +1,7 @@
 //! The suites, in the order that they run. Each is one file with a function `run`.
 
+mod python;
+mod python_install;
 mod rust;
 mod vectors;
 
@@ -9,4 +11,6 @@ use crate::steps::Step;
 pub(crate) const ALL: &[Step] = &[
     Step { name: "rust", run: rust::run },
     Step { name: "vectors", run: vectors::run },
+    Step { name: "python", run: python::run },
+    Step { name: "python-install", run: python_install::run },
 ];

@@ -1,0 +1,56 @@
+//! The engine. It works with the GIL released.
+
+use parley_protocol_core::{self as core, Decision, Request, json};
+use pyo3::prelude::*;
+
+use crate::{Result, convert};
+
+#[pyclass(frozen, module = "parley._native")]
+pub(crate) struct Engine(core::Engine);
+
+#[pymethods]
+impl Engine {
+    #[new]
+    fn new(capacity: usize) -> Self {
+        Self(core::Engine::with_capacity(capacity))
+    }
+
+    fn call(&self, py: Python<'_>, op: &[u8], json: &[u8]) -> String {
+        py.detach(|| self.0.call(op, json))
+    }
+
+    fn authorize(&self, request: &Bound<'_, PyAny>) -> Result<Judgement> {
+        let value = convert::to_value(request)?;
+        let decide = || Decided::try_new(json::from_value(&value)?, |request| self.0.authorize(request));
+        Ok(Judgement(request.py().detach(decide)?))
+    }
+}
+
+self_cell::self_cell!(
+    struct Decided {
+        owner: Request,
+        #[covariant]
+        dependent: Decision,
+    }
+);
+
+/// A decision and the request that it borrows, so that its details cost nothing until they are read.
+#[pyclass(frozen, module = "parley._native")]
+pub(crate) struct Judgement(Decided);
+
+#[pymethods]
+impl Judgement {
+    #[getter]
+    fn verdict(&self) -> &'static str {
+        self.0.borrow_dependent().verdict().as_str()
+    }
+
+    #[getter]
+    fn reason(&self) -> &'static str {
+        self.0.borrow_dependent().reason().as_str()
+    }
+
+    fn report(&self) -> Result<String> {
+        Ok(json::to_value(&self.0.borrow_dependent().report())?.to_compact())
+    }
+}

@@ -1,0 +1,37 @@
+//! The Python package, tested as the wheel that it ships in.
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+use xshell::cmd;
+
+use crate::context::Context;
+
+pub(super) fn run(cx: &Context) -> Result<()> {
+    cx.check_vectors(&driver(cx)?)?;
+    // Run from the root, where `import parley` can only find the installed wheel.
+    let python = cx.python()?;
+    cmd!(cx.sh, "{python} -m mypy.stubtest parley._native").run()?;
+    Ok(cmd!(cx.sh, "{python} -m pytest --quiet python/tests").run()?)
+}
+
+pub(super) fn driver(cx: &Context) -> Result<Vec<String>> {
+    let python = install(cx)?;
+    Ok([python, cx.root.join("python/tests/call_lines.py")].map(|path| path.display().to_string()).into())
+}
+
+/// Installs a debug wheel into `target/venv`, and returns that interpreter.
+pub(super) fn install(cx: &Context) -> Result<PathBuf> {
+    let (python, wheel) = (cx.python()?, package(cx, "build")?);
+    cmd!(cx.sh, "{python} -m pip install --quiet --force-reinstall --no-deps {wheel}").run()?;
+    Ok(python)
+}
+
+/// The file that maturin's `build` or `sdist` makes.
+pub(super) fn package(cx: &Context, command: &str) -> Result<PathBuf> {
+    let (python, manifest) = (cx.python()?, cx.root.join("python/Cargo.toml"));
+    let folder = cx.target.join("python").join(command);
+    cx.sh.remove_path(&folder)?;
+    cmd!(cx.sh, "{python} -m maturin {command} --manifest-path {manifest} --out {folder}").run()?;
+    cx.sh.read_dir(folder)?.pop().context("maturin made no package")
+}
