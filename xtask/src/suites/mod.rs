@@ -2,6 +2,7 @@
 
 mod python;
 mod python_install;
+mod npm;
 mod rust;
 mod vectors;
 
@@ -13,4 +14,5 @@ pub(crate) const ALL: &[Step] = &[
     Step { name: "vectors", run: vectors::run },
     Step { name: "python", run: python::run },
     Step { name: "python-install", run: python_install::run },
+    Step { name: "npm", run: npm::run },
 ];

@@ -1,0 +1,40 @@
+// Builds the npm package: Rust to WASM and its glue in wasm/generated, then TypeScript to wasm/dist.
+
+import { execFileSync } from "node:child_process";
+import { rmSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { TARGET, wasmToolchain } from "./toolchain.mjs";
+
+const MODULES = ["core"];
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const targetDir = resolve(root, process.env.CARGO_TARGET_DIR || "target");
+
+function build() {
+  const env = wasmToolchain(root);
+  // Nothing goes to stdout, which belongs to `npm pack`.
+  /** @type {(program: string, ...args: string[]) => void} */
+  const run = (program, ...args) => void execFileSync(program, args, { cwd: root, env, stdio: ["ignore", 2, 2] });
+
+  const packages = MODULES.map((name) => `--package=parley-protocol-wasm-${name}`);
+  run("cargo", "build", ...packages, "--target", TARGET, "--profile", "wasm", "--target-dir", targetDir);
+
+  const bindgen = ["--manifest-path", "wasm/bindgen/Cargo.toml", "--target-dir", join(targetDir, "wasm-bindgen")];
+  for (const name of MODULES) {
+    const module = join(targetDir, TARGET, "wasm", `parley_protocol_wasm_${name}.wasm`);
+    run("cargo", "run", "--quiet", ...bindgen, "--", module, "wasm/generated", name);
+    // These types describe the raw exports. Only workerd imports that file, and it gets a compiled module.
+    rmSync(join(root, "wasm", "generated", `${name}_bg.wasm.d.ts`));
+  }
+
+  rmSync(join(root, "wasm", "dist"), { recursive: true, force: true });
+  run(process.execPath, "node_modules/typescript/bin/tsc", "--project", "wasm");
+}
+
+try {
+  build();
+} catch (error) {
+  console.error(error instanceof Error ? error.message : error);
+  process.exitCode = 1;
+}

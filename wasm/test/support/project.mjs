@@ -1,0 +1,35 @@
+// Projects outside the checkout, in which the package is installed as a user would install it.
+
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const root = fileURLToPath(new URL("../../..", import.meta.url));
+
+/** An empty folder that is removed when the process ends. */
+export function temporaryFolder() {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "parley-")));
+  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** A new project that has installed `spec`, but not the SQLite addon, which takes long to compile. */
+export function install(spec, env = process.env) {
+  const project = temporaryFolder();
+  writeFileSync(join(project, "package.json"), '{"type": "module"}');
+  const flags = ["--omit=optional", "--prefer-offline", "--no-audit", "--no-fund", "--loglevel=error"];
+  execFileSync("npm", ["install", ...flags, spec], { cwd: project, env, stdio: "pipe" });
+  return project;
+}
+
+/** A new project that has installed the tarball of the package as it was last built. */
+export function installTarball() {
+  const folder = temporaryFolder();
+  const pack = ["pack", "--ignore-scripts", "--json", "--pack-destination", folder];
+  const [{ filename }] = JSON.parse(execFileSync("npm", pack, { cwd: root, stdio: "pipe" }));
+  return install(join(folder, filename));
+}
+
+export const PURCHASE = ["ALLOW granted", "REQUIRE_APPROVAL per", "ALLOW approved", "DENY verbs"];

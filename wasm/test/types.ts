@@ -1,0 +1,20 @@
+// Mistakes that the types must catch. tsc fails on a @ts-expect-error that has no error under it.
+
+import { type Action, authorize, Key } from "parley-protocol/core";
+
+const key = Key.generate();
+const action: Action = { service: "s", verb: "ASK", capability: "c" };
+const base = { trust: [], grants: [], action };
+
+// @ts-expect-error a request needs a proof or a holder
+authorize(base);
+// @ts-expect-error but not both
+authorize({ ...base, holder: key.publicKey, proof: key.prove(action) });
+// @ts-expect-error a COMMIT needs a hash and a risk
+key.prove({ ...action, verb: "COMMIT" });
+// @ts-expect-error no such caveat
+key.issue({ holder: key.publicKey, caveats: [{ expires: 1 }] });
+// @ts-expect-error only a limit can be made soft
+key.issue({ holder: key.publicKey, caveats: [{ or_ask: { svc: [] } }] });
+// @ts-expect-error no such verdict
+export const isAllowed = authorize({ ...base, holder: key.publicKey }).decision === "allow";

@@ -1,0 +1,26 @@
+//! The npm package: its API, its tarball in Node, Chromium, Vite and workerd, and an install from git.
+
+use anyhow::Result;
+use xshell::cmd;
+
+use crate::context::Context;
+
+pub(super) fn run(cx: &Context) -> Result<()> {
+    cx.require("chromium", "chromium")?;
+    cx.conformance()?;
+    build(cx)?;
+    Ok(cmd!(cx.sh, "npm test").run()?)
+}
+
+pub(super) fn driver(cx: &Context) -> Result<Vec<String>> {
+    build(cx)?;
+    Ok(vec!["node".into(), cx.root.join("wasm/test/calls.mjs").display().to_string()])
+}
+
+/// Installs the locked dependencies, unless they are installed, and builds the package.
+pub(crate) fn build(cx: &Context) -> Result<()> {
+    let npm = cx.require("npm", "Node.js")?;
+    let _root = cx.sh.push_dir(&cx.root);
+    // `npm ci` would compile the SQLite addon again each time. This runs `prepare` too.
+    Ok(cmd!(cx.sh, "{npm} install --no-save --no-audit --no-fund").run()?)
+}
