@@ -1,0 +1,30 @@
+//! What must hold of every decision. The vectors have the worked examples.
+
+mod allocation;
+mod example;
+mod limits;
+mod ops;
+mod properties;
+mod scenario;
+mod tampering;
+
+use parley_protocol_core::{Engine, SecretKey};
+use serde_json::Value;
+
+const NOW: i64 = 1_790_000_000;
+
+fn key(number: u8) -> SecretKey {
+    SecretKey::from_seed([number; 32])
+}
+
+/// The value of an op, or the message of its error.
+fn call(op: &str, input: Value) -> Result<Value, String> {
+    let mut answer: Value = serde_json::from_str(&Engine::new().call(op, input.to_string())).unwrap();
+    match answer.get("error") {
+        Some(error) => {
+            assert_eq!(error["code"], "bad_request");
+            Err(error["message"].as_str().unwrap().into())
+        }
+        None => Ok(answer["ok"].take()),
+    }
+}
