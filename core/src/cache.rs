@@ -1,7 +1,7 @@
 //! A bounded cache that never makes a caller wait.
 
-use alloc::collections::{BTreeMap, VecDeque};
-use alloc::sync::Arc;
+use alloc::boxed::Box;
+use alloc::collections::{BTreeMap, VecDeque, btree_map};
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use spin::RwLock;
@@ -15,12 +15,24 @@ pub(crate) struct Cache<V> {
 
 struct Contents<V> {
     // Ordered, not hashed: callers choose the keys, and the core has no randomness to seed a hash with.
-    entries: BTreeMap<Arc<str>, Entry<V>>,
-    oldest_first: VecDeque<Arc<str>>,
+    entries: BTreeMap<Tail, Entry<V>>,
+    oldest_first: VecDeque<Tail>,
     key_bytes: usize,
 }
 
+/// The last bytes of a key, which are part of a signature or of a public key. Searching by them reads no other entry's
+/// token. A hit still compares the whole key, so two keys with one tail cost only a miss.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Tail(u128);
+
+impl Tail {
+    fn of(key: &str) -> Self {
+        Self(key.bytes().rev().take(size_of::<Self>()).fold(0, |tail, byte| tail << 8 | u128::from(byte)))
+    }
+}
+
 struct Entry<V> {
+    key: Box<str>,
     value: V,
     was_used: AtomicBool,
 }
@@ -34,7 +46,7 @@ impl<V: Clone> Cache<V> {
 
     pub(crate) fn get(&self, key: &str) -> Option<V> {
         let contents = self.contents.try_read()?;
-        let entry = contents.entries.get(key)?;
+        let entry = contents.entries.get(&Tail::of(key)).filter(|entry| *entry.key == *key)?;
         entry.was_used.store(true, Relaxed);
         Some(entry.value.clone())
     }
@@ -43,10 +55,11 @@ impl<V: Clone> Cache<V> {
         let Some(room) = self.capacity.checked_sub(key.len()) else { return };
         let Some(mut contents) = self.contents.try_write() else { return };
         contents.shrink_to(room);
-        let key = Arc::<str>::from(key);
-        if contents.entries.insert(key.clone(), Entry { value, was_used: AtomicBool::new(false) }).is_none() {
+        let tail = Tail::of(key);
+        if let btree_map::Entry::Vacant(place) = contents.entries.entry(tail) {
+            place.insert(Entry { key: key.into(), value, was_used: AtomicBool::new(false) });
             contents.key_bytes += key.len();
-            contents.oldest_first.push_back(key);
+            contents.oldest_first.push_back(tail);
         }
     }
 }
@@ -55,13 +68,13 @@ impl<V> Contents<V> {
     /// An entry that was used gets a second chance, so a flood of one-off tokens does not push out the busy ones.
     fn shrink_to(&mut self, key_bytes: usize) {
         while self.key_bytes > key_bytes
-            && let Some(key) = self.oldest_first.pop_front()
+            && let Some(tail) = self.oldest_first.pop_front()
+            && let btree_map::Entry::Occupied(oldest) = self.entries.entry(tail)
         {
-            if self.entries.get(&key).is_some_and(|entry| entry.was_used.swap(false, Relaxed)) {
-                self.oldest_first.push_back(key);
+            if oldest.get().was_used.swap(false, Relaxed) {
+                self.oldest_first.push_back(tail);
             } else {
-                self.entries.remove(&key);
-                self.key_bytes -= key.len();
+                self.key_bytes -= oldest.remove().key.len();
             }
         }
     }
@@ -91,6 +104,16 @@ mod tests {
         cache.insert("fits", 1);
         cache.insert("too long", 2);
         assert_eq!((cache.get("fits"), cache.get("too long")), (Some(1), None));
+    }
+
+    #[test]
+    fn a_key_is_not_mistaken_for_another_with_the_same_tail() {
+        let [first, second] = ["a", "b"].map(|start| format!("{start}{:040}", 0));
+        let cache = Cache::new(100);
+        cache.insert(&first, 1);
+        cache.insert(&second, 2);
+        assert_eq!((cache.get(&first), cache.get(&second)), (Some(1), None));
+        assert_eq!(cache.contents.read().key_bytes, first.len());
     }
 
     #[test]
