@@ -1,14 +1,14 @@
 //! The boundary that every host offers: an op and JSON text in, JSON text out, the same bytes everywhere.
 
 use alloc::string::{String, ToString};
-use alloc::vec::Vec;
+use alloc::{format, vec::Vec};
 
 use serde::Deserialize;
 
 use crate::error::{Error, Excerpt, Result};
 use crate::json::{self, Object, Value, from_value, to_value};
-use crate::lens;
-use crate::{Claim, Engine, Grant, Proof, PublicKey, SecretKey, Statement, caveat, grant};
+use crate::lens::{self, Fitted};
+use crate::{Claim, Engine, Grant, Proof, PublicKey, SecretKey, Statement, base64url, caveat, grant};
 
 type Op = fn(&Engine, &Value) -> Result<Value>;
 
@@ -20,6 +20,8 @@ const OPS: &[(&str, Op)] = &[
     ("display_reply", |_, reply| lens::display_reply(reply).map(Value::from)),
     ("printable", |_, text| Ok((*lens::printable(from_value(text)?)).into())),
     ("estimate", |_, text| Ok(lens::estimate(from_value(text)?).into())),
+    ("fit", |_, input| fit(from_value(input)?)),
+    ("expand", |_, input| expand(from_value(input)?)),
     ("hash", |_, proposal| crate::proposal_hash(proposal).map(Value::from)),
     ("public_key", |_, input| to_value(&from_value::<Seed>(input)?.seed.public_key())),
     ("prove", |_, input| prove(from_value(input)?)),
@@ -142,4 +144,43 @@ fn read_statement(token: &str) -> Result<Value> {
     let (typ, body) = statement.claim().to_parts()?;
     let payload = Object::new().with("typ", typ).with("iss", statement.issuer().to_string());
     Ok(payload.with("iat", statement.issued_at()).with("exp", statement.expires()).with("body", body).into())
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Fit<'a> {
+    reply: Value,
+    budget: usize,
+    nonce: &'a str,
+}
+
+fn fit(Fit { reply, budget, nonce }: Fit<'_>) -> Result<Value> {
+    fitted(lens::fit(reply, budget, &mut handles(nonce)).map_err(|error| error.at("reply"))?)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Expand<'a> {
+    rest: lens::Rest,
+    budget: usize,
+    nonce: &'a str,
+}
+
+fn expand(Expand { rest, budget, nonce }: Expand<'_>) -> Result<Value> {
+    fitted(lens::expand(rest, budget, &mut handles(nonce)).map_err(|error| error.at("rest"))?)
+}
+
+fn fitted(Fitted { reply, cuts, .. }: Fitted) -> Result<Value> {
+    let cuts =
+        cuts.into_iter().map(|cut| Ok(Object::new().with("handle", cut.handle).with("rest", to_value(&cut.rest)?)));
+    Ok(Object::new().with("reply", reply).with("cuts", cuts.collect::<Result<Value>>()?).into())
+}
+
+/// Handles that are as hard to guess as `nonce`.
+fn handles(nonce: &str) -> impl FnMut() -> String {
+    let mut count = 0_u64;
+    move || {
+        count += 1;
+        format!("h_{:.12}", base64url::sha256(&format!("{count}/{nonce}")))
+    }
 }

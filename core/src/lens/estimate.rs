@@ -1,7 +1,5 @@
 //! The token estimate.
 
-use core::fmt;
-
 /// Roughly how many tokens a model reads in `text`: the number of matches of
 /// `[A-Za-z]+|[0-9]{1,3}|\n {2,}|[^ \t\n\r\f\vA-Za-z0-9]`.
 ///
@@ -52,12 +50,5 @@ impl Counter {
             self.after = after;
             self.tokens += tokens;
         }
-    }
-}
-
-impl fmt::Write for Counter {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.add(text);
-        Ok(())
     }
 }

@@ -12,6 +12,7 @@
 
 mod estimate;
 mod fields;
+mod fit;
 mod page;
 mod printable;
 mod proposals;
@@ -22,6 +23,7 @@ mod value;
 use alloc::string::String;
 
 pub use estimate::estimate;
+pub use fit::{Cut, DEFAULT_BUDGET, Fitted, Rest, expand, fit};
 pub use printable::printable;
 
 pub(crate) use time::{Duration, Time};

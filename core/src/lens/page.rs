@@ -3,21 +3,19 @@
 use alloc::string::String;
 use core::fmt::{self, Write};
 
-use super::MAX_BYTES;
 use super::printable::{Printable, is_escaped};
+use super::{MAX_BYTES, estimate};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Form {
     Raw,
     Display,
-    /// The display form without the values of `data` and `result`, which fitting weighs by itself.
-    Outline,
 }
 
 /// Lines of Lens. Writing cannot fail: past [`MAX_BYTES`] text is dropped, and the page as a whole is an error.
 pub(super) struct Page {
-    pub(super) form: Form,
+    form: Form,
     text: String,
     overflowed: bool,
 }
@@ -27,6 +25,23 @@ impl Page {
         let mut page = Self { form, text: String::new(), overflowed: false };
         fill(&mut page)?;
         if page.overflowed { Err(too_long()) } else { Ok(page.text) }
+    }
+
+    /// A page on which to measure pieces of the display form.
+    pub(super) fn scratch() -> Self {
+        Self { form: Form::Display, text: String::new(), overflowed: false }
+    }
+
+    /// The estimate of what `fill` writes, in place of what the page held.
+    pub(super) fn tokens(&mut self, fill: impl FnOnce(&mut Self)) -> usize {
+        self.text.clear();
+        fill(self);
+        estimate(&self.text)
+    }
+
+    pub(super) fn try_tokens(&mut self, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<usize> {
+        self.text.clear();
+        fill(self).map(|()| estimate(&self.text))
     }
 
     /// Adds text that is known to be printable.
@@ -43,7 +58,7 @@ impl Page {
     pub(super) fn print(&mut self, text: impl fmt::Display) {
         self.overflowed |= match self.form {
             Form::Raw => write!(self, "{text}"),
-            Form::Display | Form::Outline => write!(Escaping(&mut *self), "{text}"),
+            Form::Display => write!(Escaping(&mut *self), "{text}"),
         }
         .is_err();
     }
@@ -71,7 +86,7 @@ impl Write for Page {
 }
 
 /// Passes text on in its printable form.
-pub(super) struct Escaping<W>(pub(super) W);
+struct Escaping<W>(W);
 
 impl<W: Write> Write for Escaping<W> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
@@ -79,6 +94,6 @@ impl<W: Write> Write for Escaping<W> {
     }
 }
 
-pub(super) fn too_long() -> Error {
+fn too_long() -> Error {
     Error::new(format_args!("the Lens text is longer than {MAX_BYTES} bytes"))
 }

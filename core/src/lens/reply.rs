@@ -4,7 +4,7 @@ use alloc::format;
 
 use super::Duration;
 use super::fields::{any, array, each, expected, flag, integer, nonempty, object, optional, required, text, time};
-use super::page::{Form, Page};
+use super::page::Page;
 use crate::error::{Error, Excerpt, Result};
 use crate::json::{MAX_SAFE_INTEGER, Number, Object, Value};
 
@@ -12,7 +12,7 @@ impl Page {
     pub(super) fn reply(&mut self, reply: &Value) -> Result<()> {
         match required(reply, "kind", text)? {
             "BRIEF" => self.brief(reply),
-            "ANSWER" => self.answer(reply.get("data").unwrap_or(&Value::Null)).map_err(|error| error.at("data")),
+            "ANSWER" => self.value(reply.get("data").unwrap_or(&Value::Null)).map_err(|error| error.at("data")),
             "PROPOSALS" => required(reply, "proposals", |proposals| self.proposals(proposals)),
             "CLARIFY" => self.clarify(reply),
             "RECEIPT" => {
@@ -26,15 +26,11 @@ impl Page {
         optional(reply, "more", |more| each(more, |cut| self.more(cut))).map(drop)
     }
 
-    pub(super) fn more(&mut self, cut: &Value) -> Result<()> {
+    fn more(&mut self, cut: &Value) -> Result<()> {
         let (remaining, est) = (required(cut, "remaining", integer)?, required(cut, "est", integer)?);
         let (path, handle) = (required(cut, "path", text)?, required(cut, "handle", text)?);
         self.line(0, format_args!("… {remaining} more at {path} — EXPAND {handle} (~{est} tokens)"));
         Ok(())
-    }
-
-    fn answer(&mut self, data: &Value) -> Result<()> {
-        if self.form == Form::Outline { any(data).map(drop) } else { self.value(data) }
     }
 
     /// Writes the entry `data` or `result` if it is there, even as null.
@@ -42,7 +38,7 @@ impl Page {
         if holder.get(name).is_some() {
             let value = required(holder, name, any)?;
             self.new_line(1);
-            if self.form == Form::Outline { self.print(format_args!("{name}:")) } else { self.entry(name, value, 1) }
+            self.entry(name, value, 1);
         }
         Ok(())
     }

@@ -4,6 +4,26 @@ use super::page::Page;
 use crate::error::Result;
 use crate::json::{MAX_DEPTH, Object, Quoted, Value, too_deep};
 
+/// How the array of an entry is written.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Layout {
+    Line,
+    Table,
+    List,
+}
+
+impl Layout {
+    pub(super) fn of(items: &[Value]) -> Self {
+        if items.iter().all(Value::is_scalar) {
+            Self::Line
+        } else if table_len(items) == items.len() {
+            Self::Table
+        } else {
+            Self::List
+        }
+    }
+}
+
 impl Page {
     /// Writes a value at the top of the page.
     pub(super) fn value(&mut self, value: &Value) -> Result<()> {
@@ -18,6 +38,9 @@ impl Page {
 
     /// Writes an entry on a line that is already indented. The value's depth must have been checked.
     pub(super) fn entry(&mut self, key: &str, value: &Value, indent: usize) {
+        if let Value::Array(items) = value {
+            return self.array_entry(key, items, indent);
+        }
         self.string(key);
         match value {
             Value::Object(object) if !object.is_empty() => {
@@ -25,21 +48,24 @@ impl Page {
                 self.new_line(indent + 1);
                 self.entries(object, indent + 1);
             }
-            Value::Array(items) if !items.iter().all(Value::is_scalar) => {
-                self.push("[");
-                self.push(itoa::Buffer::new().format(items.len()));
-                self.push("]");
-                if table_len(items.iter()) == items.len() {
-                    self.table(items, indent + 1);
-                } else {
-                    self.list(items, indent + 1);
-                }
-            }
             _ => {
                 self.push(": ");
                 self.inline(value);
             }
         }
+    }
+
+    pub(super) fn array_entry(&mut self, key: &str, items: &[Value], indent: usize) {
+        self.string(key);
+        let layout = Layout::of(items);
+        if layout == Layout::Line {
+            self.push(": ");
+            return self.scalars(items);
+        }
+        self.push("[");
+        self.push(itoa::Buffer::new().format(items.len()));
+        self.push("]");
+        if layout == Layout::Table { self.table(items, indent + 1) } else { self.list(items, indent + 1) }
     }
 
     /// The first entry goes on the current line.
@@ -53,14 +79,24 @@ impl Page {
     }
 
     fn table(&mut self, items: &[Value], indent: usize) {
-        let rows = items.iter().filter_map(Value::as_object);
-        self.push("{");
-        self.joined(rows.clone().take(1).flat_map(Object::keys), ",", Self::string);
-        self.push("}:");
-        for row in rows {
+        self.columns(items);
+        self.push(":");
+        for row in items.iter().filter_map(Value::as_object) {
             self.new_line(indent);
             self.joined(row.values(), ",", Self::inline);
         }
+    }
+
+    pub(super) fn columns(&mut self, rows: &[Value]) {
+        self.push("{");
+        self.joined(rows.first().and_then(Value::as_object).into_iter().flat_map(Object::keys), ",", Self::string);
+        self.push("}");
+    }
+
+    fn scalars(&mut self, items: &[Value]) {
+        self.push("[");
+        self.joined(items.iter(), ", ", Self::inline);
+        self.push("]");
     }
 
     fn list(&mut self, items: &[Value], indent: usize) {
@@ -82,17 +118,13 @@ impl Page {
             Value::Bool(truth) => self.push(if *truth { "true" } else { "false" }),
             Value::Number(number) => number.with_text(|text| self.push(text)),
             Value::String(text) => self.string(text),
-            Value::Array(items) if items.iter().all(Value::is_scalar) => {
-                self.push("[");
-                self.joined(items.iter(), ", ", Self::inline);
-                self.push("]");
-            }
+            Value::Array(items) if items.iter().all(Value::is_scalar) => self.scalars(items),
             Value::Array(_) | Value::Object(_) => self.print(value),
         }
     }
 
     #[inline]
-    fn string(&mut self, text: &str) {
+    pub(super) fn string(&mut self, text: &str) {
         if is_bare(text) { self.push(text) } else { self.print(Quoted(text)) }
     }
 
@@ -121,18 +153,18 @@ pub(super) fn check_depth(value: &Value, depth: usize) -> Result<()> {
 }
 
 /// How many of the leading items can be the rows of one table.
-pub(super) fn table_len<'a>(items: impl Iterator<Item = &'a Value> + Clone) -> usize {
-    let Some(first) = items.clone().next().and_then(Value::as_object).filter(|row| !row.is_empty()) else { return 0 };
+pub(super) fn table_len(items: &[Value]) -> usize {
+    let Some(first) = items.first().and_then(Value::as_object).filter(|row| !row.is_empty()) else { return 0 };
     let is_row = |row: &Object| {
         row.len() == first.len()
             && row.iter().zip(first.keys()).all(|((key, cell), column)| key == column && cell.is_scalar())
     };
-    items.take_while(|item| item.as_object().is_some_and(is_row)).count()
+    items.iter().take_while(|item| item.as_object().is_some_and(is_row)).count()
 }
 
 /// Whether a string needs no quotes: it cannot be mistaken for another value or for Lens's own punctuation.
 #[inline]
-pub(super) fn is_bare(text: &str) -> bool {
+fn is_bare(text: &str) -> bool {
     !matches!(text.as_bytes(), [] | [b' ', ..] | [.., b' '] | b"-" | b"true" | b"false" | b"null")
         && text.bytes().all(|byte| BARE_BYTES.checked_shr(byte.into()).is_some_and(|bits| bits & 1 == 1))
         && !spells_number(text)
