@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{env, fmt};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use xshell::{Shell, cmd};
 
 /// Each suite gets its own, so it may change the shell's folder and variables freely.
@@ -52,10 +52,26 @@ impl Context {
         self.build("parley-protocol-conformance", "parley-conformance")
     }
 
+    /// Builds the whole `bindings` workspace, so that its slow generators are built with one set of features.
+    pub(crate) fn build_bindings(&self) -> Result<PathBuf> {
+        let manifest = self.root.join("bindings/Cargo.toml");
+        cmd!(self.sh, "cargo build --manifest-path {manifest} --workspace").run()?;
+        Ok(self.target.join("debug"))
+    }
+
     /// Runs every vector through a program that reads `OP JSON` lines and writes one answer a line.
     pub(crate) fn check_vectors(&self, driver: &[impl AsRef<OsStr>]) -> Result<()> {
         let runner = self.conformance()?;
         Ok(cmd!(self.sh, "{runner} run -- {driver...}").run()?)
+    }
+
+    /// Checks that a page has code in `language`, and that all of it is quoted from `source`, which a suite runs.
+    pub(crate) fn check_page(&self, page: &str, language: &str, source: &str) -> Result<()> {
+        let (text, code) = (self.sh.read_file(self.root.join(page))?, self.sh.read_file(self.root.join(source))?);
+        let opening = format!("```{language}\n");
+        let blocks: Vec<&str> = text.split(&opening).skip(1).filter_map(|rest| rest.split("```").next()).collect();
+        ensure!(!blocks.is_empty() && blocks.iter().all(|block| code.contains(block)), "{page} differs from {source}");
+        Ok(())
     }
 
     /// The interpreter of `target/venv`, which holds `xtask/requirements.txt`.

@@ -23,6 +23,11 @@ fn rustfmt(cx: &Context) -> Result<()> {
 
 fn clippy(cx: &Context) -> Result<()> {
     in_each(cx, "*Cargo.toml", "[workspace]", |cx| {
+        if cx.sh.current_dir().ends_with("bindings") {
+            // Linting while building shares the generators' dependencies with the tests, which saves minutes.
+            let build = cmd!(cx.sh, "cargo build --workspace --all-targets --keep-going");
+            return Ok(build.env("RUSTC_WORKSPACE_WRAPPER", "clippy-driver").env("CLIPPY_ARGS", "-Dwarnings").run()?);
+        }
         let targets = if cx.sh.path_exists("memory.x") {
             cx.cross_compile("thumbv7em-none-eabihf")?
         } else {
@@ -48,7 +53,7 @@ fn mypy(cx: &Context) -> Result<()> {
 
 fn js(cx: &Context) -> Result<()> {
     let npm = cx.require("npm", "Node.js")?;
-    cmd!(cx.sh, "{npm} ci --no-audit --no-fund").run()?;
+    cmd!(cx.sh, "{npm} install --no-save --no-audit --no-fund").run()?;
     Ok(cmd!(cx.sh, "{npm} run lint").run()?)
 }
 

@@ -53,7 +53,7 @@ pub(crate) fn run(all: &[Step], names: &[String]) -> Result<bool> {
         let result = panic::catch_unwind(|| (step.run)(&Context::new()?)).unwrap_or_else(|_| Err(anyhow!("panicked")));
         let outcome = Outcome::of(&result, in_ci);
         let why = result.err().map(|error| format!("  {error:#}")).unwrap_or_default();
-        let line = format!("{:<8}{:<14}{:>7.1} s{why}\n", outcome.label(), step.name, start.elapsed().as_secs_f64());
+        let line = format!("{:<8}{:<16}{:>7.1} s{why}\n", outcome.label(), step.name, start.elapsed().as_secs_f64());
         print!("{line}");
         summary += &line;
         outcomes.push(outcome);

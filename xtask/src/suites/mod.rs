@@ -3,7 +3,12 @@
 mod python;
 mod python_install;
 mod npm;
+mod c;
+mod firmware;
+mod git_dependency;
+mod kotlin;
 mod rust;
+mod same_bytes;
 mod vectors;
 
 use crate::steps::Step;
@@ -15,4 +20,9 @@ pub(crate) const ALL: &[Step] = &[
     Step { name: "python", run: python::run },
     Step { name: "python-install", run: python_install::run },
     Step { name: "npm", run: npm::run },
+    Step { name: "c", run: c::run },
+    Step { name: "kotlin", run: kotlin::run },
+    Step { name: "firmware", run: firmware::run },
+    Step { name: "git-dependency", run: git_dependency::run },
+    Step { name: "same-bytes", run: same_bytes::run },
 ];
