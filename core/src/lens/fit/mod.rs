@@ -54,7 +54,7 @@ pub struct Cut {
 /// use parley_protocol_core::{json::{Object, Value}, lens};
 ///
 /// let reply = Object::new().with("kind", "ANSWER").with("data", (1..=500).collect::<Value>());
-/// let mut fitted = lens::fit(reply.into(), 26, &mut || "h_a".into())?;
+/// let mut fitted = lens::fit(reply.into(), 27, &mut || "h_a".into())?;
 /// assert_eq!(
 ///     lens::display_reply(&fitted.reply)?,
 ///     "items: [1, 2, 3, 4]\n… 496 more at data — EXPAND h_a (~995 tokens)"
