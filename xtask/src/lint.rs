@@ -7,6 +7,7 @@ use xshell::cmd;
 
 use crate::context::Context;
 use crate::steps::Step;
+use crate::suites::npm;
 
 pub(crate) const ALL: &[Step] = &[
     Step { name: "rustfmt", run: rustfmt },
@@ -52,9 +53,8 @@ fn mypy(cx: &Context) -> Result<()> {
 }
 
 fn js(cx: &Context) -> Result<()> {
-    let npm = cx.require("npm", "Node.js")?;
-    cmd!(cx.sh, "{npm} install --no-save --no-audit --no-fund").run()?;
-    Ok(cmd!(cx.sh, "{npm} run lint").run()?)
+    npm::build(cx)?;
+    Ok(cmd!(cx.sh, "npm run lint").run()?)
 }
 
 /// Runs `lint` beside each file that matches `pattern` and has the table `header`, whatever fails.

@@ -24,7 +24,8 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     let ours: Vec<&str> = ours.collect();
     ensure!(ours == ["parley-protocol", "parley-protocol-core"], "with no features it still takes {ours:?}");
 
-    let output = cmd!(cx.sh, "cargo run").read()?;
+    // Without debug information, as in this workspace, most dependencies are already built.
+    let output = cmd!(cx.sh, "cargo run").env("CARGO_PROFILE_DEV_DEBUG", "false").read()?;
     ensure!(output == "1200: ALLOW\n5200: REQUIRE_APPROVAL", "the project printed:\n{output}");
     Ok(())
 }

@@ -1,12 +1,12 @@
 //! The suites, in the order that they run. Each is one file with a function `run`.
 
-mod python;
-mod python_install;
-mod npm;
 mod c;
 mod firmware;
 mod git_dependency;
 mod kotlin;
+pub(crate) mod npm;
+mod python;
+mod python_install;
 mod rust;
 mod same_bytes;
 mod vectors;
