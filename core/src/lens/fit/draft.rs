@@ -33,6 +33,8 @@ pub(super) struct Draft {
     /// The least size of the reply with what the plan drops left out. The plan passes no limit that this does not.
     pub(super) least: Size,
     dropped: usize,
+    /// Whether the frame's limit is passed, or is why something is dropped.
+    is_short_of_bytes: bool,
 }
 
 /// A value inside which cuts are allowed. One that is absent stands as null, which is never cut.
@@ -46,8 +48,8 @@ impl<'a> Job<'a> {
         };
         let [first_rate, other_rates @ ..] = RATES;
         let mut best = self.draft_on(&mut Scale::new(handle, first_rate))?;
-        if best.least.bytes > self.limit.bytes || (best.dropped > 0 && self.whole.bytes > self.limit.bytes) {
-            for rate in other_rates {
+        for rate in other_rates {
+            if best.is_short_of_bytes {
                 best = core::cmp::min_by_key(best, self.draft_on(&mut Scale::new(handle, rate))?, rank);
             }
         }
@@ -81,7 +83,7 @@ impl<'a> Job<'a> {
             (_, Some(Expansion { key, .. })) => (&["data", key], Place::Entry),
             ("ANSWER", _) => (&["data"], Place::Top),
             ("RECEIPT", _) => (&["receipt", "result"], Place::Entry),
-            _ => return Ok(Draft { plan: Plan::default(), least: self.whole, dropped: 0 }),
+            _ => return Ok(self.undropped(Plan::default(), self.whole)),
         };
         let value = path.iter().try_fold(self.reply, |holder, name| holder.get(name)).unwrap_or(&Value::Null);
         let mut weight = scale.weigh(value, place, Size::of_text(&path.join(".")));
@@ -90,7 +92,11 @@ impl<'a> Job<'a> {
         let least = around + weight.least;
         let (mut plans, _) = scale.share([(value, &weight)].into_iter(), self.limit - least);
         let plan = plans.pop().unwrap_or_default();
-        Ok(Draft { plan: Plan { keep: plan.keep.or(end), ..plan }.within(self.reply, path), least, dropped: 0 })
+        Ok(self.undropped(Plan { keep: plan.keep.or(end), ..plan }.within(self.reply, path), least))
+    }
+
+    fn undropped(&self, plan: Plan, least: Size) -> Draft {
+        Draft { plan, least, dropped: 0, is_short_of_bytes: least.bytes > self.limit.bytes }
     }
 
     /// Keeps as many proposals or capabilities as fit with their data cut to the least, and at least one.
@@ -114,18 +120,21 @@ impl<'a> Job<'a> {
             };
             (count, self.whole - all + run - wholes + leasts + line)
         });
-        let best = choices.min_by_key(|&(count, least)| match least.faults(self.limit) {
+        let choices: Vec<_> = choices.collect();
+        let best = choices.iter().copied().min_by_key(|&(count, least)| match least.faults(self.limit) {
             faults @ (false, false) => (faults, items.len() - count),
             faults @ (false, true) => (faults, least.tokens),
             faults => (faults, least.bytes),
         });
         let (count, least) = best.unwrap_or((0, self.whole));
+        let is_short_of_bytes = least.bytes > self.limit.bytes
+            || choices.iter().skip(count).any(|(_, longer)| longer.tokens <= self.limit.tokens);
 
         let kept = payloads.iter().take(count).map(|(data, weight)| (*data, weight));
         let (plans, _) = scale.share(kept, self.limit - least);
         let parts = plans.into_iter().zip(items).map(|(plan, item)| plan.within(item, &["data"])).collect();
         let plan = Plan { keep: Some(count).filter(|&count| count < items.len()), parts };
-        Ok(Draft { plan: plan.within(self.reply, &[name]), least, dropped: items.len() - count })
+        Ok(Draft { plan: plan.within(self.reply, &[name]), least, dropped: items.len() - count, is_short_of_bytes })
     }
 }
 
