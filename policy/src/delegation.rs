@@ -4,6 +4,7 @@ use parley_protocol_core::json::Value;
 use parley_protocol_core::{Caveat, Class, Error, Grant, Result};
 
 use crate::limit::{Limit, Test};
+use crate::policy::MAX_POLICY_BYTES;
 use crate::rules::{Permission, Rules};
 use crate::set::covers;
 use crate::text::excerpt;
@@ -26,7 +27,11 @@ use crate::text::excerpt;
 /// # Ok::<(), parley_protocol_core::Error>(())
 /// ```
 pub fn check_delegation(parent: &Grant, caveats: &[Caveat]) -> Result<()> {
-    let child = Rules::read(&caveats.iter().cloned().map(Value::from).collect::<Vec<_>>());
+    let caveats: Vec<Value> = caveats.iter().cloned().map(Value::from).collect();
+    if caveats.iter().map(|caveat| caveat.to_string().len()).sum::<usize>() > MAX_POLICY_BYTES {
+        return Err(Error::new(format_args!("are longer than {MAX_POLICY_BYTES} bytes")).at("caveats"));
+    }
+    let child = Rules::read(&caveats);
     let mut claims =
         vec![Permission { classes: Class::ALL.into(), limits: child.limits.clone(), ..Default::default() }];
     for permission in child.permits.iter().flatten().filter(|permission| !permission.has(&Test::Blocked)) {

@@ -1,17 +1,43 @@
-//! Policies that people can write.
+//! Policies that people can write: a TOML file goes in, and the caveats of one grant come out. There is no clock or I/O
+//! here, and the time zones are bundled, so a policy compiles to the same bytes everywhere.
+//!
+//! ```
+//! use parley_protocol_core::{Grant, SecretKey};
+//! use parley_protocol_policy::{Options, Policy};
+//!
+//! let now = 1_790_000_000;
+//! let policy = Policy::compile("read = 'allow'\npurchase.per_action = '40 USD'", Options::at(now))?;
+//! assert!(policy.to_string().contains("up to 40.00 USD per action (otherwise ask)"));
+//!
+//! let [person, agent] = [1, 2].map(|byte| SecretKey::from_seed([byte; 32]));
+//! let grant = Grant::issue(&person, agent.public_key(), policy.caveats()?, now, "random text")?;
+//! # Ok::<(), parley_protocol_core::Error>(())
+//! ```
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod call;
 mod delegation;
+mod diff;
 mod duration;
+mod fault;
 mod limit;
 mod money;
+mod policy;
+mod read;
 mod rules;
 mod set;
 mod text;
+mod trial;
 mod wording;
+mod write;
 
+pub use call::{call, ops};
 pub use delegation::check_delegation;
+pub use diff::Diff;
 pub use duration::parse_duration;
+pub use fault::Fault;
 pub use money::parse_money;
+pub use policy::{MAX_POLICY_BYTES, Options, PRESETS, Policy, preset};
+pub use trial::Trial;

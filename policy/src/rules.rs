@@ -10,7 +10,7 @@ use crate::limit::{Budget, Fact, Limit, Period, Test};
 pub(crate) struct Rules {
     /// These hold for every action.
     pub(crate) limits: Vec<Limit>,
-    /// Each `permit` caveat. A policy has exactly one.
+    /// Each `permit` caveat.
     pub(crate) permits: Vec<Vec<Permission>>,
 }
 
@@ -34,6 +34,13 @@ impl Rules {
             }
         }
         rules
+    }
+
+    pub(crate) fn expires(&self) -> Option<i64> {
+        let end = |limit: &Limit| {
+            if let (Test::Expires(time), false) = (&limit.test, limit.asks) { Some(*time) } else { None }
+        };
+        self.limits.iter().filter_map(end).min()
     }
 }
 
@@ -68,7 +75,8 @@ impl Permission {
 fn read_limits(caveat: &Value) -> Result<Vec<Limit>> {
     let Some((name, content)) = caveat.as_object().and_then(|object| object.iter().next()) else { return Ok(vec![]) };
     let field = |name| content.get(name).unwrap_or(&Value::Null);
-    let cap = || Ok(Money::new(from_value(field("max"))?, from_value::<String>(field("currency"))?));
+    let cap =
+        || from_value::<String>(field("currency")).and_then(|code| Ok(Money::new(from_value(field("max"))?, code)));
     let test = match name {
         "or_ask" | "or_deny" => {
             let asks = name == "or_ask";

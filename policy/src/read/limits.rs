@@ -1,0 +1,160 @@
+//! The limits of one table: the whole policy's, or a permission's.
+
+use parley_protocol_core::{Risk, lens::printable};
+use toml::de::DeValue;
+
+use super::node::{Node, Read, Table};
+use super::{Reader, hours, time};
+use crate::limit::{Fact, Hours, Limit, Range, Test};
+use crate::money::parse_money;
+use crate::set::Set;
+use crate::text::quoted;
+use crate::wording::moment;
+
+pub(super) const LIMIT_KEYS: &[&str] = &[
+    "per_action",
+    "budget",
+    "risk",
+    "hours",
+    "resources",
+    "contacts",
+    "categories",
+    "countries",
+    "args",
+    "starts",
+    "expires",
+];
+pub(super) const WRAPPER_KEYS: &[&str] = &["or_ask", "or_deny"];
+
+impl Reader<'_> {
+    /// Other keys of `table` are the caller's.
+    pub(super) fn limits(&mut self, table: &Table<'_>, owner: &str) -> Read<Vec<Limit>> {
+        let mut limits = Vec::new();
+        for &node in &table.0 {
+            if WRAPPER_KEYS.contains(&node.key) {
+                let (inner, asks) = (self.limits(&node.table(&[LIMIT_KEYS])?, owner)?, node.key == "or_ask");
+                limits.extend(inner.into_iter().map(|limit| Limit { asks, ..limit }));
+            } else {
+                limits.extend(self.tests(node, owner)?.into_iter().map(Limit::from));
+            }
+        }
+        Ok(limits)
+    }
+
+    fn tests(&mut self, node: Node<'_>, owner: &str) -> Read<Vec<Test>> {
+        Ok(vec![match node.key {
+            "per_action" => Test::Per(node.parse("40 USD", parse_money)?),
+            "budget" => return node.each(|item| self.budget(item, owner).map(Test::Budget)),
+            "risk" => Test::Risk(node.choice(Risk::ALL)?),
+            "hours" => Test::Hours(self.hours(node)?),
+            "resources" => among(node, Fact::Resource)?,
+            "contacts" => among(node, Fact::Contact)?,
+            "categories" => among(node, Fact::Category)?,
+            "countries" => among(node, Fact::Country)?,
+            "args" => {
+                let table = node.value.as_table().ok_or_else(|| node.expected("it like args.qty = { max = 5 }"))?;
+                return Table::new(table).0.into_iter().map(argument).collect();
+            }
+            "starts" => Test::Starts(self.start(node)?),
+            "expires" => return Ok(self.expiry(node)?.map(Test::Expires).into_iter().collect()),
+            _ => return Ok(Vec::new()),
+        }])
+    }
+
+    pub(super) fn expiry(&self, node: Node<'_>) -> Read<Option<i64>> {
+        if node.value.as_str().is_some_and(|text| text.trim().eq_ignore_ascii_case("never")) {
+            return Ok(None);
+        }
+        match self.moment(node)? {
+            time if time > self.now.as_second() => Ok(Some(time)),
+            time => Err(node.problem(format_args!("{} has passed; write a later date, or \"30d\"", moment(time)))),
+        }
+    }
+
+    fn start(&self, node: Node<'_>) -> Read<i64> {
+        let start = self.moment(node)?;
+        match self.expires.filter(|&expires| expires <= start) {
+            Some(end) => Err(node.problem(format_args!("the policy expires first, at {}; set expires", moment(end)))),
+            None => Ok(start),
+        }
+    }
+
+    fn moment(&self, node: Node<'_>) -> Read<i64> {
+        let text = match node.value {
+            DeValue::Datetime(written) => written.to_string(),
+            _ => node.text("30d")?.into(),
+        };
+        time::moment(&text, self.now, &self.zone.clone().unwrap_or(jiff::tz::TimeZone::UTC))
+            .map_err(|e| node.problem(e))
+    }
+
+    fn hours(&self, node: Node<'_>) -> Read<Hours> {
+        let hours = node.parse("Mon-Fri 9:00-17:00", hours::parse)?;
+        let no_zone = || node.problem("hours need a time zone; add one at the top, like zone = \"Europe/Berlin\"");
+        let zone = self.zone.as_ref().ok_or_else(no_zone)?;
+        let offsets = time::offsets(zone, self.now, self.expires).ok_or_else(|| {
+            node.problem("the grant lists this zone's clock changes until it expires; set expires to 10 years or less")
+        })?;
+        Ok(Hours { offsets, zone: zone.iana_name().map(Into::into), ..hours })
+    }
+}
+
+fn argument(node: Node<'_>) -> Read<Test> {
+    if node.value.get("min").or(node.value.get("max")).is_none() {
+        return among(node, Fact::Argument(node.key.into()));
+    }
+    let table = node.table(&[&["min", "max"]])?;
+    let range = Range { min: table.read("min", Node::integer)?, max: table.read("max", Node::integer)? };
+    if range.min.zip(range.max).is_some_and(|(min, max)| min > max) {
+        return Err(node.problem("min is above max; swap them"));
+    }
+    Ok(Test::Range(node.key.into(), range))
+}
+
+fn among(node: Node<'_>, fact: Fact) -> Read<Test> {
+    let members = |list: Node<'_>| list.each(|item| member(item, &fact));
+    let set = if node.value.is_table() {
+        let table = node.table(&[&["only", "except"]])?;
+        if table.0.is_empty() {
+            return Err(node.problem("add only = […], except = […] or both"));
+        }
+        Set { only: table.read("only", members)?, except: table.read("except", members)? }
+    } else {
+        Set { only: Some(members(node)?), except: None }
+    };
+    Ok(Test::Among(fact, set))
+}
+
+/// A pattern that could never match is refused: under `except` it would keep nothing out.
+fn member(node: Node<'_>, fact: &Fact) -> Read<String> {
+    match (fact, node.value) {
+        (Fact::Argument(_), DeValue::Integer(_)) => return Ok(node.integer()?.to_string()),
+        (Fact::Argument(_), DeValue::Boolean(truth)) => return Ok(truth.to_string()),
+        _ => {}
+    }
+    let text = pattern(node, if *fact == Fact::Contact { "*@" } else { "" })?;
+    let is_code = text.len() == 2 && text.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let fix = match fact {
+        Fact::Contact if text.starts_with('@') => format!("matches no address; write {}", quoted(&format!("*{text}"))),
+        Fact::Contact if text.contains([',', ';', '<', ' ']) => "is not one plain address; write a list of them".into(),
+        Fact::Country if text.eq_ignore_ascii_case("UK") => "is not a country's code; write \"GB\"".into(),
+        Fact::Country if !is_code => "is not a country's code; write a list of two-letter codes, like \"US\"".into(),
+        Fact::Category if text.contains(',') => "looks like several; write a list: [\"a\", \"b\"]".into(),
+        _ => return Ok(text),
+    };
+    Err(node.problem(format_args!("{} {fix}", quoted(&text))))
+}
+
+/// A name, or a prefix with a final `*`. It may also begin with `wildcard`.
+pub(super) fn pattern(node: Node<'_>, wildcard: &str) -> Read<String> {
+    let text = node.text("a name")?;
+    let fixed = text.strip_prefix(wildcard).filter(|_| !wildcard.is_empty());
+    let fix = if text.is_empty() || printable(text) != text || text.contains(char::is_control) {
+        "is empty or has an invisible character; type it again"
+    } else if fixed.or(text.strip_suffix('*')).unwrap_or(text).contains('*') {
+        "has a * that would match only a *; it is a wildcard only at the end, like \"orders/*\""
+    } else {
+        return Ok(text.into());
+    };
+    Err(node.problem(format_args!("{} {fix}", quoted(text))))
+}
