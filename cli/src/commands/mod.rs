@@ -2,6 +2,7 @@
 
 mod call;
 mod offline;
+mod policy;
 
 use clap::Subcommand;
 
@@ -18,6 +19,9 @@ pub(crate) enum Command {
     Hash(offline::Hash),
     /// Show what a grant permits, and check its signatures
     Inspect(offline::Inspect),
+    /// Show, check, compare or try a policy
+    #[command(subcommand)]
+    Policy(policy::Command),
     /// Answer each line `OP JSON` of standard input with a line of JSON
     Call,
 }
@@ -29,6 +33,7 @@ impl Command {
             Self::Lens(command) => command.run(output),
             Self::Hash(command) => command.run(output),
             Self::Inspect(command) => command.run(output),
+            Self::Policy(command) => command.run(output),
             Self::Call => call::run(),
         }
     }
