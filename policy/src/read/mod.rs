@@ -28,6 +28,7 @@ const MAX_SELECTORS: usize = 512;
 /// The keys that stand only at the top of the file.
 const TOP_KEYS: &[&str] =
     &["zone", "verbs", "sub_agents", "authority", "permission", "read", "write", "send", "delete", "purchase"];
+const MODES: &[&str] = &["allow", "ask", "deny"];
 const SELECTOR_KEYS: &[&str] = &["services", "capabilities"];
 
 struct Reader<'a> {
@@ -102,6 +103,7 @@ impl Reader<'_> {
             }
             return self.permission(node, &table, class.to_string(), vec![class]);
         }
+        node.choice(MODES)?;
         self.permission(node, &Table(vec![Node { key: "mode", ..node }]), class.to_string(), vec![class])
     }
 
@@ -117,7 +119,7 @@ impl Reader<'_> {
     }
 
     fn permission(&mut self, node: Node<'_>, table: &Table<'_>, name: String, classes: Vec<Class>) -> Read<Permission> {
-        let mode = match table.read("mode", |mode| mode.choice(&["allow", "ask", "deny"]))? {
+        let mode = match table.read("mode", |mode| mode.choice(MODES))? {
             Some("ask") => Some(Test::AlwaysAsk),
             Some("deny") => Some(Test::Blocked),
             _ => None,
@@ -215,6 +217,7 @@ fn syntax(text: &str, error: &toml::de::Error) -> Problem {
         _ if line.contains(['“', '”', '‘', '’', '„']) => {
             "; replace the curly quotes with straight ones".into()
         }
+        _ if line.starts_with("```") => "; remove the ``` lines around the policy".into(),
         _ if line.contains('\u{a0}') => "; replace the no-break space with a plain one".into(),
         Some((key, value)) if !value.is_empty() && !value.contains(['"', '\'', '[', '{', '#']) => {
             format!("; put the value in quotes: {key} = \"{value}\"")
