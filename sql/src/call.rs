@@ -1,0 +1,48 @@
+//! The same, for hosts that speak JSON.
+
+use parley_protocol_core::json::{self, Object, Value, from_value, to_value};
+use parley_protocol_core::{Error, Result};
+use parley_protocol_machines::store::{Batch, Read, Row};
+use serde::Deserialize;
+
+use crate::Dialect;
+
+/// Runs `op` on JSON text. The answer is `{"ok": value}` or `{"error": {"code", "message"}}`.
+///
+/// | Op | Input | `ok` |
+/// |---|---|---|
+/// | `open` | `{dialect, row?}` | an [`Opening`](crate::Opening) |
+/// | `read` | `{dialect, read}` | a [`Statement`](crate::Statement) |
+/// | `apply` | `{dialect, batch}` | a [`Plan`](crate::Plan) |
+///
+/// ```
+/// let answer = parley_protocol_sql::call("read", r#"{"dialect": "sqlite", "read": {"keys": ["b", "a", "b"]}}"#);
+/// assert!(answer.ends_with(r#""params":["[\"a\",\"b\"]"]}}"#));
+///
+/// let answer = parley_protocol_sql::call("open", r#"{"dialect": "postgres", "row": {"key": "version", "value": "9"}}"#);
+/// assert!(answer.starts_with(r#"{"error":"#) && answer.contains("schema version 9"));
+/// ```
+pub fn call(op: &str, json: &str) -> String {
+    match json::parse(json).and_then(|input| run(op, from_value(&input)?)) {
+        Ok(value) => Value::from(Object::new().with("ok", value)).to_compact(),
+        Err(error) => error.to_answer(),
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Input {
+    dialect: Dialect,
+    row: Option<Row>,
+    read: Option<Read>,
+    batch: Option<Batch>,
+}
+
+fn run(op: &str, Input { dialect, row, read, batch }: Input) -> Result<Value> {
+    match (op, read, batch) {
+        ("open", None, None) => to_value(&dialect.open(row.as_ref()).map_err(Error::new)?),
+        ("read", Some(read), None) => to_value(&dialect.read(&read)),
+        ("apply", None, Some(batch)) => to_value(&dialect.apply(&batch).map_err(Error::new)?),
+        _ => Err(Error::new("expected the op open, read with a read, or apply with a batch")),
+    }
+}

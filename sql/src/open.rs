@@ -1,0 +1,65 @@
+//! Opening a connection: nothing is written until the database is known to be empty, or ours and of this version.
+
+use parley_protocol_machines::store::Row;
+use serde::Serialize;
+
+use crate::{Dialect, postgres, sqlite};
+
+/// The version of the schema.
+pub const VERSION: u32 = 1;
+
+/// One step of opening a connection.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Opening {
+    /// Run these in order, with no transaction of the host's own, and ignore any rows.
+    pub run: Vec<&'static str>,
+    /// Then run this, and pass its one row to [`Dialect::open`]. With none, the connection is ready.
+    pub query: Option<&'static str>,
+}
+
+/// The texts of one dialect's steps.
+pub(crate) struct Setup {
+    pub(crate) connect: &'static [&'static str],
+    pub(crate) find: &'static str,
+    /// Keeps out the other processes that found the database empty.
+    pub(crate) lock: &'static [&'static str],
+    pub(crate) find_locked: &'static str,
+    /// Statements, with an empty line between them and none within.
+    pub(crate) schema: &'static str,
+    pub(crate) version: &'static str,
+    pub(crate) ready: &'static [&'static str],
+    pub(crate) foreign: &'static str,
+}
+
+impl Dialect {
+    /// The next step for a new connection, given the row from the step before, or why the database cannot be used.
+    ///
+    /// After any error, close the connection. SQLite does not wait for others when a new file changes to WAL, so if it
+    /// says that it is busy, start again.
+    pub fn open(self, row: Option<&Row>) -> Result<Opening, String> {
+        let setup = match self {
+            Self::Sqlite => &sqlite::SETUP,
+            Self::Postgres => &postgres::SETUP,
+        };
+        let (run, query) = match row.map(|row| (row.key.as_str(), row.value.as_str())) {
+            None => (setup.connect.to_vec(), Some(setup.find)),
+            Some(("found", "empty")) => (setup.lock.to_vec(), Some(setup.find_locked)),
+            Some(("locked", "empty")) => (setup.schema.split("\n\n").chain(["COMMIT"]).collect(), Some(setup.version)),
+            Some(("locked", "ours")) => (vec!["COMMIT"], Some(setup.version)),
+            Some(("found", "ours")) => (Vec::new(), Some(setup.version)),
+            Some(("version", version)) => match version.parse::<u32>() {
+                Ok(VERSION) => (setup.ready.to_vec(), None),
+                Ok(later) if later > VERSION => {
+                    return Err(format!(
+                        "the store has schema version {later}, and this release of Parley knows only {VERSION}; upgrade Parley"
+                    ));
+                }
+                _ => return Err("the store's table parley_version holds no version; restore it from a backup".into()),
+            },
+            Some((_, "standby")) => return Err("the server is a standby, which may be behind; use the primary".into()),
+            Some((_, "encoding")) => return Err("the database's encoding must be UTF8".into()),
+            Some(_) => return Err(setup.foreign.into()),
+        };
+        Ok(Opening { run, query })
+    }
+}

@@ -1,0 +1,129 @@
+//! PostgreSQL's statements. A batch is one call of a function in the schema.
+
+use parley_protocol_core::json::to_value;
+use parley_protocol_machines::store::{Batch, Keep, SWEEP_ROWS, Write};
+use serde::Serialize;
+
+use crate::guard::Guard;
+use crate::open::Setup;
+use crate::read::Reads;
+use crate::{Statement, number};
+
+macro_rules! find {
+    ($stage:literal) => {
+        concat!(
+            "SELECT '",
+            $stage,
+            "' AS key, CASE
+                WHEN pg_is_in_recovery() THEN 'standby'
+                WHEN current_setting('server_encoding') NOT IN ('UTF8', 'SQL_ASCII') THEN 'encoding'
+                WHEN bool_or(relname = 'parley_version') THEN 'ours'
+                WHEN count(*) > 0 THEN 'foreign'
+                ELSE 'empty' END AS value
+            FROM pg_class WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = 'parley')"
+        )
+    };
+}
+
+pub(crate) const SETUP: Setup = Setup {
+    // Every statement has an index made for it, which a plan cached while the tables were small must not forsake.
+    connect: &["SELECT set_config(name, value, false) FROM (VALUES
+        ('default_transaction_isolation', 'read committed'),
+        ('statement_timeout', '10s'), ('idle_in_transaction_session_timeout', '10s'),
+        ('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('enable_sort', 'off'), ('jit', 'off'),
+        ('plan_cache_mode', 'force_generic_plan')
+    ) AS setting (name, value)"],
+    find: find!("found"),
+    lock: &["BEGIN", "SELECT pg_advisory_xact_lock(1886548588, -1)"],
+    find_locked: find!("locked"),
+    schema: include_str!("../schema/postgres.sql"),
+    version: "SELECT 'version' AS key, coalesce(max(version), 0)::text AS value FROM parley.parley_version",
+    ready: &[],
+    foreign: "the database's schema \"parley\" holds another program's tables; give Parley another database",
+};
+
+macro_rules! log {
+    ($whose:expr, $order:literal) => {
+        concat!(
+            "SELECT number::text AS key, entry AS value FROM parley.parley_log WHERE ",
+            $whose,
+            " AND at >= $2::text::bigint AND at < $3::text::bigint
+              AND number >= (SELECT greatest(number, $4::text::bigint) FROM parley.parley_log
+                  WHERE principal = $1::text AND latest >= $2::text::bigint ORDER BY latest, number LIMIT 1)
+              AND number <= (SELECT least(number, $5::text::bigint) FROM parley.parley_log
+                  WHERE principal = $1::text AND latest < $3::text::bigint
+                      + (SELECT lateness FROM parley.parley_log WHERE principal = $1::text ORDER BY number DESC LIMIT 1)
+                  ORDER BY latest DESC, number DESC LIMIT 1)
+            ORDER BY number ",
+            $order,
+            " LIMIT $6::text::bigint"
+        )
+    };
+    ($whose:literal) => {
+        [log!($whose, "ASC"), log!($whose, "DESC")]
+    };
+}
+
+pub(crate) const READS: Reads = Reads {
+    keys: "SELECT key, value FROM parley.parley_rows
+           WHERE key = ANY (ARRAY(SELECT jsonb_array_elements_text($1::text::jsonb)))",
+    range: "SELECT key, value FROM parley.parley_rows WHERE key >= $1::text AND key < $2::text
+            ORDER BY key LIMIT $3::text::bigint",
+    // In an array, null equals null.
+    log: [log!("principal = $1::text"), log!("ARRAY[principal, agent] = ARRAY[$1::text, $7::text] AND $7 IS NOT NULL")],
+};
+
+const APPLY: &str = "SELECT 1 WHERE parley.apply($1::text::jsonb, $2::text::jsonb)";
+const SWEEP: &str = "SELECT 1 WHERE parley.sweep($1::text::bigint, $2::text::integer)";
+
+/// A write, as `parley.apply` takes it.
+#[derive(Default, Serialize)]
+struct Record<'a> {
+    key: Option<&'a str>,
+    guard: Option<&'static str>,
+    expected: Option<&'a str>,
+    room: Option<i64>,
+    action: Option<&'static str>,
+    value: Option<&'a str>,
+    amount: Option<i64>,
+    keep_until: Option<i64>,
+    permanent: bool,
+}
+
+pub(crate) fn apply(batch: &Batch) -> Result<Statement, String> {
+    if let [Write::Sweep { now }] = batch.writes[..] {
+        return Ok(Statement { sql: SWEEP, params: vec![number(now), Some(SWEEP_ROWS.to_string())] });
+    }
+    let writes: Vec<Record<'_>> = batch.writes.iter().map(record).collect();
+    Ok(Statement { sql: APPLY, params: vec![Some(json(&writes)?), Some(json(&batch.log)?)] })
+}
+
+fn json(source: &impl Serialize) -> Result<String, String> {
+    to_value(source).map(|value| value.to_compact()).map_err(|error| error.to_string())
+}
+
+fn record(write: &Write) -> Record<'_> {
+    let row = Record { key: write.key(), ..Record::default() };
+    let guarded = match Guard::of(write) {
+        None => row,
+        Some(Guard::Absent) => Record { guard: Some("absent"), ..row },
+        Some(Guard::Equals(value)) => {
+            Record { guard: Some("equals"), expected: Some(value).filter(|value| !value.contains('\0')), ..row }
+        }
+        Some(Guard::Room(room)) => Record { guard: Some("room"), room: Some(room), ..row },
+    };
+    match write {
+        Write::Check { .. } | Write::Sweep { .. } => guarded,
+        Write::Put { value, keep, .. } => Record {
+            action: Some("put"),
+            value: Some(value),
+            keep_until: if let Keep::Until(until) = keep { Some(*until) } else { None },
+            permanent: *keep == Keep::Permanently,
+            ..guarded
+        },
+        Write::Delete { .. } => Record { action: Some("delete"), ..guarded },
+        Write::Add { amount, until, .. } => {
+            Record { action: Some("add"), amount: Some(*amount), keep_until: *until, ..guarded }
+        }
+    }
+}
