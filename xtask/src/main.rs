@@ -2,6 +2,7 @@
 
 mod context;
 mod lint;
+mod postgres;
 mod steps;
 mod suites;
 mod toolchain;

@@ -5,6 +5,7 @@ mod firmware;
 mod git_dependency;
 mod kotlin;
 pub(crate) mod npm;
+mod postgres;
 mod python;
 mod python_install;
 mod rust;
@@ -16,6 +17,7 @@ use crate::steps::Step;
 #[rustfmt::skip]
 pub(crate) const ALL: &[Step] = &[
     Step { name: "rust", run: rust::run },
+    Step { name: "postgres", run: postgres::run },
     Step { name: "vectors", run: vectors::run },
     Step { name: "python", run: python::run },
     Step { name: "python-install", run: python_install::run },

@@ -1,0 +1,124 @@
+//! Where a service, a Guard or an authority keeps its ledger.
+//!
+//! ```
+//! use parley_protocol_machines::store::{Batch, Write};
+//! use parley_protocol_store::Store;
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! let store = Store::open(folder.path().join("ledger.db")).await?;
+//! let spend = Batch::from([Write::Add { key: "spent".into(), amount: 60, max: Some(100), until: None }]);
+//! assert!(store.apply(&spend).await?);
+//! assert!(!store.apply(&spend).await?);
+//! # Ok(()) }
+//! ```
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+#[cfg(feature = "postgres")]
+mod postgres;
+mod sqlite;
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use parley_protocol_machines::store::{Batch, Memory, Read, Row};
+
+/// A store in memory, in a SQLite file or on a PostgreSQL server. Its clones share its connections.
+#[derive(Clone)]
+pub struct Store(Arc<Backend>);
+
+enum Backend {
+    Memory(Mutex<Memory>),
+    Sqlite(sqlite::Sqlite),
+    #[cfg(feature = "postgres")]
+    Postgres(postgres::Postgres),
+}
+
+impl Store {
+    /// A store for tests, which is lost with its last clone.
+    pub fn memory() -> Self {
+        Self(Arc::new(Backend::Memory(Mutex::default())))
+    }
+
+    /// Opens the path of a SQLite file, a `postgres://` URL or `:memory:`, and creates the file and tables if need be.
+    pub async fn open(place: impl AsRef<OsStr>) -> Result<Self, Error> {
+        let place = place.as_ref();
+        let text = place.to_string_lossy();
+        let text = text.trim();
+        let backend = match text.split_once("://") {
+            #[cfg(feature = "postgres")]
+            Some(("postgres" | "postgresql", rest)) => Backend::Postgres(postgres::Postgres::open(rest).await?),
+            #[cfg(not(feature = "postgres"))]
+            Some(("postgres" | "postgresql", _)) => {
+                return Err(Error::new("this build lacks the feature \"postgres\""));
+            }
+            None if text == ":memory:" => return Ok(Self::memory()),
+            // The other form of a connection string would become the name of a file, password and all.
+            None if !text.is_empty() && !["host=", "dbname=", "password="].iter().any(|word| text.contains(word)) => {
+                Backend::Sqlite(sqlite::Sqlite::open(Path::new(place)).await?)
+            }
+            _ => return Err(Error::new("a store is the path of a file, or a URL that starts with postgres://")),
+        };
+        Ok(Self(Arc::new(backend)))
+    }
+
+    /// Answers a read.
+    pub async fn read(&self, read: &Read) -> Result<Vec<Row>, Error> {
+        match &*self.0 {
+            Backend::Memory(memory) => Ok(lock(memory).read(read)),
+            Backend::Sqlite(sqlite) => sqlite.read(read).await,
+            // Boxed, so that the other stores' futures stay small.
+            #[cfg(feature = "postgres")]
+            Backend::Postgres(postgres) => Box::pin(postgres.read(read)).await,
+        }
+    }
+
+    /// Applies a batch durably, or answers `false` because a guard does not hold.
+    ///
+    /// After an error, or if the future is dropped, all of the batch or none of it may have been applied.
+    pub async fn apply(&self, batch: &Batch) -> Result<bool, Error> {
+        match &*self.0 {
+            Backend::Memory(memory) => lock(memory).apply(batch).map_err(Error),
+            Backend::Sqlite(sqlite) => sqlite.apply(batch).await,
+            #[cfg(feature = "postgres")]
+            Backend::Postgres(postgres) => Box::pin(postgres.apply(batch)).await,
+        }
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match *self.0 {
+            Backend::Memory(_) => "Store(memory)",
+            Backend::Sqlite(_) => "Store(SQLite)",
+            #[cfg(feature = "postgres")]
+            Backend::Postgres(_) => "Store(PostgreSQL)",
+        })
+    }
+}
+
+/// Why a store could not be opened, read or written. It never holds a password.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(String);
+
+impl Error {
+    fn new(problem: impl fmt::Display) -> Self {
+        Self(problem.to_string())
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Error {}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,89 @@
+//! The store in a file. One thread writes; readers have connections of their own, and never wait for it.
+
+mod connection;
+mod writer;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use parley_protocol_machines::store::{Batch, Read, Row};
+use parley_protocol_sql::{Dialect, Statement};
+use rusqlite::Connection;
+use tokio::sync::Semaphore;
+use tokio::task::spawn_blocking;
+
+use self::connection::{PATIENCE, connect, create, rows};
+use self::writer::Writer;
+use crate::{Error, lock};
+
+const MAX_READERS: usize = 16;
+
+/// Up to this many keys are found in less time than it takes to wake another thread.
+const FEW_KEYS: usize = 64;
+
+pub(crate) struct Sqlite {
+    readers: Arc<Readers>,
+    turns: Arc<Semaphore>,
+    writer: Writer,
+}
+
+struct Readers {
+    path: PathBuf,
+    /// These fail at once if the file is locked, so they cannot stall the runtime.
+    idle: Mutex<Vec<Connection>>,
+}
+
+impl Sqlite {
+    pub(crate) async fn open(path: &Path) -> Result<Self, Error> {
+        let given = path.to_owned();
+        let opened = spawn_blocking(move || {
+            let path = std::path::absolute(given).map_err(Error::new)?;
+            create(&path).map_err(Error::new)?;
+            let writer = Writer::start(connect(&path)?)?;
+            let readers = Arc::new(Readers { path, idle: Mutex::default() });
+            Ok(Self { readers, turns: Arc::new(Semaphore::new(MAX_READERS)), writer })
+        });
+        let opened: Result<Self, Error> = opened.await.map_err(Error::new)?;
+        opened.map_err(|error| Error(format!("cannot open the store {}: {error}", path.display())))
+    }
+
+    pub(crate) async fn read(&self, read: &Read) -> Result<Vec<Row>, Error> {
+        let statement = Dialect::Sqlite.read(read);
+        let turn = Arc::clone(&self.turns).acquire_owned().await.map_err(Error::new)?;
+        if matches!(read, Read::Keys(keys) if keys.len() <= FEW_KEYS)
+            && let Some(rows) = self.readers.read_at_once(&statement)
+        {
+            return Ok(rows);
+        }
+        let readers = Arc::clone(&self.readers);
+        let reading = spawn_blocking(move || {
+            let _turn = turn;
+            readers.read_patiently(&statement)
+        });
+        reading.await.map_err(Error::new)?
+    }
+
+    pub(crate) async fn apply(&self, batch: &Batch) -> Result<bool, Error> {
+        self.writer.apply(Dialect::Sqlite.apply(batch).map_err(Error)?).await
+    }
+}
+
+impl Readers {
+    fn read_at_once(&self, statement: &Statement) -> Option<Vec<Row>> {
+        let connection = lock(&self.idle).pop()?;
+        let rows = rows(&connection, statement);
+        lock(&self.idle).push(connection);
+        rows.ok()
+    }
+
+    fn read_patiently(&self, statement: &Statement) -> Result<Vec<Row>, Error> {
+        let idle = lock(&self.idle).pop();
+        let connection = idle.map_or_else(|| connect(&self.path), Ok)?;
+        connection.busy_timeout(PATIENCE).map_err(Error::new)?;
+        let rows = rows(&connection, statement).map_err(Error::new)?;
+        connection.busy_timeout(Duration::ZERO).map_err(Error::new)?;
+        lock(&self.idle).push(connection);
+        Ok(rows)
+    }
+}
