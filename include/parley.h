@@ -77,7 +77,7 @@ const char *parley_version(void);
 PARLEY_MUST_USE struct parley_engine *parley_engine_new(void);
 
 // An engine that remembers at most `token_bytes` of grants, statements and keys, counted as they are written.
-// In memory they take about eight times that. Zero turns the cache off. Never NULL.
+// In memory they take several times that. Zero turns the cache off. Never NULL.
 PARLEY_MUST_USE struct parley_engine *parley_engine_with_capacity(size_t token_bytes);
 
 // Releases an engine. NULL is ignored.

@@ -21,7 +21,8 @@ impl Context {
         let prefix = chosen.clone().unwrap_or_else(|| self.root.join("target/toolchain"));
         if chosen.is_none() && !prefix.exists() {
             let sysroot = PathBuf::from(cmd!(self.sh, "rustc --print sysroot").read()?);
-            let rustup = cmd!(self.sh, "rustup target add {triple}").env("RUSTUP_MAX_RETRIES", "0");
+            let impatient = [("RUSTUP_MAX_RETRIES", "0"), ("RUSTUP_DOWNLOAD_TIMEOUT", "30")];
+            let rustup = cmd!(self.sh, "rustup target add {triple}").envs(impatient);
             if has_target(&sysroot, triple) || rustup.run().is_ok() {
                 return Ok(arguments);
             }

@@ -66,7 +66,7 @@ pub extern "C" fn parley_engine_new() -> *mut Engine {
 }
 
 /// An engine that remembers at most `token_bytes` of grants, statements and keys, counted as they are written.
-/// In memory they take about eight times that. Zero turns the cache off. Never NULL.
+/// In memory they take several times that. Zero turns the cache off. Never NULL.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn parley_engine_with_capacity(token_bytes: usize) -> *mut Engine {
