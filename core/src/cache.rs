@@ -6,8 +6,8 @@ use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use spin::RwLock;
 
-/// Maps whole tokens to what was learnt from them. While another thread writes, a lookup misses and an insertion is
-/// skipped: that costs time and never changes an answer, and no thread, interrupt or fork can deadlock on the lock.
+/// Maps whole tokens and keys to what was learnt from them. While another thread writes, a lookup misses and an insertion
+/// is skipped: that costs time and never changes an answer, and no thread, interrupt or fork can deadlock on the lock.
 pub(crate) struct Cache<V> {
     capacity: usize,
     contents: RwLock<Contents<V>>,
@@ -26,13 +26,13 @@ struct Contents<V> {
 struct Tail(u128);
 
 impl Tail {
-    fn of(key: &str) -> Self {
-        Self(key.bytes().rev().take(size_of::<Self>()).fold(0, |tail, byte| tail << 8 | u128::from(byte)))
+    fn of(key: &[u8]) -> Self {
+        Self(key.iter().rev().take(size_of::<Self>()).fold(0, |tail, &byte| tail << 8 | u128::from(byte)))
     }
 }
 
 struct Entry<V> {
-    key: Box<str>,
+    key: Box<[u8]>,
     value: V,
     was_used: AtomicBool,
 }
@@ -44,14 +44,16 @@ impl<V: Clone> Cache<V> {
         Self { capacity, contents: RwLock::new(contents) }
     }
 
-    pub(crate) fn get(&self, key: &str) -> Option<V> {
+    pub(crate) fn get(&self, key: impl AsRef<[u8]>) -> Option<V> {
+        let key = key.as_ref();
         let contents = self.contents.try_read()?;
         let entry = contents.entries.get(&Tail::of(key)).filter(|entry| *entry.key == *key)?;
         entry.was_used.store(true, Relaxed);
         Some(entry.value.clone())
     }
 
-    pub(crate) fn insert(&self, key: &str, value: V) {
+    pub(crate) fn insert(&self, key: impl AsRef<[u8]>, value: V) {
+        let key = key.as_ref();
         let Some(room) = self.capacity.checked_sub(key.len()) else { return };
         let Some(mut contents) = self.contents.try_write() else { return };
         contents.shrink_to(room);
@@ -91,7 +93,7 @@ mod tests {
         let cache = Cache::new(40);
         cache.insert("busy", -1);
         for n in 0..1000 {
-            cache.insert(&format!("{n:04}"), n);
+            cache.insert(format!("{n:04}"), n);
             assert_eq!(cache.get("busy"), Some(-1));
         }
         assert_eq!(cache.contents.read().entries.len(), 10);

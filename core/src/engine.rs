@@ -10,7 +10,7 @@ use crate::grant::{Chain, Verified};
 use crate::json::is_safe_integer;
 use crate::key::Verifier;
 use crate::proof::{self, PROOF_WINDOW};
-use crate::{Decision, Proof, PublicKey, Request, Statement, base64url};
+use crate::{Decision, Grant, Proof, PublicKey, Request, Statement, base64url};
 
 /// Decides requests, and remembers the grants and statements that it has verified.
 ///
@@ -19,11 +19,12 @@ use crate::{Decision, Proof, PublicKey, Request, Statement, base64url};
 pub struct Engine {
     grants: Cache<Verified>,
     statements: Cache<Arc<Statement>>,
-    agents: Cache<Verifier>,
+    /// The keys that sign again and again: those of agents and of principals.
+    keys: Cache<Verifier>,
 }
 
 impl Engine {
-    /// The capacity of [`Engine::new`]: room for about 2,000 three-block grants.
+    /// The capacity of [`Engine::new`]: room for about 2,100 three-block grants, which then take 20 MiB.
     pub const DEFAULT_CAPACITY: usize = 4 << 20;
 
     /// An engine with the default capacity.
@@ -31,12 +32,12 @@ impl Engine {
         Self::with_capacity(Self::DEFAULT_CAPACITY)
     }
 
-    /// An engine that remembers at most `token_bytes` of grants, statements and keys, counted as they are written.
-    /// Compiled, a typical grant takes about eight times its length. Zero turns the cache off.
+    /// An engine that remembers at most `token_bytes` of grants, statements and keys, as they arrive.
+    /// Compiled, a typical grant takes about seven times its length. Zero turns the cache off.
     pub const fn with_capacity(token_bytes: usize) -> Self {
         // Apart, because anyone can sign a statement or a proof, and that must not evict trusted grants.
         let share = token_bytes / 32;
-        Self { grants: Cache::new(share * 24), statements: Cache::new(share * 7), agents: Cache::new(share) }
+        Self { grants: Cache::new(share * 24), statements: Cache::new(share * 7), keys: Cache::new(share) }
     }
 
     /// Decides `request`, as [`authorize`](crate::authorize()) does. With a warm cache it does not allocate.
@@ -48,6 +49,17 @@ impl Engine {
     /// The key that made `proof`, if it is fresh at `now` and covers `verb` on `target` at the service `audience`.
     pub fn verify_proof(&self, proof: &Proof, audience: &str, verb: &str, target: &str, now: i64) -> Option<PublicKey> {
         self.prover(proof, audience, verb, target, now).ok()
+    }
+
+    /// The grant that `token` spells, if it leads from one of the `trust`ed principals to `holder`. A host needs it to
+    /// look up standing; whether it allows anything is for [`authorize`](Self::authorize) to say.
+    pub fn verify_grant(&self, token: &str, trust: &[PublicKey], holder: PublicKey) -> Option<Grant> {
+        self.admit(token, trust, holder).ok().map(|chain| Grant::from_verified(token, chain))
+    }
+
+    /// The statement that `token` spells, if its signature holds.
+    pub fn verify_statement(&self, token: &str) -> Option<Statement> {
+        self.statement(token).map(Arc::unwrap_or_clone)
     }
 
     pub(crate) fn prover(
@@ -66,16 +78,17 @@ impl Engine {
         }
         let key: PublicKey = proof.key.parse().map_err(|_| Refusal::BadProof)?;
         let signature = base64url::decode_array(&proof.sig).ok_or(Refusal::BadProof)?;
-        let known = self.agents.get(&proof.key);
-        let is_new = known.is_none();
-        let verifier = known.or_else(|| key.verifier()).ok_or(Refusal::BadProof)?;
-        if !verifier.accepts(&proof::message(aud, verb, target, proof.ts), &signature) {
-            return Err(Refusal::BadProof);
+        let message = proof::message(aud, verb, target, proof.ts);
+        self.check_with(key, |verifier| verifier.accepts(&message, &signature).then_some(key)).ok_or(Refusal::BadProof)
+    }
+
+    /// Lends `key`, unpacked, to `check`, and remembers it if the check passes.
+    fn check_with<T>(&self, key: PublicKey, check: impl FnOnce(&Verifier) -> Option<T>) -> Option<T> {
+        if let Some(known) = self.keys.get(key.to_bytes()) {
+            return check(&known);
         }
-        if is_new {
-            self.agents.insert(&proof.key, verifier);
-        }
-        Ok(key)
+        let verifier = key.verifier()?;
+        check(&verifier).inspect(|_| self.keys.insert(key.to_bytes(), verifier))
     }
 
     /// The verified chain of `token`, if it leads from a trusted principal to `agent`. The cheapest checks come first.
@@ -90,7 +103,8 @@ impl Engine {
         }
         let chain = Chain::decode(token).map_err(Refusal::BadToken)?;
         check_ends(&chain)?;
-        let verified = chain.verify().ok_or(Refusal::BadSignature)?;
+        let verified = self.check_with(chain.principal(), |key| chain.verify(Some(key)));
+        let verified = verified.ok_or(Refusal::BadSignature)?;
         self.grants.insert(token, verified.clone());
         Ok(verified)
     }

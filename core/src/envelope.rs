@@ -5,6 +5,7 @@ use core::ops::Range;
 
 use crate::error::{Error, Excerpt, Result};
 use crate::json::{self, Object, Value};
+use crate::key::Verifier;
 use crate::{PublicKey, SecretKey, base64url};
 
 /// The longest grant or statement, in characters.
@@ -87,7 +88,7 @@ impl Envelope {
     }
 
     /// Checks the signature over the very bytes that arrived in `text`.
-    pub(crate) fn is_signed_by(&self, key: &PublicKey, text: &str) -> bool {
-        text.get(self.signed_part.clone()).is_some_and(|payload| key.signed(payload, &self.signature))
+    pub(crate) fn is_signed_by(&self, key: &PublicKey, text: &str, unpacked: Option<&Verifier>) -> bool {
+        text.get(self.signed_part.clone()).is_some_and(|payload| key.signed(payload, &self.signature, unpacked))
     }
 }

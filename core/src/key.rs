@@ -31,8 +31,12 @@ impl PublicKey {
         VerifyingKey::from_bytes(&self.0).ok().map(Verifier)
     }
 
-    pub(crate) fn signed(&self, message: &str, signature: &[u8; 64]) -> bool {
-        self.verifier().is_some_and(|verifier| verifier.accepts(message, signature))
+    /// Whether this key made `signature`. If `unpacked` is this key's, it saves a tenth of the work.
+    pub(crate) fn signed(&self, message: &str, signature: &[u8; 64], unpacked: Option<&Verifier>) -> bool {
+        match unpacked.filter(|verifier| *verifier.0.as_bytes() == self.0) {
+            Some(verifier) => verifier.accepts(message, signature),
+            None => self.verifier().is_some_and(|verifier| verifier.accepts(message, signature)),
+        }
     }
 }
 

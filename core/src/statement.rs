@@ -166,7 +166,10 @@ impl Statement {
             expires: json::field(&payload, "exp")?,
             claim: Claim::from_parts(json::field(&payload, "typ")?, body).map_err(|error| error.at("body"))?,
         };
-        envelope.is_signed_by(&statement.issuer, &text).then_some(statement).ok_or_else(|| Error::new("bad signature"))
+        envelope
+            .is_signed_by(&statement.issuer, &text, None)
+            .then_some(statement)
+            .ok_or_else(|| Error::new("bad signature"))
     }
 
     /// The key that signed it.

@@ -8,6 +8,7 @@ use crate::caveat::{Budgets, Compiled};
 use crate::envelope::{self, Envelope};
 use crate::error::{Error, Result};
 use crate::json::{self, Value};
+use crate::key::Verifier;
 
 /// One link of a grant: a key hands authority to another, under caveats.
 pub struct Block {
@@ -119,13 +120,13 @@ impl Chain {
         Ok(Self { first, later, budgets, text })
     }
 
-    pub(crate) fn verify(self) -> Option<Verified> {
-        self.is_authentic().then(|| Verified(Arc::new(self)))
+    pub(crate) fn verify(self, unpacked: Option<&Verifier>) -> Option<Verified> {
+        self.is_authentic(unpacked).then(|| Verified(Arc::new(self)))
     }
 
-    pub(super) fn is_authentic(&self) -> bool {
+    pub(super) fn is_authentic(&self, unpacked: Option<&Verifier>) -> bool {
         self.blocks().all(|block| block.follows_its_parent)
-            && self.blocks().all(|block| block.envelope.is_signed_by(&block.signer, &self.text))
+            && self.blocks().all(|block| block.envelope.is_signed_by(&block.signer, &self.text, unpacked))
     }
 
     pub(crate) fn blocks(&self) -> impl DoubleEndedIterator<Item = &Block> + Clone {

@@ -62,7 +62,7 @@ pub fn inspect(token: &str) -> Result<Inspection> {
         id: chain.id().into(),
         principal: chain.principal(),
         holder: chain.last().holder,
-        verified: chain.is_authentic(),
+        verified: chain.is_authentic(None),
         blocks: chain.blocks().map(inspect_block).collect(),
     })
 }

@@ -86,6 +86,10 @@ impl Grant {
         Ok(envelope::to_token(PREFIX, &format!("{earlier},{block}]")))
     }
 
+    pub(crate) fn from_verified(token: &str, chain: Verified) -> Self {
+        Self { token: token.into(), chain }
+    }
+
     /// The `pg1.` text.
     pub fn token(&self) -> &str {
         &self.token
@@ -146,7 +150,7 @@ impl FromStr for Grant {
     type Err = Error;
 
     fn from_str(token: &str) -> Result<Self> {
-        let chain = Chain::decode(token).map_err(invalid)?.verify();
+        let chain = Chain::decode(token).map_err(invalid)?.verify(None);
         Ok(Self { chain: chain.ok_or_else(|| invalid("a link or a signature does not hold"))?, token: token.into() })
     }
 }
