@@ -110,7 +110,15 @@ impl IntoIterator for Object {
 /// Comparing every pair is quickest for the usual small object.
 fn surely_distinct(entries: &[(Text, Value)]) -> bool {
     let is_new = |(place, (key, _)): (usize, &(Text, Value))| entries.iter().take(place).all(|(other, _)| other != key);
-    entries.len() <= 16 && entries.iter().enumerate().all(is_new)
+    if entries.len() <= 16 { entries.iter().enumerate().all(is_new) } else { hashes_differ(entries) }
+}
+
+/// Hashes (FNV-1a) sort far faster than keys. Keys chosen to collide gain nothing: they are then sorted themselves.
+fn hashes_differ(entries: &[(Text, Value)]) -> bool {
+    let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    let mut hashes: Vec<u64> = entries.iter().map(|(key, _)| key.bytes().fold(0xcbf2_9ce4_8422_2325, mix)).collect();
+    hashes.sort_unstable();
+    hashes.is_sorted_by(|a, b| a < b)
 }
 
 fn merge_repeats(entries: &mut Vec<(Text, Value)>) -> Option<Text> {

@@ -25,6 +25,15 @@ struct Parser<'a> {
 /// Boxed, so that the results on the parser's hot path and its stack frames stay small.
 type Parsed<T> = Result<T, alloc::boxed::Box<Error>>;
 
+/// Grows a long list by an eighth, where `Vec` would double it, so that memory stays in step with the text.
+#[inline]
+fn push<T>(list: &mut Vec<T>, item: T) {
+    if list.len() == list.capacity() && list.len() >= 1024 {
+        list.reserve_exact(list.len() / 8);
+    }
+    list.push(item);
+}
+
 impl<'a> Parser<'a> {
     fn document(mut self) -> Result<Value> {
         if self.text.len() > MAX_BYTES {
@@ -58,7 +67,7 @@ impl<'a> Parser<'a> {
             if !items.is_empty() && !self.eat_token(b',') {
                 return self.expected("`,` or `]`");
             }
-            items.push(self.value(depth)?);
+            push(&mut items, self.value(depth)?);
         }
         Ok(Value::Array(items))
     }
@@ -77,7 +86,7 @@ impl<'a> Parser<'a> {
             if !self.eat_token(b':') {
                 return self.expected("`:`");
             }
-            entries.push((key, self.value(depth)?));
+            push(&mut entries, (key, self.value(depth)?));
         }
         match Object::from_entries(entries) {
             (_, Some(key)) if self.refuses_repeats => {
