@@ -1,0 +1,33 @@
+//! Parley's benchmarks. Each suite prints Markdown tables; docs/performance.md has the method.
+//!
+//! `cargo run --release [--features peers] -- [SUITE…]`
+
+mod clock;
+mod coprocess;
+mod harness;
+mod heap;
+mod job;
+#[cfg(feature = "peers")]
+mod peers;
+mod suites;
+
+use anyhow::{Result, bail};
+use suites::SUITES;
+
+fn main() -> Result<()> {
+    let names = SUITES.map(|(name, _)| name);
+    let chosen: Vec<String> = std::env::args().skip(1).collect();
+    if let Some(unknown) = chosen.iter().find(|name| !names.contains(&name.as_str())) {
+        bail!("there is no suite {unknown:?}; the suites are {}", names.join(", "));
+    }
+    if cfg!(debug_assertions) {
+        bail!("a debug build measures nothing useful; add --release");
+    }
+    for (name, run) in SUITES {
+        if chosen.is_empty() || chosen.iter().any(|choice| choice == name) {
+            println!("\n## {name}\n");
+            run()?;
+        }
+    }
+    Ok(())
+}
