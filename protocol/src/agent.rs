@@ -1,0 +1,142 @@
+//! An agent's own side of every request: its key, what it can show, and how it asks its person. Clients and guards share it.
+
+use parley_protocol_core::json::Value;
+use parley_protocol_core::{Engine, Error, Grant, PublicKey, SecretKey};
+use serde::Serialize;
+
+use crate::approval::inbox::{self, Entry, State};
+use crate::ledger::Caller;
+use crate::wallet::{self, Held};
+use crate::{ApprovalRequest, Consent, ErrorCode, Fault, Fix, Io, Proposal};
+
+/// An agent's key, and its tokens.
+#[derive(Debug)]
+pub struct Agent {
+    key: SecretKey,
+    given: Vec<Held>,
+    engine: Engine,
+}
+
+/// A request that waits for the person.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Pending {
+    /// The short id that `parley approve` takes.
+    pub id: String,
+    /// The whole request as a `pc1.` code, for a person who has no link to this inbox.
+    pub code: String,
+}
+
+impl Agent {
+    /// An agent with these grants and statements. If there is no grant among them, it uses the wallet in its store.
+    pub fn new(key: SecretKey, tokens: &[String]) -> Result<Self, Error> {
+        let hold = |(index, token): (usize, &String)| {
+            Held::new(key.public_key(), token.trim()).map_err(|error| error.at_index(index).at("grants"))
+        };
+        let given = tokens.iter().enumerate().map(hold).collect::<Result<_, _>>()?;
+        Ok(Self { key, given, engine: Engine::new() })
+    }
+
+    /// Its public key.
+    pub fn public_key(&self) -> PublicKey {
+        self.key.public_key()
+    }
+
+    pub(crate) fn key(&self) -> &SecretKey {
+        &self.key
+    }
+
+    /// What it can show at `service`. For the commit of `hash` that includes the person's answers.
+    pub(crate) async fn credentials(&self, io: &Io, service: &str, hash: Option<&str>) -> Result<Caller, Fault> {
+        let has_own_grant = self.given.iter().any(|held| held.principal.is_some());
+        let stored = if has_own_grant { Vec::new() } else { wallet::list(io, self.public_key()).await? };
+        let held: Vec<&Held> = self
+            .given
+            .iter()
+            .chain(&stored)
+            .filter(|held| held.hash.is_none() || held.hash.as_deref() == hash)
+            .collect();
+        let verify = |held: &&Held| self.engine.verify_grant(&held.token, &[held.principal?], self.public_key());
+        let mut grants: Vec<Grant> = held.iter().filter_map(verify).collect();
+        let mut statements: Vec<String> =
+            held.iter().filter(|held| held.principal.is_none()).map(|held| held.token.clone()).collect();
+        if let Some(hash) = hash {
+            for answer in inbox::about(io, &grants, service, hash).await?.into_iter().flat_map(|entry| entry.answers) {
+                match answer.parse() {
+                    Ok(consent) => grants.push(consent),
+                    Err(_) => statements.insert(0, answer),
+                }
+            }
+        }
+        Ok(Caller::new(self.public_key(), grants, statements))
+    }
+
+    /// Files the request behind a `consent_required` from `service`, and gives the fault with what to do next.
+    ///
+    /// The service may be hostile. So the request names the service that we spoke to, our own copy of the proposal and one
+    /// of our own grants, or it is not filed.
+    pub(crate) async fn ask_person(
+        &self,
+        io: &Io,
+        caller: &Caller,
+        service: &str,
+        proposal: &Proposal,
+        fault: Fault,
+    ) -> Result<(Fault, Pending), Fault> {
+        let bogus = |error: Error| {
+            ErrorCode::Conflict
+                .because(format_args!("the service's request for approval is not to be trusted: {error}"))
+        };
+        let mut consent: Consent = *fault.consent.clone().ok_or_else(|| bogus(Error::new("it names no proposal")))?;
+        if consent.service != service {
+            return Err(bogus(Error::new("is another service").at("service")));
+        }
+        let is_named = |grant: &&Grant| {
+            !grant.is_consent()
+                && grant.principal() == consent.principal
+                && consent.chain.as_ref().is_none_or(|chain| chain == grant.chain_id())
+        };
+        let grant =
+            caller.grants().find(is_named).ok_or_else(|| bogus(Error::new("it names none of this agent's grants")))?;
+        consent.holder = Some(self.public_key());
+        // Two ledgers may each have limits to lift, and one approval must satisfy both.
+        for earlier in inbox::about(io, std::slice::from_ref(grant), service, proposal.hash()).await? {
+            if let (Some(waives), Some(before)) = (&mut consent.waives, &earlier.request.consent().waives) {
+                waives.extend(before.iter().cloned());
+            }
+        }
+        let request = ApprovalRequest::new(consent, proposal.clone()).map_err(bogus)?;
+        let entry = Entry::sign(&self.key, grant, request, &fault.message, io.now())
+            .map_err(|error| ErrorCode::Expired.because(error))?;
+        let entry = inbox::file(io, entry).await?;
+        if entry.state == State::Refused {
+            return Err(ErrorCode::Forbidden.because("the person refused this"));
+        }
+        let command = format!("parley approve {}{}", if entry.request.is_v1() { "--v1 " } else { "" }, entry.id);
+        let fix = Fix::new(format_args!("ask the person to run `{command}`, then try again"));
+        let fault = Fault { consent: Some(entry.request.consent().clone().into()), fix: vec![fix], ..fault };
+        Ok((fault, Pending { id: entry.id, code: entry.request.to_code()? }))
+    }
+
+    /// Waits until the person has answered a request or `deadline` has come, and says whether there is an answer.
+    pub(crate) async fn await_answer(
+        &self,
+        io: &Io,
+        consent: &Consent,
+        pending: &Pending,
+        deadline: i64,
+    ) -> Result<bool, Fault> {
+        while io.now() < deadline.min(consent.expires) {
+            if inbox::find(io, consent.principal, &pending.id).await?.state != State::Waiting {
+                return Ok(true);
+            }
+            io.sleep(250).await;
+        }
+        Ok(false)
+    }
+}
+
+/// The proposal to which a consent grant is limited.
+pub(crate) fn only_hash(grant: &Grant) -> Option<&str> {
+    grant.blocks().next()?.caveats().find_map(|caveat| caveat.get("only").and_then(Value::as_str))
+}

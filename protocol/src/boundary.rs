@@ -1,0 +1,182 @@
+//! The machines as JSON text in and JSON text out, for the bindings.
+//!
+//! A host makes a [`Machine`], starts a [`Job`] on it for each request, and resumes that job until it is done:
+//!
+//! ```text
+//! step = job.resume(now, "\"nothing\"")
+//! while step has a "need":  step = job.resume(now, the answer)
+//! ```
+//!
+//! A step is a [`Need`](crate::Need), such as `{"need": "read", "read": {"keys": […]}}`, or `{"done": result}`. An answer
+//! is an [`Answer`]: `"nothing"`, `{"rows": […]}`, `{"applied": true}`, `{"returned": …}`, `{"failed": "why"}` and so on.
+
+use std::sync::Arc;
+
+use parley_protocol_core::json::{self, Object, Value, from_value, to_value};
+use parley_protocol_core::{Action, Error, PublicKey, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::ledger::Credentials;
+use crate::{Address, Answer, Client, Deed, Fault, Guard, Io, Service, Step, Task, Wish, http, limits, patched};
+
+/// A service, a client or a guard. It can run any number of jobs at once.
+#[derive(Clone, Debug)]
+pub enum Machine {
+    /// Made from a [`ServiceConfig`](crate::ServiceConfig).
+    Service(Arc<Service>),
+    /// Made from a [`ClientConfig`](crate::ClientConfig).
+    Client(Arc<Client>),
+    /// Made from a [`GuardConfig`](crate::GuardConfig).
+    Guard(Arc<Guard>),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Discover {
+    budget: Option<i64>,
+    endpoint: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Request {
+    service: String,
+    wish: Wish,
+    budget: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RunFor {
+    credentials: Credentials,
+    holder: Option<PublicKey>,
+    action: Action,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Release {
+    service: String,
+    hash: String,
+}
+
+impl Machine {
+    /// Makes a `service`, `client` or `guard` from its configuration.
+    pub fn new(kind: &str, config: &str) -> Result<Self> {
+        match kind {
+            "service" => Service::new(read(config.as_bytes())?).map(|service| Self::Service(service.into())),
+            "client" => Client::new(read(config.as_bytes())?).map(|client| Self::Client(client.into())),
+            "guard" => Guard::new(read(config.as_bytes())?).map(|guard| Self::Guard(guard.into())),
+            _ => Err(Error::new("must be service, client or guard").at("kind")),
+        }
+    }
+
+    /// Starts a job. `seed` must be fresh from a secure source of randomness.
+    ///
+    /// | Machine | Op | Input | Result |
+    /// |---|---|---|---|
+    /// | service | `handle` | a frame's bytes, whatever they are | the final reply's line, as a string |
+    /// | service | `oversized` | ignored | the same, for a frame that was too long to keep |
+    /// | service | `discover` | `{budget?, endpoint}` | the same, for an HTTP `GET` |
+    /// | client | `request` | `{service, wish, budget?}`; see [`Wish`] | a [`Reply`](crate::Reply) |
+    /// | guard | `run` | a [`Deed`] | a [`Guarded`](crate::Guarded) |
+    /// | guard | `run_for` | `{credentials: {grants, statements?, proof?}, holder?, action}` | the same |
+    /// | guard | `release` | `{service, hash}` | null, or a [`Fault`] |
+    pub fn start(&self, op: &str, input: &[u8], seed: [u8; 32]) -> Result<Job> {
+        Ok(match (self.clone(), op) {
+            (Self::Service(service), "handle") => {
+                let frame = input.to_vec();
+                Job::new(seed, |io| async move { service.handle(&io, &frame).await })
+            }
+            (Self::Service(_), "oversized") => Job::new(seed, |io| async move { Service::oversized(&io) }),
+            (Self::Service(service), "discover") => {
+                let Discover { budget, endpoint } = read(input)?;
+                Job::new(seed, |io| async move { service.discover(&io, budget, &endpoint).await })
+            }
+            (Self::Client(client), "request") => {
+                let Request { service, wish, budget } = read(input)?;
+                Job::new(seed, |io| async move { client.request(&io, &service, &wish, budget).await })
+            }
+            (Self::Guard(guard), "run") => {
+                let deed: Deed = read(input)?;
+                Job::new(seed, |io| async move { guard.run(&io, &deed).await })
+            }
+            (Self::Guard(guard), "run_for") => {
+                let RunFor { credentials, holder, action } = read(input)?;
+                Job::new(seed, |io| async move { guard.run_for(&io, &credentials, holder, action).await })
+            }
+            (Self::Guard(guard), "release") => {
+                let Release { service, hash } = read(input)?;
+                Job::new(seed, |io| async move { Result::<(), Fault>::err(guard.release(&io, &service, &hash).await) })
+            }
+            _ => return Err(Error::new("is not one of this machine's").at("op")),
+        })
+    }
+}
+
+/// One request's [`Task`].
+pub struct Job(Option<Task<'static, Result<Value>>>);
+
+impl Job {
+    /// A job whose result crosses the boundary as JSON.
+    pub fn new<T: Serialize, F: Future<Output = T> + Send + 'static>(
+        seed: [u8; 32],
+        work: impl FnOnce(Io) -> F,
+    ) -> Self {
+        Self(Some(Task::new(seed, |io| {
+            let work = work(io);
+            async move { to_value(&work.await) }
+        })))
+    }
+
+    /// Runs it to its next step. An answer that cannot be read, such as a handler's result that nests too deep, counts
+    /// as `failed`.
+    pub fn resume(&mut self, now: i64, answer: &[u8]) -> Result<String> {
+        let task = self.0.as_mut().ok_or_else(|| Error::new("this job is done"))?;
+        let answer = read(answer).unwrap_or_else(|error| Answer::Failed(format!("the answer cannot be read: {error}")));
+        Ok(match task.resume(now, answer) {
+            Step::Needs(need) => to_value(&need)?.to_compact(),
+            Step::Done(result) => {
+                self.0 = None;
+                Value::from(Object::new().with("done", result?)).to_compact()
+            }
+        })
+    }
+}
+
+/// The rules that need no job. The result is JSON text.
+///
+/// | Op | Input | Result |
+/// |---|---|---|
+/// | `limits` | anything | the [`limits`] that a transport keeps, and the default ports and path |
+/// | `address` | a URL | an [`Address`] |
+/// | `route` | an [`http::Head`] | an [`http::Route`] |
+/// | `patch` | `[params, patch]` | the parameters with a fix or an option applied |
+pub fn rule(op: &str, input: &str) -> Result<String> {
+    let input = json::parse(input)?;
+    let result = match op {
+        "limits" => transport_limits(),
+        "address" => to_value(&from_value::<&str>(&input)?.parse::<Address>()?)?,
+        "route" => to_value(&from_value::<http::Head<'_>>(&input)?.route())?,
+        "patch" => from_value(&input).map(|(params, patch)| patched(&params, &patch))?.into(),
+        _ => return Err(Error::new("must be limits, address, route or patch").at("op")),
+    };
+    Ok(result.to_compact())
+}
+
+fn transport_limits() -> Value {
+    let limits = Object::new()
+        .with("max_frame_bytes", limits::MAX_FRAME_BYTES)
+        .with("max_in_flight_per_connection", limits::MAX_IN_FLIGHT_PER_CONNECTION)
+        .with("max_connections", limits::MAX_CONNECTIONS)
+        .with("transfer_seconds", i64::from(limits::TRANSFER_SECONDS))
+        .with("idle_seconds", i64::from(limits::IDLE_SECONDS))
+        .with("tcp_port", i64::from(crate::TCP_PORT))
+        .with("tls_port", i64::from(crate::TLS_PORT))
+        .with("http_path", crate::HTTP_PATH);
+    limits.into()
+}
+
+fn read<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    from_value(&json::parse(str::from_utf8(bytes).map_err(|_| Error::new("the JSON is not valid UTF-8"))?)?)
+}

@@ -1,0 +1,179 @@
+//! Committing: approvals, and a guarded client's own ledger.
+
+use parley_protocol_core::json::Value;
+use parley_protocol_core::{Action, Reason, Risk, Verdict};
+
+use super::exchange::{Exchanged, Outgoing};
+use super::memory::{Origin, Seen};
+use super::{Client, Peer, Reply};
+use crate::ledger::{Caller, Job, Ledger, Prior, Running};
+use crate::limits::ATTEMPTS;
+use crate::store::{Keep, Write, contended, encode, key};
+use crate::{Consent, ErrorCode, Fault, Fix, Io};
+
+/// A commit that is about to be sent.
+struct Order<'a> {
+    peer: &'a Peer,
+    proposal: &'a str,
+    hash: &'a str,
+    budget: Option<u32>,
+}
+
+impl Client {
+    pub(super) async fn commit(
+        &self,
+        io: &Io,
+        peer: &Peer,
+        proposal: &str,
+        hash: Option<&str>,
+        wait: u32,
+        budget: Option<u32>,
+    ) -> Result<Reply, Fault> {
+        let agent = self
+            .agent
+            .as_ref()
+            .ok_or_else(|| ErrorCode::Unauthorized.because("only an agent with a key and a grant can commit"))?;
+        let seen: Option<Seen> = io.load(&self.memory_key("seen", peer, proposal)).await?;
+        let seen = match (seen, hash) {
+            (Some(seen), _) if hash.is_none_or(|hash| hash == seen.proposal.hash()) => seen,
+            (Some(_), _) => return Err(ErrorCode::Conflict.because("the hash is not this proposal's")),
+            (None, Some(hash)) if self.ledger.is_none() => {
+                let caller = agent.credentials(io, &peer.id, Some(hash)).await?;
+                return Ok(self.post(io, &Order { peer, proposal, hash, budget }, &caller, None).await?.reply);
+            }
+            (None, _) => {
+                let fault = ErrorCode::NotFound
+                    .because(format_args!("this agent was not offered {proposal:.40} by {}", peer.id));
+                return Err(fault.fix(Fix::new("send the INTENT again")));
+            }
+        };
+        let deadline = io.now() + i64::from(wait);
+        loop {
+            let caller = agent.credentials(io, &peer.id, Some(seen.proposal.hash())).await?;
+            let reply = self.attempt(io, peer, &seen, &caller, budget).await.unwrap_or_else(Reply::from);
+            let Some(fault) = reply.fault().filter(|fault| fault.code == ErrorCode::ConsentRequired) else {
+                return Ok(reply);
+            };
+            let (fault, pending) = agent.ask_person(io, &caller, &peer.id, &seen.proposal, fault).await?;
+            match &fault.consent {
+                Some(consent) if agent.await_answer(io, consent, &pending, deadline).await? => {}
+                _ => return Ok(Reply { approval: Some(pending), ..fault.into() }),
+            }
+        }
+    }
+
+    /// What a service does with `auto`, done here. `None` leaves the agent with its proposals.
+    pub(super) async fn commit_at_once(
+        &self,
+        io: &Io,
+        peer: &Peer,
+        proposal: &str,
+        budget: Option<u32>,
+    ) -> Result<Option<Reply>, Fault> {
+        let seen = io.load::<Seen>(&self.memory_key("seen", peer, proposal)).await?;
+        let (Some(seen), Some(ledger), Some(caller)) = (seen, &self.ledger, self.caller(io, peer, None).await?) else {
+            return Ok(None);
+        };
+        if seen.proposal.undo_window().is_none_or(|window| window <= 0)
+            || ledger.judge(io, &caller, seen.proposal.action(&peer.id, &seen.params)).await?.report.reason
+                != Reason::Granted
+        {
+            return Ok(None);
+        }
+        let reply = self.attempt(io, peer, &seen, &caller, budget).await.unwrap_or_else(Reply::from);
+        Ok(match (reply.fault().map(|fault| fault.code), reply.frame.clone()) {
+            (Some(ErrorCode::ConsentRequired | ErrorCode::Forbidden | ErrorCode::Unauthorized), _) => None,
+            (None, Value::Object(frame)) => Some(Reply::new(frame.with("auto", true).into()).unwrap_or(reply)),
+            _ => Some(reply),
+        })
+    }
+
+    async fn attempt(
+        &self,
+        io: &Io,
+        peer: &Peer,
+        seen: &Seen,
+        caller: &Caller,
+        budget: Option<u32>,
+    ) -> Result<Reply, Fault> {
+        let order = Order { peer, proposal: seen.proposal.id(), hash: seen.proposal.hash(), budget };
+        let reply = match &self.ledger {
+            Some(ledger) => self.attempt_guarded(io, ledger, &order, seen, caller).await?,
+            None => self.post(io, &order, caller, None).await?.reply,
+        };
+        // The commit has happened, so failing to note its receipt must not hide that.
+        let origin = Origin { capability: seen.proposal.capability().into(), intended: None };
+        let _ = self.remember(io, peer, &origin, &reply).await;
+        if let Some(receipt) = reply.receipt().filter(|_| self.ledger.is_some()) {
+            let _ = io
+                .apply([Write::put(self.memory_key("receipt", peer, receipt), encode(&origin)?, Keep::Indefinitely)])
+                .await;
+        }
+        Ok(reply)
+    }
+
+    /// Reserves in the agent's own ledger, then sends. Only a plain refusal of the first and only copy releases.
+    async fn attempt_guarded(
+        &self,
+        io: &Io,
+        ledger: &Ledger,
+        order: &Order<'_>,
+        seen: &Seen,
+        caller: &Caller,
+    ) -> Result<Reply, Fault> {
+        let (action, id) = (seen.proposal.action(&order.peer.id, &seen.params), key(&[&order.peer.id, order.hash]));
+        let mut judged = caller.clone();
+        judged.retain(|grant| !grant.is_consent());
+        for _ in 0..ATTEMPTS {
+            if let Prior::Done(earlier) | Prior::InDoubt(earlier) = ledger.outcome(io, &id).await? {
+                // It is counted already, and the service runs nothing twice, so asking again is how a doubt is cleared up.
+                // But it may be the first copy to arrive, so a stop since then holds it back.
+                match earlier.is_done() {
+                    true => ledger.allow_replay(io, &judged, action).await?,
+                    false => ledger.allow_resend(io, &judged, action).await?,
+                }
+                let reply = self.post(io, order, caller, None).await?.reply;
+                if reply.receipt().is_some() && !earlier.is_done() {
+                    let _ = earlier.finish(io, Value::Null, None).await;
+                }
+                return Ok(reply);
+            }
+            let judgement = ledger.judge(io, &judged, action.clone()).await?;
+            if judgement.report.decision != Verdict::Allow {
+                let fault = ledger.refuse(io, &judgement, Some(seen.proposal.summary())).await;
+                return Err(Fault {
+                    consent: judgement.report.approval.map(|needed| Consent::new(needed, &seen.proposal).into()),
+                    ..fault
+                });
+            }
+            let job = Job { id: id.clone(), summary: seen.proposal.summary().into(), ..Job::default() };
+            let Some(mut running) = ledger.reserve(io, &judgement, job).await? else { continue };
+            let Exchanged { reply, is_uncertain, was_sent } = self.post(io, order, caller, Some(&mut running)).await?;
+            let had_no_effect = |fault: &Fault| {
+                !is_uncertain && (!was_sent || !matches!(fault.code, ErrorCode::Unavailable | ErrorCode::Internal))
+            };
+            // If this is not recorded, the lease lapses and the commit stays counted.
+            match reply.fault() {
+                None if reply.receipt().is_some() => drop(running.finish(io, Value::Null, None).await),
+                Some(fault) if had_no_effect(&fault) => drop(running.release(io, &fault.message).await),
+                _ => running.doubt(io, &reply.lens).await,
+            }
+            return Ok(reply);
+        }
+        Err(contended())
+    }
+
+    async fn post(
+        &self,
+        io: &Io,
+        order: &Order<'_>,
+        caller: &Caller,
+        lease: Option<&mut Running>,
+    ) -> Result<Exchanged, Fault> {
+        let request =
+            Outgoing::new(io, "COMMIT", order.budget).with("proposal", order.proposal).with("hash", order.hash);
+        let request =
+            self.sign(io, request, &Action::commit(&order.peer.id, "", order.hash, Risk::Low), Some(caller))?;
+        Ok(self.exchange(io, &order.peer.address, request, lease).await)
+    }
+}

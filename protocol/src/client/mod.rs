@@ -1,0 +1,246 @@
+//! The client. It signs proofs, attaches grants and approvals, pins services and remembers hashes.
+
+mod commit;
+mod exchange;
+mod memory;
+pub mod pins;
+mod reply;
+
+use parley_protocol_core::json::{self, Object, Value};
+use parley_protocol_core::{Action, Error, Proof, SecretKey, Verb};
+use serde::Deserialize;
+
+use exchange::Outgoing;
+use memory::Origin;
+pub use reply::Reply;
+
+use crate::ledger::{AGENT_LEDGER, Caller, Ledger};
+use crate::proposal::with_args;
+use crate::service::{auto_target, no_params};
+use crate::{Address, Agent, ErrorCode, Fault, Io};
+
+/// How a client is set up.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ClientConfig {
+    /// The agent's key. Without one, the client can only read and plan, anonymously.
+    pub key: Option<SecretKey>,
+    /// Its grants and statements. If there is no grant among them, it uses the wallet in its store.
+    #[serde(default)]
+    pub grants: Vec<String>,
+    /// What it calls itself in `HELLO`.
+    pub name: Option<String>,
+    /// Whether it also judges every request itself, and counts in the agent's own ledger. Then a total holds across all
+    /// services, and a stop in this store reaches them all.
+    #[serde(default)]
+    pub guarded: bool,
+    /// How many seconds it waits for a reply, if not 120.
+    pub timeout: Option<u32>,
+}
+
+/// What an agent asks of a service.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(tag = "verb", rename_all = "UPPERCASE", deny_unknown_fields)]
+#[allow(missing_docs, reason = "each variant explains its fields")]
+pub enum Wish {
+    /// What can it do?
+    Hello {},
+    /// Read something.
+    Ask {
+        capability: String,
+        #[serde(default = "no_params")]
+        params: Value,
+    },
+    /// Plan something, and with `auto`, do it if a grant allows that outright and it can be undone.
+    Intent {
+        capability: String,
+        #[serde(default = "no_params")]
+        params: Value,
+        goal: Option<String>,
+        #[serde(default)]
+        auto: bool,
+    },
+    /// Carry out a proposal. `hash` is only needed for one that this client has not seen. If it needs approval, `wait`
+    /// that many seconds for the person.
+    Commit {
+        proposal: String,
+        hash: Option<String>,
+        #[serde(default)]
+        wait: u32,
+    },
+    /// Reverse a commit.
+    Undo { receipt: String },
+    /// Read more of a reply that was cut.
+    Expand { handle: String },
+}
+
+/// One agent's client, for any number of services. All that it remembers is in its store.
+#[derive(Debug)]
+pub struct Client {
+    agent: Option<Agent>,
+    name: String,
+    ledger: Option<Ledger>,
+    timeout: u32,
+}
+
+/// A service whose id is pinned to its address.
+struct Peer {
+    id: String,
+    address: Address,
+}
+
+impl Client {
+    /// Checks the grants.
+    pub fn new(config: ClientConfig) -> Result<Self, Error> {
+        if config.key.is_none() && (config.guarded || !config.grants.is_empty()) {
+            return Err(Error::new("is required in order to use a grant").at("key"));
+        }
+        Ok(Self {
+            agent: config.key.map(|key| Agent::new(key, &config.grants)).transpose()?,
+            name: config.name.unwrap_or_else(|| "parley".into()),
+            ledger: config.guarded.then(|| Ledger::new(AGENT_LEDGER)),
+            timeout: config.timeout.unwrap_or(120),
+        })
+    }
+
+    /// Sends one request to `service`, which is a URL or the id of a service that has been met.
+    ///
+    /// A URL can name a program to run, so never pass on one that a model or a remote document chose.
+    pub async fn request(&self, io: &Io, service: &str, wish: &Wish, budget: Option<u32>) -> Reply {
+        self.reach(io, service, wish, budget).await.unwrap_or_else(Reply::from)
+    }
+
+    async fn reach(&self, io: &Io, service: &str, wish: &Wish, budget: Option<u32>) -> Result<Reply, Fault> {
+        let pin = pins::find(io, service).await?;
+        let address: Address = match &pin {
+            Some(pin) => pin.url.parse()?,
+            None if Address::is_url(service) => service.parse()?,
+            None => return Err(pins::unknown(service)),
+        };
+        let Some(pin) = pin.filter(|_| *wish != Wish::Hello {}) else {
+            let is_hello = *wish == Wish::Hello {};
+            let (peer, brief) = self.hello(io, address, budget.filter(|_| is_hello)).await?;
+            return if is_hello { Ok(brief) } else { self.send(io, &peer, wish, budget).await };
+        };
+        let peer = Peer { id: pin.id, address };
+        let reply = self.send(io, &peer, wish, budget).await?;
+        // Another service may have taken over this URL, and then our proof named the wrong one.
+        if Address::is_url(service) && reply.fault().is_some_and(|fault| fault.code == ErrorCode::Unauthorized) {
+            let (present, _) = self.hello(io, peer.address, None).await?;
+            if present.id != peer.id {
+                return self.send(io, &present, wish, budget).await;
+            }
+        }
+        Ok(reply)
+    }
+
+    async fn hello(&self, io: &Io, address: Address, budget: Option<u32>) -> Result<(Peer, Reply), Fault> {
+        let mut request = Outgoing::new(io, "HELLO", budget);
+        if let Some(agent) = &self.agent {
+            request = request
+                .with("agent", Object::new().with("name", &*self.name).with("key", agent.public_key().to_string()));
+        }
+        let brief = self.exchange(io, &address, request, None).await.reply;
+        let about = |field| brief.frame.get("service")?.get(field)?.as_str().filter(|_| brief.kind() == "BRIEF");
+        let (Some(id), Some(name)) = (about("id"), about("name")) else {
+            return Err(brief
+                .fault()
+                .unwrap_or_else(|| ErrorCode::Internal.because("the service did not answer HELLO with a BRIEF")));
+        };
+        Ok((Peer { id: pins::meet(io, &address, id, name).await?.id, address }, brief))
+    }
+
+    async fn send(&self, io: &Io, peer: &Peer, wish: &Wish, budget: Option<u32>) -> Result<Reply, Fault> {
+        let new = |verb: Verb| Outgoing::new(io, verb.as_str(), budget);
+        let (request, action, origin) = match wish {
+            Wish::Hello {} => return Ok(self.hello(io, peer.address.clone(), budget).await?.1),
+            Wish::Commit { proposal, hash, wait } => {
+                return self.commit(io, peer, proposal, hash.as_deref(), *wait, budget).await;
+            }
+            Wish::Ask { capability, params } => (
+                new(Verb::Ask).with("capability", &**capability).with("params", params.clone()),
+                with_args(Action::ask(&peer.id, capability), params),
+                Origin { capability: capability.clone(), intended: None },
+            ),
+            Wish::Intent { capability, params, goal, auto } => {
+                let mut request = new(Verb::Intent).with("capability", &**capability).with("params", params.clone());
+                let mut action = with_args(Action::new(&peer.id, Verb::Intent, capability), params);
+                if let Some(goal) = goal {
+                    request = request.with("goal", &**goal);
+                }
+                // A guarded client must reserve before anything is committed, so it commits by itself.
+                if *auto && self.ledger.is_none() {
+                    action = action.target(auto_target(capability, &request.id));
+                    request = request.with("auto", true);
+                }
+                (request, action, Origin { capability: capability.clone(), intended: Some(params.clone()) })
+            }
+            Wish::Undo { receipt } => {
+                let origin: Origin = io.load(&self.memory_key("receipt", peer, receipt)).await?.unwrap_or_default();
+                (
+                    new(Verb::Undo).with("receipt", &**receipt),
+                    Action::new(&peer.id, Verb::Undo, &origin.capability).target(receipt),
+                    origin,
+                )
+            }
+            Wish::Expand { handle } => {
+                let origin: Origin = io.load(&self.memory_key("cut", peer, handle)).await?.unwrap_or_default();
+                (
+                    new(Verb::Expand).with("handle", &**handle),
+                    Action::new(&peer.id, Verb::Expand, &origin.capability).target(handle),
+                    origin,
+                )
+            }
+        };
+        let caller = self.caller(io, peer, None).await?;
+        if let (Some(ledger), Some(caller)) = (&self.ledger, &caller) {
+            precheck(io, ledger, caller, &action).await?;
+        }
+        let reply =
+            self.exchange(io, &peer.address, self.sign(io, request, &action, caller.as_ref())?, None).await.reply;
+        match self.remember(io, peer, &origin, &reply).await {
+            // What has been done must be reported, even if its handles cannot be noted.
+            Err(fault) if reply.kind() != "RECEIPT" => return Err(fault),
+            _ => {}
+        }
+        match (wish, reply.proposals().first()) {
+            (Wish::Intent { auto: true, .. }, Some(first)) if self.ledger.is_some() => {
+                Ok(self.commit_at_once(io, peer, first, budget).await?.unwrap_or(reply))
+            }
+            _ => Ok(reply),
+        }
+    }
+
+    async fn caller(&self, io: &Io, peer: &Peer, hash: Option<&str>) -> Result<Option<Caller>, Fault> {
+        let Some(agent) = &self.agent else { return Ok(None) };
+        agent.credentials(io, &peer.id, hash).await.map(Some)
+    }
+
+    fn sign(
+        &self,
+        io: &Io,
+        mut request: Outgoing,
+        action: &Action,
+        caller: Option<&Caller>,
+    ) -> Result<Outgoing, Fault> {
+        let (Some(agent), Some(caller)) = (&self.agent, caller) else { return Ok(request) };
+        if caller.has_grant() {
+            request = request.with("grants", caller.grants().map(String::from).collect::<Value>());
+        }
+        if !caller.statements().is_empty() {
+            request = request.with("statements", caller.statements().to_vec());
+        }
+        Ok(request.with("proof", json::to_value(&Proof::for_action(agent.key(), action, io.now())?)?))
+    }
+}
+
+/// Judges a request other than a commit before it is sent. Only the service knows which resources it touches, so `res`
+/// is left to the service. The rest of a `BRIEF` belongs to no capability, and is open to all.
+async fn precheck(io: &Io, ledger: &Ledger, caller: &Caller, action: &Action) -> Result<(), Fault> {
+    match (action.verb, action.capability.is_empty()) {
+        (Verb::Expand, true) => Ok(()),
+        (Verb::Undo, true) => Err(ErrorCode::NotFound.because("this agent was not given that receipt")),
+        _ => ledger.require(io, caller, action.clone().resources([""; 0])).await.map(drop),
+    }
+}

@@ -1,0 +1,82 @@
+//! A final reply, as a client hands it on.
+
+use std::fmt;
+
+use parley_protocol_core::json::{self, Value};
+use parley_protocol_core::{Error, lens};
+use serde::Serialize;
+
+use crate::frame::Body;
+use crate::{ErrorCode, Fault, Pending};
+
+/// The end of a request. A failure on this side, such as a service that is down, is an `ERROR` reply too.
+/// It displays as its Lens.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Reply {
+    /// The frame.
+    pub frame: Value,
+    /// Its display form, rendered here.
+    pub lens: String,
+    /// After `consent_required`, the request that now waits for the person.
+    pub approval: Option<Pending>,
+}
+
+impl Reply {
+    pub(super) fn new(mut frame: Value) -> Result<Self, Error> {
+        if let Value::Object(fields) = &mut frame {
+            fields.remove("lens");
+        }
+        Ok(Self { lens: lens::display_reply(&frame)?, frame, approval: None })
+    }
+
+    /// `BRIEF`, `ANSWER`, `PROPOSALS`, `CLARIFY`, `RECEIPT` or `ERROR`.
+    pub fn kind(&self) -> &str {
+        self.frame.get("kind").and_then(Value::as_str).unwrap_or_default()
+    }
+
+    /// What went wrong, if this is an `ERROR`.
+    pub fn fault(&self) -> Option<Fault> {
+        (self.kind() == "ERROR")
+            .then(|| json::from_value(&self.frame).unwrap_or_else(|_| ErrorCode::Internal.because(&self.lens)))
+    }
+
+    /// An answer's data, or a receipt's result.
+    pub fn data(&self) -> &Value {
+        self.frame.get("data").or_else(|| self.frame.get("receipt")?.get("result")).unwrap_or(&Value::Null)
+    }
+
+    /// The ids of its proposals, the best first.
+    pub fn proposals(&self) -> Vec<&str> {
+        self.each("proposals", "id")
+    }
+
+    /// Its receipt's id.
+    pub fn receipt(&self) -> Option<&str> {
+        self.frame.get("receipt")?.get("id")?.as_str()
+    }
+
+    /// The handles of what was cut.
+    pub fn handles(&self) -> Vec<&str> {
+        self.each("more", "handle")
+    }
+
+    fn each(&self, list: &str, field: &str) -> Vec<&str> {
+        let items = self.frame.get(list).and_then(Value::as_array).unwrap_or_default();
+        items.iter().filter_map(|item| item.get(field)?.as_str()).collect()
+    }
+}
+
+impl From<Fault> for Reply {
+    fn from(fault: Fault) -> Self {
+        let plain = format!("✗ {fault}");
+        let frame = Body::from(fault).into_frame("local", "?");
+        Self { lens: lens::display_reply(&frame).unwrap_or(plain), frame, approval: None }
+    }
+}
+
+impl fmt::Display for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.lens)
+    }
+}

@@ -1,0 +1,132 @@
+//! Who is asking, and under which grants.
+
+use parley_protocol_core::json::Value;
+use parley_protocol_core::{Action, Block, Claim, Engine, Grant, Proof, PublicKey, Report, Request, Verb};
+use serde::Deserialize;
+
+use super::Ledger;
+use crate::Fault;
+
+/// The most grants, and the most statements, that `authorize()` takes.
+pub(crate) const MAX_ATTACHMENTS: usize = 32;
+
+/// What an agent shows with a request. None of it is verified yet.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[non_exhaustive]
+pub struct Credentials {
+    /// Its tokens.
+    #[serde(default)]
+    pub grants: Vec<String>,
+    /// Approvals, standing and the like.
+    #[serde(default)]
+    pub statements: Vec<String>,
+    /// Its proof.
+    pub proof: Option<Proof>,
+}
+
+/// An agent whose key is known, and those of its grants that lead to it from a trusted principal.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    agent: PublicKey,
+    grants: Vec<Grant>,
+    statements: Vec<String>,
+}
+
+impl Ledger {
+    /// The key that made the proof, if it covers `verb` on `target` at `service`.
+    pub fn prover(&self, shown: &Credentials, service: &str, verb: Verb, target: &str, now: i64) -> Option<PublicKey> {
+        self.engine.verify_proof(shown.proof.as_ref()?, service, verb.as_str(), target, now)
+    }
+
+    /// The caller `agent`, which the host has authenticated, with the grants that hold.
+    pub fn admit(&self, agent: PublicKey, shown: &Credentials, trust: &[PublicKey]) -> Caller {
+        let grants =
+            shown.grants.iter().take(MAX_ATTACHMENTS).filter_map(|token| self.engine.verify_grant(token, trust, agent));
+        Caller::new(agent, grants.collect(), shown.statements.clone())
+    }
+
+    /// The core's own account of why credentials that gave no grant are worth nothing.
+    pub fn turn_away(
+        &self,
+        holder: Option<PublicKey>,
+        shown: &Credentials,
+        trust: &[PublicKey],
+        action: Action,
+        now: i64,
+    ) -> Result<Report, Fault> {
+        let mut request = Request::new(now, action).usage([]);
+        (request.trust, request.grants, request.holder) = (trust.into(), shown.grants.clone(), holder);
+        let no_proof = || Proof { key: String::new(), ts: now, sig: String::new() };
+        request.proof = holder.is_none().then(|| shown.proof.clone().unwrap_or_else(no_proof));
+        Ok(self.engine.authorize(&request)?.report())
+    }
+}
+
+impl Caller {
+    /// An agent with grants that the host trusts. One that is another agent's allows nothing.
+    pub fn new(agent: PublicKey, mut grants: Vec<Grant>, mut statements: Vec<String>) -> Self {
+        grants.truncate(MAX_ATTACHMENTS);
+        statements.truncate(MAX_ATTACHMENTS);
+        Self { agent, grants, statements }
+    }
+
+    /// Its key.
+    pub fn agent(&self) -> PublicKey {
+        self.agent
+    }
+
+    /// Its grants.
+    pub fn grants(&self) -> impl Iterator<Item = &Grant> {
+        self.grants.iter()
+    }
+
+    /// The statements that it attached.
+    pub fn statements(&self) -> &[String] {
+        &self.statements
+    }
+
+    /// Whether it has a grant.
+    pub fn has_grant(&self) -> bool {
+        !self.grants.is_empty()
+    }
+
+    /// Keeps only some of its grants.
+    pub fn retain(&mut self, keep: impl FnMut(&Grant) -> bool) {
+        self.grants.retain(keep);
+    }
+
+    pub(super) fn grant_at(&self, index: usize) -> Option<&Grant> {
+        self.grants.get(index)
+    }
+
+    pub(super) fn principals(&self) -> Vec<PublicKey> {
+        let mut principals: Vec<_> = self.grants.iter().map(Grant::principal).collect();
+        principals.sort();
+        principals.dedup();
+        principals
+    }
+
+    /// The keys that signed its approvals, any of which may have been stopped.
+    pub(super) fn approvers(&self, engine: &Engine) -> Vec<PublicKey> {
+        let statements = self.statements.iter().filter_map(|token| engine.verify_statement(token));
+        statements
+            .filter(|statement| matches!(statement.claim(), Claim::Approval(_)))
+            .map(|approval| approval.issuer())
+            .collect()
+    }
+}
+
+pub(crate) fn has_caveat(grant: &Grant, name: &str) -> bool {
+    grant.blocks().flat_map(Block::caveats).any(|caveat| caveat.get(name).is_some())
+}
+
+/// Whether a service that knows only Parley v1 could judge this grant.
+pub(crate) fn is_plain_v1(grant: &Grant) -> bool {
+    const V1: [&str; 9] = ["svc", "verbs", "can", "exp", "nbf", "only", "per", "spend", "risk"];
+    grant.blocks().flat_map(Block::caveats).all(|caveat| V1.iter().any(|name| caveat.get(name).is_some()))
+}
+
+pub(super) fn limits_money_or_risk(caveat: &Value) -> bool {
+    let limit = caveat.get("or_deny").unwrap_or(caveat);
+    ["per", "spend", "meter", "risk", "cleared"].iter().any(|name| limit.get(name).is_some())
+}

@@ -1,0 +1,162 @@
+//! The ledger: `authorize()` with standing and usage from a store, and reservations that cannot overspend.
+
+mod audit;
+mod caller;
+mod doubts;
+mod run;
+pub mod standing;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parley_protocol_core::{Action, Engine, Grant, PublicKey, Reason, Report, Request, Standing, Verb, Verdict};
+
+pub use audit::AuditEntry;
+pub use caller::{Caller, Credentials};
+pub(crate) use caller::{MAX_ATTACHMENTS, has_caveat, is_plain_v1};
+pub use doubts::{Doubt, doubts, settle};
+pub(crate) use run::{Ended, Prior, in_doubt};
+pub use run::{Job, Running};
+
+use crate::store::{Batch, Read, Write, decode, key};
+use crate::{Fault, Io};
+
+/// The ledger in which an agent's own guards, gates and bridge count, so that one budget holds across them all.
+pub const AGENT_LEDGER: &str = "agent";
+
+/// One set of counters in a store. Ledgers that share a store share standing and the log, and nothing else.
+#[derive(Clone, Debug)]
+pub struct Ledger {
+    name: String,
+    engine: Arc<Engine>,
+    authority: Option<PublicKey>,
+}
+
+/// A decision, and what it rested on.
+#[derive(Clone, Debug)]
+pub struct Judgement {
+    /// The decision.
+    pub report: Report,
+    /// What was judged.
+    pub action: Action,
+    /// The grant that answered, if it was verified.
+    pub grant: Option<Grant>,
+    /// Guards that hold for as long as nobody's standing has changed.
+    unchanged: Vec<Write>,
+    /// The counters that have been read, and whether each exists.
+    usage: BTreeMap<String, Option<i64>>,
+}
+
+impl Ledger {
+    /// The ledger of this name.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), engine: Arc::default(), authority: None }
+    }
+
+    /// Makes this the one ledger of the authority `key`, in which `checked` and `cleared` by that key hold.
+    #[must_use]
+    pub fn of_authority(self, key: PublicKey) -> Self {
+        Self { authority: Some(key), ..self }
+    }
+
+    /// The key of the row that holds a counter.
+    pub fn counter_key(&self, counter: &str) -> String {
+        key(&["count", &self.name, counter])
+    }
+
+    /// Decides `action` on what the store holds now. It changes nothing.
+    pub async fn judge(&self, io: &Io, caller: &Caller, action: Action) -> Result<Judgement, Fault> {
+        let (standing, unchanged) = self.standing(io, caller, &action).await?;
+        let mut request = caller.request(io.now(), action, standing);
+        let mut usage = BTreeMap::new();
+        // Only a decision tells which counters matter, and their values may hand the decision to another grant.
+        let report = loop {
+            let report = self.engine.authorize(&request)?.report();
+            let named = report
+                .limits
+                .iter()
+                .map(|limit| &limit.counter)
+                .chain(report.charges.iter().map(|charge| &charge.counter));
+            let unread: BTreeMap<_, _> = named
+                .filter(|&counter| !usage.contains_key(counter))
+                .map(|counter| (self.counter_key(counter), counter))
+                .collect();
+            if unread.is_empty() {
+                break report;
+            }
+            let rows = io.read(Read::Keys(unread.keys().cloned().collect())).await?;
+            for (key, counter) in unread {
+                let used = rows.iter().find(|row| row.key == key).map(|row| decode(&row.value)).transpose()?;
+                usage.insert(counter.clone(), used);
+            }
+            request = request.usage(usage.iter().filter_map(|(counter, &used)| Some((counter.clone(), used?))));
+        };
+        let grant = report.grant.as_ref().and_then(|answering| caller.grant_at(answering.index)).cloned();
+        Ok(Judgement { report, action: request.action, grant, unchanged, usage })
+    }
+
+    /// The grant that allows a read or a plan. A denial is logged.
+    pub(crate) async fn require(&self, io: &Io, caller: &Caller, action: Action) -> Result<Grant, Fault> {
+        let judgement = self.judge(io, caller, action).await?;
+        match judgement.grant {
+            Some(grant) if judgement.report.decision == Verdict::Allow => Ok(grant),
+            _ => Err(self.refuse(io, &judgement, None).await),
+        }
+    }
+
+    /// Logs a judgement that does not allow its action, and gives the reply to it.
+    pub async fn refuse(&self, io: &Io, judgement: &Judgement, summary: Option<&str>) -> Fault {
+        // A stranger has no log to fill, and a log that is down must not turn a refusal into something else.
+        if let Some(Ok(entry)) = AuditEntry::of(&self.name, judgement, summary, io.now()).map(|entry| entry.to_log()) {
+            let _ = io.apply(Batch::default().logging(entry)).await;
+        }
+        Fault::from(&judgement.report)
+    }
+
+    /// Checks the replay of a commit for identity and scope, but not for money or risk: a retry must never turn into a
+    /// request for approval.
+    pub(crate) async fn allow_replay(&self, io: &Io, caller: &Caller, action: Action) -> Result<(), Fault> {
+        let (mut standing, _) = self.standing(io, caller, &action).await?;
+        for record in &mut standing {
+            (record.payments_disabled, record.unverified) = (false, false);
+        }
+        self.allow_counted(io, caller, action, standing)
+    }
+
+    /// The same for a commit that is counted but may not have happened yet, which every stop still holds back.
+    pub(crate) async fn allow_resend(&self, io: &Io, caller: &Caller, action: Action) -> Result<(), Fault> {
+        let (standing, _) = self.standing(io, caller, &action).await?;
+        self.allow_counted(io, caller, action, standing)
+    }
+
+    fn allow_counted(&self, io: &Io, caller: &Caller, action: Action, standing: Vec<Standing>) -> Result<(), Fault> {
+        let request = caller.request(io.now(), action, standing);
+        let report = self.engine.authorize(&request)?.report();
+        let is_about_money =
+            matches!(report.reason, Reason::Per | Reason::Spend | Reason::Meter | Reason::Risk | Reason::Cleared)
+                && report.need.iter().all(caller::limits_money_or_risk);
+        if report.decision != Verdict::Deny || is_about_money { Ok(()) } else { Err(Fault::from(&report)) }
+    }
+
+    async fn standing(&self, io: &Io, caller: &Caller, action: &Action) -> Result<(Vec<Standing>, Vec<Write>), Fault> {
+        let approvers = if action.verb == Verb::Commit { caller.approvers(&self.engine) } else { Vec::new() };
+        let (mut records, mut unchanged) = (Vec::new(), Vec::new());
+        for principal in caller.principals() {
+            let grants: Vec<_> = caller.grants().filter(|grant| grant.principal() == principal).collect();
+            let (mut record, guard) = standing::load(io, principal, &grants, &approvers, &[&action.service]).await?;
+            record.by = self.authority;
+            records.push(record);
+            unchanged.push(guard);
+        }
+        Ok((records, unchanged))
+    }
+}
+
+impl Caller {
+    fn request(&self, now: i64, action: Action, standing: Vec<Standing>) -> Request {
+        let mut request = Request::new(now, action).holder(self.agent()).usage([]);
+        (request.trust, request.standing) = (self.principals(), standing);
+        (request.grants, request.statements) = (self.grants().map(String::from).collect(), self.statements().into());
+        request
+    }
+}

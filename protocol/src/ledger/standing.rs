@@ -1,0 +1,120 @@
+//! Standing in a store: a row for each switch that is set, so that judging a grant reads only its own.
+//!
+//! Whatever changes a principal's switches must, in the same batch, write the [`Head`] that [`Head::advance`] gives.
+//! Every reservation is guarded on the head that it saw, so a stop that has returned beats every later commit.
+
+use std::collections::BTreeMap;
+
+use parley_protocol_core::json::Value;
+use parley_protocol_core::{Block, Grant, PublicKey, Standing};
+use serde::{Deserialize, Serialize};
+
+use crate::store::{Keep, Read, Write, decode, encode, key};
+use crate::{Fault, Io};
+
+/// A switch on one agent, block, permission or service. It is set for as long as its row exists.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Switch {
+    /// An agent's key, a block's id, or `BLOCK_ID/permission`.
+    Revoked(String),
+    /// An agent.
+    Paused(PublicKey),
+    /// An agent.
+    Restricted(PublicKey),
+    /// A service's id.
+    Disconnected(String),
+}
+
+impl Switch {
+    /// The key of its row.
+    pub fn key(&self, principal: PublicKey) -> String {
+        let (kind, subject) = match self {
+            Self::Revoked(entry) => ("revoked", entry.clone()),
+            Self::Paused(agent) => ("paused", agent.to_string()),
+            Self::Restricted(agent) => ("restricted", agent.to_string()),
+            Self::Disconnected(service) => ("disconnected", service.clone()),
+        };
+        key(&["switch", &principal.to_string(), kind, &subject])
+    }
+
+    /// The write that sets it, if it is not set. `note` is JSON for whoever lists it. A revocation can never be taken back.
+    pub fn set(&self, principal: PublicKey, note: String) -> Write {
+        let keep = if matches!(self, Self::Revoked(_)) { Keep::Permanently } else { Keep::Indefinitely };
+        Write::insert(self.key(principal), note, keep)
+    }
+
+    fn add_to(self, record: &mut Standing) {
+        match self {
+            Self::Revoked(entry) => record.revoked.insert(entry),
+            Self::Paused(agent) => record.paused.insert(agent),
+            Self::Restricted(agent) => record.restricted.insert(agent),
+            Self::Disconnected(service) => record.disconnected.insert(service),
+        };
+    }
+}
+
+/// The switches that apply to all of a principal's agents, and the version of its standing as a whole.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Head {
+    /// How many times the standing has changed.
+    pub version: i64,
+    /// No purchases.
+    pub payments_disabled: bool,
+    /// From when the person counts as unverified, if ever.
+    pub unverified_from: Option<i64>,
+    #[serde(skip)]
+    seen: Option<String>,
+}
+
+impl Head {
+    /// The principal's head as it is now.
+    pub async fn load(io: &Io, principal: PublicKey) -> Result<Self, Fault> {
+        let [seen] = io.get([&Self::key(principal)]).await?;
+        Ok(Self { seen: seen.clone(), ..seen.as_deref().map(decode).transpose()?.unwrap_or_default() })
+    }
+
+    /// The write that stores this head as the next version, unless it has changed since it was loaded.
+    pub fn advance(self, principal: PublicKey) -> Result<Write, Fault> {
+        let value = encode(&Self { version: self.version + 1, ..self.clone() })?;
+        Ok(Write::Put { key: Self::key(principal), value, keep: Keep::Indefinitely, expect: self.seen.into() })
+    }
+
+    fn key(principal: PublicKey) -> String {
+        key(&["standing", &principal.to_string()])
+    }
+}
+
+/// The principal's switches that concern these grants, approvers and services, and a guard that none has changed since.
+pub async fn load(
+    io: &Io,
+    principal: PublicKey,
+    grants: &[&Grant],
+    approvers: &[PublicKey],
+    services: &[&str],
+) -> Result<(Standing, Write), Fault> {
+    let head = Head::load(io, principal).await?;
+    let mut record = Standing::new(principal);
+    record.payments_disabled = head.payments_disabled;
+    record.unverified = head.unverified_from.is_some_and(|from| from <= io.now());
+    if head.seen.is_some() {
+        let of_approvers = approvers.iter().flat_map(|&key| [Switch::Revoked(key.to_string()), Switch::Paused(key)]);
+        let mut switches: BTreeMap<_, _> = (grants.iter().flat_map(|grant| grant.blocks()).flat_map(switches_of))
+            .chain(of_approvers)
+            .chain(services.iter().map(|&service| Switch::Disconnected(service.into())))
+            .map(|switch| (switch.key(principal), switch))
+            .collect();
+        let rows = io.read(Read::Keys(switches.keys().cloned().collect())).await?;
+        rows.iter().filter_map(|row| switches.remove(&row.key)).for_each(|switch| switch.add_to(&mut record));
+    }
+    Ok((record, Write::Check { key: Head::key(principal), expect: head.seen.into() }))
+}
+
+fn switches_of(block: &Block) -> Vec<Switch> {
+    let permissions = block.caveats().filter_map(|caveat| caveat.get("permit")?.as_array()).flatten();
+    let permissions = permissions.filter_map(|permission| permission.get("id").and_then(Value::as_str));
+    (permissions.map(|id| format!("{}/{id}", block.id())).chain([block.id().into(), block.holder().to_string()]))
+        .map(Switch::Revoked)
+        .chain([Switch::Paused(block.holder()), Switch::Restricted(block.holder())])
+        .collect()
+}

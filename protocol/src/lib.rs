@@ -1,0 +1,41 @@
+//! The Parley protocol with no I/O: a [`Service`], a [`Client`] and a [`Guard`], written once for every language.
+//!
+//! Each piece of work is an `async fn` that takes an [`Io`]. Wrapped in a [`Task`], it is a value that a host resumes: it
+//! asks only to read the [`store`], apply a batch to it, call a handler, send or emit a frame, or wait.
+//!
+//! This crate is for hosts. Programs use the `parley-protocol` crate, or the npm or PyPI package of that name.
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod activity;
+mod address;
+mod agent;
+mod approval;
+pub mod boundary;
+mod client;
+mod fault;
+mod frame;
+mod guard;
+mod handler;
+mod ids;
+pub mod ledger;
+pub mod limits;
+mod plan;
+mod proposal;
+mod service;
+pub mod store;
+mod task;
+pub mod wallet;
+
+pub use address::{Address, HTTP_PATH, TCP_PORT, TLS_PORT};
+pub use agent::{Agent, Pending};
+pub use approval::{ApprovalRequest, inbox};
+pub use client::{Client, ClientConfig, Reply, Wish, pins};
+pub use fault::{Consent, ErrorCode, Fault, Fix};
+pub use guard::{Deed, Guard, GuardConfig, Guarded};
+pub use handler::{Call, Handler, Progress};
+pub use plan::{Clarify, Effect, Plan, Planned};
+pub use proposal::Proposal;
+pub use service::{Capability, Kind, Service, ServiceConfig, http, patched};
+pub use task::{Answer, Event, Exchange, Io, Need, Step, Task};

@@ -1,0 +1,176 @@
+//! A proposal whose hash has been checked, and the facts that follow from it.
+
+use parley_protocol_core::json::{self, Object, Value};
+use parley_protocol_core::{Action, Class, Error, Money, Risk, lens, proposal_hash};
+use serde::{Deserialize, Serialize, Serializer};
+
+/// Everything that a proposal's hash covers, and that hash. It has no `data`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Proposal {
+    /// As it came, with any fields that we do not know.
+    value: Value,
+    known: Known,
+    lens: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+struct Known {
+    id: String,
+    capability: String,
+    summary: String,
+    effects: Vec<Touch>,
+    cost: Option<Money>,
+    risk: Risk,
+    undo: Option<Undo>,
+    expires: i64,
+    hash: String,
+    #[serde(default)]
+    context: Context,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+struct Touch {
+    op: String,
+    target: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+struct Undo {
+    window: i64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+struct Context {
+    category: Option<String>,
+    country: Option<String>,
+    params: Option<String>,
+}
+
+impl Proposal {
+    pub(crate) fn seal(fields: Object) -> Result<Self, Error> {
+        let hash = proposal_hash(&fields.clone().into())?;
+        Value::from(fields.with("hash", hash)).try_into()
+    }
+
+    /// Its id.
+    pub fn id(&self) -> &str {
+        &self.known.id
+    }
+
+    /// The capability that made it.
+    pub fn capability(&self) -> &str {
+        &self.known.capability
+    }
+
+    /// What it does, in a line of someone else's text.
+    pub fn summary(&self) -> &str {
+        &self.known.summary
+    }
+
+    /// Its price.
+    pub fn cost(&self) -> Option<&Money> {
+        self.known.cost.as_ref()
+    }
+
+    /// For how many seconds its commit can be undone.
+    pub fn undo_window(&self) -> Option<i64> {
+        self.known.undo.map(|undo| undo.window)
+    }
+
+    /// The first second at which it can no longer be committed.
+    pub fn expires(&self) -> i64 {
+        self.known.expires
+    }
+
+    /// Its hash.
+    pub fn hash(&self) -> &str {
+        &self.known.hash
+    }
+
+    /// The `compact` text of its request's parameters, if the hash covers them.
+    pub fn params(&self) -> Option<&str> {
+        self.known.context.params.as_deref()
+    }
+
+    /// Its JSON.
+    pub fn as_value(&self) -> &Value {
+        &self.value
+    }
+
+    /// Its summary, every effect, its cost, risk, undo window and expiry, and its context, in lines that are safe to print.
+    pub fn display(&self) -> String {
+        let Context { category, country, params } = &self.known.context;
+        let context = [("category", category), ("country", country), ("params", params)];
+        let lines = context
+            .into_iter()
+            .filter_map(|(name, text)| Some(format!("\n  {name}: {}", lens::printable(text.as_ref()?))));
+        [self.lens.clone()].into_iter().chain(lines).collect()
+    }
+
+    /// The facts of committing it at `service`, for a request that had these parameters.
+    pub fn action(&self, service: &str, params: &Value) -> Action {
+        let Known { capability, effects, cost, risk, hash, context, .. } = &self.known;
+        let mut action = Action::commit(service, capability, hash, *risk)
+            .classes(effects.iter().map(Touch::class))
+            .resources(self.targets())
+            .contacts(effects.iter().filter(|effect| effect.class() == Class::Send).map(|effect| &effect.target));
+        (action.cost, action.category, action.country) =
+            (cost.clone(), context.category.clone(), context.country.clone());
+        with_args(action, params)
+    }
+
+    pub(crate) fn targets(&self) -> impl Iterator<Item = &str> {
+        self.known.effects.iter().map(|effect| &*effect.target)
+    }
+}
+
+pub(crate) fn with_args(mut action: Action, params: &Value) -> Action {
+    action.args =
+        params.as_object().into_iter().flat_map(Object::iter).map(|(name, arg)| (name.into(), arg.clone())).collect();
+    action
+}
+
+impl Touch {
+    fn class(&self) -> Class {
+        match &*self.op {
+            "send" => Class::Send,
+            "delete" => Class::Delete,
+            "charge" => Class::Purchase,
+            _ => Class::Write,
+        }
+    }
+}
+
+impl TryFrom<Value> for Proposal {
+    type Error = Error;
+
+    fn try_from(mut value: Value) -> Result<Self, Error> {
+        if let Value::Object(fields) = &mut value {
+            fields.remove("data");
+        }
+        let known: Known = json::from_value(&value)?;
+        if proposal_hash(&value)? != known.hash {
+            return Err(Error::new("is not the hash of this proposal").at("hash"));
+        }
+        match &known.cost {
+            Some(cost) if cost.amount < 0 => return Err(Error::new("must not be negative").at("cost")),
+            None if known.effects.iter().any(|effect| effect.class() == Class::Purchase) => {
+                return Err(Error::new("is required, because an effect is a charge").at("cost"));
+            }
+            _ => {}
+        }
+        let alone = Object::new().with("kind", "PROPOSALS").with("proposals", vec![value.clone()]);
+        let lens = lens::display_reply(&alone.into())?
+            .split_once('\n')
+            .map(|(_heading, rest)| rest.into())
+            .unwrap_or_default();
+        Ok(Self { value, known, lens })
+    }
+}
+
+impl Serialize for Proposal {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        self.value.serialize(out)
+    }
+}

@@ -1,0 +1,247 @@
+//! `COMMIT`. The order is identity, replay, expiry, limits.
+
+use parley_protocol_core::json::{self, Object, Value};
+use parley_protocol_core::{Action, Grant, Reason, Risk, Verdict};
+use serde::{Deserialize, Serialize};
+
+use super::handles::Reader;
+use super::request::Commit;
+use super::{Request, Service};
+use crate::frame::Body;
+use crate::ledger::{Caller, Ended, Job, Judgement, Prior, Running, in_doubt, is_plain_v1};
+use crate::limits::{ATTEMPTS, MAX_FRAME_BYTES, is_too_deep};
+use crate::store::{contended, decode, key};
+use crate::{Call, Consent, ErrorCode, Fault, Fix, Handler, Io, Proposal, activity};
+
+/// The longest result that a receipt keeps, in bytes.
+const MAX_RESULT_BYTES: usize = 4 * MAX_FRAME_BYTES;
+
+/// A proposal, and all that is needed to commit it on any replica.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Offer {
+    pub(super) proposal: Proposal,
+    #[serde(default)]
+    pub(super) params: Value,
+    #[serde(default)]
+    pub(super) payload: Value,
+    pub(super) reader: Reader,
+    /// The grant under which it was planned.
+    pub(super) grant: Option<String>,
+}
+
+/// The record of a commit or an undo. Until the handler has returned, its receipt has no result and cannot be undone.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Committed {
+    pub(super) offer: Offer,
+    pub(super) receipt: Object,
+}
+
+impl Offer {
+    pub(super) fn action(&self, service: &str) -> Action {
+        self.proposal.action(service, &self.params)
+    }
+
+    pub(super) fn call(&self, handler: Handler) -> Call {
+        Call {
+            payload: self.payload.clone(),
+            proposal: Some(self.proposal.id().into()),
+            ..self.reader.call(handler, self.params.clone())
+        }
+    }
+
+    /// A receipt for it that claims nothing yet.
+    pub(super) fn receipt(&self, id: &str, at: i64) -> Object {
+        let field = |name| self.proposal.as_value().get(name).cloned();
+        let receipt =
+            Object::new().with("id", id).with("proposal", self.proposal.id()).with("capability", field("capability"));
+        let receipt = receipt.with("summary", field("summary")).with("at", at).with("effects", field("effects"));
+        receipt.with("cost", field("cost")).with("undo", Value::Null)
+    }
+}
+
+impl Committed {
+    pub(super) fn of(running: &Running) -> Result<Self, Fault> {
+        decode(&running.run.record.to_compact())
+    }
+
+    pub(super) fn to_record(&self) -> Result<Value, Fault> {
+        json::to_value(self).map_err(|error| ErrorCode::Internal.because(error))
+    }
+}
+
+impl Service {
+    pub(super) async fn commit(&self, io: &Io, request: &Request, commit: &Commit) -> Result<Body, Fault> {
+        let caller = self.caller(io, request, &Action::commit(self.id(), "", &commit.hash, Risk::Low))?;
+        for _ in 0..ATTEMPTS {
+            let prior = self.ledger.prior(io, &commit.proposal).await?;
+            let offer = match &prior {
+                Prior::Done(run) | Prior::Active(run) | Prior::InDoubt(run) => Committed::of(run)?.offer,
+                Prior::Never => io.load(&self.offer_key(&commit.proposal)).await?.ok_or_else(no_such_proposal)?,
+            };
+            let mut caller = entitled(&caller, &offer, &commit.hash)?;
+            let prior =
+                if let Prior::Active(_) = prior { self.ledger.outcome(io, &commit.proposal).await? } else { prior };
+            match prior {
+                Prior::Done(done) => return self.replay(io, request, &caller, &done).await,
+                Prior::Active(_) | Prior::InDoubt(_) => return Err(in_doubt()),
+                Prior::Never if io.now() >= offer.proposal.expires() => {
+                    return Err(ErrorCode::Expired
+                        .because("this proposal has expired")
+                        .fix(Fix::new("send the INTENT again")));
+                }
+                Prior::Never => {}
+            }
+            if caller.grants().any(Grant::is_consent) && !self.takes_consents(io, &offer).await? {
+                caller.retain(|grant| !grant.is_consent());
+            }
+            let judgement = self.ledger.judge(io, &caller, offer.action(self.id())).await?;
+            if judgement.report.decision != Verdict::Allow {
+                // A duplicate may have run since we looked, and used up the very budget that is now short.
+                if !matches!(self.ledger.prior(io, &commit.proposal).await?, Prior::Never) {
+                    continue;
+                }
+                let fault = self.ledger.refuse(io, &judgement, Some(offer.proposal.summary())).await;
+                let consent = judgement.report.approval.map(|needed| Consent::new(needed, &offer.proposal).into());
+                return Err(Fault { consent, ..fault });
+            }
+            if let Some(receipt) = self.run_offer(io, request, &judgement, &offer).await? {
+                return self.send_receipt(io, request, receipt, &offer.reader).await;
+            }
+        }
+        Err(contended())
+    }
+
+    pub(super) fn offer_key(&self, proposal: &str) -> String {
+        key(&["proposal", self.id(), proposal])
+    }
+
+    pub(super) fn receipt_key(&self, receipt: &str) -> String {
+        key(&["receipt", self.id(), receipt])
+    }
+
+    /// A v1 consent stands alone, so it would escape the limits that v1 does not know, and any stop on the planning grant.
+    async fn takes_consents(&self, io: &Io, offer: &Offer) -> Result<bool, Fault> {
+        let Some(planned_under) = offer.grant.as_ref().and_then(|token| token.parse().ok()).filter(is_plain_v1) else {
+            return Ok(false);
+        };
+        let alone = Caller::new(planned_under.holder(), vec![planned_under], Vec::new());
+        let reason = self.ledger.judge(io, &alone, offer.action(self.id())).await?.report.reason;
+        Ok(!matches!(
+            reason,
+            Reason::Revoked | Reason::Paused | Reason::Disconnected | Reason::PaymentsDisabled | Reason::Unverified
+        ))
+    }
+
+    /// Reserves, runs and records an offer that is allowed. `None` means that the store has moved on.
+    pub(super) async fn run_offer(
+        &self,
+        io: &Io,
+        request: &Request,
+        judgement: &Judgement,
+        offer: &Offer,
+    ) -> Result<Option<Body>, Fault> {
+        let receipt_id = io.random_id("r_", 8);
+        // The grant was only needed to decide on this commit, and the record is kept for good.
+        let mut committed =
+            Committed { offer: Offer { grant: None, ..offer.clone() }, receipt: offer.receipt(&receipt_id, io.now()) };
+        let job = Job {
+            id: offer.proposal.id().into(),
+            summary: offer.proposal.summary().into(),
+            record: committed.to_record()?,
+            alias: Some(self.receipt_key(&receipt_id)),
+            writes: Vec::new(),
+        };
+        let Some(running) = self.ledger.reserve(io, judgement, job).await? else { return Ok(None) };
+        committed
+            .receipt
+            .insert("undo", offer.proposal.undo_window().map(|window| Object::new().with("until", io.now() + window)));
+        self.carry_out(io, request, running, offer.call(Handler::Commit), committed).await.map(Some)
+    }
+
+    /// Runs a handler that has effects, and records how it ended.
+    pub(super) async fn carry_out(
+        &self,
+        io: &Io,
+        request: &Request,
+        mut running: Running,
+        call: Call,
+        mut committed: Committed,
+    ) -> Result<Body, Fault> {
+        match activity::run(io, call, self.config.timeout, &request.id, Some(&mut running)).await {
+            Ended::Returned(result) => {
+                // The effect has happened, so a result that cannot be kept must not cost the agent its receipt.
+                if is_too_deep(&result) || result.to_compact().len() > MAX_RESULT_BYTES {
+                    committed.receipt.insert("result", "(too large to keep)");
+                } else if !result.is_null() {
+                    committed.receipt.insert("result", result);
+                }
+                running.finish(io, committed.to_record()?, None).await?;
+                Ok(Body::new("RECEIPT").with("receipt", committed.receipt))
+            }
+            Ended::Refused(fault) => running.release(io, &fault.message).await.and(Err(fault)),
+            Ended::Unknown(why) => {
+                running.doubt(io, &why).await;
+                Err(in_doubt())
+            }
+        }
+    }
+
+    pub(super) async fn replay(
+        &self,
+        io: &Io,
+        request: &Request,
+        caller: &Caller,
+        done: &Running,
+    ) -> Result<Body, Fault> {
+        let Committed { offer, receipt } = Committed::of(done)?;
+        self.ledger.allow_replay(io, caller, offer.action(self.id())).await?;
+        self.send_receipt(
+            io,
+            request,
+            Body::new("RECEIPT").with("receipt", receipt).with("replay", true),
+            &offer.reader,
+        )
+        .await
+    }
+
+    /// Fits a receipt. If what is cut cannot be held, the receipt goes without its result.
+    pub(super) async fn send_receipt(
+        &self,
+        io: &Io,
+        request: &Request,
+        mut reply: Body,
+        reader: &Reader,
+    ) -> Result<Body, Fault> {
+        self.fit(io, reply.clone(), request.budget, reader).await.or_else(|_| {
+            if let Some(Value::Object(receipt)) = reply.0.get_mut("receipt") {
+                receipt.insert("result", "(too large to send now; a replay may show it)");
+            }
+            Ok(reply)
+        })
+    }
+}
+
+/// The caller with only the grants that could commit this offer, if it is the agent that the offer was made for.
+fn entitled(caller: &Caller, offer: &Offer, hash: &str) -> Result<Caller, Fault> {
+    let forbidden =
+        |why| Err(ErrorCode::Forbidden.because(why).fix(Fix::new("send the INTENT yourself, with your grant")));
+    let mut caller = caller.clone();
+    caller.retain(|grant| Some(grant.principal()) == offer.reader.principal);
+    if offer.reader.principal.is_none() {
+        forbidden("this proposal was made without a grant, so it can be read but not committed")
+    } else if offer.reader.agent != Some(caller.agent()) {
+        forbidden("this proposal was made for another agent")
+    } else if !caller.has_grant() {
+        forbidden("this proposal was made under another principal")
+    } else if offer.proposal.hash() != hash {
+        Err(ErrorCode::Conflict
+            .because("the hash is not this proposal's")
+            .fix(Fix::new("send the hash that came with the proposal")))
+    } else {
+        Ok(caller)
+    }
+}
+
+fn no_such_proposal() -> Fault {
+    ErrorCode::NotFound.because("there is no such proposal").fix(Fix::new("send the INTENT again"))
+}

@@ -1,0 +1,105 @@
+//! `UNDO`. It gives no money back to a budget.
+
+use parley_protocol_core::json::{Object, Value};
+use parley_protocol_core::{Action, Grant, Verb, Verdict};
+
+use super::commit::Committed;
+use super::handles::Reader;
+use super::{Request, Service};
+use crate::frame::Body;
+use crate::ledger::{Caller, Job, Prior, Running, in_doubt, is_plain_v1};
+use crate::limits::ATTEMPTS;
+use crate::store::contended;
+use crate::{Call, ErrorCode, Fault, Handler, Io};
+
+impl Service {
+    pub(super) async fn undo(&self, io: &Io, request: &Request, receipt_id: &str) -> Result<Body, Fault> {
+        let caller = self.caller(io, request, &Action::new(self.id(), Verb::Undo, "").target(receipt_id))?;
+        let (commit, Committed { offer, receipt }) = self.find_receipt(io, receipt_id).await?;
+        let caller = entitled(caller, &commit)?;
+        let action =
+            Action::new(self.id(), Verb::Undo, offer.proposal.capability()).resources(offer.proposal.targets());
+        let reader = Reader::new(Some(caller.agent()), caller.grants().next(), offer.proposal.capability());
+        let run_id = format!("undo:{}", offer.proposal.id());
+
+        for _ in 0..ATTEMPTS {
+            let judgement = self.ledger.judge(io, &caller, action.clone()).await?;
+            if judgement.report.decision != Verdict::Allow {
+                return Err(self.ledger.refuse(io, &judgement, Some(offer.proposal.summary())).await);
+            }
+            let until = receipt.get("undo").and_then(|undo| undo.get("until")?.as_integer());
+            let until = until.ok_or_else(|| ErrorCode::Forbidden.because("this cannot be undone"))?;
+            match self.ledger.outcome(io, &run_id).await? {
+                Prior::Done(done) => {
+                    let reply =
+                        Body::new("RECEIPT").with("receipt", Committed::of(&done)?.receipt).with("replay", true);
+                    return self.send_receipt(io, request, reply, &reader).await;
+                }
+                Prior::Active(_) | Prior::InDoubt(_) => return Err(in_doubt()),
+                Prior::Never if io.now() > until => {
+                    return Err(ErrorCode::Expired.because("the time to undo this has passed"));
+                }
+                Prior::Never => {}
+            }
+            let undo_id = io.random_id("r_", 8);
+            let undone =
+                offer.receipt(&undo_id, io.now()).with("effects", reversed(&receipt)).with("cost", Value::Null);
+            let undone = Committed { offer: offer.clone(), receipt: undone.with("undoes", receipt_id) };
+            let job = Job {
+                id: run_id.clone(),
+                summary: offer.proposal.summary().into(),
+                record: undone.to_record()?,
+                alias: Some(self.receipt_key(&undo_id)),
+                writes: Vec::new(),
+            };
+            if let Some(running) = self.ledger.reserve(io, &judgement, job).await? {
+                let result = receipt.get("result").cloned().unwrap_or_default();
+                let call = Call { result, agent: Some(caller.agent()), ..offer.call(Handler::Undo) };
+                let reply = self.carry_out(io, request, running, call, undone).await?;
+                return self.send_receipt(io, request, reply, &reader).await;
+            }
+        }
+        Err(contended())
+    }
+
+    async fn find_receipt(&self, io: &Io, id: &str) -> Result<(Running, Committed), Fault> {
+        if let [Some(run_id)] = io.get([&self.receipt_key(id)]).await?
+            && let Prior::Done(done) = self.ledger.prior(io, &run_id).await?
+        {
+            return Committed::of(&done).map(|committed| (done, committed));
+        }
+        Err(ErrorCode::NotFound.because("there is no such receipt"))
+    }
+}
+
+/// The caller with only the grants that could undo this commit.
+fn entitled(mut caller: Caller, commit: &Running) -> Result<Caller, Fault> {
+    caller.retain(|grant| grant.principal() == commit.run.allowed.principal);
+    if !caller.has_grant() {
+        return Err(ErrorCode::Forbidden.because("this was committed under another principal"));
+    }
+    // In v1 any agent of the principal may undo. Beyond it, only the agent that committed, or one above it.
+    let is_own = commit.run.holders.contains(&caller.agent());
+    caller.retain(|grant: &Grant| is_own || (commit.run.plain_v1 && is_plain_v1(grant)));
+    if caller.has_grant() {
+        Ok(caller)
+    } else {
+        Err(ErrorCode::Forbidden.because("this was committed by another agent"))
+    }
+}
+
+/// The effects of undoing a receipt, the last first.
+fn reversed(receipt: &Object) -> Value {
+    let reverse = |effect: &Value| {
+        let op = match effect.get("op").and_then(Value::as_str) {
+            Some("create") => "delete",
+            Some("delete") => "create",
+            Some("update") => "update",
+            _ => "other",
+        };
+        let copied = [("target", "target"), ("field", "field"), ("from", "to"), ("to", "from")];
+        let copied = copied.into_iter().filter_map(|(name, source)| Some((name, effect.get(source)?.clone())));
+        [("op", op.into())].into_iter().chain(copied).collect::<Object>()
+    };
+    receipt.get("effects").and_then(Value::as_array).unwrap_or_default().iter().rev().map(reverse).collect()
+}

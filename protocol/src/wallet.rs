@@ -1,0 +1,81 @@
+//! The grants and statements that an agent holds, in its own store.
+
+use parley_protocol_core::{Block, Claim, Error, Grant, PublicKey, Statement};
+use serde::{Deserialize, Serialize};
+
+use crate::agent::only_hash;
+use crate::ids::digest;
+use crate::store::{Keep, Write, decode, encode, key, prefix};
+use crate::{Fault, Io};
+
+/// A token that an agent holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Held {
+    /// A grant (`pg1.…`) or a statement (`ps1.…`).
+    pub token: String,
+    /// A grant's principal.
+    pub principal: Option<PublicKey>,
+    /// The one proposal that it is for, if it is for only one.
+    pub hash: Option<String>,
+    /// When it was signed.
+    pub issued: i64,
+    /// When it expires.
+    pub expires: Option<i64>,
+}
+
+impl Held {
+    /// Verifies a token that `holder` is to use.
+    pub fn new(holder: PublicKey, token: &str) -> Result<Self, Error> {
+        if token.starts_with("ps1.") {
+            let statement = Statement::verify(token)?;
+            let hash = match statement.claim() {
+                Claim::Approval(approval) => Some(approval.hash.clone()),
+                Claim::Clearance(clearance) => Some(clearance.hash.clone()),
+                _ => None,
+            };
+            return Ok(Self {
+                token: token.into(),
+                principal: None,
+                hash,
+                issued: statement.issued_at(),
+                expires: Some(statement.expires()),
+            });
+        }
+        let grant: Grant = token.parse()?;
+        if grant.holder() != holder {
+            return Err(Error::new(format_args!("this grant is for the agent {}, not for {holder}", grant.holder())));
+        }
+        Ok(Self {
+            token: token.into(),
+            principal: Some(grant.principal()),
+            hash: only_hash(&grant).map(Into::into),
+            issued: grant.blocks().map(Block::issued_at).max().unwrap_or_default(),
+            expires: grant.blocks().flat_map(Block::caveats).filter_map(|caveat| caveat.get("exp")?.as_integer()).min(),
+        })
+    }
+
+    /// The write that puts it in the wallet of `holder`. A standing grant outlasts its expiry, so that refusals can name it.
+    pub fn add(&self, holder: PublicKey) -> Result<Write, Fault> {
+        let is_standing_grant = self.principal.is_some() && self.hash.is_none();
+        let keep = self.expires.filter(|_| !is_standing_grant).map_or(Keep::Indefinitely, Keep::Until);
+        Ok(Write::put(self.key(holder), encode(self)?, keep))
+    }
+
+    /// The write that takes it out again.
+    pub fn remove(&self, holder: PublicKey) -> Write {
+        Write::delete(self.key(holder))
+    }
+
+    fn key(&self, holder: PublicKey) -> String {
+        key(&["wallet", &holder.to_string(), &digest(&self.token)])
+    }
+}
+
+/// All that `holder` has, the newest first.
+pub async fn list(io: &Io, holder: PublicKey) -> Result<Vec<Held>, Fault> {
+    let rows = io.list(&prefix(&["wallet", &holder.to_string()])).await?;
+    let mut held = rows.iter().map(|row| decode(&row.value)).collect::<Result<Vec<Held>, _>>()?;
+    held.sort_by_key(|held| std::cmp::Reverse(held.issued));
+    Ok(held)
+}
