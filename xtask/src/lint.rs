@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use xshell::cmd;
 
 use crate::context::Context;
@@ -19,7 +19,7 @@ pub(crate) const ALL: &[Step] = &[
 
 fn rustfmt(cx: &Context) -> Result<()> {
     let files = cx.files("*.rs")?;
-    Ok(cmd!(cx.sh, "rustfmt --check --edition 2024 {files...}").secret().run()?)
+    cmd!(cx.sh, "rustfmt --check --edition 2024 {files...}").secret().run().context("see the differences above")
 }
 
 fn clippy(cx: &Context) -> Result<()> {
