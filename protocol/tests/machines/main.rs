@@ -1,0 +1,10 @@
+//! The machines on a fake clock and memory stores, where any step can be delayed, failed or be the last.
+
+mod approvals;
+mod commits;
+mod crashes;
+mod frames;
+mod guard;
+mod guarded_client;
+mod params;
+mod rig;
