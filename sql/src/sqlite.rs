@@ -28,7 +28,7 @@ pub(crate) const SETUP: Setup = Setup {
     find_locked: find!("locked"),
     schema: include_str!("../schema/sqlite.sql"),
     version: "SELECT 'version' AS key, CAST(coalesce(max(version), 0) AS TEXT) AS value FROM parley_version",
-    ready: &["PRAGMA journal_mode = WAL", "PRAGMA journal_size_limit = 67108864"],
+    ready: &["PRAGMA journal_mode = WAL", "PRAGMA journal_size_limit = 67108864", "PRAGMA temp_store = MEMORY"],
     foreign: "the file is another program's database; give Parley a file of its own",
 };
 
@@ -92,13 +92,14 @@ const SUBTRACT: &str = concat!(
 );
 const SWEEP: &str = "DELETE FROM parley_rows
     WHERE rowid IN (SELECT rowid FROM parley_rows WHERE keep_until <= ? ORDER BY keep_until LIMIT ?)";
-const APPEND: &str = "INSERT INTO parley_log
-    SELECT given.principal, coalesce(previous.number, 0) + 1, given.agent, given.at,
-        max(coalesce(previous.latest, given.at), given.at),
-        coalesce(max(previous.lateness, previous.latest - given.at), 0), given.entry
-    FROM (SELECT ? AS principal, ? AS agent, CAST(? AS INTEGER) AS at, ? AS entry) AS given
-    LEFT JOIN parley_log AS previous ON previous.principal = given.principal
-        AND previous.number = (SELECT max(number) FROM parley_log WHERE principal = given.principal)";
+// `INSERT … SELECT` would build a temporary table for every entry.
+const APPEND: &str =
+    "INSERT INTO parley_log (principal, agent, at, entry, number, latest, lateness) VALUES (?, ?, ?, ?,
+    (SELECT coalesce(max(number), 0) + 1 FROM parley_log WHERE principal = ?),
+    coalesce((SELECT max(latest, CAST(? AS INTEGER)) FROM parley_log
+        WHERE principal = ? ORDER BY number DESC LIMIT 1), ?),
+    coalesce((SELECT max(lateness, latest - CAST(? AS INTEGER)) FROM parley_log
+        WHERE principal = ? ORDER BY number DESC LIMIT 1), 0))";
 
 pub(crate) fn apply(batch: &Batch) -> Plan {
     Plan {
@@ -133,6 +134,8 @@ fn write(write: &Write) -> Option<Statement> {
 }
 
 fn append(entry: &LogEntry) -> Statement {
-    let params = vec![text(&entry.principal), entry.agent.clone(), number(entry.at), text(&entry.text)];
-    Statement { sql: APPEND, params }
+    let (principal, at) = (&text(&entry.principal), &number(entry.at));
+    let given = [principal, &entry.agent, at, &text(&entry.text)].map(Option::clone);
+    let derived = [principal, at, principal, at, at, principal].map(Option::clone);
+    Statement { sql: APPEND, params: given.into_iter().chain(derived).collect() }
 }
