@@ -176,3 +176,19 @@ fn damaged_text_is_refused_exactly_when_serde_json_refuses_it() {
     }
     assert!((2000..18_000).contains(&accepted), "{accepted} is too one-sided to test both outcomes");
 }
+
+#[test]
+fn a_common_slip_is_named() {
+    for (text, cause) in [
+        ("// note\n{}", "no comments"),
+        ("```json\n{}\n```", "Markdown fence"),
+        ("{'a': 1}", "double quotes"),
+        ("[1,\n]", "remove the comma"),
+        (r#"{"a": 1,}"#, "remove the comma"),
+        ("[NaN]", "no such number"),
+        ("[-Infinity]", "no such number"),
+    ] {
+        let error = json::parse(text).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}

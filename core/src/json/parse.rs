@@ -227,10 +227,13 @@ impl<'a> Parser<'a> {
 
     #[cold]
     fn expected<T>(&self, what: &str) -> Parsed<T> {
-        match self.text.get(self.at..).and_then(|rest| rest.chars().next()) {
-            Some(found) => {
-                self.fault(format_args!("expected {what} but found `{}`", Excerpt(found.encode_utf8(&mut [0; 4]))))
-            }
+        let rest = self.text.get(self.at..).unwrap_or_default();
+        match rest.chars().next() {
+            Some(found) => self.fault(format_args!(
+                "expected {what} but found `{}`{}",
+                Excerpt(found.encode_utf8(&mut [0; 4])),
+                likely_cause(self.since(0), rest)
+            )),
             None => self.fault(format_args!("expected {what} but the text ends")),
         }
     }
@@ -244,5 +247,17 @@ impl<'a> Parser<'a> {
         let lines = self.since(0).split('\n');
         let column = lines.clone().next_back().map_or(0, |line| line.chars().count()) + 1;
         Error::new(format_args!("invalid JSON: {problem} at line {}, column {column}", lines.count()))
+    }
+}
+
+/// What people often type into JSON that is not JSON.
+fn likely_cause(before: &str, rest: &str) -> &'static str {
+    match rest.as_bytes() {
+        [b'/' | b'#', ..] => " (JSON has no comments)",
+        [b'`', ..] => " (remove the Markdown fence)",
+        [b'\'', ..] => " (JSON strings take double quotes)",
+        [b']' | b'}', ..] if before.trim_end().ends_with(',') => " (remove the comma before it)",
+        _ if rest.starts_with("NaN") || rest.starts_with("Infinity") => " (JSON has no such number)",
+        _ => "",
     }
 }
