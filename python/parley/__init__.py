@@ -1,10 +1,18 @@
 """Give an AI agent real authority, and stay in charge. Every rule runs in the Rust core."""
 
-from . import _native, caveats
+from . import _native, caveats, stores
 from ._action import Action, Money, Proof, Standing
+from ._call import Call
+from ._client import Client, connect
 from ._decision import AnsweringGrant, ApprovalNeeded, Charge, Decision, LimitUsage
 from ._engine import Engine, authorize, call
 from ._errors import ApprovalRequired, BadRequest, Denied, NotAllowed, ParleyError
+from ._guard import Guard, Guarded
+from ._home import Home
+from ._plan import Choice, Clarify, Effect, Fix, Plan, Refusal
+from ._reply import ConsentRequired, Fault, Pending, Proposal, Reply, patched
+from ._server import Listener
+from ._service import Intent, Service
 from ._signing import Block, Grant, Inspection, SecretKey, Statement, inspect, read_statement
 from ._text import canonical, display_reply, estimate, lens, lens_reply, printable, proposal_hash
 from ._words import Class, Code, Reason, Risk, Verb, Verdict
@@ -18,22 +26,41 @@ __all__ = [
     "ApprovalRequired",
     "BadRequest",
     "Block",
+    "Call",
     "Charge",
+    "Choice",
+    "Clarify",
     "Class",
+    "Client",
     "Code",
+    "ConsentRequired",
     "Decision",
     "Denied",
+    "Effect",
     "Engine",
+    "Fault",
+    "Fix",
     "Grant",
+    "Guard",
+    "Guarded",
+    "Home",
     "Inspection",
+    "Intent",
     "LimitUsage",
+    "Listener",
     "Money",
     "NotAllowed",
     "ParleyError",
+    "Pending",
+    "Plan",
     "Proof",
+    "Proposal",
     "Reason",
+    "Refusal",
+    "Reply",
     "Risk",
     "SecretKey",
+    "Service",
     "Standing",
     "Statement",
     "Verb",
@@ -42,12 +69,15 @@ __all__ = [
     "call",
     "canonical",
     "caveats",
+    "connect",
     "display_reply",
     "estimate",
     "inspect",
     "lens",
     "lens_reply",
+    "patched",
     "printable",
     "proposal_hash",
     "read_statement",
+    "stores",
 ]

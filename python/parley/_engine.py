@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -72,3 +73,8 @@ call = _shared.call
 def run(op: str, value: object) -> Any:
     """`call` with Python values and exceptions."""
     return unwrap(call(op, _native.dumps(value)))
+
+
+def rule(op: str, value: object) -> Any:
+    """One of the protocol's or the policies' rules."""
+    return json.loads(_native.rule(op, value))

@@ -1,12 +1,28 @@
 from typing import Self, final
 
-__all__ = ["DEFAULT_CAPACITY", "VERSION", "Chain", "Engine", "Judgement", "Key", "dumps", "format_money"]
+__all__ = [
+    "DEFAULT_CAPACITY",
+    "VERSION",
+    "Chain",
+    "Engine",
+    "Job",
+    "Judgement",
+    "Key",
+    "Machine",
+    "Memory",
+    "dumps",
+    "format_money",
+    "rule",
+    "sql",
+]
 
 VERSION: str
 DEFAULT_CAPACITY: int
 
 def dumps(object: object) -> str: ...
 def format_money(money: object) -> str: ...
+def rule(op: str, input: object) -> str: ...
+def sql(op: str, json: str) -> str: ...
 
 @final
 class Engine:
@@ -46,3 +62,19 @@ class Chain:
     @property
     def holder(self) -> str: ...
     def describe(self) -> str: ...
+
+@final
+class Machine:
+    def __new__(cls, kind: str, config: object) -> Self: ...
+    def start(self, op: str, input: bytes, seed: bytes) -> Job: ...
+
+@final
+class Job:
+    def resume(self, now: int, answer: str) -> str: ...
+    def close(self) -> None: ...
+
+@final
+class Memory:
+    def __new__(cls) -> Self: ...
+    def read(self, read: object) -> str: ...
+    def apply(self, batch: object) -> bool: ...

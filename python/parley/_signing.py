@@ -79,7 +79,10 @@ class Grant:
         return cls._of(principal._key.issue(holder, _listed(caveats), unix_seconds(now), nonce))
 
     def delegate(self, key: SecretKey, holder: str, caveats: Iterable[Caveat], *, now: Time | None = None) -> Self:
-        """Hands this grant on with more caveats. `key` must be its holder's."""
+        """Hands this grant on with more caveats. `key` must be its holder's.
+
+        Caveats only accumulate. One that seems to give more than this grant has raises `BadRequest`.
+        """
         return self._of(key._key.delegate(self._chain, holder, _listed(caveats), unix_seconds(now)))
 
     @property

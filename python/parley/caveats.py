@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias
 
 from ._action import Money
+from ._engine import rule
 from ._json import Duration, Time, seconds, unix_seconds
 from ._words import Risk, Verb
 
@@ -19,6 +20,7 @@ __all__ = [
     "depth",
     "expires",
     "expires_in",
+    "from_policy",
     "meter",
     "not_before",
     "only",
@@ -32,6 +34,12 @@ __all__ = [
 ]
 
 Caveat: TypeAlias = Mapping[str, Any]
+
+
+def from_policy(policy: str, *, expires: Time | None = None, now: Time | None = None) -> list[Caveat]:
+    """The caveats of a policy in TOML, or of the preset with this name."""
+    until = None if expires is None else unix_seconds(expires)
+    return list(rule("policy_compile", {"policy": policy, "now": unix_seconds(now), "expires": until})["caveats"])
 
 
 def services(*ids: str) -> Caveat:

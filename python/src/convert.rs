@@ -80,15 +80,15 @@ impl Reader {
         items.enumerate().map(read).collect()
     }
 
-    fn read_entries(&mut self, entries: &Bound<'_, PyDict>, depth: usize) -> Result<Object> {
+    fn read_entries(&mut self, dict: &Bound<'_, PyDict>, depth: usize) -> Result<Object> {
+        let mut entries = Vec::with_capacity(dict.len());
         // Reading a value can run Python code, during which another thread may change the dict.
-        let entries: Vec<_> = entries.iter().collect();
-        let read = |(key, value): &(Bound<'_, PyAny>, Bound<'_, PyAny>)| {
+        for (key, value) in dict.iter().collect::<Vec<_>>() {
             let key = self.read_text(key.cast().map_err(|_| refuse("a key is not a string"))?)?;
-            let value = self.read(value, depth).map_err(|fault| fault.inside(|error| error.at(&key)))?;
-            Ok((key, value))
-        };
-        entries.iter().map(read).collect()
+            let value = self.read(&value, depth).map_err(|fault| fault.inside(|error| error.at(&key)))?;
+            entries.push((key, value));
+        }
+        Ok(entries.into_iter().collect())
     }
 
     fn spend(&mut self, bytes: usize) -> Result<()> {

@@ -1,8 +1,10 @@
-//! `parley._native`: carries Python values to the core. The package around it holds the API that users see.
+//! `parley._native`: carries Python values to the Rust crates. The package around it holds the API that users see.
 
 mod convert;
 mod engine;
+mod machine;
 mod signing;
+mod store;
 
 use parley_protocol_core::Error;
 use pyo3::prelude::*;
@@ -54,7 +56,11 @@ mod _native {
     #[pymodule_export]
     use crate::engine::{Engine, Judgement};
     #[pymodule_export]
+    use crate::machine::{Job, Machine, rule};
+    #[pymodule_export]
     use crate::signing::{Chain, Key, format_money};
+    #[pymodule_export]
+    use crate::store::{Memory, sql};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -10,7 +10,7 @@ use crate::convert::argument;
 type Argument<'a, 'py> = &'a Bound<'py, PyAny>;
 
 #[pyclass(frozen, module = "parley._native")]
-pub(crate) struct Key(pub(crate) SecretKey);
+pub(crate) struct Key(SecretKey);
 
 #[pymethods]
 impl Key {
@@ -57,6 +57,7 @@ impl Key {
     ) -> Result<Chain> {
         let py = holder.py();
         let (holder, caveats, now) = (public_key(holder)?, checked(caveats)?, time(now)?);
+        parley_protocol_policy::check_delegation(&parent.0, &caveats)?;
         Ok(Chain(py.detach(|| parent.0.delegate(&self.0, holder, caveats, now))?))
     }
 }

@@ -1,6 +1,11 @@
+import asyncio
 import json
+import os
+import secrets
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import asyncpg
 import pytest
 
 from parley import Action, Grant, Money, Risk, SecretKey, authorize, caveats
@@ -39,3 +44,49 @@ class Shopper:
 @pytest.fixture
 def shopper():
     return Shopper()
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees the user's own home, or goes through the user's proxy."""
+    monkeypatch.setenv("PARLEY_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.delenv("PARLEY_TRUST", raising=False)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def postgres():
+    """The URL of a new, empty database."""
+    server, name = os.environ.get("PARLEY_TEST_POSTGRES"), f"python_{secrets.token_hex(8)}"
+    if not server:
+        pytest.fail("set PARLEY_TEST_POSTGRES, as `cargo xtask test python` does, or pass -k 'not postgres'")
+
+    async def create():
+        connection = await asyncpg.connect(server)
+        await connection.execute(f"CREATE DATABASE {name}")
+        await connection.close()
+
+    with ThreadPoolExecutor() as thread:
+        thread.submit(asyncio.run, create()).result()
+    return f"{server.removesuffix('postgres')}{name}"
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    return str(tmp_path / "store.db")
+
+
+@pytest.fixture
+def memory():
+    return ":memory:"
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def durable_place(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["memory", "sqlite", "postgres"])
+def any_place(request):
+    return request.getfixturevalue(request.param)

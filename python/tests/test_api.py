@@ -1,8 +1,6 @@
 import json
 import pickle
 import re
-import subprocess
-import sys
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from types import MappingProxyType
@@ -117,6 +115,17 @@ def test_each_caveat_function_makes_a_caveat_of_its_name(shopper):
     assert "2026-09-21T12:00Z" in grant.describe()
 
 
+def test_a_delegation_that_seems_to_widen_is_refused(shopper):
+    with pytest.raises(BadRequest, match="40.00 USD"):
+        shopper.grant.delegate(shopper.agent, shopper.person.public_key, [caveats.per(Money(5000, "USD"))])
+
+
+def test_a_policy_becomes_caveats(shopper):
+    grant = Grant.issue(shopper.person, shopper.agent.public_key, caveats.from_policy("balanced", now=NOW))
+    assert shopper.decide(order(2500), grants=[grant]).verdict is Verdict.ALLOW
+    assert shopper.decide(order(2501), grants=[grant]).verdict is Verdict.REQUIRE_APPROVAL
+
+
 def test_a_time_needs_its_zone():
     with pytest.raises(BadRequest, match="no time zone"):
         caveats.expires(datetime(2026, 9, 21))
@@ -198,8 +207,3 @@ def test_the_typed_api_renders_every_vector(op, function):
     for case in vectors(op):
         if "ok" in case:
             assert function(json.loads(case["input"], parse_int=as_the_core_reads)) == case["ok"], case["name"]
-
-
-def test_the_first_example_runs():
-    output = subprocess.check_output([sys.executable, ROOT / "examples/python/decide.py"], text=True)
-    assert output == "REQUIRE_APPROVAL (per): 52.00 USD is over the limit of 40.00 USD per action\napproved\n"

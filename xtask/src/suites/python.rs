@@ -6,12 +6,14 @@ use anyhow::{Context as _, Result};
 use xshell::cmd;
 
 use crate::context::Context;
+use crate::postgres;
 
 pub(super) fn run(cx: &Context) -> Result<()> {
     cx.check_vectors(&driver(cx)?)?;
     // Run from the root, where `import parley` can only find the installed wheel.
     let python = cx.python()?;
     cmd!(cx.sh, "{python} -m mypy.stubtest parley._native").run()?;
+    let _server = postgres::Server::start(cx)?;
     Ok(cmd!(cx.sh, "{python} -m pytest --quiet python/tests").run()?)
 }
 

@@ -1,4 +1,4 @@
-//! pip installs the wheel, the sdist and a git URL outside the checkout, and each runs the first example.
+//! pip installs the wheel, the sdist and a git URL outside the checkout, and each runs a decision and a guard.
 
 use std::path::Path;
 use std::time::SystemTime;
@@ -17,7 +17,9 @@ pub(super) fn run(cx: &Context) -> Result<()> {
 
     let (outside, system) = (cx.sh.create_temp_dir()?, cx.python()?);
     cx.sh.change_dir(outside.path());
-    cx.sh.copy_file(cx.root.join("examples/python/decide.py"), "decide.py")?;
+    for example in ["decide.py", "guarded.py"] {
+        cx.sh.copy_file(cx.root.join("examples/python").join(example), example)?;
+    }
     cmd!(cx.sh, "{system} -m venv venv").run()?;
     let python = outside.path().join("venv/bin/python");
 
@@ -41,5 +43,7 @@ fn install_and_run(cx: &Context, python: &Path, source: &str) -> Result<()> {
     cmd!(cx.sh, "{python} -m pip install --quiet --no-cache-dir {source}").run()?;
     let output = cmd!(cx.sh, "{python} decide.py").read()?;
     ensure!(output.starts_with("REQUIRE_APPROVAL") && output.ends_with("approved"), "{source} printed: {output}");
+    let output = cmd!(cx.sh, "{python} guarded.py").read()?;
+    ensure!(output.starts_with("booked\n✗ consent_required"), "{source} printed: {output}");
     Ok(cmd!(cx.sh, "{python} -m pip uninstall --quiet --yes parley-protocol").run()?)
 }

@@ -1,0 +1,115 @@
+"""Runs the Rust machines' jobs on asyncio. A job says what it needs, and gets an answer in JSON."""
+
+import asyncio
+import json
+import logging
+import os
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, TypeAlias
+
+from . import _native
+from .stores import Store
+
+log = logging.getLogger("parley")
+
+NOTHING = '"nothing"'
+MAX_UNREAD_CHARACTERS = 16 << 20
+
+
+class News:
+    """Texts that wait for one reader."""
+
+    def __init__(self) -> None:
+        self._texts: deque[str] = deque()
+        self._unread = 0
+        self._arrived = asyncio.Event()
+
+    def put(self, text: str) -> None:
+        self._texts.append(text)
+        self._unread += len(text)
+        self._arrived.set()
+
+    def offer(self, text: str) -> None:
+        """Drops `text`, which only reports progress, if the reader is far behind."""
+        if self._unread < MAX_UNREAD_CHARACTERS:
+            self.put(text)
+
+    async def take(self) -> str:
+        while not self._texts:
+            self._arrived.clear()
+            await self._arrived.wait()
+        self._unread -= len(self._texts[0])
+        return self._texts.popleft()
+
+
+Activity: TypeAlias = Callable[[dict[str, Any], News], Coroutine[None, None, str]]
+"""Calls a handler or sends a frame. It offers any early answers as news, and returns the last."""
+
+
+def failed(error: BaseException) -> str:
+    why = f"{type(error).__name__}: {error}".removesuffix(": ")
+    return _native.dumps({"failed": why[:1000].encode(errors="replace").decode()})
+
+
+async def run_job(
+    machine: _native.Machine,
+    op: str,
+    input: bytes,
+    store: Store,
+    activity: Activity,
+    emit: Callable[[dict[str, str]], Awaitable[None] | None],
+    may_sleep: Callable[[], bool] = lambda: True,
+) -> Any:
+    job, answer, news = machine.start(op, input, os.urandom(32)), NOTHING, News()
+    running: asyncio.Task[None] | None = None
+    try:
+        while "done" not in (step := json.loads(job.resume(int(time.time()), answer))):
+            match step["need"]:
+                case "read" | "apply":
+                    answer = await _use(store, step)
+                case "emit":
+                    if (pending := emit(step["event"])) is not None:
+                        await pending
+                    answer = NOTHING
+                case "wait":
+                    answer = await _next(news, step["wait_ms"])
+                    if not running and not may_sleep():
+                        raise asyncio.CancelledError
+                case _:
+                    if running:
+                        running.cancel()
+                    news = News()
+                    running = asyncio.create_task(_report(activity, step.get("call") or step["exchange"], news))
+                    answer = await _next(news, step["wait_ms"])
+        return step["done"]
+    finally:
+        job.close()
+        if running:
+            running.cancel()
+
+
+async def _use(store: Store, step: dict[str, Any]) -> str:
+    try:
+        if step["need"] == "read":
+            return json.dumps({"rows": await store.read(step["read"])})
+        return json.dumps({"applied": await store.apply(step["batch"])})
+    except Exception as error:
+        log.error("the store failed: %s", error)
+        return failed(error)
+
+
+async def _report(activity: Activity, subject: dict[str, Any], news: News) -> None:
+    try:
+        news.put(await activity(subject, news))
+    except (Exception, asyncio.CancelledError) as error:
+        news.put(failed(error))
+
+
+async def _next(news: News, wait_ms: int) -> str:
+    try:
+        async with asyncio.timeout(wait_ms / 1000):
+            return await news.take()
+    except TimeoutError:
+        return NOTHING
