@@ -10,6 +10,7 @@ mod python;
 mod python_install;
 mod rust;
 mod same_bytes;
+mod schemas;
 mod vectors;
 
 use crate::steps::Step;
@@ -19,6 +20,7 @@ pub(crate) const ALL: &[Step] = &[
     Step { name: "rust", run: rust::run },
     Step { name: "postgres", run: postgres::run },
     Step { name: "vectors", run: vectors::run },
+    Step { name: "schemas", run: schemas::run },
     Step { name: "python", run: python::run },
     Step { name: "python-install", run: python_install::run },
     Step { name: "npm", run: npm::run },
