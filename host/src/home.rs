@@ -1,0 +1,95 @@
+//! The folder that holds an agent's key and store.
+
+use std::fs::{self, DirBuilder};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::{env, io};
+
+use parley_protocol_core::{Error, PublicKey, Result, SecretKey};
+
+use crate::Store;
+
+/// The folder that holds an agent's key, its person's public key and its store.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Home(PathBuf);
+
+impl Home {
+    /// `$PARLEY_HOME`, or else `~/.parley`. Nothing is read or created.
+    pub fn locate() -> Result<Self> {
+        let named = env::var_os("PARLEY_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let path = named.or_else(|| Some(env::home_dir()?.join(".parley")));
+        path.map(Self).ok_or_else(|| Error::new("this user has no home folder; set PARLEY_HOME"))
+    }
+
+    /// The home in this folder.
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self(path.into())
+    }
+
+    /// The folder.
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// The file that holds the agent's seed.
+    pub fn agent_key_path(&self) -> PathBuf {
+        self.0.join("agent.key")
+    }
+
+    /// The file that holds the person's public key.
+    pub fn principal_path(&self) -> PathBuf {
+        self.0.join("principal.pub")
+    }
+
+    /// The SQLite file.
+    pub fn store_path(&self) -> PathBuf {
+        self.0.join("parley.db")
+    }
+
+    /// Makes the folder, for its owner alone, unless it exists.
+    pub fn create(&self) -> Result<()> {
+        let mut folder = DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+        folder.recursive(true).create(&self.0).map_err(|error| about(&self.0, error))
+    }
+
+    /// The agent's key, if there is one.
+    pub fn agent_key(&self) -> Result<Option<SecretKey>> {
+        read_key(&self.agent_key_path())
+    }
+
+    /// The person's public key, if there is one.
+    pub fn principal(&self) -> Result<Option<PublicKey>> {
+        read_key(&self.principal_path())
+    }
+
+    /// Whom a service trusts unless it is told: `$PARLEY_TRUST`, or else this home's person, or else nobody.
+    pub fn trust(&self) -> Result<Vec<PublicKey>> {
+        let listed = env::var_os("PARLEY_TRUST").unwrap_or_default();
+        let listed = listed.to_string_lossy();
+        if listed.trim().is_empty() {
+            return Ok(self.principal()?.into_iter().collect());
+        }
+        let keys = listed.split(',').map(str::trim).filter(|key| !key.is_empty());
+        keys.map(|key| key.parse().map_err(|error: Error| error.at("PARLEY_TRUST"))).collect()
+    }
+
+    /// Opens the store, and creates it and the folder if need be.
+    pub async fn store(&self) -> Result<Store> {
+        self.create()?;
+        Store::open(self.store_path()).await.map_err(Error::new)
+    }
+}
+
+fn read_key<K: FromStr<Err = Error>>(path: &Path) -> Result<Option<K>> {
+    match fs::read_to_string(path) {
+        Ok(text) => text.trim_start_matches('\u{feff}').trim().parse().map(Some).map_err(|error| about(path, error)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(about(path, error)),
+    }
+}
+
+pub(crate) fn about(path: &Path, problem: impl std::fmt::Display) -> Error {
+    Error::new(format_args!("{}: {problem}", path.display()))
+}

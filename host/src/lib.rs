@@ -1,0 +1,45 @@
+//! Runs Parley's machines on tokio. It carries bytes between them and stores, handlers and sockets, and decides nothing.
+//!
+//! This crate is for the `parley` program and the adapters. Programs use the `parley-protocol` crate.
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod connections;
+mod driver;
+mod handler;
+mod home;
+mod lines;
+mod server;
+pub mod tls;
+
+use std::fmt::Display;
+use std::io::{self, Write as _};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+pub use connections::Connections;
+pub use driver::{Driver, drive, now, random_seed};
+pub use handler::{Context, Failure};
+pub use home::Home;
+use parley_protocol_core::lens::printable;
+use parley_protocol_machines::limits;
+pub use parley_protocol_store::Store;
+pub use server::{HttpService, Listener, Server, stop_signal};
+
+const TRANSFER: Duration = Duration::from_secs(limits::TRANSFER_SECONDS as u64);
+const IDLE: Duration = Duration::from_secs(limits::IDLE_SECONDS as u64);
+
+/// Tells the operator, on stderr, what an agent must not be told.
+pub fn warn(problem: impl Display) {
+    let _ = writeln!(io::stderr(), "parley: {}", printable(&problem.to_string()));
+}
+
+/// An error and all its causes, in one line.
+fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,227 @@
+//! `Guard`, for a program that has its own actions.
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, resume_unwind};
+use std::sync::Arc;
+
+use futures_util::FutureExt as _;
+use parley_protocol_host::{Driver, drive, warn};
+use parley_protocol_machines::{self as machines, GuardConfig, Guarded, Io};
+
+use crate::json::Value;
+use crate::{
+    Action, Credentials, Deed, ErrorCode, Failure, Fault, Home, Pending, PublicKey, Report, Result, SecretKey, Store,
+};
+
+/// Stands before actions that know nothing of Parley. It judges, reserves, runs and records.
+///
+/// ```no_run
+/// use parley_protocol::{Deed, Effect, Guard, Money, Plan};
+///
+/// # async fn pay(cents: i64) -> std::io::Result<String> { Ok(format!("paid {cents}")) }
+/// # #[tokio::main] async fn main() -> Result<(), parley_protocol::Failure> {
+/// let guard = Guard::open().await?;
+/// let plan = Plan::new("Pay invoice 7").effect(Effect::charge("card")).cost(Money::new(1200, "USD"));
+/// let paid = guard.run(Deed::act("bank.example", "bank.pay", plan), || async { Ok(pay(1200).await?) }).await?;
+/// println!("{}", paid.value);
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Guard {
+    machine: Arc<machines::Guard>,
+    store: Store,
+}
+
+/// An action that was allowed, and returned.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Done<T> {
+    /// What it returned.
+    pub value: T,
+    /// The decision that allowed it.
+    pub report: Option<Report>,
+    /// Its hash, by which it can be released. A read has none.
+    pub hash: Option<String>,
+}
+
+/// An action that was not allowed, or did not return.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Stopped {
+    /// Why.
+    pub fault: Fault,
+    /// The decision, if it came to one.
+    pub report: Option<Report>,
+    /// The action's hash, by which it can be released.
+    pub hash: Option<String>,
+    /// After `consent_required`, the request that now waits for the person.
+    pub approval: Option<Pending>,
+    /// The action's own error, if it ran and failed.
+    pub failure: Option<Failure>,
+}
+
+impl fmt::Display for Stopped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.fault.fmt(f)
+    }
+}
+
+impl std::error::Error for Stopped {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&**self.failure.as_ref()?)
+    }
+}
+
+impl Guard {
+    /// The guard of the home's agent, which counts in the home's store.
+    pub async fn open() -> Result<Self> {
+        Self::builder().build().await
+    }
+
+    /// A guard with other settings.
+    pub fn builder() -> GuardBuilder {
+        GuardBuilder::default()
+    }
+
+    /// Runs `action` if the agent's grants allow `deed`.
+    ///
+    /// What it costs is given back only if it fails with a [`Fault`]. After any other error, a panic, or the dropping of
+    /// this future, it stays counted and is in doubt.
+    pub async fn run<T: Send, F>(&self, deed: Deed, action: impl FnOnce() -> F + Send) -> Result<Done<T>, Stopped>
+    where
+        F: Future<Output = Result<T, Failure>> + Send,
+    {
+        self.guard(|io| async move { self.machine.run(&io, &deed).await }, action).await
+    }
+
+    /// The same for another agent, which shows its own credentials. `holder` stands in for their proof, if you have
+    /// authenticated the agent yourself.
+    pub async fn run_for<T: Send, F>(
+        &self,
+        shown: &Credentials,
+        holder: Option<PublicKey>,
+        judged: Action,
+        action: impl FnOnce() -> F + Send,
+    ) -> Result<Done<T>, Stopped>
+    where
+        F: Future<Output = Result<T, Failure>> + Send,
+    {
+        self.guard(|io| async move { self.machine.run_for(&io, shown, holder, judged).await }, action).await
+    }
+
+    /// Gives back the charges of an action that turned out not to have happened.
+    pub async fn release(&self, service: &str, hash: &str) -> Result<(), Fault> {
+        drive(&self.store, |io| async move { self.machine.release(&io, service, hash).await }).await
+    }
+
+    async fn guard<T: Send, F, W>(
+        &self,
+        work: impl FnOnce(Io) -> W,
+        action: impl FnOnce() -> F + Send,
+    ) -> Result<Done<T>, Stopped>
+    where
+        F: Future<Output = Result<T, Failure>> + Send,
+        W: Future<Output = Guarded> + Send,
+    {
+        // The machine learns only how the action ended. Its value, error or panic stays here.
+        let mut ended = None;
+        let mut once = Some((action, &mut ended));
+        let call = move |_| {
+            let once = once.take();
+            async move {
+                let (action, ended) = once.ok_or("the action has already run")?;
+                match ended.insert(AssertUnwindSafe(async { action().await }).catch_unwind().await) {
+                    Ok(Ok(_)) => Ok(Value::Null),
+                    Ok(Err(failure)) => Err(copy(failure)),
+                    Err(_) => Err("the action panicked".into()),
+                }
+            }
+        };
+        let Guarded { fault, report, hash, approval, .. } = Driver::new(&self.store).handler(call).run(work).await;
+        match ended.map(|ended| ended.unwrap_or_else(|panic| resume_unwind(panic))) {
+            // It has happened, so an error here would invite the caller to do it again.
+            Some(Ok(value)) => {
+                if let Some(fault) = fault {
+                    warn(format_args!("an action ran, but that was not recorded, so it is in doubt: {fault}"));
+                }
+                Ok(Done { value, report, hash })
+            }
+            ended => {
+                let fault = fault.unwrap_or_else(|| ErrorCode::Internal.because("the action did not return"));
+                Err(Stopped { fault, report, hash, approval, failure: ended.and_then(Result::err) })
+            }
+        }
+    }
+}
+
+fn copy(failure: &Failure) -> Failure {
+    failure.downcast_ref::<Fault>().map_or_else(|| failure.to_string().into(), |fault| fault.clone().into())
+}
+
+/// How a [`Guard`] is set up.
+#[derive(Debug, Default)]
+#[must_use]
+pub struct GuardBuilder {
+    config: GuardConfig,
+    home: Option<Home>,
+    trust: Option<Vec<PublicKey>>,
+    store: Option<Store>,
+}
+
+impl GuardBuilder {
+    /// Uses this home rather than `$PARLEY_HOME`.
+    pub fn home(self, home: Home) -> Self {
+        Self { home: Some(home), ..self }
+    }
+
+    /// Guards this agent rather than the home's.
+    pub fn key(mut self, key: SecretKey) -> Self {
+        self.config.key = Some(key);
+        self
+    }
+
+    /// Adds a grant or a statement. With no grant, the agent shows those in the store.
+    pub fn grant(mut self, token: impl Into<String>) -> Self {
+        self.config.grants.push(token.into());
+        self
+    }
+
+    /// Adds principals whose grants count in [`Guard::run_for`]. The default is `$PARLEY_TRUST`, or else the home's person.
+    pub fn trust(mut self, principals: impl IntoIterator<Item = PublicKey>) -> Self {
+        self.trust.get_or_insert_default().extend(principals);
+        self
+    }
+
+    /// Sets where it counts, if not in the home's store.
+    pub fn store(self, store: Store) -> Self {
+        Self { store: Some(store), ..self }
+    }
+
+    /// Counts in a ledger of this name, apart from the agent's own.
+    pub fn ledger(mut self, name: impl Into<String>) -> Self {
+        self.config.ledger = Some(name.into());
+        self
+    }
+
+    /// Sets how many seconds an action may take, if not an hour. Then it is dropped, and is in doubt.
+    pub fn timeout(mut self, seconds: u32) -> Self {
+        self.config.timeout = Some(seconds);
+        self
+    }
+
+    /// Checks the grants and opens the store.
+    pub async fn build(self) -> Result<Guard> {
+        let Self { mut config, home, trust, store } = self;
+        let home = home.map_or_else(Home::locate, Ok);
+        if config.key.is_none() {
+            config.key = home.clone()?.agent_key()?;
+        }
+        config.trust = trust.map_or_else(|| home.clone()?.trust(), Ok)?;
+        let machine = Arc::new(machines::Guard::new(config)?);
+        let store = match store {
+            Some(store) => store,
+            None => home?.store().await?,
+        };
+        Ok(Guard { machine, store })
+    }
+}
