@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use crate::base64url;
 use crate::error::{Error, Result};
 
-pub(crate) const KEY_PREFIX: &str = "ed25519:";
+const KEY_PREFIX: &str = "ed25519:";
 
 /// The key of a person, an agent or an authority, written `ed25519:` and 43 base64url characters.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

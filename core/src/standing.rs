@@ -5,7 +5,7 @@ use alloc::{collections::BTreeSet, string::String};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Excerpt, Result};
-use crate::key::{KEY_PREFIX, PublicKey};
+use crate::key::PublicKey;
 
 /// One record of a principal's switches. All records that apply to a grant are enforced, so a switch never loosens another.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,12 +51,24 @@ impl Standing {
         }
     }
 
-    /// A misspelled key would revoke nobody, silently.
+    /// A mistyped entry would revoke nobody, silently.
     pub(crate) fn validate(&self) -> Result<()> {
-        let is_misspelled = |entry: &&String| entry.starts_with(KEY_PREFIX) && entry.parse::<PublicKey>().is_err();
-        match self.revoked.iter().find(is_misspelled) {
-            Some(entry) => Err(Error::new(format_args!("\"{}\" is a misspelled key", Excerpt(entry))).at("revoked")),
+        match self.revoked.iter().find_map(|entry| Some((entry, slip_in(entry)?))) {
+            Some((entry, slip)) => Err(Error::new(format_args!("\"{}\" {slip}", Excerpt(entry))).at("revoked")),
             None => Ok(()),
         }
+    }
+}
+
+/// What shows that `entry` can name no key, block or permission. Of those, only a key has a colon.
+fn slip_in(entry: &str) -> Option<&'static str> {
+    if entry.contains(':') {
+        entry.parse::<PublicKey>().is_err().then_some("is a misspelled key")
+    } else if entry.starts_with("pg1.") {
+        Some("is a token; list the id of one of its blocks")
+    } else if !entry.bytes().all(|byte| byte.is_ascii_graphic()) {
+        Some("holds white space or a character that no id has")
+    } else {
+        None
     }
 }

@@ -5,6 +5,7 @@ mod example;
 mod limits;
 mod ops;
 mod properties;
+mod revoked;
 mod scenario;
 mod tampering;
 
