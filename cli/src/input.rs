@@ -15,15 +15,16 @@ pub(crate) fn text(path: &Path) -> Outcome<String> {
     let bytes = if is_stdin { bounded(io::stdin()) } else { File::open(path).and_then(bounded) };
     let bytes = bytes.map_err(|error| Failure::bad_input(format_args!("cannot read {name}: {error}")))?;
     match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        (_, _, true) => Err(Failure::bad_input(format_args!("{name} is not UTF-8 text; save it as UTF-8"))),
+        // UTF-16 with no byte order mark can pass as UTF-8, full of NULs.
+        (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
+        _ => Err(Failure::bad_input(format_args!("{name} is not UTF-8 text; save it as UTF-8"))),
     }
 }
 
-/// A token as it was pasted, or from standard input if the argument is `-`.
+/// A token as it was pasted, perhaps with its JSON quotes, or from standard input if the argument is `-`.
 pub(crate) fn token(argument: &str) -> Outcome<String> {
     let pasted = if argument == "-" { &text(Path::new("-"))? } else { argument };
-    Ok(pasted.trim_start_matches('\u{feff}').trim().to_owned())
+    Ok(pasted.trim_start_matches('\u{feff}').trim().trim_matches('"').to_owned())
 }
 
 fn bounded(source: impl Read) -> io::Result<Vec<u8>> {

@@ -90,6 +90,19 @@ fn a_file_saved_on_windows_reads_like_a_clean_one() {
 }
 
 #[test]
+fn utf_16_that_cannot_be_read_is_named() {
+    let utf_16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+    assert_bad_input(parley(&["lens", "-"], utf_16("{}")), "save it as UTF-8");
+    assert!(parley(&["call"], utf_16("\u{feff}lens 1\r\n")).out.contains("save it as UTF-8"));
+}
+
+#[test]
+fn a_token_may_keep_its_json_quotes() {
+    let run = parley(&["inspect", "-"], format!("\"{}\"\n", token()));
+    assert_eq!((run.status, run.out), (0, parley(&["inspect", &token()], "").out));
+}
+
+#[test]
 fn hash_covers_the_canonical_text_without_hash_and_data() {
     // The SHA-256 of `{}`.
     let run = parley(&["hash", "-"], r#"{"hash": "x", "data": 1.5}"#);

@@ -187,6 +187,9 @@ fn a_common_slip_is_named() {
         (r#"{"a": 1,}"#, "remove the comma"),
         ("[NaN]", "no such number"),
         ("[-Infinity]", "no such number"),
+        ("{“a”: 1}", "straight double quotes"),
+        ("{\"a\":\u{a0}1}", "plain space"),
+        ("{}\n{}\n", "in one array"),
     ] {
         let error = json::parse(text).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");

@@ -35,6 +35,9 @@ fn serve(input: impl Read, output: impl Write) -> io::Result<()> {
                 input.skip_until(b'\n')?;
                 Error::new(format_args!("the JSON is longer than {MAX_BYTES} bytes")).to_answer()
             }
+            _ if matches!(*line, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) => {
+                Error::new("the input is UTF-16; save it as UTF-8").to_answer()
+            }
             _ => {
                 let (op, json) = split(&line);
                 engine.call(op, json)

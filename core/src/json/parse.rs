@@ -258,6 +258,9 @@ fn likely_cause(before: &str, rest: &str) -> &'static str {
         [b'\'', ..] => " (JSON strings take double quotes)",
         [b']' | b'}', ..] if before.trim_end().ends_with(',') => " (remove the comma before it)",
         _ if rest.starts_with("NaN") || rest.starts_with("Infinity") => " (JSON has no such number)",
+        _ if rest.starts_with(['“', '”', '‘', '’']) => " (JSON strings take straight double quotes)",
+        _ if rest.starts_with(|c: char| c.is_whitespace() && !c.is_ascii()) => " (replace it with a plain space)",
+        [b'{', ..] if before.trim_end().ends_with('}') => " (put several objects in one array, with commas between)",
         _ => "",
     }
 }
