@@ -6,7 +6,8 @@ import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { TARGET, wasmToolchain } from "./toolchain.mjs";
 
-const MODULES = ["core"];
+/** Each module's opt-level. Pages download the core's, and servers run the protocol's, whose JSON is twice as fast at "s". */
+const MODULES = { core: "z", protocol: "s" };
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const targetDir = resolve(root, process.env.CARGO_TARGET_DIR || "target");
@@ -17,11 +18,12 @@ function build() {
   /** @type {(program: string, ...args: string[]) => void} */
   const run = (program, ...args) => void execFileSync(program, args, { cwd: root, env, stdio: ["ignore", 2, 2] });
 
-  const packages = MODULES.map((name) => `--package=parley-protocol-wasm-${name}`);
-  run("cargo", "build", ...packages, "--target", TARGET, "--profile", "wasm", "--target-dir", targetDir);
-
+  // SIMD makes the code 4% smaller, and every host that has String.isWellFormed has it.
+  const simd = `--config=target.${TARGET}.rustflags=["-Ctarget-feature=+simd128"]`;
   const bindgen = ["--manifest-path", "wasm/bindgen/Cargo.toml", "--target-dir", join(targetDir, "wasm-bindgen")];
-  for (const name of MODULES) {
+  for (const [name, level] of Object.entries(MODULES)) {
+    const settings = ["--profile=wasm", `--config=profile.wasm.opt-level="${level}"`, simd, `--target=${TARGET}`];
+    run("cargo", "build", `--package=parley-protocol-wasm-${name}`, ...settings, "--target-dir", targetDir);
     const module = join(targetDir, TARGET, "wasm", `parley_protocol_wasm_${name}.wasm`);
     run("cargo", "run", "--quiet", ...bindgen, "--", module, "wasm/generated", name);
     // These types describe the raw exports. Only workerd imports that file, and it gets a compiled module.

@@ -1,12 +1,14 @@
-// The size of the WASM beside its peers', and the cost of a decision beside one crypto.verify.
+// The size of the WASM beside its peers', and the cost of a decision beside one crypto.verify: core.mjs [ENTRY]
 
 import { execFileSync } from "node:child_process";
 import { generateKeyPairSync, randomBytes, sign, verify } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { authorize, call, Engine, Key, unixNow } from "parley-protocol/core";
 import { root, temporaryFolder } from "../test/support/project.mjs";
+
+const entry = process.argv[2] ?? "parley-protocol";
+const { authorize, call, Engine, Key, unixNow } = await import(entry);
 
 const PEERS = {
   "@biscuit-auth/biscuit-wasm@0.6.0": "module/biscuit_bg.wasm",
@@ -69,6 +71,6 @@ function speeds() {
   return Object.fromEntries(Object.keys(jobs).map((name) => [name, row(name)]));
 }
 
-console.log(`Node ${process.version}`);
+console.log(`${entry} in Node ${process.version}`);
 console.table(speeds());
 console.table(sizes());

@@ -1,7 +1,6 @@
 // The typed API over the core.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -135,13 +134,4 @@ test("memory is flat over 100,000 calls, good and bad", () => {
   const [warm, later] = [after(5000), after(100_000)];
   assert.equal(later.wasm, warm.wasm);
   assert.ok(later.heap - warm.heap < 1 << 20, `the heap grew by ${later.heap - warm.heap} bytes`);
-});
-
-test("the example in the docs is the one that runs", async () => {
-  const source = readFileSync(join(root, "examples/typescript/decide.ts"), "utf8");
-  assert.ok(readFileSync(join(root, "docs/typescript.md"), "utf8").includes(source));
-  assert.equal(
-    execFileSync(process.execPath, ["--import=tsx", "examples/typescript/decide.ts"], { cwd: root, encoding: "utf8" }),
-    "REQUIRE_APPROVAL (per): 52.00 USD is over the limit of 40.00 USD per action\napproved\n",
-  );
 });

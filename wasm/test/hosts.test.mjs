@@ -2,11 +2,13 @@
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { readdirSync, rmSync } from "node:fs";
+import { copyFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { test } from "node:test";
+import { connect, Key } from "parley-protocol";
 import { hosts } from "./hosts/index.mjs";
 import { evaluate } from "./hosts/node.mjs";
+import { withWorker } from "./hosts/workerd.mjs";
 import { installTarball, PURCHASE, root } from "./support/project.mjs";
 
 const project = installTarball();
@@ -43,7 +45,10 @@ const BAD_INPUT = {
 for (const [name, host] of Object.entries(hosts)) {
   for (const entry of ["parley-protocol", "parley-protocol/core"]) {
     test(`${entry} in ${name}: a purchase, and bad input that the next call survives`, async () => {
-      const { purchase, badInput } = await host({ entry, project }, { badInput: null, purchase: null });
+      const isMain = entry === "parley-protocol";
+      const inputs = { badInput: null, purchase: null, ...(isMain && { protocol: null }) };
+      const { purchase, badInput, protocol } = await host({ entry, project }, inputs);
+      assert.deepEqual(protocol, isMain ? ["… ding", "rung", "guarded"] : undefined);
       assert.deepEqual(purchase, PURCHASE);
       assert.deepEqual(Object.keys(badInput), Object.keys(BAD_INPUT));
       for (const [input, [outcome, next]] of Object.entries(badInput)) {
@@ -63,6 +68,29 @@ for (const [name, host] of Object.entries(hosts)) {
     });
   }
 }
+
+test("a worker exports a service, which needs a store to be named", async () => {
+  const main = `
+    let refusal;
+    try { parley.service({ id: "w.example", name: "W" }); } catch (error) { refusal = error.message; }
+    export default parley.service({ id: "w.example", name: "W", store: ":memory:" })
+      .ask("w.refusal", { run: ({ progress }) => progress("looking") ?? refusal });`;
+  await withWorker({ entry: "parley-protocol", project }, main, async (url) => {
+    const client = await connect(url, { key: Key.generate() });
+    assert.match((await client.ask("w.refusal")).data, /^store: outside Node/);
+  });
+});
+
+test("the installed types check with no other package's", () => {
+  copyFileSync(join(root, "wasm/test/types.ts"), join(project, "types.ts"));
+  writeFileSync(join(project, "node.ts"), 'export * from "parley-protocol/node";');
+  const tsc = [join(root, "node_modules/typescript/bin/tsc"), "--strict", "--noEmit", "--module", "nodenext"];
+  const { status, stdout } = spawnSync(process.execPath, [...tsc, "types.ts", "node.ts"], {
+    cwd: project,
+    encoding: "utf8",
+  });
+  assert.equal(status, 0, stdout);
+});
 
 test("parley-protocol/core needs no WASM but the core's", () => {
   const generated = join(project, "node_modules/parley-protocol/wasm/generated");

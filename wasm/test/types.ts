@@ -1,5 +1,6 @@
 // Mistakes that the types must catch. tsc fails on a @ts-expect-error that has no error under it.
 
+import { service } from "parley-protocol";
 import { type Action, authorize, Key } from "parley-protocol/core";
 
 const key = Key.generate();
@@ -18,3 +19,25 @@ key.issue({ holder: key.publicKey, caveats: [{ expires: 1 }] });
 key.issue({ holder: key.publicKey, caveats: [{ or_ask: { svc: [] } }] });
 // @ts-expect-error no such verdict
 export const isAllowed = authorize({ ...base, holder: key.publicKey }).decision === "allow";
+
+type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
+
+service({ id: "a.example", name: "A" })
+  .ask("a.read", {
+    params: { n: "int — how many", "size?": "s | m|l", tags: "string[]", rows: [{ "on?": "bool" }], x: "any" },
+    // @ts-expect-error not a parameter
+    resources: ["path"],
+    run({ params }) {
+      type Expected = { n: number; size?: "s" | "m" | "l"; tags: string[]; rows: { on?: boolean }[]; x: unknown };
+      return true satisfies Same<typeof params, Expected>;
+    },
+  })
+  .intent("a.write", {
+    plan: async ({ goal }) => (goal ? [{ summary: goal, effects: [], payload: { at: new Date() } }] : []),
+    commit({ payload, params }) {
+      // @ts-expect-error none was declared
+      params.n;
+      return { ok: true satisfies Same<typeof payload, { at: string }> };
+    },
+    undo: ({ result }) => result.ok,
+  });

@@ -46,6 +46,6 @@ pub fn max_depth() -> usize {
     json::MAX_DEPTH
 }
 
-fn answer(result: Result<Value>) -> String {
+pub(crate) fn answer(result: Result<Value>) -> String {
     result.map_or_else(|error| error.to_answer(), |value| Value::from(Object::new().with("ok", value)).to_compact())
 }

@@ -38,10 +38,7 @@ export class Engine {
     if (typeof op !== "string" || (typeof json !== "string" && !isBytes(json))) {
       throw new TypeError("call(op, json) takes a string, and JSON text as a string or a Uint8Array");
     }
-    // WASM memory never shrinks, so input past the limit is not copied in whole. The core refuses its stand-in.
-    const limit = runtime.maxBytes();
-    const bytes = json.length > limit ? new Uint8Array(limit + 1) : toBytes(json);
-    return this.#native.call(op.slice(0, MAX_OP_LENGTH), bytes);
+    return this.#native.call(op.slice(0, MAX_OP_LENGTH), toBytes(json));
   }
 }
 
@@ -53,9 +50,13 @@ function isBytes(value: unknown): value is Uint8Array {
   return ArrayBuffer.isView(value) && Object.prototype.toString.call(value) === "[object Uint8Array]";
 }
 
-/** An encoder would turn a lone surrogate into U+FFFD. It becomes invalid UTF-8 instead, which the core refuses. */
-function toBytes(text: string | Uint8Array): Uint8Array {
+/** The bytes to hand to the WASM. Text that the core must refuse is replaced by bytes that it refuses alike. */
+export function toBytes(text: string | Uint8Array): Uint8Array {
+  // WASM memory never shrinks, so input past the limit is not copied in whole.
+  const limit = runtime.maxBytes();
+  if (text.length > limit) return new Uint8Array(limit + 1);
   if (typeof text !== "string") return text;
+  // The encoder would turn a lone surrogate into U+FFFD.
   return text.isWellFormed() ? encoder.encode(text) : Uint8Array.of(0xff);
 }
 

@@ -21,3 +21,10 @@ export class NotAllowedError extends ParleyError {
     this.decision = decision;
   }
 }
+
+/** What went wrong, whatever was thrown. */
+export function messageOf(error: unknown): string {
+  if (!(error instanceof Error)) return typeof error === "string" ? error : "something other than an Error was thrown";
+  const causes = error instanceof AggregateError ? error.errors : error.cause instanceof Error ? [error.cause] : [];
+  return [error.message, ...causes.map((cause) => cause?.message)].filter(Boolean).join(": ");
+}

@@ -4,8 +4,8 @@
 import { ParleyError } from "./errors.js";
 import { runtime } from "./runtime.js";
 
-/** A value that was read from JSON. */
-export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+/** A value that was read from JSON. Only an integer that a number would round is a BigInt. */
+export type Json = null | boolean | number | bigint | string | Json[] | { [key: string]: Json };
 
 interface Options {
   /** What error messages call the value. */
@@ -37,7 +37,7 @@ export function stringify(value: unknown, { name = "", refuseUndefined = false }
         if (Math.abs(item) > Number.MAX_SAFE_INTEGER) refuse(`${item} is not a safe integer; use a BigInt or a string`);
         return String(item);
       case "bigint":
-        return item >= -(2n ** 63n) && item < 2n ** 64n ? String(item) : refuse("the BigInt does not fit 64 bits");
+        return fits64Bits(item) ? String(item) : refuse("the BigInt does not fit 64 bits");
       case "object":
         return item === null ? "null" : writeContainer(item);
       default:
@@ -81,9 +81,26 @@ function isInvalidDate(value: object): boolean {
   return value instanceof Date && Number.isNaN(value.getTime());
 }
 
+function fits64Bits(integer: bigint): boolean {
+  return integer >= -(2n ** 63n) && integer < 2n ** 64n;
+}
+
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** Reads JSON that the core wrote. JSON.parse alone would round a 64-bit id, which then names another object. */
+export function parse<T>(text: string): T {
+  if (!/(?:^|[:,[])-?\d{16}/.test(text)) return JSON.parse(text);
+  // No string from the core starts with a lone surrogate, so one can mark the integers.
+  const isLong = (token: string) => /^-?\d{16,20}$/.test(token) && !Number.isSafeInteger(Number(token));
+  const mark = (token: string) => (isLong(token) && fits64Bits(BigInt(token)) ? `"\\udc00${token}"` : token);
+  return JSON.parse(text.replace(STRING_OR_NUMBER, mark), (_, value) =>
+    typeof value === "string" && value.startsWith("\udc00") ? BigInt(value.slice(1)) : value,
+  );
+}
+
 /** The value in an answer of `call`. An error is thrown. */
 export function unwrap<T>(answer: string): T {
-  const parsed: { ok: T } | { error: { code: string; message: string } } = JSON.parse(answer);
+  const parsed: { ok: T } | { error: { code: string; message: string } } = parse(answer);
   if ("error" in parsed) throw new ParleyError(parsed.error.code, parsed.error.message);
   return parsed.ok;
 }

@@ -97,7 +97,7 @@ function checked(caveats: readonly Caveat[]): readonly Caveat[] {
   return caveats;
 }
 
-export function randomText(bytes: number): string {
+function randomText(bytes: number): string {
   return base64url(crypto.getRandomValues(new Uint8Array(bytes)));
 }
 

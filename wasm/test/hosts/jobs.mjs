@@ -32,6 +32,25 @@ const jobs = {
     );
   },
 
+  /** A service, a client and a Guard, with a fetch handler in place of the network. */
+  async protocol({ connect, Guard, Key, service }) {
+    const [person, key] = [Key.generate(), Key.generate()];
+    const agent = { key, grants: [person.issue({ holder: key.publicKey, caveats: [] })], store: ":memory:" };
+    const plan = { summary: "Ring", effects: [{ op: "other", target: "bell" }] };
+    const bell = service({ id: "bell.example", name: "Bell", trust: [person.publicKey], store: ":memory:" });
+    bell.intent("bell.ring", { plan: () => plan, commit: ({ progress }) => progress("ding") ?? "rung" });
+
+    const client = await connect("https://bell.example", { ...agent, fetch: bell.fetch });
+    const heard = [];
+    const [proposal] = (await client.intent("bell.ring")).proposals;
+    const { data } = await client.commit(proposal, { onEvent: ({ lens }) => heard.push(lens) });
+    const { result } = await new Guard(agent).run(
+      { service: "bell.example", capability: "ring", plan },
+      () => "guarded",
+    );
+    return [...heard, data, result];
+  },
+
   /** Each bad input's outcome, and whether the next call still worked. */
   badInput({ call, canonical, lens, authorize }) {
     const nested = (depth) => "[".repeat(depth) + "]".repeat(depth);

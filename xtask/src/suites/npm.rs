@@ -1,14 +1,16 @@
-//! The npm package: its API, its tarball in Node, Chromium, Vite and workerd, and an install from git.
+//! The npm package: its API, sockets and stores, its tarball in Node, Chromium, Vite and workerd, and an install from git.
 
 use anyhow::Result;
 use xshell::cmd;
 
 use crate::context::Context;
+use crate::postgres::Server;
 
 pub(super) fn run(cx: &Context) -> Result<()> {
     cx.require("chromium", "chromium")?;
     cx.conformance()?;
     build(cx)?;
+    let _server = Server::start(cx)?;
     Ok(cmd!(cx.sh, "npm test").run()?)
 }
 
@@ -21,6 +23,6 @@ pub(super) fn driver(cx: &Context) -> Result<Vec<String>> {
 pub(crate) fn build(cx: &Context) -> Result<()> {
     let npm = cx.require("npm", "Node.js")?;
     let _root = cx.sh.push_dir(&cx.root);
-    // `npm ci` would compile the SQLite addon again each time. This runs `prepare` too.
-    Ok(cmd!(cx.sh, "{npm} install --no-save --no-audit --no-fund").run()?)
+    // `npm ci` would compile the SQLite addon again each time, and optimised that takes 85 s. This runs `prepare` too.
+    Ok(cmd!(cx.sh, "{npm} install --no-save --no-audit --no-fund").env("CFLAGS", "-O0").run()?)
 }

@@ -1,0 +1,38 @@
+// The user's home, which the `parley` program sets up. The principal's key is never read here.
+
+import { readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { messageOf, ParleyError } from "../core/errors.js";
+import { Key } from "../core/key.js";
+import type { PublicKey } from "../core/types.js";
+
+/** `PARLEY_HOME`, or `~/.parley`. */
+export function homeFolder(): string {
+  return process.env.PARLEY_HOME || join(homedir(), ".parley");
+}
+
+export function homeStore(): string {
+  return join(homeFolder(), "parley.db");
+}
+
+/** The agent's key, if `parley init` has made one. */
+export function homeKey(): Key | undefined {
+  return read("agent.key", Key.fromSeed);
+}
+
+/** The principals of `PARLEY_TRUST`, else the home's own, else nobody. */
+export function homeTrust(): PublicKey[] {
+  const listed = (process.env.PARLEY_TRUST ?? "").split(",").map((key) => key.trim());
+  return listed.some(Boolean) ? listed.filter(Boolean) : (read("principal.pub", (key) => [key]) ?? []);
+}
+
+function read<T>(name: string, parse: (text: string) => T): T | undefined {
+  const file = join(homeFolder(), name);
+  try {
+    return parse(readFileSync(file, "utf8").trim());
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
+    throw new ParleyError("bad_request", `${file}: ${messageOf(error)}`);
+  }
+}

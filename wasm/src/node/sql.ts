@@ -1,0 +1,47 @@
+// The schema and every statement come from Rust, so all languages can share one database.
+
+import { stringify, unwrap } from "../core/json.js";
+import { native } from "../protocol/runtime.js";
+import type { Row } from "../protocol/store.js";
+
+export interface Statement {
+  sql: string;
+  params: (string | null)[];
+}
+
+/** If a guard returns no row, the batch is refused. */
+export interface SqlPlan {
+  guards: Statement[];
+  writes: Statement[];
+}
+
+export class Dialect {
+  readonly #dialect: string;
+
+  constructor(dialect: "sqlite" | "postgres") {
+    this.#dialect = dialect;
+  }
+
+  /** The next step in readying a new connection: run `run`, then pass the row of `query` back. No query means ready. */
+  open(row?: Row): { run: string[]; query: string | null } {
+    return this.#call("open", { row });
+  }
+
+  read(read: object): Statement {
+    return this.#call("read", { read });
+  }
+
+  apply(batch: object): SqlPlan {
+    return this.#call("apply", { batch });
+  }
+
+  #call<T>(op: string, input: object): T {
+    return unwrap(native.sql(op, stringify({ dialect: this.#dialect, ...input })));
+  }
+}
+
+/** Columns are taken by their place, since the statements do not name them. */
+export function toRow(columns: unknown): Row {
+  const [key, value] = columns as [string, string];
+  return { key, value };
+}

@@ -1,0 +1,13 @@
+export * from "../core/index.js";
+export type { Progress, Running } from "./activity.js";
+export type { Client, CommitOptions, ConnectOptions, IntentOptions, RequestOptions, ServiceEvent } from "./client.js";
+export { connect } from "./client.js";
+export * from "./fault.js";
+export * from "./guard.js";
+export type { Declaration, Params } from "./params.js";
+export type { Clarify, Effect, Plan, Planned } from "./plan.js";
+export type { Capability, More, Proposal, Receipt, Reply, ReplyFrame } from "./reply.js";
+export { patch } from "./reply.js";
+export type { Ask, CommitContext, Context, Intent, Service, ServiceOptions } from "./service.js";
+export { service } from "./service.js";
+export { memoryStore, type Row, type Store, type StoreOption } from "./store.js";

@@ -1,0 +1,110 @@
+// Drives a machine's jobs: it does what each step needs, and decides nothing.
+
+import type * as Protocol from "../../generated/protocol.js";
+import { toBytes, unixNow } from "../core/engine.js";
+import { messageOf } from "../core/errors.js";
+import { parse, stringify } from "../core/json.js";
+import type { PublicKey } from "../core/types.js";
+import { Activity, failed, NOTHING } from "./activity.js";
+import { native, rethrowing } from "./runtime.js";
+import type { Store } from "./store.js";
+import type { Exchange } from "./transport.js";
+
+/** A request to run the user's code. */
+export interface Call {
+  handler: "ask" | "plan" | "commit" | "undo";
+  capability: string;
+  params: unknown;
+  goal: string | null;
+  payload: unknown;
+  result: unknown;
+  proposal: string | null;
+  principal: PublicKey | null;
+  agent: PublicKey | null;
+}
+
+export interface Host {
+  store: Store;
+  /** `step` is the JSON text from which `call` was read. */
+  call?(call: Call, activity: Activity, step: string): void;
+  send?(exchange: Exchange, activity: Activity): void;
+  emit?(event: { frame: string; lens: string }): void;
+  /** Hears of a failure that the job itself reports only in outline. */
+  report?(error: unknown): void;
+}
+
+type Need =
+  | { need: "read"; read: object }
+  | { need: "apply"; batch: object }
+  | { need: "call"; call: Call; wait_ms: number }
+  | { need: "send"; exchange: Exchange; wait_ms: number }
+  | { need: "wait"; wait_ms: number }
+  | { need: "emit"; event: { frame: string; lens: string } };
+
+export class Machine {
+  readonly #native: Protocol.Machine;
+  readonly #running = new Set<Promise<unknown>>();
+
+  constructor(kind: "service" | "client" | "guard", config: object) {
+    this.#native = rethrowing(() => new native.Machine(kind, stringify(config)));
+  }
+
+  /** Runs a job to its end. Nothing cancels one, since a commit that is dropped is in doubt. */
+  async run<T>(op: string, input: string | Uint8Array, host: Host): Promise<T> {
+    const seed = crypto.getRandomValues(new Uint8Array(32));
+    const job = rethrowing(() => this.#native.start(op, toBytes(input), seed));
+    const running = drive<T>(job, host);
+    this.#running.add(running);
+    try {
+      return await running;
+    } finally {
+      this.#running.delete(running);
+    }
+  }
+
+  /** Waits for the jobs that are running. */
+  async settle(): Promise<void> {
+    await Promise.allSettled(this.#running);
+  }
+}
+
+async function drive<T>(job: Protocol.Job, host: Host): Promise<T> {
+  let activity = new Activity();
+
+  async function answer(step: Need, text: string): Promise<string> {
+    switch (step.need) {
+      case "read":
+        return JSON.stringify({ rows: await host.store.read(step.read) });
+      case "apply":
+        return JSON.stringify({ applied: await host.store.apply(step.batch) });
+      case "emit":
+        host.emit?.(step.event);
+        return NOTHING;
+      case "wait":
+        return activity.next(step.wait_ms);
+      default:
+        activity.end();
+        activity = new Activity();
+        if (step.need === "call") host.call?.(step.call, activity, text);
+        else host.send?.(step.exchange, activity);
+        return activity.next(step.wait_ms);
+    }
+  }
+
+  try {
+    for (let news = NOTHING; ; ) {
+      const text = rethrowing(() => job.resume(unixNow(), toBytes(news)));
+      const step = parse<Need | { done: T }>(text);
+      if ("done" in step) return step.done;
+      try {
+        news = await answer(step, text);
+      } catch (error) {
+        news = failed(messageOf(error));
+        host.report?.(error);
+      }
+    }
+  } finally {
+    activity.end();
+    job.free();
+  }
+}

@@ -1,0 +1,55 @@
+// The protocol's WASM, and what the host adds to it. Each entry point hands both over here.
+
+import type * as Protocol from "../../generated/protocol.js";
+import { ParleyError } from "../core/errors.js";
+import { parse, stringify } from "../core/json.js";
+import type { Key } from "../core/key.js";
+import { provide } from "../core/runtime.js";
+import type { PublicKey } from "../core/types.js";
+import type { Store } from "./store.js";
+import type { StreamAddress, Transport } from "./transport.js";
+
+/** What only Node has: files, sockets and programs. */
+export interface Platform {
+  openStore(place: string): Promise<Store>;
+  homeStore(): string;
+  homeKey(): Key | undefined;
+  homeTrust(): PublicKey[];
+  dial(address: StreamAddress, ca: string | undefined): Transport;
+}
+
+interface Limits {
+  max_frame_bytes: number;
+  max_in_flight_per_connection: number;
+  max_connections: number;
+  transfer_seconds: number;
+  idle_seconds: number;
+  tcp_port: number;
+  tls_port: number;
+  http_path: string;
+}
+
+export let native: typeof Protocol;
+export let platform: Platform | undefined;
+export let limits: Limits;
+
+export function provideProtocol(loaded: typeof Protocol, host?: Platform): void {
+  provide(loaded);
+  native = loaded;
+  platform = host;
+  limits = rule("limits", null);
+}
+
+/** Applies one of the rules that need no job. */
+export function rule<T>(op: "limits" | "address" | "route" | "patch", input: unknown): T {
+  return parse(rethrowing(() => native.rule(op, stringify(input))));
+}
+
+/** The WASM throws its errors as strings. */
+export function rethrowing<T>(call: () => T): T {
+  try {
+    return call();
+  } catch (error) {
+    throw typeof error === "string" ? new ParleyError("bad_request", error) : error;
+  }
+}

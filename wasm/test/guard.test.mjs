@@ -1,0 +1,55 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Guard, memoryStore, Refusal } from "parley-protocol";
+import { agent, grant, person, usd } from "./support/fixtures.mjs";
+
+const deed = (amount) => ({
+  service: "bank.example",
+  capability: "bank.pay",
+  params: { to: "ana" },
+  plan: { summary: "Pay Ana", effects: [{ op: "charge", target: "card" }], cost: { amount, currency: "USD" } },
+});
+const guarding = (...caveats) => new Guard({ key: agent, grants: [grant(...caveats)], store: ":memory:" });
+const never = () => assert.fail("it must not run");
+const throwing = (error) => () => Promise.reject(error);
+
+test("what is allowed runs and returns its own value, and what is not never runs", async () => {
+  const guard = guarding({ svc: ["bank.example"] }, { spend: usd(100) });
+  const value = new Map();
+  const { result, decision } = await guard.run(deed(60), () => value);
+  assert.deepEqual([result === value, decision.charges[0].amount], [true, 60]);
+  await assert.rejects(guard.run(deed(60), never), { name: "FaultError", code: "consent_required" });
+  await assert.rejects(guard.run({ service: "other.example", capability: "read" }, never), { code: "forbidden" });
+  assert.equal(
+    (await guard.run({ service: "bank.example", capability: "read" }, ({ principal }) => principal)).result,
+    person.publicKey,
+  );
+});
+
+test("a Refusal and a release give the budget back, and any other exception does not", async () => {
+  const guard = guarding({ spend: usd(100) });
+  await assert.rejects(guard.run(deed(100), throwing(new Refusal("conflict", "declined"))), Refusal);
+  const { hash } = await guard.run(deed(100), () => {});
+  await guard.release("bank.example", hash);
+  await assert.rejects(guard.release("bank.example", hash), { code: "not_found" });
+  await assert.rejects(guard.run(deed(100), throwing(new RangeError("timed out"))), RangeError);
+  await assert.rejects(guard.run(deed(1), never), { code: "consent_required" });
+});
+
+test("the same deed finds its approval, once", async () => {
+  const options = { key: agent, grants: [grant({ per: usd(10) })], store: memoryStore() };
+  const { decision, approval } = await new Guard(options).run(deed(50), never).catch((error) => error);
+  assert.match(approval.code, /^pc1\./);
+  const guard = new Guard({ ...options, grants: [...options.grants, person.approve(decision.approval)] });
+  assert.equal((await guard.run(deed(50), () => {})).decision.reason, "approved");
+  await assert.rejects(guard.run(deed(50), never), { code: "consent_required" });
+});
+
+test("another agent's action needs a trusted grant, and runs once", async () => {
+  const action = { service: "bank.example", verb: "COMMIT", capability: "bank.pay", hash: "H", risk: "low" };
+  const shown = { grants: [grant()], proof: agent.prove(action) };
+  await assert.rejects(new Guard({ store: ":memory:" }).runFor(shown, action, never), { code: "unauthorized" });
+  const guard = new Guard({ trust: [person.publicKey], store: ":memory:" });
+  assert.equal((await guard.runFor(shown, action, (context) => context.agent)).result, agent.publicKey);
+  await assert.rejects(guard.runFor(shown, action, never), { code: "conflict" });
+});
