@@ -2,10 +2,11 @@
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, resume_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::FutureExt as _;
-use parley_protocol_host::{Driver, drive, warn};
+use parley_protocol_host::{Connections, Driver, drive, warn};
 use parley_protocol_machines::{self as machines, GuardConfig, Guarded, Io};
 
 use crate::json::Value;
@@ -30,6 +31,8 @@ use crate::{
 pub struct Guard {
     machine: Arc<machines::Guard>,
     store: Store,
+    /// To the authority that a grant names, if it names one.
+    connections: Arc<Connections>,
 }
 
 /// An action that was allowed, and returned.
@@ -137,7 +140,8 @@ impl Guard {
                 }
             }
         };
-        let Guarded { fault, report, hash, approval, .. } = Driver::new(&self.store).handler(call).run(work).await;
+        let driver = Driver::new(&self.store).connections(&self.connections).handler(call);
+        let Guarded { fault, report, hash, approval, .. } = driver.run(work).await;
         match ended.map(|ended| ended.unwrap_or_else(|panic| resume_unwind(panic))) {
             // It has happened, so an error here would invite the caller to do it again.
             Some(Ok(value)) => {
@@ -166,6 +170,7 @@ pub struct GuardBuilder {
     home: Option<Home>,
     trust: Option<Vec<PublicKey>>,
     store: Option<Store>,
+    ca_file: Option<PathBuf>,
 }
 
 impl GuardBuilder {
@@ -209,19 +214,25 @@ impl GuardBuilder {
         self
     }
 
+    /// Trusts the root certificates in this PEM file, rather than the system's, when it calls an authority.
+    pub fn ca_file(self, file: impl Into<PathBuf>) -> Self {
+        Self { ca_file: Some(file.into()), ..self }
+    }
+
     /// Checks the grants and opens the store.
     pub async fn build(self) -> Result<Guard> {
-        let Self { mut config, home, trust, store } = self;
+        let Self { mut config, home, trust, store, ca_file } = self;
         let home = home.map_or_else(Home::locate, Ok);
         if config.key.is_none() {
             config.key = home.clone()?.agent_key()?;
         }
         config.trust = trust.map_or_else(|| home.clone()?.trust(), Ok)?;
         let machine = Arc::new(machines::Guard::new(config)?);
+        let connections = Arc::new(ca_file.map_or_else(|| Ok(Connections::new()), Connections::with_ca_file)?);
         let store = match store {
             Some(store) => store,
             None => home?.store().await?,
         };
-        Ok(Guard { machine, store })
+        Ok(Guard { machine, store, connections })
     }
 }

@@ -1,0 +1,10 @@
+//! The SDK over real sockets, processes and stores.
+
+mod clients;
+mod guard;
+mod handlers;
+mod http;
+mod processes;
+mod streams;
+mod till;
+mod tls;
