@@ -1,10 +1,13 @@
 //! How the program ends.
 
-use std::fmt::Display;
-use std::io::{self, Write as _};
+use std::fmt::{self, Display};
+use std::io;
 use std::process::ExitCode;
 
-use parley_protocol_core::{Verdict, lens::printable};
+use parley_protocol_core::Verdict;
+use parley_protocol_machines::{ErrorCode, Fault};
+
+use crate::terminal;
 
 pub(crate) const HELP: &str =
     "Exit status: 0 done or allowed, 1 denied or failed, 2 bad usage or input, 3 approval needed.";
@@ -23,6 +26,16 @@ impl From<Verdict> for Status {
             Verdict::Allow => Self::Done,
             Verdict::Deny => Self::Failed,
             Verdict::RequireApproval => Self::ApprovalNeeded,
+        }
+    }
+}
+
+impl From<ErrorCode> for Status {
+    fn from(code: ErrorCode) -> Self {
+        match code {
+            ErrorCode::ConsentRequired => Self::ApprovalNeeded,
+            ErrorCode::BadFrame | ErrorCode::UnknownCapability | ErrorCode::InvalidParams => Self::BadInput,
+            _ => Self::Failed,
         }
     }
 }
@@ -46,10 +59,19 @@ impl Failure {
         Self { status: Status::BadInput, message: format!("bad_request: {message}") }
     }
 
+    pub(crate) fn failed(message: impl Display) -> Self {
+        Self { status: Status::Failed, message: message.to_string() }
+    }
+
     pub(crate) fn report(self) -> Status {
-        // With standard error gone too, the status is all that is left to say.
-        let _ = writeln!(io::stderr(), "parley: {}", printable(&self.message));
+        terminal::warn(&self.message);
         self.status
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
     }
 }
 
@@ -61,6 +83,13 @@ impl From<parley_protocol_core::Error> for Failure {
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
-        Self { status: Status::Failed, message: error.to_string() }
+        Self::failed(error)
+    }
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        let message = fault.fix.iter().fold(fault.to_string(), |message, fix| message + "; " + &fix.say);
+        Self { status: fault.code.into(), message }
     }
 }

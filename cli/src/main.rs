@@ -2,8 +2,18 @@
 
 mod commands;
 mod exit;
+mod grants;
+mod home;
 mod input;
+mod key_file;
+mod mcp_config;
 mod output;
+mod params;
+mod principal;
+mod runtime;
+mod server;
+mod services;
+mod terminal;
 
 use std::process::ExitCode;
 

@@ -7,6 +7,7 @@ use parley_protocol_core::{json, lens::printable};
 use serde::Serialize;
 
 use crate::exit::Outcome;
+use crate::terminal;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Output {
@@ -18,6 +19,15 @@ impl Output {
     pub(crate) fn print(self, data: &impl Serialize, text: impl Display) -> Outcome<()> {
         let text = if self.json { terminal_safe(&json::to_value(data)?.to_compact()) } else { text.to_string() };
         Ok(unless_reader_left(writeln!(io::stdout(), "{text}"))?)
+    }
+
+    /// The same for a list. An empty one has no lines, so the person is told `if_empty` on standard error.
+    pub(crate) fn print_list(self, items: &[impl Serialize], text: impl Display, if_empty: &str) -> Outcome<()> {
+        if items.is_empty() && !self.json {
+            terminal::note(if_empty);
+            return Ok(());
+        }
+        self.print(&items, text)
     }
 }
 

@@ -10,8 +10,8 @@ use parley_protocol_core::{Action, Class, Money, Risk, lens::printable};
 use parley_protocol_policy::{Options, PRESETS, Policy, parse_money, preset};
 
 use crate::exit::{Failure, Outcome, Status};
-use crate::input;
 use crate::output::Output;
+use crate::{input, params};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -74,7 +74,7 @@ pub(crate) struct Try {
     #[arg(long)]
     country: Option<String>,
     /// A parameter; the value is JSON or plain text (repeatable)
-    #[arg(long, value_name = "NAME=VALUE", value_parser = argument)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = params::pair)]
     arg: Vec<(String, Value)>,
     /// When: 8h from now, or "2027-03-31 18:00" in the policy's zone
     #[arg(long, value_name = "TIME")]
@@ -162,9 +162,4 @@ impl Try {
         output.print(&trial, &trial)?;
         Ok(trial.decision.into())
     }
-}
-
-fn argument(text: &str) -> Result<(String, Value), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("write it like qty=2")?;
-    Ok((name.into(), json::parse(value).unwrap_or_else(|_| value.into())))
 }

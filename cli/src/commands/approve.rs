@@ -1,0 +1,167 @@
+//! `parley approve`: the person reads a request, and signs an answer to exactly that.
+
+use clap::Args;
+use parley_protocol::json::Object;
+use parley_protocol::lens::printable;
+use parley_protocol::{Fault, Home, PublicKey, SecretKey, Store};
+use parley_protocol_host::{drive, now};
+use parley_protocol_machines::inbox::{self, Entry, State};
+use parley_protocol_machines::{ApprovalRequest, Io};
+use serde::Serialize;
+
+use crate::exit::{Failure, Outcome, Status};
+use crate::home::{self, StoreFlag};
+use crate::output::Output;
+use crate::principal::Principal;
+use crate::{input, terminal};
+
+const V1_WARNING: &str = "WARNING: a Parley v1 consent stands alone. No budget counts this action, and stopping the \
+                          agent's grant does not stop it.";
+
+#[derive(Args)]
+pub(crate) struct Approve {
+    /// A request's id, a pc1. code, or - for standard input. Without it, what waits is listed
+    #[arg(value_name = "ID|CODE")]
+    request: Option<String>,
+
+    /// Do not ask for confirmation. The request is still shown, and the passphrase still asked for
+    #[arg(long, short, requires = "request")]
+    yes: bool,
+
+    /// Refuse it, so that the agent stops waiting
+    #[arg(long, requires = "request")]
+    refuse: bool,
+
+    /// Sign a consent grant, for a service that knows only Parley v1
+    #[arg(long, requires = "request", conflicts_with = "refuse")]
+    v1: bool,
+
+    #[command(flatten)]
+    store: StoreFlag,
+}
+
+/// What the person says.
+#[derive(Clone, Copy)]
+pub(crate) enum Answer {
+    Approve,
+    /// With a consent grant to this agent.
+    Consent(PublicKey),
+    Refuse,
+}
+
+impl Approve {
+    pub(crate) async fn run(self, output: Output) -> Outcome {
+        let principal = Principal::locate()?;
+        let (person, store) = (principal.public_key()?, self.store.open_existing().await?);
+        let Some(named) = &self.request else { return list(&waiting(&store, person).await?, output) };
+        let (request, id) = find(&store, person, &input::token(named)?).await?;
+        let answer = self.answer(&request, id.is_some())?;
+
+        // However long the service's own text is, the line that the person answers is ours.
+        let cost = request.proposal().cost().map_or("no cost".into(), ToString::to_string);
+        let verb = if self.refuse { "Refuse" } else { "Approve" };
+        let question = format!("{verb} this at {:.100}, for {cost:.40}?", request.consent().service);
+        let details = if self.v1 { format!("{}\n\n{V1_WARNING}", request.display()) } else { request.display() };
+        if !terminal::confirm(&details, &question, self.yes)? {
+            return Err(Failure::failed("nothing was signed"));
+        }
+        let token = sign(&store, &principal.unlock()?, &request, id.as_deref(), answer).await?;
+
+        let state = if self.refuse { "refused" } else { "approved" };
+        let text = id.as_ref().map_or(token.clone(), |id| format!("{state} {id}"));
+        output.print(&Object::new().with("id", id.clone()).with("state", state).with("token", token), text)?;
+        if id.is_none() {
+            terminal::note("The agent takes this with `parley grant-import TOKEN`, and then commits again.");
+        }
+        Ok(Status::Done)
+    }
+
+    fn answer(&self, request: &ApprovalRequest, is_in_inbox: bool) -> Outcome<Answer> {
+        match (self.refuse, self.v1, request.consent().holder) {
+            (true, ..) if is_in_inbox => Ok(Answer::Refuse),
+            (true, ..) => Err(Failure::bad_input("this code is not in your inbox; to refuse it, leave it unsigned")),
+            (_, true, Some(holder)) => Ok(Answer::Consent(holder)),
+            (_, true, None) => Ok(Answer::Consent(home::agent_key(&Home::locate()?)?.public_key())),
+            _ if request.is_v1() => Err(Failure::bad_input("this service knows only Parley v1, so it needs --v1")),
+            _ => Ok(Answer::Approve),
+        }
+    }
+}
+
+/// Signs the answer, and gives it to the inbox if the request has an `id` there.
+pub(crate) async fn sign(
+    store: &Store,
+    key: &SecretKey,
+    request: &ApprovalRequest,
+    id: Option<&str>,
+    answer: Answer,
+) -> Outcome<String> {
+    let work = |io: Io| async move {
+        let token = match answer {
+            Answer::Approve => request.approve(key, io.now())?,
+            Answer::Consent(holder) => request.consent_grant(key, holder, io.now(), &io.random_id("", 22))?.to_string(),
+            Answer::Refuse => request.refuse(key, io.now())?,
+        };
+        if let Some(id) = id {
+            inbox::answer(&io, key.public_key(), id, &token, None).await?;
+        }
+        Ok::<_, Fault>(token)
+    };
+    Ok(drive(store, work).await?)
+}
+
+/// The request, and its id if it is in the inbox.
+async fn find(store: &Store, person: PublicKey, named: &str) -> Outcome<(ApprovalRequest, Option<String>)> {
+    let (request, id) = if named.starts_with("pc1.") {
+        // Mail and chat programs wrap a long code.
+        let request = ApprovalRequest::from_code(&named.split_whitespace().collect::<String>())?;
+        let entry = waiting(store, person).await?.into_iter().find(|entry| entry.request == request);
+        (request, entry.map(|entry| entry.id))
+    } else {
+        let entry = drive(store, |io| async move { inbox::find(&io, person, named).await }).await?;
+        match entry.state {
+            State::Waiting => (entry.request, Some(entry.id)),
+            State::Approved => return Err(Failure::failed("this request has already been approved")),
+            State::Refused => return Err(Failure::failed("this request has already been refused")),
+        }
+    };
+    match request.consent() {
+        consent if consent.principal != person => {
+            Err(Failure::failed(format_args!("this request is for another person, {}", consent.principal)))
+        }
+        consent if consent.expires <= now() => {
+            Err(Failure::failed("this proposal has expired; the agent must ask again"))
+        }
+        _ => Ok((request, id)),
+    }
+}
+
+async fn waiting(store: &Store, person: PublicKey) -> Outcome<Vec<Entry>> {
+    Ok(drive(store, |io| async move { inbox::waiting(&io, person).await }).await?)
+}
+
+#[derive(Serialize)]
+struct Listed<'a> {
+    id: &'a str,
+    filed: i64,
+    reason: &'a str,
+    #[serde(flatten)]
+    request: &'a ApprovalRequest,
+}
+
+fn list(entries: &[Entry], output: Output) -> Outcome {
+    let line = |Entry { id, request, .. }: &Entry| {
+        let (proposal, service) = (request.proposal(), &request.consent().service);
+        let cost = proposal.cost().map_or("no cost".into(), ToString::to_string);
+        printable(&format!("{id}  {cost:.40} at {service:.100}: {:.200}", proposal.summary())).into_owned()
+    };
+    let listed: Vec<_> = (entries.iter())
+        .map(|Entry { id, filed, reason, request, .. }| Listed { id, filed: *filed, reason, request })
+        .collect();
+    output.print_list(
+        &listed,
+        entries.iter().map(line).collect::<Vec<_>>().join("\n"),
+        "Nothing waits for approval.",
+    )?;
+    Ok(Status::Done)
+}

@@ -1,0 +1,58 @@
+//! `parley doubts`: commits whose outcome nobody knows.
+
+use clap::{ArgGroup, Args};
+use jiff::Timestamp;
+use parley_protocol::json::Object;
+use parley_protocol_host::drive;
+use parley_protocol_machines::ledger::{self, Doubt};
+
+use crate::exit::{Outcome, Status};
+use crate::home::StoreFlag;
+use crate::output::Output;
+use crate::terminal;
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("outcome").requires("id")))]
+pub(crate) struct Doubts {
+    /// The doubt to settle. Without it, all are listed
+    #[arg(requires = "outcome")]
+    id: Option<String>,
+
+    /// It took effect: keep it counted, and give a retry its receipt
+    #[arg(long, group = "outcome")]
+    happened: bool,
+
+    /// It had no effect: give back what it reserved, and let it be tried again
+    #[arg(long, group = "outcome")]
+    did_not_happen: bool,
+
+    #[command(flatten)]
+    store: StoreFlag,
+}
+
+impl Doubts {
+    pub(crate) async fn run(self, output: Output) -> Outcome {
+        let (store, happened) = (self.store.open_existing().await?, self.happened);
+        if let Some(id) = self.id.as_deref().map(str::trim) {
+            drive(&store, |io| async move { ledger::settle(&io, id, happened).await }).await?;
+            let outcome =
+                if happened { "it happened, and stays counted" } else { "it did not happen, and is released" };
+            output
+                .print(&Object::new().with("id", id).with("happened", happened), format!("settled {id}: {outcome}"))?;
+        } else {
+            let doubts = drive(&store, |io| async move { ledger::doubts(&io).await }).await?;
+            let lines: Vec<_> = doubts.iter().flat_map(describe).collect();
+            output.print_list(&doubts, terminal::lines(&lines), "Nothing is in doubt.")?;
+        }
+        Ok(Status::Done)
+    }
+}
+
+fn describe(Doubt { id, run, allowed, .. }: &Doubt) -> [String; 2] {
+    let [service, capability, summary, ledger] =
+        [&allowed.service, &allowed.capability, &allowed.summary, &allowed.ledger]
+            .map(|text| text.as_deref().unwrap_or("-"));
+    let at = Timestamp::from_second(allowed.at).map_or(allowed.at.to_string(), |time| time.to_string());
+    let cost = allowed.cost.as_ref().map_or("no cost".into(), ToString::to_string);
+    [format!("{id}  {at}  {cost} at {service}: {summary}"), format!("  {capability} · {run} · ledger {ledger}")]
+}

@@ -1,0 +1,125 @@
+//! `parley install` and `uninstall`: the bridge's entry in MCP clients' configuration.
+
+use std::env;
+use std::path::{self, PathBuf};
+
+use clap::{Args, ValueEnum};
+use parley_protocol_core::lens::printable;
+use serde::Serialize;
+
+use crate::exit::{Failure, Outcome, Status};
+use crate::mcp_config::Config;
+use crate::output::Output;
+use crate::terminal;
+
+#[derive(Args)]
+pub(crate) struct Install {
+    /// The clients to change; by default, those that are set up for this user
+    clients: Vec<Client>,
+
+    /// Change this file instead: any JSON file with an mcpServers object
+    #[arg(long, value_name = "FILE", conflicts_with = "clients")]
+    config: Option<PathBuf>,
+
+    /// The server's name in the client
+    #[arg(long, default_value = "parley")]
+    name: String,
+
+    /// Say what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Client {
+    ClaudeCode,
+    ClaudeDesktop,
+    Cursor,
+}
+
+#[derive(Serialize)]
+struct Change {
+    file: String,
+    changed: bool,
+    dry_run: bool,
+}
+
+impl Install {
+    pub(crate) fn install(self, output: Output) -> Outcome {
+        // A client starts its servers in a folder, and with a PATH, of its own.
+        let program = as_text(env::current_exe()?)?;
+        let home = variable("PARLEY_HOME").map(|home| as_text(path::absolute(home)?)).transpose()?;
+        let what = format!("{} ({program} mcp)", self.name);
+        let words = [format!("added {what} to"), format!("would add {what} to"), format!("{what} is already in")];
+        self.edit(output, words, |config| config.add(&self.name, &program, home.as_deref()))
+    }
+
+    pub(crate) fn uninstall(self, output: Output) -> Outcome {
+        let name = &self.name;
+        let words = [format!("removed {name} from"), format!("would remove {name} from"), format!("{name} is not in")];
+        self.edit(output, words, |config| config.remove(name))
+    }
+
+    fn edit(&self, output: Output, words: [String; 3], edit: impl Fn(&Config) -> Outcome<()>) -> Outcome {
+        let files = self.files()?;
+        // A fault in any file stops the command before it has changed one.
+        let configs = files.iter().map(|file| Config::read(file)).collect::<Outcome<Vec<_>>>()?;
+        configs.iter().try_for_each(edit)?;
+        let [done, planned, unchanged] = &words;
+        let (mut changes, mut lines) = (Vec::new(), Vec::new());
+        for (file, config) in files.iter().zip(configs) {
+            let (file, changed) = (file.display().to_string(), config.is_changed());
+            let words = match (changed, self.dry_run) {
+                (true, false) => config.write().map(|()| done)?,
+                (true, true) => planned,
+                (false, _) => unchanged,
+            };
+            lines.push(printable(&format!("{words} {file}")).into_owned());
+            changes.push(Change { file, changed, dry_run: self.dry_run });
+        }
+        output.print(&changes, lines.join("\n"))?;
+        if !self.dry_run && changes.iter().any(|change| change.changed) {
+            terminal::note("Restart the client to apply this.");
+        }
+        Ok(Status::Done)
+    }
+
+    fn files(&self) -> Outcome<Vec<PathBuf>> {
+        if let Some(file) = &self.config {
+            return Ok(vec![file.clone()]);
+        }
+        let present = || Client::value_variants().iter().copied().filter(|client| client.is_set_up()).collect();
+        let clients = if self.clients.is_empty() { present() } else { self.clients.clone() };
+        if clients.is_empty() {
+            return Err(Failure::failed("found no MCP client; name one: claude-code, claude-desktop or cursor"));
+        }
+        let files = clients.into_iter().map(Client::file).collect::<Option<_>>();
+        files.ok_or_else(|| Failure::failed("this user has no home folder; name the file with --config"))
+    }
+}
+
+impl Client {
+    fn file(self) -> Option<PathBuf> {
+        Some(match self {
+            Self::ClaudeCode => variable("CLAUDE_CONFIG_DIR").or_else(env::home_dir)?.join(".claude.json"),
+            Self::ClaudeDesktop => dirs::config_dir()?.join("Claude").join("claude_desktop_config.json"),
+            Self::Cursor => env::home_dir()?.join(".cursor").join("mcp.json"),
+        })
+    }
+
+    fn is_set_up(self) -> bool {
+        self.file().is_some_and(|file| match self {
+            Self::ClaudeCode => file.exists(),
+            Self::ClaudeDesktop | Self::Cursor => file.parent().is_some_and(|folder| folder.is_dir()),
+        })
+    }
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn as_text(path: PathBuf) -> Outcome<String> {
+    let text = path.into_os_string().into_string();
+    text.map_err(|path| Failure::failed(format_args!("JSON cannot hold the path {}", path.display())))
+}

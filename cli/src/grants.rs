@@ -1,0 +1,80 @@
+//! Issuing grants, and the wallet that holds the agent's.
+
+use parley_protocol::{Caveat, Fault, Grant, Money, PublicKey, Risk, SecretKey, Store, inspect};
+use parley_protocol_host::{drive, now};
+use parley_protocol_machines::Io;
+use parley_protocol_machines::wallet::{self, Held};
+
+use crate::exit::Outcome;
+
+/// How long a grant lasts unless it says otherwise, in seconds.
+pub(crate) const LIFETIME: i64 = 30 * 86_400;
+
+/// What `parley init` grants. These are all caveats of Parley v1, so every service takes them.
+pub(crate) fn starter() -> Vec<Caveat> {
+    let usd = |dollars: i64| Money::new(dollars * 100, "USD");
+    vec![Caveat::risk(Risk::Low), Caveat::per(usd(25)), Caveat::spend(usd(100)), Caveat::expires(now() + LIFETIME)]
+}
+
+pub(crate) struct Issued {
+    pub(crate) grant: Grant,
+    /// The grants whose place it took in the wallet.
+    pub(crate) replaced: Vec<Grant>,
+}
+
+/// Signs a grant; every command does so here. If it is `for_own_agent`, it replaces this principal's others in the wallet.
+pub(crate) async fn issue(
+    store: &Store,
+    principal: &SecretKey,
+    holder: PublicKey,
+    caveats: Vec<Caveat>,
+    for_own_agent: bool,
+) -> Outcome<Issued> {
+    let work = |io: Io| async move {
+        let grant = Grant::issue(principal, holder, caveats, io.now(), &io.random_id("", 22))?;
+        let replaced = if for_own_agent {
+            keep(&io, holder, &[Held::new(holder, grant.token())?], true).await?
+        } else {
+            Vec::new()
+        };
+        Ok::<_, Fault>(Issued { grant, replaced })
+    };
+    Ok(drive(store, work).await?)
+}
+
+/// Puts tokens in the wallet. With `replace`, the same batch takes out the other grants of their principals.
+pub(crate) async fn keep(io: &Io, holder: PublicKey, new: &[Held], replace: bool) -> Result<Vec<Grant>, Fault> {
+    let succeeds = |old: &Held| new.iter().any(|new| is_lasting_grant(new) && new.principal == old.principal);
+    let mut old = wallet::list(io, holder).await?;
+    old.retain(|old| replace && is_lasting_grant(old) && succeeds(old) && !new.contains(old));
+    let added = new.iter().map(|held| held.add(holder)).collect::<Result<Vec<_>, _>>()?;
+    io.apply(old.iter().map(|held| held.remove(holder)).chain(added)).await?;
+    Ok(old.iter().filter_map(|held| held.token.parse().ok()).collect())
+}
+
+/// The agent's grants, the newest first. Expired ones are among them; approvals of one action are not.
+pub(crate) async fn held(store: &Store, holder: PublicKey) -> Outcome<Vec<Held>> {
+    let all = drive(store, |io| async move { wallet::list(&io, holder).await }).await?;
+    Ok(all.into_iter().filter(is_lasting_grant).collect())
+}
+
+pub(crate) fn has_expired(held: &Held) -> bool {
+    held.expires.is_some_and(|expires| expires <= now())
+}
+
+/// All of a grant's limits, a line each, safe to print.
+pub(crate) fn in_words(token: &str) -> Outcome<String> {
+    let permits = inspect(token)?.blocks.into_iter().flat_map(|block| block.permits);
+    let lines: Vec<_> = permits.map(|words| format!("  - {words}")).collect();
+    Ok(if lines.is_empty() { "  - anything, with no limit".into() } else { lines.join("\n") })
+}
+
+/// The same for caveats that the person has yet to sign. A throwaway key stands in, so the words are the core's own.
+pub(crate) fn preview(caveats: &[Caveat]) -> Outcome<String> {
+    let key = SecretKey::from_seed([0; 32]);
+    in_words(Grant::issue(&key, key.public_key(), caveats.to_vec(), now(), "")?.token())
+}
+
+fn is_lasting_grant(held: &Held) -> bool {
+    held.principal.is_some() && held.hash.is_none()
+}

@@ -1,0 +1,52 @@
+//! The agent's home, and the choice of a store.
+
+use std::ffi::OsString;
+
+use clap::Args;
+use parley_protocol::{Home, SecretKey, Store};
+
+use crate::exit::{Failure, Outcome};
+
+/// The home's agent.
+pub(crate) fn agent_key(home: &Home) -> Outcome<SecretKey> {
+    let missing = || Failure::failed(format_args!("{} has no agent; run `parley init`", home.path().display()));
+    home.agent_key().map_err(Failure::failed)?.ok_or_else(missing)
+}
+
+/// The home's store, created if need be.
+pub(crate) async fn store(home: &Home) -> Outcome<Store> {
+    home.store().await.map_err(Failure::failed)
+}
+
+/// The home's store. If the home has neither it nor an agent, an empty one in memory, so that nothing is created.
+pub(crate) async fn store_if_used(home: &Home) -> Outcome<Store> {
+    if home.store_path().exists() || home.agent_key_path().exists() { store(home).await } else { Ok(Store::memory()) }
+}
+
+#[derive(Args)]
+pub(crate) struct StoreFlag {
+    /// A SQLite file or a postgres:// URL, instead of the home's store
+    #[arg(long, value_name = "FILE|URL")]
+    store: Option<OsString>,
+}
+
+impl StoreFlag {
+    /// Opens the store, and creates it if need be.
+    pub(crate) async fn open(&self) -> Outcome<Store> {
+        match &self.store {
+            Some(place) => Store::open(place).await.map_err(Failure::failed),
+            None => store(&Home::locate()?).await,
+        }
+    }
+
+    /// For a command that looks into a store: a mistyped path must not pass for an empty one.
+    pub(crate) async fn open_existing(&self) -> Outcome<Store> {
+        match &self.store {
+            None => store_if_used(&Home::locate()?).await,
+            Some(file) if !file.to_string_lossy().contains("://") && !std::fs::exists(file)? => {
+                Err(Failure::bad_input(format_args!("there is no store at {}", file.display())))
+            }
+            Some(_) => self.open().await,
+        }
+    }
+}

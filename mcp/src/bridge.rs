@@ -1,0 +1,121 @@
+//! The MCP server.
+
+use std::sync::Arc;
+
+use parley_protocol::client::Builder;
+use parley_protocol::json::{Object, Value};
+use parley_protocol::{Error, Fault, Reply, SecretKey, Store, lens};
+use parley_protocol_host::stop_signal;
+use parley_protocol_machines::Address;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt as _};
+use tokio_util::task::TaskTracker;
+
+use crate::directory::{Directory, ids};
+use crate::tools::{self, Call};
+
+/// An MCP server for one agent.
+#[derive(Clone)]
+pub struct Bridge {
+    directory: Arc<Directory>,
+    calls: TaskTracker,
+}
+
+impl Bridge {
+    /// A bridge to `services`, or if there is none, to those that are saved in `store`. It sends nothing yet.
+    ///
+    /// With a `key` it judges and counts in a ledger of its own, so one total holds across the services. Without one it
+    /// can only read and plan.
+    pub async fn new(
+        client: Builder,
+        key: Option<SecretKey>,
+        store: Store,
+        services: Vec<Address>,
+    ) -> Result<Self, Error> {
+        let client = key.into_iter().fold(client.store(store.clone()), |client, key| client.key(key).guarded());
+        let directory = Directory { client: client.name("parley-mcp").build("").await?, store, addresses: services };
+        Ok(Self { directory: directory.into(), calls: TaskTracker::new() })
+    }
+
+    /// Serves until the input ends or a signal comes, and then finishes the calls that are running.
+    pub async fn serve_stdio(self) -> Result<(), Error> {
+        let calls = self.calls.clone();
+        let serving = async {
+            match self.serve(rmcp::transport::stdio()).await {
+                Ok(running) => running.waiting().await.map(drop).map_err(Error::new),
+                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+                Err(error) => Err(Error::new(error)),
+            }
+        };
+        let ended = tokio::select! {
+            ended = serving => ended,
+            () = stop_signal() => Ok(()),
+        };
+        calls.close();
+        calls.wait().await;
+        ended
+    }
+
+    async fn answer(self, service: Option<String>, call: Call) -> Result<CallToolResult, Fault> {
+        if service.is_none() && call.is_hello() {
+            return Ok(CallToolResult::success(vec![ContentBlock::text(self.services().await?)]));
+        }
+        Ok(result(call.send(&self.directory.resolve(service.as_deref()).await?).await?))
+    }
+
+    async fn services(&self) -> Result<String, Fault> {
+        let troubles = self.directory.greet().await;
+        let pins = self.directory.offered().await?;
+        let rows = pins.iter().map(|pin| Object::new().with("id", &*pin.id).with("name", format!("{:.100}", pin.name)));
+        let mut listing =
+            Object::new().with("services", if pins.is_empty() { ids(&pins).into() } else { rows.collect::<Value>() });
+        if !troubles.is_empty() {
+            listing.insert("problems", troubles);
+        }
+        Ok(lens::display(&listing.into())?)
+    }
+}
+
+impl ServerHandler for Bridge {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("parley", env!("CARGO_PKG_VERSION")))
+            .with_instructions(tools::INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        self.directory.greet().await.iter().for_each(parley_protocol_host::warn);
+        let pins = self.directory.offered().await.unwrap_or_default();
+        Ok(ListToolsResult::with_all_items(tools::list(&lens::printable(&ids(&pins)))))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Some(read) = Call::read(&request.name, request.arguments.unwrap_or_default()) else {
+            return Err(ErrorData::invalid_params(format!("there is no tool {:.64}", request.name), None));
+        };
+        let answer = match read {
+            // On a task of its own, a commit outlives a client that cancels it, and so is not left in doubt.
+            Ok((service, call)) => (self.calls.spawn(self.clone().answer(service, call)).await)
+                .map_err(|error| ErrorData::internal_error(error.to_string(), None))?,
+            Err(fault) => Err(fault),
+        };
+        Ok(answer.unwrap_or_else(|fault| result(fault.into())).into())
+    }
+}
+
+fn result(reply: Reply) -> CallToolResult {
+    let result = if reply.kind() == "ERROR" { CallToolResult::error } else { CallToolResult::success };
+    result(vec![ContentBlock::text(reply.lens)])
+}

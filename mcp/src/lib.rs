@@ -1,0 +1,12 @@
+//! The MCP bridge: four tools through which a model uses any number of Parley services.
+//!
+//! It holds the agent's key and never the person's, so nothing that a model can call approves anything.
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod bridge;
+mod directory;
+mod tools;
+
+pub use bridge::Bridge;
