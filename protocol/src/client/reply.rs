@@ -41,6 +41,11 @@ impl Reply {
             .then(|| json::from_value(&self.frame).unwrap_or_else(|_| ErrorCode::Internal.because(&self.lens)))
     }
 
+    /// This reply, or its fault if it is an `ERROR`, for use with `?`.
+    pub fn ok(self) -> Result<Self, Fault> {
+        self.fault().map_or(Ok(self), Err)
+    }
+
     /// An answer's data, or a receipt's result.
     pub fn data(&self) -> &Value {
         self.frame.get("data").or_else(|| self.frame.get("receipt")?.get("result")).unwrap_or(&Value::Null)
