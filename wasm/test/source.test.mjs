@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { readdirSync, rmSync } from "node:fs";
+import { readdirSync, renameSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { test } from "node:test";
 import { node } from "./hosts/node.mjs";
@@ -10,11 +10,13 @@ import { install, PURCHASE, root, temporaryFolder } from "./support/project.mjs"
 
 test("the last commit installs from a git URL, and decides a purchase", (t) => {
   const target = resolve(root, process.env.CARGO_TARGET_DIR ?? "target");
-  // A cdylib's name has no hash, so the checkout would take the clone's for its own.
-  t.after(() => {
-    const built = join(target, "wasm32-unknown-unknown/wasm/deps");
-    for (const file of readdirSync(built)) if (file.endsWith(".wasm")) rmSync(join(built, file));
-  });
+  // A cdylib's name has no hash, so the clone's would replace the checkout's.
+  const built = join(target, "wasm32-unknown-unknown/wasm/deps");
+  for (const name of readdirSync(built).filter((file) => file.endsWith(".wasm"))) {
+    const file = join(built, name);
+    renameSync(file, `${file}.kept`);
+    t.after(() => renameSync(`${file}.kept`, file));
+  }
   const project = install(`git+file://${root}`, {
     // npm builds in a clone. It may share this checkout's toolchain and compiled dependencies.
     PARLEY_TOOLCHAIN: join(root, "target/toolchain"),
@@ -24,6 +26,7 @@ test("the last commit installs from a git URL, and decides a purchase", (t) => {
     RUSTC_WORKSPACE_WRAPPER: "/usr/bin/env",
     // The clone compiles the SQLite addon too, and nothing here runs it.
     CFLAGS: "-O0",
+    CXXFLAGS: "-O0",
   });
   assert.deepEqual(node({ entry: "parley-protocol", project }, { purchase: null }).purchase, PURCHASE);
 });

@@ -29,7 +29,7 @@ export interface Host {
   call?(call: Call, activity: Activity, step: string): void;
   send?(exchange: Exchange, activity: Activity): void;
   emit?(event: { frame: string; lens: string }): void;
-  /** Hears of a failure that the job itself reports only in outline. */
+  /** Hears of a failure that the job itself reports only in outline. By default, stderr does. */
   report?(error: unknown): void;
 }
 
@@ -100,7 +100,7 @@ async function drive<T>(job: Protocol.Job, host: Host): Promise<T> {
         news = await answer(step, text);
       } catch (error) {
         news = failed(messageOf(error));
-        host.report?.(error);
+        (host.report ?? console.error)(error);
       }
     }
   } finally {

@@ -24,5 +24,6 @@ pub(crate) fn build(cx: &Context) -> Result<()> {
     let npm = cx.require("npm", "Node.js")?;
     let _root = cx.sh.push_dir(&cx.root);
     // `npm ci` would compile the SQLite addon again each time, and optimised that takes 85 s. This runs `prepare` too.
-    Ok(cmd!(cx.sh, "{npm} install --no-save --no-audit --no-fund").env("CFLAGS", "-O0").run()?)
+    let unoptimised = [("CFLAGS", "-O0"), ("CXXFLAGS", "-O0")];
+    Ok(cmd!(cx.sh, "{npm} install --no-save --no-audit --no-fund").envs(unoptimised).run()?)
 }
