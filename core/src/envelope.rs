@@ -18,8 +18,11 @@ const AFTER_SIGNATURE: &str = "\"}";
 /// The canonical text of an envelope that `key` signs.
 pub(crate) fn seal(key: &SecretKey, payload: Object) -> Result<String> {
     let payload = json::canonical(&payload.into())?;
-    let signature = key.sign(&payload);
-    Ok([BEFORE_PAYLOAD, &payload, BEFORE_SIGNATURE, &signature, AFTER_SIGNATURE].concat())
+    Ok(join(&payload, &key.sign(&payload)))
+}
+
+pub(crate) fn join(payload: &str, signature: &str) -> String {
+    [BEFORE_PAYLOAD, payload, BEFORE_SIGNATURE, signature, AFTER_SIGNATURE].concat()
 }
 
 pub(crate) fn to_token(prefix: &str, text: &str) -> String {

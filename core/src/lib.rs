@@ -74,7 +74,7 @@ pub use decision::{
 };
 pub use engine::Engine;
 pub use error::{Error, Result};
-pub use grant::{Block, BlockInspection, Grant, Inspection, inspect};
+pub use grant::{Allowance, Block, BlockInspection, Grant, Inspection, inspect};
 pub use key::{PublicKey, SecretKey};
 pub use money::Money;
 pub use proof::Proof;

@@ -35,6 +35,11 @@ impl Proof {
         Ok(Self { key: key.public_key().to_string(), ts, sig: key.sign(&message(audience, verb, target, ts)) })
     }
 
+    /// The text whose signature [`Proof::sign`] would give, for a key that is held elsewhere, as in a browser.
+    pub fn message(audience: &str, verb: &str, target: &str, ts: i64) -> String {
+        String::from(&*message(audience, verb, target, ts))
+    }
+
     /// Whatever is wrong with `object` becomes a value that cannot verify. A readable time is kept: it is judged first.
     fn from_json(object: &Object) -> Self {
         let text = |name| json::field(object, name).ok().filter(|_| object.len() == 3).unwrap_or_default();

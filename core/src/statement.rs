@@ -114,10 +114,16 @@ impl Claim {
 
     /// The statement, as a `ps1.` token, in which `key` makes this claim from `iat` until `exp`.
     pub fn sign(&self, key: &SecretKey, iat: i64, exp: i64) -> Result<String> {
+        let payload = self.payload(key.public_key(), iat, exp)?;
+        Ok(Statement::assemble(&payload, &key.sign(&payload)))
+    }
+
+    /// The text that `issuer` must sign to make this claim, when its key is held elsewhere, as in a browser.
+    /// [`Statement::assemble`] then makes the token.
+    pub fn payload(&self, issuer: PublicKey, iat: i64, exp: i64) -> Result<String> {
         let (typ, body) = self.to_parts()?;
-        let payload = Object::new().with("typ", typ).with("iss", key.public_key().to_string());
-        let sealed = envelope::seal(key, payload.with("iat", iat).with("exp", exp).with("body", body))?;
-        Ok(envelope::to_token(PREFIX, &sealed))
+        let payload = Object::new().with("typ", typ).with("iss", issuer.to_string());
+        json::canonical(&payload.with("iat", iat).with("exp", exp).with("body", body).into())
     }
 }
 
@@ -154,6 +160,11 @@ impl Statement {
     /// Decodes a `ps1.` token and checks its signature.
     pub fn verify(token: &str) -> Result<Self> {
         Self::read(token).map_err(|error| Error::new(format_args!("not a valid statement: {error}")))
+    }
+
+    /// The token of a [`Claim::payload`] and its Ed25519 signature in base64url. Neither is checked.
+    pub fn assemble(payload: &str, signature: &str) -> String {
+        envelope::to_token(PREFIX, &envelope::join(payload, signature))
     }
 
     fn read(token: &str) -> Result<Self> {

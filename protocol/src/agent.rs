@@ -1,13 +1,13 @@
 //! An agent's own side of every request: its key, what it can show, and how it asks its person. Clients and guards share it.
 
 use parley_protocol_core::json::Value;
-use parley_protocol_core::{Engine, Error, Grant, PublicKey, SecretKey};
+use parley_protocol_core::{Action, Engine, Error, Grant, PublicKey, SecretKey};
 use serde::Serialize;
 
 use crate::approval::inbox::{self, Entry, State};
-use crate::ledger::Caller;
+use crate::ledger::{Caller, Ledger};
 use crate::wallet::{self, Held};
-use crate::{ApprovalRequest, Consent, ErrorCode, Fault, Fix, Io, Proposal};
+use crate::{ApprovalRequest, Consent, ErrorCode, Fault, Fix, Io, Proposal, link};
 
 /// An agent's key, and its tokens.
 #[derive(Debug)]
@@ -60,15 +60,31 @@ impl Agent {
         let mut grants: Vec<Grant> = held.iter().filter_map(verify).collect();
         let mut statements: Vec<String> =
             held.iter().filter(|held| held.principal.is_none()).map(|held| held.token.clone()).collect();
+        statements
+            .splice(..0, link::attach_standing(io, &self.key, &self.engine, &grants, service, hash.is_some()).await?);
         if let Some(hash) = hash {
-            for answer in inbox::about(io, &grants, service, hash).await?.into_iter().flat_map(|entry| entry.answers) {
-                match answer.parse() {
-                    Ok(consent) => grants.push(consent),
-                    Err(_) => statements.insert(0, answer),
+            for entry in inbox::about(io, &grants, service, hash).await? {
+                for answer in link::poll(io, &self.key, entry).await?.answers {
+                    match answer.parse() {
+                        Ok(consent) => grants.push(consent),
+                        Err(_) => statements.insert(0, answer),
+                    }
                 }
             }
         }
         Ok(Caller::new(self.public_key(), grants, statements))
+    }
+
+    /// Adds the clearance that committing `proposal` needs, if any. The authority may ask for approval first.
+    pub(crate) async fn clear(
+        &self,
+        io: &Io,
+        ledger: Option<&Ledger>,
+        caller: &mut Caller,
+        proposal: &Proposal,
+        action: &Action,
+    ) -> Result<(), Fault> {
+        link::attach_clearance(io, &self.key, &self.engine, ledger, caller, proposal, action).await
     }
 
     /// Files the request behind a `consent_required` from `service`, and gives the fault with what to do next.
@@ -108,7 +124,7 @@ impl Agent {
         let request = ApprovalRequest::new(consent, proposal.clone()).map_err(bogus)?;
         let entry = Entry::sign(&self.key, grant, request, &fault.message, io.now())
             .map_err(|error| ErrorCode::Expired.because(error))?;
-        let entry = inbox::file(io, entry).await?;
+        let entry = link::file(io, &self.key, grant, inbox::file(io, entry).await?).await?;
         if entry.state == State::Refused {
             return Err(ErrorCode::Forbidden.because("the person refused this"));
         }
@@ -127,7 +143,8 @@ impl Agent {
         deadline: i64,
     ) -> Result<bool, Fault> {
         while io.now() < deadline.min(consent.expires) {
-            if inbox::find(io, consent.principal, &pending.id).await?.state != State::Waiting {
+            let entry = inbox::find(io, consent.principal, &pending.id).await?;
+            if link::poll(io, &self.key, entry).await?.state != State::Waiting {
                 return Ok(true);
             }
             io.sleep(250).await;

@@ -17,6 +17,7 @@ use parley_protocol_core::{Action, Error, PublicKey, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::Credentials;
+use crate::link::{Link, Question};
 use crate::{Address, Answer, Client, Deed, Fault, Guard, Io, Service, Step, Task, Wish, http, limits, patched};
 
 /// A service, a client or a guard. It can run any number of jobs at once.
@@ -60,6 +61,28 @@ struct Release {
     hash: String,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Linking {
+    url: String,
+    authority: Option<PublicKey>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Verify {
+    question: Question,
+    url: Option<String>,
+    authority: Option<PublicKey>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Outcome<T> {
+    Ok(T),
+    Error(Fault),
+}
+
 impl Machine {
     /// Makes a `service`, `client` or `guard` from its configuration.
     pub fn new(kind: &str, config: &str) -> Result<Self> {
@@ -79,6 +102,8 @@ impl Machine {
     /// | service | `oversized` | ignored | the same, for a frame that was too long to keep |
     /// | service | `discover` | `{budget?, endpoint}` | the same, for an HTTP `GET` |
     /// | client | `request` | `{service, wish, budget?}`; see [`Wish`] | a [`Reply`](crate::Reply) |
+    /// | client | `verify` | `{question, url?, authority?}`; see [`Question`] | `{ok}`, a [`Verified`](crate::link::Verified), or `{error}`, a [`Fault`] |
+    /// | client, guard | `link` | `{url, authority?}` | `{ok}`, the [`Link`] that the store now keeps, or `{error}` |
     /// | guard | `run` | a [`Deed`] | a [`Guarded`](crate::Guarded) |
     /// | guard | `run_for` | `{credentials: {grants, statements?, proof?}, holder?, action}` | the same |
     /// | guard | `release` | `{service, hash}` | null, or a [`Fault`] |
@@ -96,6 +121,19 @@ impl Machine {
             (Self::Client(client), "request") => {
                 let Request { service, wish, budget } = read(input)?;
                 Job::new(seed, |io| async move { client.request(&io, &service, &wish, budget).await })
+            }
+            (Self::Client(_), "verify") => {
+                let Verify { question, url, authority } = read(input)?;
+                Job::fallible(seed, |io| async move {
+                    Link::choose(&io, url.as_deref(), authority).await?.verify(&io, &question).await
+                })
+            }
+            (Self::Client(_) | Self::Guard(_), "link") => {
+                let Linking { url, authority } = read(input)?;
+                Job::fallible(seed, |io| async move {
+                    let link = Link::discover(&io, &url, authority).await?;
+                    link.save(&io).await.map(|()| link)
+                })
             }
             (Self::Guard(guard), "run") => {
                 let deed: Deed = read(input)?;
@@ -127,6 +165,16 @@ impl Job {
             let work = work(io);
             async move { to_value(&work.await) }
         })))
+    }
+
+    fn fallible<T: Serialize, F: Future<Output = Result<T, Fault>> + Send + 'static>(
+        seed: [u8; 32],
+        work: impl FnOnce(Io) -> F,
+    ) -> Self {
+        Self::new(seed, |io| {
+            let work = work(io);
+            async move { work.await.map_or_else(Outcome::Error, Outcome::Ok) }
+        })
     }
 
     /// Runs it to its next step. An answer that cannot be read, such as a handler's result that nests too deep, counts

@@ -1,11 +1,13 @@
 //! `Guard`: the one call for a program that has its own actions. It judges, reserves, runs and records.
 
 use parley_protocol_core::json::{self, Value};
-use parley_protocol_core::{Action, Error, PublicKey, Report, SecretKey, Verb, Verdict};
+use parley_protocol_core::{Action, Error, Proof, PublicKey, Reason, Report, SecretKey, Verb, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::ids::digest;
-use crate::ledger::{AGENT_LEDGER, Caller, Credentials, Ended, Job, Judgement, Ledger, Prior, Running, in_doubt};
+use crate::ledger::{
+    AGENT_LEDGER, Caller, Caution, Credentials, Ended, Job, Judgement, Ledger, MILLIONTHS, Prior, Running, in_doubt,
+};
 use crate::limits::{ATTEMPTS, MAX_FRAME_BYTES, is_too_deep};
 use crate::plan::Terms;
 use crate::proposal::with_args;
@@ -54,6 +56,8 @@ pub struct Deed {
     /// How many seconds to wait for the person, if it needs approval.
     #[serde(default)]
     pub wait: u32,
+    #[serde(skip)]
+    caution: Caution,
 }
 
 impl Deed {
@@ -66,6 +70,7 @@ impl Deed {
             plan: None,
             resources: None,
             wait: 0,
+            caution: Caution::default(),
         }
     }
 
@@ -84,6 +89,21 @@ impl Deed {
     #[must_use]
     pub fn wait(self, seconds: u32) -> Self {
         Self { wait: seconds, ..self }
+    }
+
+    /// Says that it might do more than its plan declares. It then always asks, and is denied while payments are off.
+    #[must_use]
+    pub fn unclassified(mut self) -> Self {
+        self.caution.is_unclassified = true;
+        self
+    }
+
+    /// Says that its cost was rounded up, and that it uses only this many millionths of the last minor unit. Budgets
+    /// keep the rest for later fractions.
+    #[must_use]
+    pub fn fraction(mut self, millionths: u32) -> Self {
+        self.caution.fraction = Some(millionths).filter(|used| (1..MILLIONTHS).contains(used));
+        self
     }
 }
 
@@ -149,16 +169,48 @@ impl Guard {
 
     /// Gives back the charges of an action that turned out not to have happened, such as a payment that was never settled.
     pub async fn release(&self, io: &Io, service: &str, hash: &str) -> Result<(), Fault> {
-        match self.ledger.prior(io, &run_id(service, hash)).await? {
-            Prior::Done(run) | Prior::InDoubt(run) => run.release(io, "its owner says that it did not happen").await,
-            Prior::Active(_) => Err(ErrorCode::Conflict.because("this action is still running")),
-            Prior::Never => Err(ErrorCode::NotFound.because("nothing is counted for this action")),
+        self.ledger.release(io, &run_id(service, hash), "its owner says that it did not happen").await
+    }
+
+    /// For each action, whether some permission of its own agent covers it, whatever that permission's limits say.
+    pub async fn covers(&self, io: &Io, service: &str, actions: &[Action]) -> Result<Vec<bool>, Fault> {
+        let caller = self.credentials(io, service).await?;
+        let mut covered = vec![false; actions.len()];
+        for grant in caller.grants() {
+            let alone = Caller::new(caller.agent(), vec![grant.clone()], caller.statements().into());
+            for (action, is_covered) in actions.iter().zip(&mut covered).filter(|(_, is_covered)| !**is_covered) {
+                *is_covered = !self.ledger.judge(io, &alone, action.clone()).await?.report.need.iter().any(rules_out);
+            }
         }
+        Ok(covered)
+    }
+
+    /// Its own agent's grants and statements for `service`.
+    pub async fn credentials(&self, io: &Io, service: &str) -> Result<Caller, Fault> {
+        Ok(without_consents(self.agent()?.credentials(io, service, None).await?))
+    }
+
+    /// Its own agent's proof for `verb` on `target` at `service`.
+    pub fn prove(&self, service: &str, verb: &str, target: &str, now: i64) -> Result<Proof, Fault> {
+        Ok(Proof::sign(self.agent()?.key(), service, verb, target, now)?)
+    }
+
+    /// The principals whose grants count when another agent shows them.
+    pub fn trust(&self) -> &[PublicKey] {
+        &self.trust
+    }
+
+    /// Where it counts.
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    fn agent(&self) -> Result<&Agent, Fault> {
+        self.agent.as_ref().ok_or_else(|| ErrorCode::Unauthorized.because("this guard has no agent key"))
     }
 
     async fn run_deed(&self, io: &Io, deed: &Deed) -> Result<Guarded, Fault> {
-        let agent =
-            self.agent.as_ref().ok_or_else(|| ErrorCode::Unauthorized.because("this guard has no agent key"))?;
+        let agent = self.agent()?;
         if deed.params.as_object().is_none()
             || is_too_deep(&deed.params)
             || deed.params.to_compact().len() > MAX_FRAME_BYTES
@@ -168,20 +220,26 @@ impl Guard {
         let Some(plan) = &deed.plan else {
             let mut action = with_args(Action::ask(&deed.service, &deed.capability), &deed.params);
             action.resources.clone_from(&deed.resources);
-            return self.read(io, without_consents(agent.credentials(io, &deed.service, None).await?), action).await;
+            return self.read(io, self.credentials(io, &deed.service).await?, action).await;
         };
         let call = [&deed.service, &deed.capability, &in_key_order(&deed.params).to_compact(), &encode(plan)?];
         let row = key(&["waiting", &agent.public_key().to_string(), &digest(&encode(&call)?)]);
         let deadline = io.now() + i64::from(deed.wait);
-        let mut races = 0;
+        // A new proposal that loses a race is tried again, since it may have been cleared.
+        let (mut races, mut retried) = (0, None);
         while races < ATTEMPTS {
             let [kept] = io.get([&row]).await?;
             let waiting =
                 kept.as_deref().map(decode::<Proposal>).transpose()?.filter(|proposal| io.now() < proposal.expires());
             let is_new = waiting.is_none();
-            let proposal = waiting.map_or_else(|| propose(io, deed, plan), Ok)?;
-            let caller = without_consents(agent.credentials(io, &deed.service, Some(proposal.hash())).await?);
-            let judgement = self.ledger.judge(io, &caller, proposal.action(&deed.service, &deed.params)).await?;
+            let proposal = waiting.or(retried.take()).map_or_else(|| propose(io, deed, plan), Ok)?;
+            let mut caller = without_consents(agent.credentials(io, &deed.service, Some(proposal.hash())).await?);
+            let action = proposal.action(&deed.service, &deed.params);
+            let uncleared = agent.clear(io, Some(&self.ledger), &mut caller, &proposal, &action).await.err();
+            let mut judgement = self.ledger.judge_with(io, &caller, action, deed.caution).await?;
+            if deed.caution.is_unclassified && judgement.report.reason == Reason::Restricted {
+                judgement.report.message = "this tool is not classified, so every call of it needs approval".into();
+            }
             let as_seen = Expect::from(kept);
             if judgement.report.decision == Verdict::Allow {
                 let writes =
@@ -195,13 +253,19 @@ impl Guard {
                 if let Some(running) = self.ledger.reserve(io, &judgement, job).await? {
                     return Ok(self.act(io, judgement, Some(running)).await);
                 }
-                races += 1;
+                (races, retried) = (races + 1, is_new.then_some(proposal));
                 continue;
             }
-            let fault = self.ledger.refuse(io, &judgement, Some(&plan.summary)).await;
-            let Some(needed) = judgement.report.approval.clone() else {
-                return Ok(Guarded::after(judgement, Some(fault)));
+            let (fault, refused) = match uncleared {
+                Some(fault) => (fault.clone(), Guarded { hash: judgement.action.hash, ..fault.into() }),
+                None => {
+                    let consent =
+                        judgement.report.approval.clone().map(|needed| Consent::new(needed, &proposal).into());
+                    let fault = Fault { consent, ..self.ledger.refuse(io, &judgement, Some(&plan.summary)).await };
+                    (fault.clone(), Guarded::after(judgement, Some(fault)))
+                }
             };
+            let Some(consent) = fault.consent.clone() else { return Ok(refused) };
             let keep = Write::Put {
                 key: row.clone(),
                 value: encode(&proposal)?,
@@ -212,11 +276,9 @@ impl Guard {
                 races += 1;
                 continue;
             }
-            let consent = Consent::new(needed, &proposal);
-            let fault = Fault { consent: Some(consent.clone().into()), ..fault };
             let (fault, pending) = agent.ask_person(io, &caller, &deed.service, &proposal, fault).await?;
             if !agent.await_answer(io, &consent, &pending, deadline).await? {
-                return Ok(Guarded { approval: Some(pending), ..Guarded::after(judgement, Some(fault)) });
+                return Ok(Guarded { approval: Some(pending), fault: Some(fault), ..refused });
             }
         }
         Err(contended())
@@ -299,6 +361,12 @@ fn without_consents(mut caller: Caller) -> Caller {
     caller
 }
 
+/// Whether a caveat that failed does so for every call of the capability.
+fn rules_out(caveat: &Value) -> bool {
+    ["svc", "verbs", "can", "permit"].iter().any(|name| caveat.get(name).is_some())
+        || caveat.get("approval").and_then(Value::as_str) == Some("blocked")
+}
+
 fn propose(io: &Io, deed: &Deed, plan: &Plan) -> Result<Proposal, Fault> {
     let params = Some(&deed.params).filter(|params| **params != no_params());
     let terms = Terms { capability: &deed.capability, risk: None, can_undo: false, params, now: io.now() };
@@ -306,8 +374,8 @@ fn propose(io: &Io, deed: &Deed, plan: &Plan) -> Result<Proposal, Fault> {
     Ok(plan.propose(io.random_id("p_", 16), &terms).map_err(|error| error.at("plan"))?)
 }
 
-/// A model that retries a call may give its arguments in another order.
-fn in_key_order(value: &Value) -> Value {
+/// The same value with every object's keys sorted: a model that retries a call may give its arguments in another order.
+pub fn in_key_order(value: &Value) -> Value {
     match value {
         Value::Array(items) => items.iter().map(in_key_order).collect(),
         Value::Object(object) => {

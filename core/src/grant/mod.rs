@@ -1,5 +1,6 @@
 //! Grants: chains of signed blocks, each of which can only narrow the one before.
 
+mod allowance;
 mod chain;
 mod inspect;
 
@@ -7,6 +8,7 @@ use alloc::string::{String, ToString};
 use alloc::{format, vec::Vec};
 use core::{fmt, str::FromStr};
 
+pub use allowance::Allowance;
 pub use chain::Block;
 pub(crate) use chain::{Chain, Verified};
 pub use inspect::{BlockInspection, Inspection, inspect};

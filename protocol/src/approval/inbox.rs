@@ -132,6 +132,17 @@ pub async fn file(io: &Io, entry: Entry) -> Result<Entry, Fault> {
     }
 }
 
+/// Copies the answer that an authority's inbox holds to our own waiting entry. Its tokens are judged when they are used.
+pub(crate) async fn copy_answer(io: &Io, ours: Entry, theirs: &Entry) -> Result<Entry, Fault> {
+    if theirs.state == State::Waiting {
+        return Ok(ours);
+    }
+    let mut answered = Entry { state: theirs.state, ..ours.clone() };
+    answered.answers.extend(theirs.answers.iter().filter(|answer| !ours.answers.contains(answer)).cloned());
+    io.apply([answered.write(Some(encode(&ours)?))?]).await?;
+    Ok(answered)
+}
+
 /// The entries about one proposal, under any of these grants.
 pub async fn about(io: &Io, grants: &[Grant], service: &str, hash: &str) -> Result<Vec<Entry>, Fault> {
     let keys = grants.iter().map(|grant| entry_key(grant.principal(), &id_of(grant, service, hash))).collect();

@@ -17,7 +17,8 @@ const CODE_PREFIX: &str = "pc1.";
 const LONGEST_APPROVAL: i64 = 86_400;
 
 impl Consent {
-    pub(crate) fn new(needed: ApprovalNeeded, proposal: &Proposal) -> Self {
+    /// The request for what a decision needs approved.
+    pub fn new(needed: ApprovalNeeded, proposal: &Proposal) -> Self {
         Self {
             proposal: proposal.id().into(),
             hash: needed.hash,
@@ -90,20 +91,30 @@ impl ApprovalRequest {
 
     /// All that the person must see before signing, in lines that are safe to print.
     pub fn display(&self) -> String {
-        let Consent { service, capability, holder, waives, .. } = &self.consent;
+        let Consent { service, capability, holder, .. } = &self.consent;
         let mut lines = vec![format!("service: {service}"), format!("capability: {capability}")];
         lines.extend(holder.map(|holder| format!("agent: {holder}")));
-        let lifted = waives.iter().flatten().map(|waived| limit_in_words(waived)).collect::<Vec<_>>();
+        let lifted = self.lifted_limits();
         lines.extend((!lifted.is_empty()).then(|| format!("asks because of: {}", lifted.join(", "))));
         lines.iter().map(|line| printable(line) + "\n").collect::<String>() + &self.detail.display()
     }
 
+    /// The limits that an approval would lift, in words that are not yet safe to print.
+    pub fn lifted_limits(&self) -> Vec<String> {
+        self.consent.waives.iter().flatten().map(|waived| limit_in_words(waived)).collect()
+    }
+
     /// The statement in which `key`, the principal's or an approver's, approves exactly this.
     pub fn approve(&self, key: &SecretKey, now: i64) -> Result<String, Error> {
+        self.approval()?.sign(key, now, self.good_until(now)?)
+    }
+
+    /// The claim that approves exactly this.
+    pub fn approval(&self) -> Result<Claim, Error> {
         let Consent { chain: Some(chain), waives: Some(waives), service, hash, .. } = self.consent.clone() else {
             return Err(Error::new("this service knows only Parley v1, so it needs a consent grant"));
         };
-        Claim::Approval(Approval { chain, service, hash, waives }).sign(key, now, self.good_until(now)?)
+        Ok(Claim::Approval(Approval { chain, service, hash, waives }))
     }
 
     /// Parley v1's approval: a grant to `holder` for this one commit. It stands alone, so no budget counts that commit.
@@ -126,7 +137,12 @@ impl ApprovalRequest {
 
     /// The statement in which `key` refuses this.
     pub fn refuse(&self, key: &SecretKey, now: i64) -> Result<String, Error> {
-        Claim::Other { typ: "refusal".into(), body: self.subject() }.sign(key, now, self.good_until(now)?)
+        self.refusal().sign(key, now, self.good_until(now)?)
+    }
+
+    /// The claim that refuses this.
+    pub fn refusal(&self) -> Claim {
+        Claim::Other { typ: "refusal".into(), body: self.subject() }
     }
 
     /// The body of a `request` or a `refusal`. The hash stands for the proposal, which may be longer than a statement.
@@ -137,7 +153,8 @@ impl ApprovalRequest {
         body.with("hash", hash).with("waives", waives).into()
     }
 
-    fn good_until(&self, now: i64) -> Result<i64, Error> {
+    /// When an answer that is signed at `now` expires.
+    pub fn good_until(&self, now: i64) -> Result<i64, Error> {
         if now >= self.consent.expires {
             return Err(Error::new("this proposal has expired; the agent must ask again"));
         }

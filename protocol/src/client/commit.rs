@@ -75,8 +75,10 @@ impl Client {
             return Ok(None);
         };
         if seen.proposal.undo_window().is_none_or(|window| window <= 0)
-            || ledger.judge(io, &caller, seen.proposal.action(&peer.id, &seen.params)).await?.report.reason
-                != Reason::Granted
+            || !matches!(
+                ledger.judge(io, &caller, seen.proposal.action(&peer.id, &seen.params)).await?.report.reason,
+                Reason::Granted | Reason::Cleared
+            )
         {
             return Ok(None);
         }
@@ -97,6 +99,11 @@ impl Client {
         budget: Option<u32>,
     ) -> Result<Reply, Fault> {
         let order = Order { peer, proposal: seen.proposal.id(), hash: seen.proposal.hash(), budget };
+        let caller = &mut caller.clone();
+        if let Some(agent) = &self.agent {
+            let action = seen.proposal.action(&peer.id, &seen.params);
+            agent.clear(io, self.ledger.as_ref(), caller, &seen.proposal, &action).await?;
+        }
         let reply = match &self.ledger {
             Some(ledger) => self.attempt_guarded(io, ledger, &order, seen, caller).await?,
             None => self.post(io, &order, caller, None).await?.reply,

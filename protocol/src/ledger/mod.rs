@@ -3,18 +3,21 @@
 mod audit;
 mod caller;
 mod doubts;
+mod fractions;
 mod run;
 pub mod standing;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use parley_protocol_core::{Action, Engine, Grant, PublicKey, Reason, Report, Request, Standing, Verb, Verdict};
+use parley_protocol_core::{Action, Class, Engine, Grant, PublicKey, Reason, Report, Request, Standing, Verb, Verdict};
 
 pub use audit::AuditEntry;
 pub use caller::{Caller, Credentials};
 pub(crate) use caller::{MAX_ATTACHMENTS, has_caveat, is_plain_v1};
 pub use doubts::{Doubt, doubts, settle};
+use fractions::Fraction;
+pub use fractions::MILLIONTHS;
 pub(crate) use run::{Ended, Prior, in_doubt};
 pub use run::{Job, Running};
 
@@ -45,6 +48,17 @@ pub struct Judgement {
     unchanged: Vec<Write>,
     /// The counters that have been read, and whether each exists.
     usage: BTreeMap<String, Option<i64>>,
+    /// By counter, when the cost was rounded up.
+    fractions: BTreeMap<String, Fraction>,
+}
+
+/// What a gate knows of an action beyond its facts.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Caution {
+    /// Nobody has said what it does.
+    pub(crate) is_unclassified: bool,
+    /// Its cost was rounded up: it uses only this many millionths of the last minor unit.
+    pub(crate) fraction: Option<u32>,
 }
 
 impl Ledger {
@@ -66,9 +80,22 @@ impl Ledger {
 
     /// Decides `action` on what the store holds now. It changes nothing.
     pub async fn judge(&self, io: &Io, caller: &Caller, action: Action) -> Result<Judgement, Fault> {
+        self.judge_with(io, caller, action, Caution::default()).await
+    }
+
+    pub(crate) async fn judge_with(
+        &self,
+        io: &Io,
+        caller: &Caller,
+        action: Action,
+        caution: Caution,
+    ) -> Result<Judgement, Fault> {
         let (standing, unchanged) = self.standing(io, caller, &action).await?;
         let mut request = caller.request(io.now(), action, standing);
-        let mut usage = BTreeMap::new();
+        if caution.is_unclassified {
+            self.expect_anything(&mut request, caller.agent())?;
+        }
+        let (mut usage, mut fractions) = (BTreeMap::new(), BTreeMap::new());
         // Only a decision tells which counters matter, and their values may hand the decision to another grant.
         let report = loop {
             let report = self.engine.authorize(&request)?.report();
@@ -88,11 +115,30 @@ impl Ledger {
             for (key, counter) in unread {
                 let used = rows.iter().find(|row| row.key == key).map(|row| decode(&row.value)).transpose()?;
                 usage.insert(counter.clone(), used);
+                let is_money = report.limits.iter().any(|limit| limit.counter == *counter && limit.unit != "uses");
+                if let Some(millionths) = caution.fraction.filter(|_| is_money) {
+                    fractions.insert(counter.clone(), Fraction::load(io, &self.name, counter, millionths).await?);
+                }
             }
-            request = request.usage(usage.iter().filter_map(|(counter, &used)| Some((counter.clone(), used?))));
+            let paid = |counter| i64::from(fractions.get(counter).is_some_and(Fraction::is_paid));
+            let judged =
+                |(counter, used): (_, &Option<i64>)| Some((String::clone(counter), ((*used)? - paid(counter)).max(0)));
+            request = request.usage(usage.iter().filter_map(judged));
         };
         let grant = report.grant.as_ref().and_then(|answering| caller.grant_at(answering.index)).cloned();
-        Ok(Judgement { report, action: request.action, grant, unchanged, usage })
+        Ok(Judgement { report, action: request.action, grant, unchanged, usage, fractions })
+    }
+
+    /// Makes a commit need approval, as if its agent were restricted, and makes it a purchase if those are stopped.
+    fn expect_anything(&self, request: &mut Request, agent: PublicKey) -> Result<(), Fault> {
+        for record in &mut request.standing {
+            record.restricted.insert(agent);
+        }
+        request.action.classes.push(Class::Purchase);
+        if self.engine.authorize(request)?.report().reason != Reason::PaymentsDisabled {
+            request.action.classes.pop();
+        }
+        Ok(())
     }
 
     /// The grant that allows a read or a plan. A denial is logged.
@@ -123,8 +169,8 @@ impl Ledger {
         self.allow_counted(io, caller, action, standing)
     }
 
-    /// The same for a commit that is counted but may not have happened yet, which every stop still holds back.
-    pub(crate) async fn allow_resend(&self, io: &Io, caller: &Caller, action: Action) -> Result<(), Fault> {
+    /// Checks a commit that is counted but may not have happened yet: not for money or risk, but every stop holds it back.
+    pub async fn allow_resend(&self, io: &Io, caller: &Caller, action: Action) -> Result<(), Fault> {
         let (standing, _) = self.standing(io, caller, &action).await?;
         self.allow_counted(io, caller, action, standing)
     }

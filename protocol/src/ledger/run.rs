@@ -4,10 +4,10 @@
 //! and removed when it ends. A lease that has lapsed means that nobody knows whether the action happened.
 
 use parley_protocol_core::json::Value;
-use parley_protocol_core::{Block, PublicKey, Verdict};
+use parley_protocol_core::{Block, Charge, PublicKey, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::{AuditEntry, Judgement, Ledger, is_plain_v1};
+use super::{AuditEntry, Fraction, Judgement, Ledger, is_plain_v1};
 use crate::store::{Batch, Expect, Keep, Write, decode, encode, key};
 use crate::{Answer, ErrorCode, Fault, Io};
 
@@ -44,7 +44,7 @@ pub(crate) struct Run {
     /// The keys down the grant's chain.
     pub(crate) holders: Vec<PublicKey>,
     pub(crate) plain_v1: bool,
-    /// Counters' keys, and what was added to each.
+    /// Counters' keys, and what a release subtracts from each.
     charges: Vec<(String, i64)>,
     alias: Option<String>,
     #[serde(default)]
@@ -86,6 +86,11 @@ impl Ledger {
             return Err(Fault::from(&judgement.report));
         };
         let charges = &judgement.report.charges;
+        let fraction = |charge: &Charge| judgement.fractions.get(&charge.counter);
+        let refunds = charges.iter().flat_map(|charge| {
+            let whole = (self.counter_key(&charge.counter), charge.amount - i64::from(fraction(charge).is_some()));
+            [whole].into_iter().chain(fraction(charge).map(Fraction::refund))
+        });
         let run = Run {
             ledger: self.name.clone(),
             id: job.id,
@@ -94,7 +99,7 @@ impl Ledger {
             allowed,
             holders: grant.blocks().map(Block::holder).collect(),
             plain_v1: is_plain_v1(grant),
-            charges: charges.iter().map(|charge| (self.counter_key(&charge.counter), charge.amount)).collect(),
+            charges: refunds.collect(),
             alias: job.alias,
             record: job.record,
         };
@@ -106,12 +111,12 @@ impl Ledger {
         writes.extend(
             running.run.alias.clone().map(|alias| Write::insert(alias, running.run.id.clone(), Keep::Indefinitely)),
         );
-        writes.extend(charges.iter().map(|charge| Write::Add {
-            key: self.counter_key(&charge.counter),
-            amount: charge.amount,
-            max: charge.max,
-            until: charge.until.map(|until| until + COUNTER_GRACE),
-        }));
+        for charge in charges {
+            let amount = charge.amount - i64::from(fraction(charge).is_some_and(Fraction::is_paid));
+            let until = charge.until.map(|until| until + COUNTER_GRACE);
+            writes.push(Write::Add { key: self.counter_key(&charge.counter), amount, max: charge.max, until });
+            writes.extend(fraction(charge).map(|fraction| fraction.write(until)));
+        }
         let is_new = |counter: &String| judgement.usage.get(counter).is_some_and(Option::is_none);
         let new_counters = charges.iter().filter(|charge| is_new(&charge.counter)).count() as i64;
         let quota = key(&["counters", &self.name, grant.id()]);
@@ -127,6 +132,15 @@ impl Ledger {
             );
         }
         Ok(None)
+    }
+
+    /// Gives back the charges of the run `id`, which has ended and turned out to have had no effect.
+    pub async fn release(&self, io: &Io, id: &str, why: &str) -> Result<(), Fault> {
+        match self.prior(io, id).await? {
+            Prior::Done(run) | Prior::InDoubt(run) => run.release(io, why).await,
+            Prior::Active(_) => Err(ErrorCode::Conflict.because("this action is still running")),
+            Prior::Never => Err(ErrorCode::NotFound.because("nothing is counted for this action")),
+        }
     }
 
     pub(crate) async fn prior(&self, io: &Io, id: &str) -> Result<Prior, Fault> {

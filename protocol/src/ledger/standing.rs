@@ -63,6 +63,9 @@ pub struct Head {
     pub payments_disabled: bool,
     /// From when the person counts as unverified, if ever.
     pub unverified_from: Option<i64>,
+    /// The principal's key has been replaced, so every grant that it has signed or ever signs is revoked.
+    #[serde(default)]
+    pub retired: bool,
     #[serde(skip)]
     seen: Option<String>,
 }
@@ -97,6 +100,10 @@ pub async fn load(
     let mut record = Standing::new(principal);
     record.payments_disabled = head.payments_disabled;
     record.unverified = head.unverified_from.is_some_and(|from| from <= io.now());
+    if head.retired {
+        record.revoked.extend(grants.iter().map(|grant| grant.id().into()));
+        record.revoked.extend(approvers.iter().map(PublicKey::to_string));
+    }
     if head.seen.is_some() {
         let of_approvers = approvers.iter().flat_map(|&key| [Switch::Revoked(key.to_string()), Switch::Paused(key)]);
         let mut switches: BTreeMap<_, _> = (grants.iter().flat_map(|grant| grant.blocks()).flat_map(switches_of))

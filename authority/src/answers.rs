@@ -1,0 +1,221 @@
+//! The answers to the five questions. They are keys and fixed words: no name, contact or amount can get into one.
+
+use parley_protocol_core::json::{self, Value};
+use parley_protocol_core::{Action, Block, Error, Grant, PublicKey, Verb, Verdict};
+use parley_protocol_machines::ledger::{Caller, standing};
+use parley_protocol_machines::link::{Asking, Finding, Question, Topic, expiry, max_age};
+use parley_protocol_machines::store::decode;
+use parley_protocol_machines::{Fault, Io};
+
+use crate::records::{self, Agent, ISSUED, PASSED, Person, primary_row};
+use crate::standing::read_grant;
+use crate::status::{state_of_key, state_under};
+use crate::{Authority, State};
+
+/// The longest that an answer may be relied on, in seconds.
+const LIFETIME: i64 = 60;
+const MAX_NONCE_BYTES: usize = 128;
+
+/// An agent that is on record, and the grants that the question is about.
+struct Subject {
+    principal: PublicKey,
+    person: Person,
+    /// Each with the state that it gives the agent, the best first.
+    grants: Vec<(Grant, State)>,
+    state: State,
+}
+
+impl Authority {
+    /// The signed answer to a question. It changes nothing.
+    pub(crate) async fn answer(&self, io: &Io, asking: &Asking) -> Result<String, Fault> {
+        let now = io.now();
+        if !(1..=MAX_NONCE_BYTES).contains(&asking.nonce.len()) {
+            return Err(Error::new(format_args!("must have 1 to {MAX_NONCE_BYTES} bytes")).at("nonce").into());
+        }
+        let question: Question = json::from_value(&asking.question).map_err(|error| error.at("question"))?;
+        let shown = question.grant.as_deref().map(read_grant).transpose()?;
+        let agent = named_agent(&question, shown.as_ref()).map_err(|error| error.at("question"))?;
+        let mut finding = Finding {
+            aud: asking.nonce.clone(),
+            question: asking.digest(),
+            about: question.about,
+            answer: "unknown".into(),
+            confidence: 0,
+            agent,
+            principal: None,
+            state: None,
+            reason: None,
+            path: None,
+        };
+        let mut expires = now + LIFETIME;
+        if let Some(subject) = self.subject(io, agent, question.principal, shown).await? {
+            let identity = subject.person.identity(now);
+            (finding.principal, finding.state) = (Some(subject.principal), Some(subject.state.to_string()));
+            finding.confidence = identity.confidence;
+            finding.answer = self.find(io, &question, &subject, &mut finding).await?.into();
+            let changes = subject.grants.iter().flat_map(|(grant, _)| self.changes(grant, question.about, now));
+            expires = changes.chain(identity.expires).filter(|&change| change > now).fold(expires, i64::min);
+        }
+        self.sign("answer", &finding, now, expires)
+    }
+
+    async fn find(
+        &self,
+        io: &Io,
+        question: &Question,
+        subject: &Subject,
+        finding: &mut Finding,
+    ) -> Result<&'static str, Fault> {
+        let is_dead = subject.state >= State::Revoked;
+        Ok(match question.about {
+            // Nobody stands behind a key that they have revoked.
+            Topic::Identity if is_dead => {
+                finding.confidence = 0;
+                "unverified"
+            }
+            Topic::Identity => subject.person.identity(io.now()).level.as_str(),
+            Topic::Primary => {
+                let primary = io.load::<PublicKey>(&primary_row(subject.principal)).await?;
+                if primary == Some(finding.agent) && !is_dead { "primary" } else { "not_primary" }
+            }
+            Topic::Revocation if subject.state == State::Compromised => "compromised",
+            Topic::Revocation if is_dead => "revoked",
+            Topic::Revocation => "not_revoked",
+            Topic::Delegation => {
+                let flaws: Vec<_> = subject.grants.iter().map(|(grant, state)| flaw(grant, *state, io.now())).collect();
+                if let Some(((grant, _), _)) = subject.grants.iter().zip(&flaws).find(|(_, flaw)| flaw.is_none()) {
+                    finding.path = Some(grant.blocks().map(Block::holder).collect());
+                    return Ok("valid");
+                }
+                finding.reason = Some(flaws.first().copied().flatten().unwrap_or("no_grant").into());
+                "invalid"
+            }
+            Topic::Action => {
+                let grants = subject.grants.iter().map(|(grant, _)| grant.clone()).filter(|grant| !grant.is_consent());
+                let caller = Caller::new(finding.agent, grants.collect(), Vec::new());
+                let action =
+                    question.action.clone().map(hypothetical).ok_or_else(|| Error::new("is required").at("action"))?;
+                let report = self.ledger.judge(io, &caller, action).await?.report;
+                finding.reason = Some(report.reason.as_str().into());
+                match report.decision {
+                    Verdict::Allow => "allowed",
+                    Verdict::RequireApproval => "approval_required",
+                    Verdict::Deny => "denied",
+                }
+            }
+        })
+    }
+
+    async fn subject(
+        &self,
+        io: &Io,
+        agent: PublicKey,
+        claimed: Option<PublicKey>,
+        shown: Option<Grant>,
+    ) -> Result<Option<Subject>, Fault> {
+        let principal = match shown.as_ref().map(Grant::principal).or(claimed) {
+            Some(principal) => Some(principal),
+            None => served_by(io, agent).await?,
+        };
+        let Some(principal) = principal else { return Ok(None) };
+        let Some(person) = Person::find(io, principal).await? else { return Ok(None) };
+        let (grants, on_record) = match shown {
+            Some(grant) => (vec![grant.clone()], grant.blocks().next().map_or(agent, Block::holder)),
+            None => (self.recorded(io, principal, agent).await?, agent),
+        };
+        let is_own = Agent::find(io, principal, on_record).await?.is_some();
+        let is_delegate = on_record == agent && grants.iter().any(|grant| !records::is_root(grant));
+        let own = state_of_key(io, principal, agent).await?;
+        if !is_own && !is_delegate && own < State::Revoked {
+            return Ok(None);
+        }
+        let (standing, _) = standing::load(io, principal, &grants.iter().collect::<Vec<_>>(), &[], &[]).await?;
+        let with_state = |grant| {
+            let state = state_under(&grant, &standing).max(own);
+            (grant, state)
+        };
+        let mut grants: Vec<_> = grants.into_iter().map(with_state).collect();
+        grants.sort_by_key(|(_, state)| *state);
+        Ok(Some(Subject { principal, person, state: grants.first().map_or(own, |(_, best)| *best), grants }))
+    }
+
+    async fn recorded(&self, io: &Io, principal: PublicKey, agent: PublicKey) -> Result<Vec<Grant>, Fault> {
+        let issued = records::tokens(io, ISSUED, principal, agent).await?;
+        let tokens = issued.into_iter().chain(records::tokens(io, PASSED, principal, agent).await?);
+        Ok(tokens.filter_map(|token| self.engine.verify_grant(&token, &[principal], agent)).collect())
+    }
+
+    /// The moments at which time alone may change what a grant says.
+    fn changes(&self, grant: &Grant, about: Topic, now: i64) -> Vec<i64> {
+        let mut moments = Vec::from_iter(max_age(grant, self.id).map(|max_age| now + max_age.max(1)));
+        grant.blocks().flat_map(Block::caveats).for_each(|caveat| timed(caveat, about, now, &mut moments));
+        moments.extend(grant.allowances(now).iter().filter_map(|it| it.resets).filter(|_| about == Topic::Action));
+        moments
+    }
+}
+
+fn named_agent(question: &Question, shown: Option<&Grant>) -> Result<PublicKey, Error> {
+    if question.action.is_some() != (question.about == Topic::Action) {
+        return Err(Error::new("is required in a question about an action, and in no other").at("action"));
+    }
+    let Some(grant) = shown else { return question.agent.ok_or_else(|| Error::new("needs an agent or a grant")) };
+    match (question.agent, question.principal) {
+        (Some(agent), _) if agent != grant.holder() => Err(Error::new("is not the grant's holder").at("agent")),
+        (_, Some(other)) if other != grant.principal() => {
+            Err(Error::new("is not the grant's principal").at("principal"))
+        }
+        _ => Ok(grant.holder()),
+    }
+}
+
+/// The present key of the one person for whom the agent itself has said that it acts.
+async fn served_by(io: &Io, agent: PublicKey) -> Result<Option<PublicKey>, Fault> {
+    let mut found = None;
+    for row in records::first(io, records::rows("serves", agent, &[]), 16).await? {
+        let mut principal: PublicKey = decode(&row.value)?;
+        while let Some(successor) = Person::find(io, principal).await?.and_then(|person| person.successor) {
+            principal = successor;
+        }
+        if found.replace(principal).is_some_and(|other| other != principal) {
+            return Err(Error::new("is required, because this agent acts for several people").at("principal").into());
+        }
+    }
+    Ok(found)
+}
+
+/// Why nothing at all can be done under a grant now.
+fn flaw(grant: &Grant, state: State, now: i64) -> Option<&'static str> {
+    let number =
+        |block: &Block, name| block.caveats().filter_map(|caveat| caveat.get(name)?.as_integer()).collect::<Vec<_>>();
+    let too_deep = |(below, block)| number(block, "depth").iter().any(|&most| below as i64 > most);
+    let flaws = [
+        (state >= State::Revoked, "revoked"),
+        (state == State::Paused, "paused"),
+        (expiry(grant).is_some_and(|expiry| expiry <= now), "exp"),
+        (grant.blocks().flat_map(|block| number(block, "nbf")).any(|from| now < from), "nbf"),
+        (grant.blocks().rev().enumerate().any(too_deep), "depth"),
+    ];
+    flaws.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
+}
+
+fn timed(caveat: &Value, about: Topic, now: i64, moments: &mut Vec<i64>) {
+    for (name, content) in caveat.as_object().into_iter().flat_map(json::Object::iter) {
+        match name {
+            "exp" | "nbf" => moments.extend(content.as_integer()),
+            "hours" if about == Topic::Action => moments.push(now - now.rem_euclid(60) + 60),
+            "or_ask" | "or_deny" => timed(content, about, now, moments),
+            "permit" | "limits" => {
+                content.as_array().into_iter().flatten().for_each(|inner| timed(inner, about, now, moments))
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whoever asks about a commit may have no proposal yet, and so no hash.
+fn hypothetical(mut action: Action) -> Action {
+    if action.verb == Verb::Commit {
+        action.hash.get_or_insert_default();
+    }
+    action
+}

@@ -1,0 +1,130 @@
+//! Clearances: the authority judges a purchase and counts it in its one ledger, so that a budget holds across services.
+
+use parley_protocol_core::json::{self, Value};
+use parley_protocol_core::{Claim, Clearance, Error, PublicKey, Verdict};
+use parley_protocol_machines::ledger::{Caller, Job};
+use parley_protocol_machines::link::{Clearing, authorities};
+use parley_protocol_machines::store::{Keep, Write, contended, decode, encode, key};
+use parley_protocol_machines::{Consent, ErrorCode, Fault, Io};
+use serde::{Deserialize, Serialize};
+
+use crate::control::Change;
+use crate::records::{Person, row};
+use crate::standing::{read_grant, require_holder};
+use crate::{ATTEMPTS, Authority};
+
+/// How long a clearance can be used, in seconds. Asking again gives another and counts nothing more.
+const LIFETIME: i64 = 60;
+
+#[derive(Serialize, Deserialize)]
+struct Cleared {
+    clearance: Clearance,
+    agent: PublicKey,
+    /// When the last statement for it expires.
+    usable_until: i64,
+    is_withdrawn: bool,
+}
+
+impl Cleared {
+    fn write(&self, principal: PublicKey, seen: Option<String>) -> Result<Write, Fault> {
+        let key = row_of(principal, &self.clearance.hash);
+        Ok(Write::Put { key, value: encode(self)?, keep: Keep::Indefinitely, expect: seen.into() })
+    }
+}
+
+fn row_of(principal: PublicKey, hash: &str) -> String {
+    row("clearance", principal, &[hash])
+}
+
+fn run_id(principal: PublicKey, hash: &str) -> String {
+    key(&[&principal.to_string(), hash])
+}
+
+impl Authority {
+    /// The clearance statement for a purchase. It is counted once, however often it is asked for.
+    pub(crate) async fn clear(&self, io: &Io, agent: PublicKey, clearing: Clearing) -> Result<String, Fault> {
+        let Clearing { grant, statements, service, proposal } = clearing;
+        let grant = read_grant(&grant)?;
+        require_holder(agent, &grant)?;
+        if grant.is_consent() || !authorities(&grant, "cleared").contains(&self.id) {
+            return Err(Error::new("has no cleared caveat that names this authority").at("grant").into());
+        }
+        let (principal, chain) = (grant.principal(), grant.chain_id().to_owned());
+        Person::require(io, principal).await?;
+        let params = proposal.params().map(json::parse).transpose().map_err(|error| error.at("params"))?;
+        let action = proposal.action(&service, &params.unwrap_or_default());
+        let clearance = Clearance { chain, service, hash: proposal.hash().into(), cost: proposal.cost().cloned() };
+        let caller = Caller::new(agent, vec![grant], statements);
+
+        for _ in 0..ATTEMPTS {
+            let now = io.now();
+            if now >= proposal.expires() {
+                return Err(ErrorCode::Expired.because("this proposal has expired"));
+            }
+            let usable_until = proposal.expires().min(now + LIFETIME);
+            let mut cleared = Cleared { clearance: clearance.clone(), agent, usable_until, is_withdrawn: false };
+            let [seen] = io.get([&row_of(principal, proposal.hash())]).await?;
+            let is_counted = if let Some(earlier) = seen.as_deref().map(decode::<Cleared>).transpose()? {
+                if earlier.is_withdrawn || earlier.clearance != clearance {
+                    let why = "this proposal was released, or cleared under another grant; plan it again";
+                    return Err(ErrorCode::Conflict.because(why));
+                }
+                self.ledger.allow_resend(io, &caller, action.clone()).await?;
+                cleared.usable_until = usable_until.max(earlier.usable_until);
+                io.apply([cleared.write(principal, seen)?]).await?
+            } else {
+                let judgement = self.ledger.judge(io, &caller, action.clone()).await?;
+                if judgement.report.decision != Verdict::Allow {
+                    // A copy of this request may have just been counted, and be what fills the budget.
+                    if let [Some(_)] = io.get([&row_of(principal, proposal.hash())]).await? {
+                        continue;
+                    }
+                    let mut fault = self.ledger.refuse(io, &judgement, Some(proposal.summary())).await;
+                    fault.consent = judgement.report.approval.map(|needed| Consent::new(needed, &proposal).into());
+                    return Err(fault);
+                }
+                let (id, summary) = (run_id(principal, proposal.hash()), proposal.summary().into());
+                let job = Job { id, summary, writes: vec![cleared.write(principal, None)?], ..Job::default() };
+                match self.ledger.reserve(io, &judgement, job).await? {
+                    Some(running) => {
+                        running.finish(io, Value::Null, Some("cleared for the service to act")).await.map(|()| true)?
+                    }
+                    None => false,
+                }
+            };
+            if is_counted {
+                return Ok(Claim::Clearance(clearance).sign(&self.key, now, usable_until)?);
+            }
+        }
+        Err(contended())
+    }
+
+    /// Gives back the charges of a clearance that has been withdrawn. Releasing it again finishes the job after a crash.
+    pub(crate) async fn refund(&self, io: &Io, principal: PublicKey, hash: &str) -> Result<(), Fault> {
+        match self.ledger.release(io, &run_id(principal, hash), "the person says that it was not used").await {
+            Err(fault) if fault.code == ErrorCode::NotFound => Ok(()),
+            released => released,
+        }
+    }
+}
+
+impl Change<'_> {
+    /// Makes sure that a clearance is never given again, once no statement for it can still be used.
+    pub(crate) async fn withdraw(&mut self, hash: &str) -> Result<(), Fault> {
+        let [Some(seen)] = self.io.get([&row_of(self.principal, hash)]).await? else {
+            return Err(ErrorCode::NotFound.because(format_args!("no purchase with the hash {hash:.60} was cleared")));
+        };
+        let cleared: Cleared = decode(&seen)?;
+        if let wait @ 1.. = cleared.usable_until - self.io.now() {
+            let why = format_args!("this clearance can be used for another {wait} s, so it stays counted until then");
+            return Err(ErrorCode::Conflict.because(why).retry_in(wait as u32));
+        }
+        let Clearance { service, cost, .. } = cleared.clearance.clone();
+        (self.entry.agent, self.entry.service) = (Some(cleared.agent), Some(service));
+        (self.entry.hash, self.entry.cost) = (Some(hash.into()), cost);
+        if !cleared.is_withdrawn {
+            self.write(Cleared { is_withdrawn: true, ..cleared }.write(self.principal, Some(seen))?);
+        }
+        Ok(())
+    }
+}

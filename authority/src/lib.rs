@@ -1,0 +1,79 @@
+//! The authority: who is behind an agent, what it may do, and the switches that stop it. It holds no person's or agent's
+//! private key, and does no I/O: every rule is an `async fn` over an [`Io`], so one code runs on a local file and in a server.
+//!
+//! [`Authority::handle`] answers the calls of the HTTP API. A [`Desk`] makes those calls, here or over a link.
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod answers;
+mod api;
+pub mod audit;
+mod clearance;
+mod control;
+mod counters;
+mod desk;
+mod identity;
+mod records;
+mod standing;
+mod status;
+
+use parley_protocol_core::json;
+use parley_protocol_core::{Claim, Engine, PublicKey, SecretKey};
+use parley_protocol_machines::ledger::Ledger;
+use parley_protocol_machines::store::{Keep, Write, encode};
+use parley_protocol_machines::{ErrorCode, Fault, Io};
+
+pub use api::{OPS, Whose};
+pub use control::{Control, Outcome, Signed};
+pub use desk::Desk;
+pub use identity::{Identity, Level, Verification};
+pub use records::Approver;
+pub use status::{AgentStatus, Budget, GrantStatus, Permission, State, Status};
+
+/// The ledger in which an authority counts what it clears.
+pub const LEDGER: &str = "authority";
+
+/// How often a guarded write is tried against writers that keep getting there first. Each loss is another's success.
+const ATTEMPTS: usize = 128;
+
+/// One authority. All that it knows is in its store, so any number of replicas can share a key and a database.
+#[derive(Debug)]
+pub struct Authority {
+    key: SecretKey,
+    id: PublicKey,
+    engine: Engine,
+    ledger: Ledger,
+}
+
+impl Authority {
+    /// The authority that signs with `key`.
+    pub fn new(key: SecretKey) -> Self {
+        let id = key.public_key();
+        Self { key, id, engine: Engine::new(), ledger: Ledger::new(LEDGER).of_authority(id) }
+    }
+
+    /// The key that grants, controls and answers name it by.
+    pub fn public_key(&self) -> PublicKey {
+        self.id
+    }
+
+    /// Makes the store this authority's, unless it is another's, whose checkpoints this key could not continue.
+    pub async fn open(&self, io: &Io) -> Result<(), Fault> {
+        const ROW: &str = "authority";
+        loop {
+            match io.load::<PublicKey>(ROW).await? {
+                Some(owner) if owner == self.id => return Ok(()),
+                Some(owner) => {
+                    return Err(ErrorCode::Conflict
+                        .because(format_args!("this store belongs to the authority {owner}, not to {}", self.id)));
+                }
+                None => io.apply([Write::insert(ROW.into(), encode(&self.id)?, Keep::Permanently)]).await?,
+            };
+        }
+    }
+
+    fn sign(&self, typ: &str, body: &impl serde::Serialize, iat: i64, exp: i64) -> Result<String, Fault> {
+        Ok(Claim::Other { typ: typ.into(), body: json::to_value(body)? }.sign(&self.key, iat, exp)?)
+    }
+}

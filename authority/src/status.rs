@@ -1,0 +1,313 @@
+//! What a person sees of their agents. A state is never stored: it follows from the switches.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use parley_protocol_core::{Allowance, Grant, PublicKey, Standing};
+use parley_protocol_machines::ledger::standing::{self, Head, Switch};
+use parley_protocol_machines::link::{authorities, expiry};
+use parley_protocol_machines::store::{Read, decode, encode};
+use parley_protocol_machines::{Fault, Io};
+use serde::{Deserialize, Serialize};
+
+use crate::counters::Ledgers;
+use crate::records::{self, AGENT, Agent, Approver, ISSUED, PASSED, Person, compromised_row, permissions, primary_row};
+use crate::standing::is_revoked;
+use crate::{Authority, Identity};
+
+/// A page ends after this many agents, or once it is about this long.
+const PAGE_AGENTS: u32 = 100;
+const PAGE_BYTES: usize = 256 << 10;
+
+/// Where an agent is in its life. Of those that apply, it is the last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum State {
+    /// It may act within its grant.
+    Active,
+    /// Its person is not verified, so it cannot buy or commit above low risk.
+    Unverified,
+    /// It has no grant.
+    Created,
+    /// Its every commit needs approval.
+    Restricted,
+    /// It may do nothing for now.
+    Paused,
+    /// It may do nothing, for good.
+    Revoked,
+    /// The same, and its key is known to be in other hands.
+    Compromised,
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_uppercase())
+    }
+}
+
+/// A person's records.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// Whose word this is.
+    pub authority: PublicKey,
+    /// The person.
+    pub principal: PublicKey,
+    /// The keys that they had before, the oldest first. Each has a log of its own.
+    pub former_keys: Vec<PublicKey>,
+    /// How well they are known.
+    pub identity: Identity,
+    /// Whether purchases are on.
+    pub payments: bool,
+    /// The services that no agent may use.
+    pub disconnected: Vec<String>,
+    /// The paired devices that may act.
+    pub approvers: Vec<Approver>,
+    /// The person's own agents, then one item for each delegation. From a [`Desk`](crate::Desk), in the order of the tree.
+    pub agents: Vec<AgentStatus>,
+    /// The `after` of the next page, if there may be one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+}
+
+/// One of the person's own agents, or one delegation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct AgentStatus {
+    /// Its key.
+    pub agent: PublicKey,
+    /// What the person calls it.
+    pub name: Option<String>,
+    /// Whether it is the person's one primary agent.
+    pub primary: bool,
+    /// Its state, which the agents above it pass down.
+    pub state: State,
+    /// Whether this key itself is paused.
+    pub paused: bool,
+    /// Whether this key itself is restricted.
+    pub restricted: bool,
+    /// How many agents are above it.
+    pub depth: usize,
+    /// The id of the grant from which its own was delegated.
+    pub parent: Option<String>,
+    /// Its grants.
+    pub grants: Vec<GrantStatus>,
+}
+
+/// One grant.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct GrantStatus {
+    /// The id of its last block.
+    pub id: String,
+    /// When it expires.
+    pub expires: Option<i64>,
+    /// Whether it, or anything above it, is revoked.
+    pub revoked: bool,
+    /// Whether it needs standing from an authority, so that a stop reaches every service.
+    pub checked: bool,
+    /// The permissions of its last block.
+    pub permissions: Vec<Permission>,
+    /// The budgets of all its blocks.
+    pub budgets: Vec<Budget>,
+}
+
+/// One permission.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Permission {
+    /// Its id.
+    pub id: String,
+    /// Whether it is revoked.
+    pub revoked: bool,
+}
+
+/// One budget in its present window.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Budget {
+    /// What the grant allows.
+    #[serde(flatten)]
+    pub allowance: Allowance,
+    /// The highest total in `ledgers`. Each holds to the maximum by itself, and several may count one action.
+    pub used: i64,
+    /// What is left after that.
+    pub left: i64,
+    /// The total in each ledger of this store that has counted any.
+    pub ledgers: BTreeMap<String, i64>,
+}
+
+impl Status {
+    /// Puts each delegation below the grant that it came from, and the primary agent first. Those whose grant has been
+    /// replaced are dead, and are left out.
+    pub(crate) fn arrange(&mut self) {
+        let mut below = BTreeMap::<Option<String>, Vec<AgentStatus>>::new();
+        for agent in std::mem::take(&mut self.agents) {
+            below.entry(agent.parent.clone()).or_default().push(agent);
+        }
+        let mut stack = below.remove(&None).unwrap_or_default();
+        stack.sort_by_key(|agent| (agent.primary, agent.state < State::Revoked));
+        while let Some(agent) = stack.pop() {
+            stack.extend(agent.grants.iter().filter_map(|grant| below.remove(&Some(grant.id.clone()))).flatten());
+            self.agents.push(agent);
+        }
+    }
+}
+
+/// The switches on one key.
+struct Own {
+    paused: bool,
+    restricted: bool,
+    revoked: bool,
+    compromised: bool,
+}
+
+impl Own {
+    async fn load(io: &Io, principal: PublicKey, agent: PublicKey) -> Result<Self, Fault> {
+        let switches = [Switch::Paused(agent), Switch::Restricted(agent), Switch::Revoked(agent.to_string())];
+        let [paused, restricted, revoked] = switches.map(|switch| switch.key(principal));
+        let rows = io.get([&paused, &restricted, &revoked, &compromised_row(principal, agent)]).await?;
+        let [paused, restricted, revoked, compromised] = rows.map(|row| row.is_some());
+        Ok(Self { paused, restricted, revoked, compromised })
+    }
+
+    fn state(&self, head: &Head, has_grant: bool, now: i64) -> State {
+        worst([
+            (head.unverified_from.is_some_and(|from| from <= now), State::Unverified),
+            (!has_grant, State::Created),
+            (self.restricted, State::Restricted),
+            (self.paused, State::Paused),
+            (self.revoked || head.retired, State::Revoked),
+            (self.compromised, State::Compromised),
+        ])
+    }
+}
+
+fn worst<const N: usize>(states: [(bool, State); N]) -> State {
+    states.into_iter().filter_map(|(applies, state)| applies.then_some(state)).max().unwrap_or(State::Active)
+}
+
+/// The state that the switches on a grant's whole chain give its holder.
+pub(crate) fn state_under(grant: &Grant, standing: &Standing) -> State {
+    let holders = || grant.blocks().map(|block| block.holder());
+    worst([
+        (holders().any(|holder| standing.restricted.contains(&holder)), State::Restricted),
+        (holders().any(|holder| standing.paused.contains(&holder)), State::Paused),
+        (is_revoked(grant, standing), State::Revoked),
+    ])
+}
+
+/// The state of a key, leaving aside the agents above it.
+pub(crate) async fn state_of_key(io: &Io, principal: PublicKey, agent: PublicKey) -> Result<State, Fault> {
+    let lacks_grant = Agent::find(io, principal, agent).await?.is_some()
+        && records::first(io, records::rows(ISSUED, principal, &[&agent.to_string()]), 1).await?.is_empty();
+    Ok(Own::load(io, principal, agent).await?.state(&Head::load(io, principal).await?, !lacks_grant, io.now()))
+}
+
+struct Survey<'a> {
+    io: &'a Io,
+    principal: PublicKey,
+    head: Head,
+    primary: Option<PublicKey>,
+    ledgers: Ledgers,
+}
+
+impl Authority {
+    /// One page of a person's records.
+    pub(crate) async fn status(&self, io: &Io, principal: PublicKey, after: Option<String>) -> Result<Status, Fault> {
+        let person = Person::require(io, principal).await?;
+        let (head, primary) = (Head::load(io, principal).await?, io.load(&primary_row(principal)).await?);
+        let mut approvers = Vec::new();
+        for approver in Approver::all(io, principal).await? {
+            approvers.extend(Approver::live(io, principal, approver.key).await?);
+        }
+        let survey = Survey { io, principal, head, primary, ledgers: Ledgers::load(io).await? };
+        let (agents, next) = survey.page(after).await?;
+        Ok(Status {
+            authority: self.id,
+            principal,
+            identity: person.identity(io.now()),
+            former_keys: person.former,
+            payments: !survey.head.payments_disabled,
+            disconnected: records::disconnected(io, principal).await?,
+            approvers,
+            agents,
+            next,
+        })
+    }
+}
+
+impl Survey<'_> {
+    /// The two tables' keys sort in this order, so one cursor serves both.
+    async fn page(&self, after: Option<String>) -> Result<(Vec<AgentStatus>, Option<String>), Fault> {
+        let (mut agents, mut bytes) = (Vec::new(), 0);
+        for table in [AGENT, PASSED] {
+            let prefix = records::rows(table, self.principal, &[]);
+            for row in self.io.read(Read::Range { prefix, after: after.clone(), limit: PAGE_AGENTS }).await? {
+                let agent = match table {
+                    AGENT => self.own_agent(decode(&row.value)?).await?,
+                    _ => self.delegation(&row.value.parse()?).await?,
+                };
+                bytes += encode(&agent)?.len();
+                agents.push(agent);
+                if agents.len() == PAGE_AGENTS as usize || bytes > PAGE_BYTES {
+                    return Ok((agents, Some(row.key)));
+                }
+            }
+        }
+        Ok((agents, None))
+    }
+
+    async fn own_agent(&self, Agent { key, name, .. }: Agent) -> Result<AgentStatus, Fault> {
+        let mut grants = Vec::new();
+        for token in records::tokens(self.io, ISSUED, self.principal, key).await? {
+            grants.push(self.grant(&token.parse()?).await?.0);
+        }
+        Ok(AgentStatus { name, primary: self.primary == Some(key), ..self.agent(key, grants).await? })
+    }
+
+    async fn delegation(&self, grant: &Grant) -> Result<AgentStatus, Fault> {
+        let (status, inherited) = self.grant(grant).await?;
+        let agent = self.agent(grant.holder(), vec![status]).await?;
+        let parent = grant.blocks().nth_back(1).map(|block| block.id().into());
+        Ok(AgentStatus { state: agent.state.max(inherited), depth: grant.blocks().count() - 1, parent, ..agent })
+    }
+
+    async fn agent(&self, agent: PublicKey, grants: Vec<GrantStatus>) -> Result<AgentStatus, Fault> {
+        let own = Own::load(self.io, self.principal, agent).await?;
+        Ok(AgentStatus {
+            agent,
+            name: None,
+            primary: false,
+            state: own.state(&self.head, grants.iter().any(|grant| !grant.revoked), self.io.now()),
+            paused: own.paused,
+            restricted: own.restricted,
+            depth: 0,
+            parent: None,
+            grants,
+        })
+    }
+
+    async fn grant(&self, grant: &Grant) -> Result<(GrantStatus, State), Fault> {
+        let (standing, _) = standing::load(self.io, self.principal, &[grant], &[], &[]).await?;
+        let mut budgets = Vec::new();
+        for allowance in grant.allowances(self.io.now()) {
+            let ledgers = self.ledgers.totals(self.io, &allowance.counter).await?;
+            let used = ledgers.values().copied().max().unwrap_or(0);
+            budgets.push(Budget { left: (allowance.max - used).max(0), allowance, used, ledgers });
+        }
+        let permission = |id: &str| Permission {
+            id: id.into(),
+            revoked: standing.revoked.contains(&format!("{}/{id}", grant.chain_id())),
+        };
+        let status = GrantStatus {
+            id: grant.chain_id().into(),
+            expires: expiry(grant),
+            revoked: is_revoked(grant, &standing),
+            checked: !authorities(grant, "checked").is_empty(),
+            permissions: grant.blocks().next_back().into_iter().flat_map(permissions).map(permission).collect(),
+            budgets,
+        };
+        Ok((status, state_under(grant, &standing)))
+    }
+}

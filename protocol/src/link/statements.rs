@@ -1,0 +1,201 @@
+//! Fetching the standing and the clearances that a grant's `checked` and `cleared` caveats call for.
+
+use parley_protocol_core::json::Value;
+use parley_protocol_core::{
+    Action, Claim, Engine, Grant, PublicKey, Reason, Report, Request, SecretKey, Standing, Statement, Verdict,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Link, authorities, contents, expiry};
+use crate::ledger::{Caller, Ledger};
+use crate::store::{Keep, Write, key};
+use crate::{ErrorCode, Fault, Io, Proposal};
+
+/// The input of `standing` and `introduce`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Showing {
+    /// The grant.
+    pub grant: String,
+}
+
+/// The input of `clear`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Clearing {
+    /// The grant under which it is bought.
+    pub grant: String,
+    /// Approvals, and standing from other authorities.
+    #[serde(default)]
+    pub statements: Vec<String>,
+    /// The service that would act.
+    pub service: String,
+    /// What it would do.
+    pub proposal: Proposal,
+}
+
+/// The standing that `grants` need at `service`. If none of them can be used without what is lacking, it says why.
+pub(crate) async fn attach_standing(
+    io: &Io,
+    agent: &SecretKey,
+    engine: &Engine,
+    grants: &[Grant],
+    service: &str,
+    is_commit: bool,
+) -> Result<Vec<String>, Fault> {
+    let holds_back = |standing: &Standing| {
+        let stops_commits = standing.payments_disabled || standing.unverified || !standing.restricted.is_empty();
+        !standing.paused.is_empty() || standing.disconnected.contains(service) || (is_commit && stops_commits)
+    };
+    let (mut statements, mut failure, mut has_usable) = (Vec::new(), None, false);
+    'grants: for grant in grants.iter().filter(|grant| is_for(grant, service, io.now())) {
+        for authority in authorities(grant, "checked") {
+            match standing(io, agent, engine, grant, authority, &holds_back).await {
+                Ok(statement) => statements.push(statement),
+                Err(fault) => {
+                    failure.get_or_insert(fault);
+                    continue 'grants;
+                }
+            }
+        }
+        has_usable = true;
+    }
+    match failure {
+        Some(fault) if !has_usable => Err(Fault {
+            message: format!("nothing was sent, because the grant needs fresh standing: {}", fault.message),
+            ..fault
+        }),
+        _ => Ok(statements),
+    }
+}
+
+fn is_for(grant: &Grant, service: &str, now: i64) -> bool {
+    let lists_it = |ids: &Value| ids.as_array().is_some_and(|ids| ids.iter().any(|id| id.as_str() == Some(service)));
+    expiry(grant).is_none_or(|expiry| now < expiry) && contents(grant, "svc").all(lists_it)
+}
+
+/// A statement is kept for half its life, unless it holds the agent back: a resume should show at once.
+async fn standing(
+    io: &Io,
+    agent: &SecretKey,
+    engine: &Engine,
+    grant: &Grant,
+    authority: PublicKey,
+    holds_back: &(dyn Fn(&Standing) -> bool + Sync),
+) -> Result<String, Fault> {
+    let row = key(&["fetched", &authority.to_string(), grant.chain_id()]);
+    let read = |token: String| {
+        let statement = engine.verify_statement(&token).filter(|statement| statement.issuer() == authority)?;
+        let Claim::Standing { chain, standing } = statement.claim() else { return None };
+        let refresh = if holds_back(standing) { i64::MIN } else { halfway(&statement) };
+        (chain == grant.chain_id()).then(|| (token, refresh, statement.expires()))
+    };
+    let [kept] = io.get([&row]).await?;
+    let kept = kept.and_then(read);
+    if let Some((token, _, _)) = kept.as_ref().filter(|&&(_, refresh, _)| io.now() < refresh) {
+        return Ok(token.clone());
+    }
+    let showing = Showing { grant: grant.to_string() };
+    let fetched = async { Link::to(io, authority).await?.call(io, "standing", &showing, Some(agent)).await };
+    match (fetched.await, kept) {
+        (Ok(token), _) => {
+            let (token, _, expires) = read(token).ok_or_else(|| not_its_own(authority))?;
+            io.apply([Write::put(row, token.clone(), Keep::Until(expires))]).await?;
+            Ok(token)
+        }
+        (Err(_), Some((token, _, expires))) if io.now() + 1 < expires => Ok(token),
+        (Err(fault), _) => Err(fault),
+    }
+}
+
+fn halfway(statement: &Statement) -> i64 {
+    statement.issued_at().midpoint(statement.expires())
+}
+
+/// Adds the clearance that a purchase needs to `caller`. A clearance is counted whether or not it is used, so none is
+/// asked for if another grant will do, or if the purchase would be denied anyway, here or in the agent's own `ledger`.
+pub(crate) async fn attach_clearance(
+    io: &Io,
+    agent: &SecretKey,
+    engine: &Engine,
+    ledger: Option<&Ledger>,
+    caller: &mut Caller,
+    proposal: &Proposal,
+    action: &Action,
+) -> Result<(), Fault> {
+    let is_cleared = |grant: &Grant| contents(grant, "cleared").next().is_some();
+    // The commit of a proposal that has expired can only be a replay, which needs no clearance.
+    if !action.is_purchase() || io.now() >= proposal.expires() || !caller.grants().any(is_cleared) {
+        return Ok(());
+    }
+    let mut lacking = Vec::new();
+    for grant in caller.grants() {
+        let alone = Caller::new(caller.agent(), vec![grant.clone()], caller.statements().into());
+        let report = match ledger {
+            Some(ledger) => ledger.judge(io, &alone, action.clone()).await?.report,
+            None => unspent(engine, grant, caller.statements(), action, io.now())?,
+        };
+        match (report.decision, report.reason) {
+            (Verdict::Allow, _) if !grant.is_consent() => return Ok(()),
+            (_, Reason::Cleared) => lacking.push(grant.clone()),
+            _ => {}
+        }
+    }
+    let mut failure: Option<Fault> = None;
+    for grant in &lacking {
+        match clearances(io, agent, grant, caller.statements(), proposal, &action.service).await {
+            Ok(statements) => {
+                *caller = Caller::new(caller.agent(), caller.grants().cloned().collect(), statements);
+                return Ok(());
+            }
+            Err(fault) if failure.as_ref().is_none_or(|first| first.consent.is_none() && fault.consent.is_some()) => {
+                failure = Some(fault);
+            }
+            Err(_) => {}
+        }
+    }
+    failure.map_or(Ok(()), Err)
+}
+
+fn unspent(engine: &Engine, grant: &Grant, statements: &[String], action: &Action, now: i64) -> Result<Report, Fault> {
+    let mut request =
+        Request::new(now, action.clone()).trust(grant.principal()).grant(grant).holder(grant.holder()).usage([]);
+    request.statements = statements.into();
+    Ok(engine.authorize(&request)?.report())
+}
+
+/// `statements`, after a clearance from each authority that the grant names.
+async fn clearances(
+    io: &Io,
+    agent: &SecretKey,
+    grant: &Grant,
+    statements: &[String],
+    proposal: &Proposal,
+    service: &str,
+) -> Result<Vec<String>, Fault> {
+    let mut clearing = Clearing {
+        grant: grant.to_string(),
+        statements: statements.into(),
+        service: service.into(),
+        proposal: proposal.clone(),
+    };
+    for authority in authorities(grant, "cleared") {
+        let cleared = Link::to(io, authority).await?.call::<String>(io, "clear", &clearing, Some(agent)).await;
+        let token = cleared.map_err(|fault| match fault.code {
+            ErrorCode::Unavailable => Fault {
+                message: format!("nothing was bought, because the grant needs a clearance: {}", fault.message),
+                ..fault
+            },
+            _ => fault,
+        })?;
+        if !Statement::verify(&token).is_ok_and(|statement| statement.issuer() == authority) {
+            return Err(not_its_own(authority));
+        }
+        clearing.statements.insert(0, token);
+    }
+    Ok(clearing.statements)
+}
+
+fn not_its_own(authority: PublicKey) -> Fault {
+    ErrorCode::Unavailable.because(format_args!("the statement that came is not from the authority {authority}"))
+}
