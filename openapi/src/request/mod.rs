@@ -1,0 +1,182 @@
+//! From a capability's parameters to one HTTP request, and from that to a plan.
+
+mod body;
+mod path;
+mod style;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+pub(crate) use body::{Body, Encoding, Format, Layout};
+use parley_protocol_core::json::{Object, Value};
+use parley_protocol_core::{Error, Result};
+use parley_protocol_machines::{Effect, Plan};
+pub(crate) use path::Path;
+use sha2::{Digest as _, Sha256};
+pub(crate) use style::{Place, Style, encode, plain};
+use url::{Position, Url};
+
+use crate::http::authority;
+use crate::upstream::Upstream;
+
+const MAX_URL_BYTES: usize = 32 << 10;
+const MAX_HEADER_BYTES: usize = 8 << 10;
+
+/// All that is needed to make an operation's requests.
+pub(crate) struct Template {
+    pub(crate) method: &'static str,
+    /// With no slash at its end.
+    pub(crate) server: String,
+    pub(crate) path: Path,
+    pub(crate) params: Vec<Param>,
+    pub(crate) body: Option<Body>,
+}
+
+pub(crate) struct Param {
+    /// What the model calls it.
+    pub(crate) name: String,
+    /// What the API calls it.
+    pub(crate) wire: String,
+    pub(crate) place: Place,
+    pub(crate) style: Style,
+    /// That a preset lets it hold slashes.
+    pub(crate) spans_segments: bool,
+}
+
+/// The part of a request that the model chose. It holds no credentials.
+pub(crate) struct Draft {
+    pub(crate) method: &'static str,
+    pub(crate) url: Url,
+    pub(crate) headers: Vec<(String, String)>,
+    pub(crate) body: Option<String>,
+}
+
+impl Template {
+    pub(crate) fn draft(&self, params: &Value, upstream: &Upstream) -> Result<Draft> {
+        let params = params.as_object().ok_or_else(|| Error::new("params must be an object"))?;
+        let path = self.path.fill(|wire| {
+            let param = self.params.iter().find(|param| param.place == Place::Path && param.wire == wire);
+            let param = param.ok_or_else(|| Error::new("is not a parameter").at(wire))?;
+            param.in_path(params.get(&param.name).unwrap_or(&Value::Null)).map_err(|error| error.at(&param.name))
+        })?;
+
+        let (mut query, mut cookies, mut headers) = (Vec::new(), Vec::new(), Vec::new());
+        for param in &self.params {
+            let Some(value) = params.get(&param.name).filter(|value| !value.is_null()) else { continue };
+            let is_other = |key: &str| {
+                let is_sibling =
+                    |other: &Param| other.place == param.place && other.wire == key && other.name != param.name;
+                upstream.reserves(param.place, key) || self.params.iter().any(is_sibling)
+            };
+            let pairs = || own_pairs(param.style, &param.wire, value, is_other);
+            let placed = match param.place {
+                Place::Path => Ok(()),
+                Place::Query => pairs().map(|pairs| query.extend(pairs)),
+                Place::Cookie => pairs().map(|pairs| cookies.extend(pairs)),
+                Place::Header => param.in_header(value).map(|text| headers.push((param.wire.clone(), text))),
+            };
+            placed.map_err(|error| error.at(&param.name))?;
+        }
+        if !cookies.is_empty() {
+            headers.push(("Cookie".into(), join_pairs(&cookies, "; ")));
+        }
+        let body = self.body.as_ref().map(|body| body.write(params)).transpose()?.flatten();
+        let (content_type, body) = body.unzip();
+        headers
+            .extend(content_type.filter(|_| !upstream.sets("Content-Type")).map(|text| ("Content-Type".into(), text)));
+
+        let mut url = Url::parse(&format!("{}{path}", self.server)).map_err(Error::new)?;
+        add_query(&mut url, self.path.query.as_deref().unwrap_or_default());
+        add_query(&mut url, &join_pairs(&query, "&"));
+        if url.as_str().len() > MAX_URL_BYTES {
+            return Err(Error::new(format_args!("the URL would be longer than {MAX_URL_BYTES} bytes")));
+        }
+        Ok(Draft { method: self.method, url, headers, body })
+    }
+}
+
+impl Param {
+    fn in_path(&self, value: &Value) -> Result<String> {
+        let text = match value.as_str().filter(|_| self.spans_segments) {
+            Some(text) => {
+                text.split('/').filter(|segment| !segment.is_empty()).map(encode).collect::<Vec<_>>().join("/")
+            }
+            None => Some(self.style.in_path(&self.wire, value)?)
+                .filter(|text| !text.is_empty())
+                .ok_or_else(|| Error::new("must not be empty, for it is part of the path"))?,
+        };
+        path::check_segments(&text).map(|()| text)
+    }
+
+    fn in_header(&self, value: &Value) -> Result<String> {
+        let text = self.style.in_header(value)?;
+        if text.len() > MAX_HEADER_BYTES || !is_header_text(&text) {
+            return Err(Error::new(format_args!(
+                "is a header, so it must be one line of at most {MAX_HEADER_BYTES} ASCII characters"
+            )));
+        }
+        Ok(text.trim().into())
+    }
+}
+
+pub(crate) fn is_header_text(text: &str) -> bool {
+    text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t'))
+}
+
+/// An exploded object's keys become names of their own, and so could pose as other parameters.
+fn own_pairs(
+    style: Style,
+    name: &str,
+    value: &Value,
+    is_other: impl Fn(&str) -> bool,
+) -> Result<Vec<(String, String)>> {
+    let pairs = style.pairs(name, value)?;
+    let mut taken = value.as_object().into_iter().flat_map(Object::keys).filter(|key| is_other(key));
+    match taken.find(|key| pairs.iter().any(|(sent, _)| *sent == encode(key))) {
+        Some(key) => Err(Error::new("is the name of another parameter").at(key)),
+        None => Ok(pairs),
+    }
+}
+
+fn join_pairs(pairs: &[(String, String)], separator: &str) -> String {
+    pairs.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(separator)
+}
+
+pub(crate) fn add_query(url: &mut Url, more: &str) {
+    if !more.is_empty() {
+        url.set_query(Some(&url.query().map_or_else(|| more.into(), |query| format!("{query}&{more}"))));
+    }
+}
+
+fn digest(text: &str) -> String {
+    URL_SAFE_NO_PAD.encode(Sha256::digest(text))
+}
+
+impl Draft {
+    /// The summary and the one effect, which the proposal's hash covers, spell out the whole request.
+    pub(crate) fn plan(&self) -> Plan {
+        let target = format!("{}{}", authority(&self.url), self.url.path());
+        let effect = match self.method {
+            "POST" => Effect::create(target),
+            "DELETE" => Effect::delete(target),
+            _ => Effect::update(target),
+        };
+        let notable =
+            self.headers.iter().filter(|(name, value)| (&**name, &**value) != ("Content-Type", "application/json"));
+        let headers: Object = notable.map(|(name, value)| (&**name, Value::from(&**value))).collect();
+        let headers = (!headers.is_empty()).then(|| format!("headers {}", Value::from(headers)));
+        let details: Vec<_> =
+            headers.into_iter().chain(self.body.as_ref().map(|body| format!("body {body}"))).collect();
+        let effect = if details.is_empty() { effect } else { effect.detail(details.join(" · ")) };
+        Plan::new(format!("{} {}", self.method, &self.url[Position::BeforePath..]))
+            .effect(effect)
+            .payload(self.fingerprint())
+    }
+
+    /// A commit drafts the request again, perhaps after a restart with another spec, and must arrive at the same one.
+    pub(crate) fn fingerprint(&self) -> Value {
+        let headers: Value = self.headers.iter().map(|(name, value)| vec![&**name, &**value]).collect();
+        let parts: Vec<Value> =
+            vec![self.method.into(), self.url.as_str().into(), headers, self.body.as_deref().into()];
+        digest(&Value::from(parts).to_compact()).into()
+    }
+}

@@ -1,0 +1,224 @@
+//! The API behind the service: where it is, and what the operator adds to each request.
+
+use http::HeaderName;
+use parley_protocol_core::{Error, Result};
+use url::{Position, Url};
+
+use crate::Options;
+use crate::http::{Request, USER_AGENT, is_plainly_private, refusal, shown};
+use crate::mapping::Route;
+use crate::preset::Preset;
+use crate::reply::Secrets;
+use crate::request::{Draft, Place, add_query, is_header_text, plain};
+use crate::spec::{Node, Reader};
+use crate::text::excerpt;
+
+pub(crate) const MAX_RESPONSE_BYTES: usize = 16 << 20;
+const DEFAULT_TIMEOUT: u32 = 30;
+const MAX_SERVER_BYTES: usize = 2048;
+
+/// The host writes these.
+const FRAMING: [&str; 10] = [
+    "host",
+    "content-length",
+    "transfer-encoding",
+    "connection",
+    "keep-alive",
+    "upgrade",
+    "te",
+    "trailer",
+    "expect",
+    "accept-encoding",
+];
+/// With these a model could act as someone else, or turn a request into another than the one that was approved.
+const OPERATOR_ONLY: [&str; 11] = [
+    "accept",
+    "content-type",
+    "authorization",
+    "proxy-authorization",
+    "cookie",
+    "forwarded",
+    "x-original-url",
+    "x-rewrite-url",
+    "x-http-method",
+    "x-http-method-override",
+    "x-method-override",
+];
+
+pub(crate) struct Upstream {
+    /// With no query.
+    pub(crate) base: Url,
+    /// That the base did not come from the spec, and so replaces all of its servers.
+    is_overridden: bool,
+    public_only: bool,
+    headers: Vec<(String, String)>,
+    query: String,
+    pub(crate) timeout: u32,
+    pub(crate) secrets: Secrets,
+}
+
+impl Upstream {
+    pub(crate) fn new(reader: &Reader<'_>, preset: Option<&Preset>, options: &Options) -> Result<Self> {
+        let given = options.base_url.as_deref().or(preset.and_then(|preset| preset.base.as_deref()));
+        let mut base = match given.map(|given| Url::parse(given.trim())) {
+            Some(parsed) => parsed.map_err(|_| Error::new("the base URL must be like https://api.example.com/v1"))?,
+            None => default_server(reader)
+                .map_err(|error| reader.document().fault(format_args!("{error}; give a base URL")))?,
+        };
+        if let Some(why) = refusal(&base, false) {
+            return Err(Error::new(format_args!("the base URL {} cannot be used: {why}", shown(&base))));
+        }
+        let public_only = given.is_none() && reader.document().confines(&base);
+        if public_only && is_plainly_private(&base) {
+            let problem =
+                format_args!("its server {} is not public; if you trust it, give it as the base URL", shown(&base));
+            return Err(reader.document().fault(problem));
+        }
+        let timeout = options.timeout.unwrap_or(DEFAULT_TIMEOUT);
+        if !(1..=3600).contains(&timeout) {
+            return Err(Error::new("must be from 1 to 3600 seconds").at("timeout"));
+        }
+
+        let mut headers = preset.map(|preset| preset.headers(options)).transpose()?.unwrap_or_default();
+        headers.extend(options.headers.iter().cloned());
+        let headers: Vec<_> = headers.iter().map(|(name, value)| header(name, value)).collect::<Result<_>>()?;
+        let mut secrets = Secrets::default();
+        headers.iter().for_each(|(name, value)| secrets.add_header(name, value));
+        base.query_pairs().filter(|_| given.is_some()).for_each(|(name, value)| secrets.add_named(&name, &value));
+        preset
+            .into_iter()
+            .flat_map(Preset::variables)
+            .filter_map(|name| options.variables.get(name))
+            .for_each(|value| secrets.add(value));
+
+        let query = base.query().unwrap_or_default().into();
+        base.set_query(None);
+        base.set_fragment(None);
+        Ok(Self { base, is_overridden: given.is_some(), public_only, headers, query, timeout, secrets })
+    }
+
+    /// What an operation's path is appended to.
+    pub(crate) fn server_of<'a>(&self, reader: &Reader<'a>, route: &Route<'a>) -> Result<String> {
+        let own = route
+            .own_server()
+            .filter(|_| !self.is_overridden)
+            .map(|server| server_url(reader, server, Some(&self.base)));
+        let own = own.transpose()?;
+        let server = own.as_ref().unwrap_or(&self.base);
+        if server.origin() != self.base.origin() || refusal(server, false).is_some() {
+            return Err(Error::new(format_args!("it is on another server, {}", shown(server))));
+        }
+        Ok(server[..Position::AfterPath].trim_end_matches('/').into())
+    }
+
+    pub(crate) fn sets(&self, header: &str) -> bool {
+        self.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case(header))
+    }
+
+    /// Whether the model may not set this.
+    pub(crate) fn reserves(&self, place: Place, name: &str) -> bool {
+        match place {
+            Place::Path => false,
+            Place::Query => {
+                name == "_method" || url::form_urlencoded::parse(self.query.as_bytes()).any(|(own, _)| own == name)
+            }
+            Place::Cookie => self.sets("cookie"),
+            Place::Header => {
+                // Servers that pass headers on as CGI variables cannot tell `_` from `-`.
+                let fold = |name: &str| name.to_ascii_lowercase().replace('_', "-");
+                let name = fold(name);
+                let is_listed =
+                    FRAMING.contains(&&*name) || OPERATOR_ONLY.contains(&&*name) || name.starts_with("x-forwarded-");
+                is_listed || self.headers.iter().any(|(own, _)| fold(own) == name)
+            }
+        }
+    }
+
+    pub(crate) fn request(&self, draft: Draft) -> Request {
+        let Draft { method, mut url, mut headers, body } = draft;
+        add_query(&mut url, &self.query);
+        headers.extend(self.headers.iter().cloned());
+        Request { body, ..self.bare_request(method, url, headers, self.public_only) }
+    }
+
+    /// The request that follows a redirect. Once it has left the API's origin it carries nothing of the operator's or
+    /// the model's, even if it comes back.
+    pub(crate) fn redirected(&self, from: Request, mut url: Url) -> Request {
+        url.set_fragment(None);
+        if url.origin() == from.url.origin() {
+            Request { url, ..from }
+        } else {
+            self.bare_request("GET", url, Vec::new(), true)
+        }
+    }
+
+    fn bare_request(&self, method: &str, url: Url, mut headers: Vec<(String, String)>, public_only: bool) -> Request {
+        for (name, value) in [("Accept", "application/json, */*;q=0.5"), ("User-Agent", USER_AGENT)] {
+            if !headers.iter().any(|(given, _)| given.eq_ignore_ascii_case(name)) {
+                headers.push((name.into(), value.into()));
+            }
+        }
+        Request {
+            method: method.into(),
+            url,
+            headers,
+            body: None,
+            public_only,
+            max_bytes: MAX_RESPONSE_BYTES,
+            timeout: self.timeout,
+        }
+    }
+}
+
+/// No message repeats a value, or a name that may be a misplaced one.
+fn header(name: &str, value: &str) -> Result<(String, String)> {
+    let (name, value) = (name.trim(), value.trim());
+    let problem = match HeaderName::from_bytes(name.as_bytes()) {
+        Err(_) => {
+            return Err(Error::new("a header's name has a character that names cannot have; write `Name: value`"));
+        }
+        Ok(name) if FRAMING.contains(&name.as_str()) => "cannot be set",
+        Ok(_) if !is_header_text(value) => "must be one line of ASCII",
+        Ok(_) if matches!(&*value.to_ascii_lowercase(), "" | "bearer" | "basic") => {
+            "has no value; is a variable unset?"
+        }
+        Ok(_) => return Ok((name.into(), value.into())),
+    };
+    Err(Error::new(format_args!("the header {name} {problem}")))
+}
+
+fn default_server(reader: &Reader<'_>) -> Result<Url> {
+    let (root, home) = (reader.root(), Some(&reader.document().url).filter(|url| url.scheme().starts_with("http")));
+    if !reader.is_swagger() {
+        return match root.items("servers").next() {
+            Some(server) => server_url(reader, server, home),
+            None => home.and_then(|home| home.join("/").ok()).ok_or_else(|| Error::new("it names no server")),
+        };
+    }
+    let offers = |wanted| root.items("schemes").any(|scheme| scheme.value.as_str() == Some(wanted));
+    let scheme =
+        ["https", "http"].into_iter().find(|scheme| offers(scheme)).or(home.map(Url::scheme)).unwrap_or("https");
+    let host = root.text("host").or(home.map(crate::http::authority)).ok_or_else(|| Error::new("it names no host"))?;
+    let path = root.text("basePath").unwrap_or_default().trim_start_matches('/');
+    Url::parse(&format!("{scheme}://{host}/{path}")).map_err(|error| Error::new(error).at("host"))
+}
+
+/// A server object's URL, with its variables' defaults. A relative one resolves against `home`.
+fn server_url<'a>(reader: &Reader<'a>, server: Node<'a>, home: Option<&Url>) -> Result<Url> {
+    let fault = |problem: &str| Error::new(problem).at("servers[0]");
+    let mut text = server.text("url").ok_or_else(|| fault("it has no url"))?.trim().to_owned();
+    for (name, variable) in server.entries("variables") {
+        let value = variable.get("default").or_else(|| variable.items("enum").next()).map(|value| plain(value.value));
+        if let Some(value) = value.filter(|value| value.len().max(text.len()) <= MAX_SERVER_BYTES) {
+            text = text.replace(&format!("{{{name}}}"), &value);
+        }
+        reader.spend(1 + text.len() / 16)?;
+    }
+    if text.len() > MAX_SERVER_BYTES {
+        return Err(fault("its url is too long"));
+    }
+    if text.contains('{') {
+        return Err(fault(&format!("\"{}\" has a variable with no default", excerpt(&text))));
+    }
+    Url::options().base_url(home).parse(&text).map_err(|_| fault(&format!("\"{}\" is not a whole URL", excerpt(&text))))
+}
