@@ -5,8 +5,6 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 
-use base64::Engine as _;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use parley_protocol_core::json::Value;
 use rand_chacha::ChaCha20Rng;
 use rand_chacha::rand_core::{Rng as _, SeedableRng as _};
@@ -149,11 +147,12 @@ impl Io {
         self.mailbox().now
     }
 
-    /// `prefix`, then `length` random base64url characters.
+    /// `prefix`, then `length` random letters, of 5.7 bits each. A run of letters is always one token, so the same reply
+    /// always fits its budget in the same way.
     pub fn random_id(&self, prefix: &str, length: usize) -> String {
-        let mut bytes = vec![0; length];
-        self.mailbox().random.fill_bytes(&mut bytes);
-        format!("{prefix}{:.length$}", URL_SAFE_NO_PAD.encode(bytes))
+        let random = &mut self.mailbox().random;
+        let letters = std::iter::repeat_with(|| random.next_u32() as u8).filter(u8::is_ascii_alphabetic);
+        prefix.chars().chain(letters.take(length).map(char::from)).collect()
     }
 
     /// True once in `times`, on average.
@@ -175,7 +174,10 @@ impl Io {
 
     /// Lets time pass.
     pub async fn sleep(&self, wait_ms: u32) {
-        self.ask(Need::Wait { wait_ms }).await;
+        // An exchange that has been answered may still have its end to tell, which cuts one wait short.
+        if self.ask(Need::Wait { wait_ms }).await != Answer::Nothing {
+            self.ask(Need::Wait { wait_ms }).await;
+        }
     }
 
     fn mailbox(&self) -> MutexGuard<'_, Mailbox> {
