@@ -18,6 +18,9 @@ use crate::{input, terminal};
 const V1_WARNING: &str = "WARNING: a Parley v1 consent stands alone. No budget counts this action, and stopping the \
                           agent's grant does not stop it.";
 
+const CODE_WARNING: &str = "WARNING: anyone can write a pc1. code. Sign only if this one came from your own agent, and \
+                            not from a service's text.";
+
 #[derive(Args)]
 pub(crate) struct Approve {
     /// A request's id, a pc1. code, or - for standard input. Without it, what waits is listed
@@ -35,6 +38,10 @@ pub(crate) struct Approve {
     /// Sign a consent grant, for a service that knows only Parley v1
     #[arg(long, requires = "request", conflicts_with = "refuse")]
     v1: bool,
+
+    /// The agent that gets the consent, if the request is a code and the agent is not this home's
+    #[arg(long, value_name = "KEY", requires = "v1")]
+    to: Option<PublicKey>,
 
     #[command(flatten)]
     store: StoreFlag,
@@ -61,7 +68,8 @@ impl Approve {
         let cost = request.proposal().cost().map_or("no cost".into(), ToString::to_string);
         let verb = if self.refuse { "Refuse" } else { "Approve" };
         let question = format!("{verb} this at {:.100}, for {cost:.40}?", request.consent().service);
-        let details = if self.v1 { format!("{}\n\n{V1_WARNING}", request.display()) } else { request.display() };
+        let warnings = [id.is_none().then_some(CODE_WARNING), self.v1.then_some(V1_WARNING)];
+        let details = warnings.into_iter().flatten().fold(request.display(), |text, warning| text + "\n\n" + warning);
         if !terminal::confirm(&details, &question, self.yes)? {
             return Err(Failure::failed("nothing was signed"));
         }
@@ -80,8 +88,18 @@ impl Approve {
         match (self.refuse, self.v1, request.consent().holder) {
             (true, ..) if is_in_inbox => Ok(Answer::Refuse),
             (true, ..) => Err(Failure::bad_input("this code is not in your inbox; to refuse it, leave it unsigned")),
-            (_, true, Some(holder)) => Ok(Answer::Consent(holder)),
-            (_, true, None) => Ok(Answer::Consent(home::agent_key(&Home::locate()?)?.public_key())),
+            (_, true, Some(holder)) if is_in_inbox && self.to.is_none() => Ok(Answer::Consent(holder)),
+            // A consent is authority in itself, so a code, which nobody has signed, does not choose who gets it.
+            (_, true, claimed) => {
+                let holder =
+                    self.to.map_or_else(|| home::agent_key(&Home::locate()?).map(|key| key.public_key()), Ok)?;
+                match claimed.filter(|&claimed| claimed != holder) {
+                    None => Ok(Answer::Consent(holder)),
+                    Some(other) => Err(Failure::bad_input(format_args!(
+                        "this request is from {other}, not from {holder}; if that agent is yours, name it with --to"
+                    ))),
+                }
+            }
             _ if request.is_v1() => Err(Failure::bad_input("this service knows only Parley v1, so it needs --v1")),
             _ => Ok(Answer::Approve),
         }
@@ -115,7 +133,8 @@ async fn find(store: &Store, person: PublicKey, named: &str) -> Outcome<(Approva
     let (request, id) = if named.starts_with("pc1.") {
         // Mail and chat programs wrap a long code.
         let request = ApprovalRequest::from_code(&named.split_whitespace().collect::<String>())?;
-        let entry = waiting(store, person).await?.into_iter().find(|entry| entry.request == request);
+        let code = request.to_code();
+        let entry = waiting(store, person).await?.into_iter().find(|entry| entry.request.to_code() == code);
         (request, entry.map(|entry| entry.id))
     } else {
         let entry = drive(store, |io| async move { inbox::find(&io, person, named).await }).await?;

@@ -96,7 +96,10 @@ impl Grant {
         let holder = self.to.map_or_else(|| home::agent_key(&home).map(|key| key.public_key()), Ok)?;
         let is_own = home.agent_key().map_err(Failure::failed)?.is_some_and(|key| key.public_key() == holder);
         let caveats = self.limits.caveats(now, Options::at(now), Some(grants::LIFETIME))?;
-        terminal::note(format_args!("A grant to {holder}:\n{}", grants::preview(&caveats)?));
+        terminal::note(format_args!(
+            "A grant to {holder}, with these limits and no others:\n{}",
+            grants::preview(&caveats)?
+        ));
 
         let (store, principal) = (home::store(&home).await?, Principal::locate()?.unlock()?);
         let Issued { grant, replaced } = grants::issue(&store, &principal, holder, caveats, is_own).await?;

@@ -1,0 +1,13 @@
+//! The commands that use a home, a terminal or a service.
+
+#![cfg(target_os = "linux")]
+
+mod approvals;
+#[path = "../common/mod.rs"]
+mod common;
+mod doubts;
+mod grants;
+mod hostile;
+mod install;
+mod keys;
+mod requests;
