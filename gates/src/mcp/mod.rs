@@ -1,0 +1,65 @@
+//! The MCP gate's rules: the tools file, and what becomes of each request.
+
+mod draft;
+mod route;
+
+use std::collections::BTreeMap;
+
+use parley_protocol_core::json::Value;
+use parley_protocol_core::lens::printable;
+use parley_protocol_core::{Action, Error, Result};
+use parley_protocol_machines::{Deed, ErrorCode, Fault};
+use serde::Deserialize;
+
+pub use draft::draft;
+pub use route::{Route, passes_notification};
+
+use crate::Tool;
+
+/// What the owner says of a server's tools. Names are compared exactly.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tools {
+    #[serde(default)]
+    tools: BTreeMap<String, Tool>,
+}
+
+impl Tools {
+    /// Reads a tools file.
+    pub fn parse(text: &str) -> Result<Self> {
+        let text = text.trim_start_matches('\u{feff}');
+        toml::from_str(text).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            let line = before.matches('\n').count();
+            let header = text.lines().take(line + 1).filter(|line| line.trim_start().starts_with('[')).last();
+            let has_bare_dot =
+                header.is_some_and(|header| header.matches('.').count() > 1 && !header.contains(['"', '\'']));
+            let hint = if has_bare_dot { "; a name with a dot needs quotes, as in [tools.\"find.part\"]" } else { "" };
+            Error::new(format_args!("line {}: {}{hint}", line + 1, printable(error.message())))
+        })
+    }
+
+    /// The deed of one call.
+    pub fn deed(&self, service: &str, name: &str, arguments: Value) -> Result<Deed> {
+        self.tools.get(name).unwrap_or(&Tool::default()).deed(service, name, arguments)
+    }
+
+    /// What [`Guard::covers`](parley_protocol_machines::Guard::covers) needs to say whether a tool is offered.
+    pub fn outline(&self, service: &str, name: &str) -> Action {
+        self.tools.get(name).unwrap_or(&Tool::default()).outline(service, name)
+    }
+}
+
+/// What a model is told of a call that did not go through: why, and what to do next.
+pub fn explain(fault: &Fault) -> String {
+    let advice = match fault.code {
+        _ if !fault.fix.is_empty() => fault.fix.iter().map(|fix| &*fix.say).collect::<Vec<_>>().join("; "),
+        _ if fault.retry.is_some() => "try again in a few seconds".into(),
+        ErrorCode::InvalidParams => "correct the arguments and call again".into(),
+        ErrorCode::Unauthorized => "ask the person to give this agent a grant, with `parley grant`".into(),
+        ErrorCode::Forbidden => "tell the person; do not retry it, or look for another way to do it".into(),
+        _ => "tell the person".into(),
+    };
+    let same = if fault.code == ErrorCode::ConsentRequired { " with the same arguments" } else { "" };
+    format!("{fault}\nnext: {}{same}", printable(&advice))
+}
