@@ -1,7 +1,8 @@
 """Give an AI agent real authority, and stay in charge. Every rule runs in the Rust core."""
 
-from . import _native, caveats, stores
+from . import _native, caveats, policy, stores
 from ._action import Action, Money, Proof, Standing
+from ._authority import Link, Verified, link, verify
 from ._call import Call
 from ._client import Client, connect
 from ._decision import AnsweringGrant, ApprovalNeeded, Charge, Decision, LimitUsage
@@ -47,6 +48,7 @@ __all__ = [
     "Inspection",
     "Intent",
     "LimitUsage",
+    "Link",
     "Listener",
     "Money",
     "NotAllowed",
@@ -65,6 +67,7 @@ __all__ = [
     "Statement",
     "Verb",
     "Verdict",
+    "Verified",
     "authorize",
     "call",
     "canonical",
@@ -75,9 +78,12 @@ __all__ = [
     "inspect",
     "lens",
     "lens_reply",
+    "link",
     "patched",
+    "policy",
     "printable",
     "proposal_hash",
     "read_statement",
     "stores",
+    "verify",
 ]

@@ -1,6 +1,7 @@
 """`Guard`, for a program that has its own actions."""
 
 import asyncio
+import ssl
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from ._plan import Plan, Refusal
 from ._reply import ConsentRequired, Fault, Reply
 from ._signing import Grant, SecretKey
 from ._text import display_reply
+from ._transports import Transports
 from ._words import Code
 from .stores import StoreLike, open_store
 
@@ -50,10 +52,12 @@ class Guard:
         store: StoreLike | None = None,
         ledger: str | None = None,
         timeout: Duration | None = None,
+        tls: ssl.SSLContext | None = None,
     ) -> None:
         """`key` and `grants` are its own agent's, and `trust` is for `admit`. Like `store`, they default to the home's.
 
         `ledger` names counters apart from the agent's own. A block that outlasts `timeout` (an hour) is in doubt.
+        `tls` replaces the system's trusted roots for an authority that a grant names.
         """
         home = home or Home()
         agent = key or home.agent_key()
@@ -67,6 +71,7 @@ class Guard:
         self._machine = _native.Machine("guard", config)
         self._store = open_store(home.store if store is None else store)
         self._owns_store = self._store is not store
+        self._transports = Transports(tls)
         self._jobs: set[asyncio.Task[Any]] = set()
 
     def act(
@@ -141,9 +146,13 @@ class Guard:
 
     def _start(self, op: str, subject: object, block: "_Block") -> "asyncio.Task[Any]":
         """A task of its own, which renews its lease while the block runs, and records the end whatever is cancelled."""
+
+        async def activity(asked: dict[str, Any], news: News) -> str:
+            return await (self._transports.send if "address" in asked else block.run)(asked, news)
+
         input = _native.dumps(subject).encode()
         job = asyncio.create_task(
-            run_job(self._machine, op, input, self._store, block.run, lambda _: None, block.may_sleep)
+            run_job(self._machine, op, input, self._store, activity, lambda _: None, block.may_sleep)
         )
         self._jobs.add(job)
         job.add_done_callback(self._jobs.discard)
@@ -153,6 +162,7 @@ class Guard:
         """Waits for its actions to be recorded, and closes its store unless that was given as a `Store`."""
         if self._jobs:
             await asyncio.wait(self._jobs)
+        await self._transports.aclose()
         if self._owns_store:
             await self._store.aclose()
 

@@ -75,7 +75,7 @@ async def run_job(
                     answer = NOTHING
                 case "wait":
                     answer = await _next(news, step["wait_ms"])
-                    if not running and not may_sleep():
+                    if answer == NOTHING and (not running or running.done()) and not may_sleep():
                         raise asyncio.CancelledError
                 case _:
                     if running:

@@ -72,7 +72,9 @@ class Transports:
         headers = {"content-type": "application/json", "accept": "application/x-ndjson", "accept-encoding": "identity"}
         try:
             async with self._http.stream("POST", url, content=frame, headers=headers) as response:
-                if response.status_code not in (200, 413):
+                # An authority gives its refusals as JSON, under the status that fits them.
+                is_json = response.headers.get("content-type", "").startswith("application/json")
+                if response.status_code not in (200, 413) and not is_json:
                     raise ConnectionError(f"the answer has HTTP status {response.status_code}")
                 chunks = response.aiter_raw()
                 async with aclosing(lines(lambda: anext(chunks, b""))) as replies:
@@ -179,8 +181,8 @@ def _read_reply(line: bytes | None) -> tuple[str, bool, str]:
     try:
         text = line.decode()
         frame = json.loads(text)
-        return str(frame["re"]), frame.get("kind") == "EVENT", _native.dumps({"frame": text})
-    except (ValueError, TypeError, KeyError, RecursionError):
+        return str(frame.get("re")), frame.get("kind") == "EVENT", _native.dumps({"frame": text})
+    except (ValueError, AttributeError, RecursionError):
         raise ConnectionError("a reply is not a Parley frame") from None
 
 

@@ -126,6 +126,13 @@ def test_a_policy_becomes_caveats(shopper):
     assert shopper.decide(order(2501), grants=[grant]).verdict is Verdict.REQUIRE_APPROVAL
 
 
+def test_policies_can_be_read_before_they_are_signed():
+    assert "25.00 USD" in parley.policy.compile(parley.policy.presets()["balanced"]).words
+    assert parley.policy.check("balanced") is None and parley.policy.check("\n= 1").line == 2
+    assert parley.policy.diff("cautious", "autonomous").wider
+    assert parley.policy.try_action("balanced", order(2000), spent=9000).reason == Reason.METER
+
+
 def test_a_time_needs_its_zone():
     with pytest.raises(BadRequest, match="no time zone"):
         caveats.expires(datetime(2026, 9, 21))
