@@ -1,0 +1,251 @@
+//! One request, from the client to the server and back.
+
+use std::future::ready;
+use std::sync::Arc;
+
+use parley_protocol_core::json::{self, Object, Value};
+use parley_protocol_gates::mcp::explain;
+use parley_protocol_host::{Driver, Failure};
+use parley_protocol_machines::{Deed, ErrorCode, Fault, Fix, digest, in_key_order};
+use tokio::sync::oneshot;
+use tokio::time::timeout;
+
+use crate::lock;
+use crate::message::{self, CANCELLED, at, revision, text};
+use crate::relay::Relay;
+
+/// How a request ended.
+pub(crate) enum End {
+    Answered(String),
+    Cancelled,
+    Lost { why: String, was_sent: bool },
+}
+
+impl End {
+    pub(crate) fn lost(why: impl Into<String>) -> Self {
+        Self::Lost { why: why.into(), was_sent: true }
+    }
+}
+
+/// A request whose id is taken until it is dropped.
+pub(crate) struct Call {
+    relay: Arc<Relay>,
+    id: Value,
+    request: Value,
+    end: oneshot::Receiver<End>,
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        lock(&self.relay.calls).remove(&self.id.to_compact());
+    }
+}
+
+impl Call {
+    pub(crate) fn open(relay: &Arc<Relay>, id: &Value, request: Value) -> Result<Self, &'static str> {
+        if relay.is_full() {
+            return Err("too many requests are in flight");
+        }
+        let (tell, end) = oneshot::channel();
+        match lock(&relay.calls).entry(id.to_compact()) {
+            std::collections::hash_map::Entry::Vacant(entry) => drop(entry.insert(Some(tell))),
+            _ => return Err("a request with this id is in flight"),
+        }
+        Ok(Self { relay: relay.clone(), id: id.clone(), request, end })
+    }
+
+    /// Hands the request to the server, unless it has ended meanwhile.
+    pub(crate) fn send(&mut self) -> Result<(), End> {
+        match self.end.try_recv() {
+            Ok(End::Cancelled) => Err(End::Cancelled),
+            Ok(End::Lost { why, .. }) => Err(End::Lost { why, was_sent: false }),
+            Ok(End::Answered(_)) => Err(End::Lost { why: "the server answered too soon".into(), was_sent: false }),
+            Err(_) => (self.relay.to_server.try_send(self.request.clone()))
+                .map_err(|_| End::Lost { why: "the server is not reading".into(), was_sent: false }),
+        }
+    }
+
+    /// Answers a request that needs no judging.
+    pub(crate) async fn pass(mut self, sent: Result<(), End>, is_tool_list: bool) {
+        match self.wait(sent).await {
+            End::Answered(line) if is_tool_list => {
+                let shown = self.hide_tools(&line).await.unwrap_or_else(|fault| self.refusal(&fault));
+                self.reply(shown.to_compact()).await;
+            }
+            end => self.finish(end).await,
+        }
+    }
+
+    pub(crate) async fn judge(mut self, deed: Deed) {
+        let relay = self.relay.clone();
+        let (guard, deed) = (&relay.gate.guard, &deed);
+        if deed.plan.is_some() {
+            return self.commit(&relay, deed).await;
+        }
+        // A read holds nothing, so the guard need not watch it.
+        let driver = relay.driver().handler(|_| ready(Ok(Value::Null)));
+        match driver.run(|io| async move { guard.run(&io, deed).await }).await.fault {
+            Some(fault) => self.refuse(&fault).await,
+            None => {
+                let sent = self.send();
+                self.pass(sent, false).await;
+            }
+        }
+    }
+
+    async fn commit(self, relay: &Relay, deed: &Deed) {
+        let (mut call, mut ended) = (Some(self), None);
+        let mut round = Some((&mut call, &mut ended));
+        let driver = relay.driver().handler(move |_| {
+            let round = round.take();
+            async move {
+                let (call, ended) = round.ok_or("a call runs once")?;
+                Self::run(call, ended).await
+            }
+        });
+        let guarded = driver.run(|io| async move { relay.gate.guard.run(&io, deed).await }).await;
+        let Some(call) = call else { return };
+        match (guarded.fault, ended) {
+            (Some(fault), None | Some(End::Answered(_))) => call.refuse(&fault).await,
+            (Some(fault), Some(End::Lost { why, was_sent: true })) => {
+                let advice = Fix::new("do not repeat it before you know whether it happened");
+                let why = format!("{why}, so the call may or may not have run. It stays counted");
+                call.refuse(&fault.code.because(why).fix(advice)).await;
+            }
+            (_, Some(end)) => call.finish(end).await,
+            (None, None) => {}
+        }
+    }
+
+    /// Runs an allowed call through all its rounds. A server's request for input is part of the same action, so that
+    /// it costs one approval and one charge.
+    async fn run(call: &mut Option<Self>, ended: &mut Option<End>) -> Result<Value, Failure> {
+        let mut has_begun = false;
+        while let Some(round) = call {
+            let sent = round.send();
+            let is_sent = sent.is_ok();
+            let end = round.wait(sent).await;
+            let Some((next, line)) = round.pause(&end) else {
+                let unsent = |why: &str| ErrorCode::Unavailable.because(why).into();
+                return match ended.insert(end) {
+                    End::Answered(_) => Ok(Value::Null),
+                    End::Cancelled if !is_sent && !has_begun => Err(unsent("it was cancelled before it was sent")),
+                    End::Cancelled => Err("the client cancelled it".into()),
+                    End::Lost { why, was_sent: false } if !has_begun => Err(unsent(why)),
+                    End::Lost { why, was_sent } => {
+                        *was_sent = true;
+                        Err(why.as_str().into())
+                    }
+                };
+            };
+            let relay = round.relay.clone();
+            if let Some(answered) = call.take() {
+                answered.reply(line).await;
+            }
+            *call = timeout(relay.gate.timeout, next).await.ok().and_then(Result::ok);
+            lock(&relay.paused).retain(|_, waiting| !waiting.is_closed());
+            has_begun = true;
+        }
+        Err("the client never gave the input that the server asked for".into())
+    }
+
+    /// If the server has asked for input: where the next round will arrive, and that answer.
+    fn pause(&self, end: &End) -> Option<(oneshot::Receiver<Self>, String)> {
+        let End::Answered(line) = end else { return None };
+        let answer = line.contains("input_required").then(|| json::parse(line).ok())??;
+        let result = answer.get("result").filter(|result| text(result, &["resultType"]) == Some("input_required"))?;
+        let (tell, next) = oneshot::channel();
+        lock(&self.relay.paused).insert(self.round_key(result.get("requestState")), tell);
+        Some((next, line.clone()))
+    }
+
+    /// Gives this request to the paused call whose next round it is. If there is none, it comes back.
+    pub(crate) fn resume_paused(self) -> Option<Self> {
+        let [state, input] = ["requestState", "inputResponses"].map(|name| at(&self.request, &["params", name]));
+        let paused = state.or(input).and_then(|_| lock(&self.relay.paused).remove(&self.round_key(state)));
+        match paused {
+            Some(paused) => paused.send(self).err(),
+            None => Some(self),
+        }
+    }
+
+    fn round_key(&self, state: Option<&Value>) -> String {
+        let [name, arguments] = ["name", "arguments"].map(|name| at(&self.request, &["params", name]));
+        let parts = [self.request.get("method"), name, arguments, state];
+        digest(&parts.into_iter().map(|part| part.map(in_key_order)).collect::<Value>().to_compact())
+    }
+
+    async fn wait(&mut self, sent: Result<(), End>) -> End {
+        if let Err(end) = sent {
+            return end;
+        }
+        if text(&self.request, &["method"]) == Some("subscriptions/listen") {
+            return (&mut self.end).await.unwrap_or(End::Cancelled);
+        }
+        let limit = self.relay.gate.timeout;
+        timeout(limit, &mut self.end).await.ok().and_then(Result::ok).unwrap_or_else(|| {
+            let params = Object::new().with("requestId", self.id.clone());
+            let _ = self.relay.to_server.try_send(message::request(None, CANCELLED, Some(params.into())));
+            End::lost(format!("the server did not answer in {} s", limit.as_secs()))
+        })
+    }
+
+    async fn hide_tools(&self, line: &str) -> Result<Value, Fault> {
+        let garbled =
+            |error| ErrorCode::Unavailable.because(format_args!("the server's tools cannot be read: {error}"));
+        let answer = json::parse(line).map_err(garbled)?;
+        let Some(mut page) = answer.get("result").and_then(Value::as_object).cloned() else { return Ok(answer) };
+        let tools: Vec<Value> = json::from_value(page.get("tools").unwrap_or(&Value::Null)).map_err(garbled)?;
+        let gate = &self.relay.gate;
+        let outline = |tool| gate.tools.outline(&gate.service, text(tool, &["name"]).unwrap_or_default());
+        let outlines: Vec<_> = tools.iter().map(outline).collect();
+        let covered =
+            self.relay.driver().run(|io| async move { gate.guard.covers(&io, &gate.service, &outlines).await });
+        let offered = tools.into_iter().zip(covered.await?).filter_map(|(tool, is_covered)| is_covered.then_some(tool));
+        page.insert("tools", offered.collect::<Value>());
+        // The list is now this agent's own, and changes with its grants.
+        if revision(&self.request).is_some() {
+            page = page.with("cacheScope", "private").with("ttlMs", 0);
+        }
+        Ok(message::response(&self.id, "result", page))
+    }
+
+    /// For a tool it is a result, which the model reads. Anything else gets an error.
+    pub(crate) fn refusal(&self, fault: &Fault) -> Value {
+        if text(&self.request, &["method"]) != Some("tools/call") {
+            return message::error(&self.id, message::INTERNAL_ERROR, explain(fault));
+        }
+        let content = Object::new().with("type", "text").with("text", explain(fault));
+        let mut result = Object::new().with("content", vec![content]).with("isError", true);
+        if revision(&self.request).is_some() {
+            result.insert("resultType", "complete");
+        }
+        message::response(&self.id, "result", result)
+    }
+
+    async fn finish(self, end: End) {
+        match end {
+            End::Answered(line) => self.reply(line).await,
+            End::Lost { why, .. } => self.refuse(&ErrorCode::Unavailable.because(why)).await,
+            End::Cancelled => {}
+        }
+    }
+
+    async fn refuse(self, fault: &Fault) {
+        let line = self.refusal(fault).to_compact();
+        self.reply(line).await;
+    }
+
+    /// Frees the id first, since the client may use it again at once.
+    async fn reply(self, line: String) {
+        let client = self.relay.to_client.clone();
+        drop(self);
+        let _ = client.send(line).await;
+    }
+}
+
+impl Relay {
+    fn driver(&self) -> Driver<'_> {
+        Driver::new(&self.gate.store).connections(&self.connections)
+    }
+}

@@ -1,0 +1,40 @@
+//! The MCP gate: a relay of JSON-RPC messages, which forwards a request only once a guard has allowed it.
+//!
+//! It negotiates nothing and keeps fields that it does not know, so client and server agree on any revision that both
+//! speak. The rules are in `parley-protocol-gates`.
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod call;
+mod draft;
+mod message;
+mod relay;
+mod server;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+pub use draft::draft;
+pub use parley_protocol_gates::mcp::Tools;
+use parley_protocol_host::Store;
+use parley_protocol_machines::Guard;
+pub use server::Server;
+
+/// What judges the calls to one server.
+pub struct Gate {
+    /// What grants call the server.
+    pub service: String,
+    /// What its owner says of its tools.
+    pub tools: Tools,
+    /// The agent's guard.
+    pub guard: Guard,
+    /// Where the guard counts.
+    pub store: Store,
+    /// How long the server may take over a request.
+    pub timeout: Duration,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,218 @@
+//! A server at a streamable HTTP endpoint, with a session or without.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures_util::{StreamExt as _, TryStreamExt as _, stream};
+use parley_protocol_core::json::{self, MAX_BYTES, Value};
+use parley_protocol_core::{Error, Result};
+use parley_protocol_host::{Failure, tls, warn};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url, redirect};
+use sse_stream::SseByteStream;
+use tokio::sync::mpsc;
+use tokio::task::{AbortHandle, JoinSet};
+use tokio::time::sleep;
+
+use super::News;
+use super::headers::Mirror;
+use crate::lock;
+use crate::message::{CANCELLED, Kind, at, text, too_long};
+
+const EVENTS: &str = "text/event-stream";
+/// How long a connection, or the receipt of a notification, may take.
+const PATIENCE: Duration = Duration::from_secs(10);
+const RECONNECT: Duration = Duration::from_secs(1);
+
+pub(super) struct Endpoint {
+    client: Client,
+    url: Url,
+    mirror: Mutex<Mirror>,
+    news: mpsc::Sender<News>,
+}
+
+/// How far one stream of events has got.
+#[derive(Default)]
+struct Progress {
+    last_event: Option<String>,
+    is_answered: bool,
+}
+
+impl Endpoint {
+    pub(super) fn new(url: &str, headers: &[(String, String)], news: mpsc::Sender<News>) -> Result<Self> {
+        let url = url.parse().map_err(|error| Error::new(format_args!("the server's URL cannot be read: {error}")))?;
+        let header = |(name, value): &(String, String)| {
+            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+            header.ok_or_else(|| Error::new("is not a valid header").at(name))
+        };
+        let client = Client::builder()
+            .tls_backend_preconfigured(tls::client(None)?)
+            .default_headers(headers.iter().map(header).collect::<Result<HeaderMap>>()?)
+            // A redirect would take the owner's credentials, and a judged call, somewhere else.
+            .redirect(redirect::Policy::none())
+            .connect_timeout(PATIENCE);
+        Ok(Self { client: client.build().map_err(Error::new)?, url, mirror: Mutex::default(), news })
+    }
+
+    pub(super) async fn serve(self, mut messages: mpsc::Receiver<Value>) {
+        let (this, mut tasks) = (Arc::new(self), JoinSet::new());
+        let mut requests = HashMap::<String, AbortHandle>::new();
+        while let Some(message) = messages.recv().await {
+            while tasks.try_join_next().is_some() {}
+            requests.retain(|_, task| !task.is_finished());
+            match (text(&message, &["method"]), message.get("id").map(Value::to_compact)) {
+                (Some(_), Some(id)) => drop(requests.insert(id.clone(), tasks.spawn(this.clone().ask(id, message)))),
+                (method, _) => {
+                    // Without a session, closing its stream is what cancels a request.
+                    if method != Some(CANCELLED) || lock(&this.mirror).is_initialized() {
+                        this.tell(&message).await;
+                    }
+                    let cancelled = at(&message, &["params", "requestId"]).filter(|_| method == Some(CANCELLED));
+                    cancelled.and_then(|id| requests.remove(&id.to_compact())).inspect(|task| task.abort());
+                    if method == Some("notifications/initialized") {
+                        tasks.spawn(this.clone().listen());
+                    }
+                }
+            }
+        }
+        if lock(&this.mirror).session.is_some() {
+            let _ = this.request(Method::DELETE, &Value::Null).timeout(RECONNECT).send().await;
+        }
+    }
+
+    /// Sends a notification or a response, and waits for its receipt so that later messages do not overtake it.
+    async fn tell(&self, message: &Value) {
+        if let Err(error) = self.post(message).timeout(PATIENCE).send().await.and_then(Response::error_for_status) {
+            warn(format_args!("the server did not take a message: {}", error.without_url()));
+        }
+    }
+
+    async fn ask(self: Arc<Self>, id: String, request: Value) {
+        let Err(failure) = self.exchange(&request).await else { return };
+        let was_sent =
+            !failure.downcast_ref::<reqwest::Error>().is_some_and(|error| error.is_connect() || error.is_builder());
+        let causes = std::iter::successors(Some(&*failure as &dyn std::error::Error), |error| error.source());
+        let why = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
+        let _ = self.news.send(News::Lost { id, why, was_sent }).await;
+    }
+
+    async fn exchange(&self, request: &Value) -> Result<(), Failure> {
+        // The URL may hold a secret, and this text reaches the model.
+        let mut response = self.post(request).send().await.map_err(reqwest::Error::without_url)?;
+        let status = response.status();
+        if text(request, &["method"]) == Some("initialize") {
+            let session = response.headers().get("mcp-session-id").and_then(|id| id.to_str().ok());
+            lock(&self.mirror).session = session.map(Into::into);
+        } else if status == StatusCode::NOT_FOUND && lock(&self.mirror).session.is_some() {
+            let _ = self.news.send(News::Closed("the server has ended the session".into())).await;
+            return Ok(());
+        }
+        if !is_events(&response) {
+            let mut body = Vec::new();
+            while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
+                body.extend(chunk);
+                if body.len() > MAX_BYTES {
+                    return Err(too_long().into());
+                }
+            }
+            let body = String::from_utf8_lossy(&body);
+            let is_answered = self.deliver(&body, request).await;
+            return is_answered
+                .then_some(())
+                .ok_or_else(|| format!("the server answered {status}: {body:.200}").into());
+        }
+        let mut progress = Progress::default();
+        loop {
+            let ended = self.follow(response, request, &mut progress).await;
+            if progress.is_answered {
+                return Ok(());
+            }
+            if progress.last_event.is_none() || !lock(&self.mirror).is_initialized() {
+                return Err(ended.err().unwrap_or_else(|| "the server ended its stream with no answer".into()));
+            }
+            sleep(RECONNECT).await;
+            response = self.resume(&progress).await?;
+        }
+    }
+
+    /// Holds the stream on which a session's server speaks unasked, if it offers one.
+    async fn listen(self: Arc<Self>) {
+        let mut progress = Progress::default();
+        loop {
+            match self.resume(&progress).await {
+                Ok(response) => drop(self.follow(response, &Value::Null, &mut progress).await),
+                Err(failure) if failure.is::<io::Error>() => {}
+                Err(_) => return,
+            }
+            sleep(RECONNECT).await;
+        }
+    }
+
+    async fn resume(&self, progress: &Progress) -> Result<Response, Failure> {
+        let mut request = self.request(Method::GET, &Value::Null).header(ACCEPT, EVENTS);
+        if let Some(id) = &progress.last_event {
+            request = request.header("last-event-id", id);
+        }
+        // Not the client's own error: the request that is being resumed was sent, even if this one cannot connect.
+        let response = request.send().await.map_err(|error| io::Error::other(error.without_url()))?;
+        is_events(&response).then_some(response).ok_or_else(|| "the server ended its stream with no answer".into())
+    }
+
+    async fn follow(&self, response: Response, request: &Value, progress: &mut Progress) -> Result<(), Failure> {
+        let unfinished = &AtomicUsize::new(0);
+        let chunks = stream::try_unfold(response, |mut response| async move {
+            let chunk = response.chunk().await.map_err(|error| io::Error::other(error.without_url()))?;
+            match chunk {
+                Some(chunk) if unfinished.fetch_add(chunk.len(), Ordering::Relaxed) > MAX_BYTES => Err(too_long()),
+                chunk => Ok(chunk.map(|chunk| (chunk, response))),
+            }
+        });
+        let mut events = SseByteStream::new(chunks).boxed();
+        while let Some(event) = events.try_next().await? {
+            unfinished.store(0, Ordering::Relaxed);
+            progress.last_event = event.id.or(progress.last_event.take());
+            if self.deliver(&event.data.unwrap_or_default(), request).await {
+                progress.is_answered = true;
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Passes a message on, and says whether it answers `request`.
+    async fn deliver(&self, message: &str, request: &Value) -> bool {
+        let line = message.trim().replace(['\n', '\r'], " ");
+        let asked = request.get("id").map(Value::to_compact);
+        let is_answer = matches!(Kind::of(&line), Kind::Response { id, .. } if Some(&id) == asked.as_ref());
+        if is_answer
+            && matches!(text(request, &["method"]), Some("initialize" | "tools/list"))
+            && let Ok(response) = json::parse(&line)
+        {
+            lock(&self.mirror).learn(&response);
+        }
+        if !line.is_empty() {
+            let _ = self.news.send(News::Line(line)).await;
+        }
+        is_answer
+    }
+
+    fn post(&self, message: &Value) -> RequestBuilder {
+        let request = self.request(Method::POST, message).header(ACCEPT, "application/json, text/event-stream");
+        request.header(CONTENT_TYPE, "application/json").body(message.to_compact())
+    }
+
+    fn request(&self, method: Method, message: &Value) -> RequestBuilder {
+        let headers = lock(&self.mirror).headers(message).into_iter();
+        headers
+            .fold(self.client.request(method, self.url.clone()), |request, (name, value)| request.header(name, value))
+    }
+}
+
+fn is_events(response: &Response) -> bool {
+    let kind = response.headers().get(CONTENT_TYPE);
+    response.status().is_success()
+        && kind.is_some_and(|kind| kind.as_bytes().to_ascii_lowercase().starts_with(EVENTS.as_bytes()))
+}

@@ -1,0 +1,54 @@
+//! The server behind the gate, as two channels.
+
+mod headers;
+mod http;
+mod program;
+
+use parley_protocol_core::Result;
+use parley_protocol_core::json::Value;
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+
+/// How many messages may wait for a server that is not reading.
+const MAX_WAITING: usize = 1024;
+
+/// An MCP server.
+#[derive(Clone, Debug)]
+pub enum Server {
+    /// A program and its arguments, which speaks on its standard input and output. No shell is run.
+    Program(Vec<String>),
+    /// A streamable HTTP endpoint.
+    Http {
+        /// Its URL.
+        url: String,
+        /// Names and values to send with every request.
+        headers: Vec<(String, String)>,
+    },
+}
+
+pub(crate) enum News {
+    /// It may be anything, and has no line break.
+    Line(String),
+    /// The request with this id will get no answer.
+    Lost { id: String, why: String, was_sent: bool },
+    /// Nothing more will come.
+    Closed(String),
+}
+
+/// Dropping `outbox` closes the server, and `closing` then ends.
+pub(crate) struct Connection {
+    pub(crate) outbox: mpsc::Sender<Value>,
+    pub(crate) news: mpsc::Receiver<News>,
+    pub(crate) closing: JoinHandle<()>,
+}
+
+impl Server {
+    pub(crate) fn connect(&self) -> Result<Connection> {
+        let ((outbox, messages), (tell, news)) = (mpsc::channel(MAX_WAITING), mpsc::channel(16));
+        let closing = match self {
+            Self::Program(words) => tokio::spawn(program::serve(program::start(words)?, messages, tell)),
+            Self::Http { url, headers } => tokio::spawn(http::Endpoint::new(url, headers, tell)?.serve(messages)),
+        };
+        Ok(Connection { outbox, news, closing })
+    }
+}
