@@ -1,0 +1,47 @@
+// Asking before what is final, and showing the command for what only the principal may do.
+
+import { button, h, toast } from "./dom.js";
+
+/**
+ * @param {string} title
+ * @param {(close: (value: string) => void) => import("./dom.js").Child[]} content
+ * @returns {Promise<string>}
+ */
+function show(title, content) {
+  const dialog = h("dialog", { "aria-labelledby": "dialog-title" });
+  const parts = content((value) => dialog.close(value));
+  dialog.append(h("div", "stack", h("h2", { id: "dialog-title" }, title), parts));
+  document.body.appendChild(dialog).showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve(dialog.returnValue);
+    };
+  });
+}
+
+/** @type {(title: string, consequence: string, verb: string) => Promise<boolean>} */
+export async function confirm(title, consequence, verb) {
+  const answer = await show(title, (close) => {
+    const cancel = button("Cancel", "", () => close(""));
+    const proceed = button(verb, "solid bad", () => close("yes"));
+    return [h("p", "soft", consequence), h("div", "pair", cancel, proceed)];
+  });
+  return answer === "yes";
+}
+
+/** @type {(title: string, line: string) => Promise<unknown>} */
+export function showCommand(title, line) {
+  const why = "A paired device can take authority away, but never give it. Run this where your own key is:";
+  return show(title, (close) => [h("p", "soft", why), command(line), button("Done", "", () => close(""))]);
+}
+
+/** @param {string} line */
+export function command(line) {
+  const code = h("code", "", line);
+  const copy = button("Copy", "quiet good", async () => {
+    await navigator.clipboard.writeText(code.textContent ?? "");
+    toast("Copied");
+  });
+  return h("div", "command", code, copy);
+}

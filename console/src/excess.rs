@@ -1,0 +1,57 @@
+//! By how much a request passes its limits. The figures come from the grant and this store, never from the agent.
+
+use parley_protocol_authority::{Budget, Status};
+use parley_protocol_core::json::{self, Value};
+use parley_protocol_core::{Block, Grant, Money, Request, Standing, authorize};
+use parley_protocol_machines::inbox::Entry;
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+struct Per {
+    max: i64,
+    currency: String,
+}
+
+/// A phrase for each of the request's `waives` that is a matter of amount.
+pub(crate) fn excesses(entry: &Entry, status: &Status, now: i64) -> Vec<Option<String>> {
+    let (consent, cost) = (entry.request.consent(), entry.request.proposal().cost());
+    let grants = status.agents.iter().flat_map(|agent| &agent.grants);
+    let grant = grants.into_iter().find(|grant| Some(&grant.id) == consent.chain.as_ref());
+    let excess = |waived: &String| match waived.split_once(':') {
+        Some((_, counter)) => over_budget(grant?.budgets.iter().find(|it| it.allowance.counter == counter)?, cost),
+        None if waived == "per" => over_per(entry, status, cost?, now),
+        None => None,
+    };
+    consent.waives.iter().flatten().map(excess).collect()
+}
+
+fn over_budget(Budget { allowance, used, .. }: &Budget, cost: Option<&Money>) -> Option<String> {
+    let (unit, max) = (&allowance.unit, allowance.max);
+    let adds = if unit == "uses" { 1 } else { cost.filter(|cost| cost.currency == *unit)?.amount };
+    let show = |amount: i64| if unit == "uses" { amount.to_string() } else { Money::new(amount, unit).to_string() };
+    let over = used + adds - max;
+    (over > 0).then(|| format!("{} over {}, with {} already used", show(over), show(max), show(*used)))
+}
+
+fn over_per(entry: &Entry, status: &Status, cost: &Money, now: i64) -> Option<String> {
+    let grant: Grant = entry.grant.parse().ok()?;
+    let governing = governing_permissions(entry, &grant, status, now)?;
+    let governs =
+        |permission: &&Value| governing.iter().any(|id| permission.get("id").and_then(Value::as_str) == Some(id));
+    let caveats = || grant.blocks().flat_map(Block::caveats);
+    let permissions = caveats().filter_map(|caveat| caveat.get("permit")?.as_array()).flatten().filter(governs);
+    let limits = caveats().chain(permissions.filter_map(|permission| permission.get("limits")?.as_array()).flatten());
+    let pers =
+        limits.filter_map(|limit| json::from_value::<Per>(limit.get("or_ask").unwrap_or(limit).get("per")?).ok());
+    let max = pers.filter(|per| per.currency == cost.currency).map(|per| per.max).min()?;
+    let show = |amount| Money::new(amount, &cost.currency);
+    (cost.amount > max).then(|| format!("{} over {}", show(cost.amount - max), show(max)))
+}
+
+fn governing_permissions(entry: &Entry, grant: &Grant, status: &Status, now: i64) -> Option<Vec<String>> {
+    let action = entry.request.proposal().action(&entry.request.consent().service, &Value::Null);
+    let mut standing = Standing::new(grant.principal());
+    standing.by = Some(status.authority);
+    let request = Request::new(now, action).trust(grant.principal()).grant(grant).holder(grant.holder());
+    Some(authorize(&request.usage([]).standing(standing)).ok()?.report().grant?.verified?.permissions)
+}

@@ -1,0 +1,90 @@
+//! What the page shows of a person's records.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use parley_protocol_authority::audit::Filter;
+use parley_protocol_authority::{Authority, Desk, Status};
+use parley_protocol_core::json::Value;
+use parley_protocol_core::{PublicKey, inspect};
+use parley_protocol_machines::store::encode;
+use parley_protocol_machines::{Fault, Io};
+use serde::Serialize;
+
+use crate::excess::excesses;
+
+/// How many of the latest entries of the log are searched for services.
+const RECENT_ENTRIES: u32 = 200;
+
+/// What changes from moment to moment.
+#[derive(Serialize)]
+pub(crate) struct Overview {
+    status: Status,
+    inbox: Vec<Waiting>,
+}
+
+#[derive(Serialize)]
+struct Waiting {
+    id: String,
+    /// The request as JSON text, which the page checks for itself.
+    request: String,
+    /// Why it was asked, in the words that the agent passed on.
+    reason: String,
+    /// For each limit that it passes, by how much, if this store can tell.
+    excesses: Vec<Option<String>>,
+}
+
+/// What the grants say, and where they are used.
+#[derive(Default, Serialize)]
+pub(crate) struct Terms {
+    /// By the id of a grant's last block.
+    grants: BTreeMap<String, Words>,
+    services: BTreeSet<String>,
+}
+
+/// One block in plain words.
+#[derive(Default, Serialize)]
+struct Words {
+    /// Each permission's id and its words.
+    permissions: Vec<(String, String)>,
+    limits: Vec<String>,
+}
+
+pub(crate) async fn overview(authority: &Authority, io: &Io, principal: PublicKey) -> Result<Overview, Fault> {
+    let desk = Desk::local(authority, principal);
+    let (status, mut inbox) = (desk.status(io).await?, Vec::new());
+    for entry in desk.inbox(io).await? {
+        let excesses = excesses(&entry, &status, io.now());
+        inbox.push(Waiting { request: encode(&entry.request)?, id: entry.id, reason: entry.reason, excesses });
+    }
+    Ok(Overview { status, inbox })
+}
+
+pub(crate) async fn terms(authority: &Authority, io: &Io, principal: PublicKey) -> Result<Terms, Fault> {
+    let (desk, mut terms) = (Desk::local(authority, principal), Terms::default());
+    let agents: BTreeSet<_> = desk.status(io).await?.agents.iter().map(|agent| agent.agent).collect();
+    for agent in agents {
+        for grant in desk.grants(io, agent).await? {
+            let Some(block) = inspect(&grant.to_string())?.blocks.pop() else { continue };
+            let listed = block.caveats.iter().filter_map(|caveat| caveat.get("svc")?.as_array()).flatten();
+            terms.services.extend(listed.filter_map(Value::as_str).map(String::from));
+            terms.grants.insert(block.id, Words::sorted(block.permits));
+        }
+    }
+    let mut recent = Filter::of(principal);
+    recent.limit = Some(RECENT_ENTRIES);
+    terms.services.extend(desk.audit(io, &recent).await?.entries.into_iter().filter_map(|logged| logged.entry.service));
+    Ok(terms)
+}
+
+impl Words {
+    fn sorted(phrases: Vec<String>) -> Self {
+        let mut words = Self::default();
+        for phrase in phrases {
+            match phrase.strip_prefix("permission ").and_then(|rest| rest.split_once(": ")) {
+                Some((id, what)) => words.permissions.push((id.into(), what.into())),
+                None => words.limits.push(phrase),
+            }
+        }
+        words
+    }
+}

@@ -1,0 +1,27 @@
+// Builds the page's WebAssembly into the file given, by default the committed console/page/rules.wasm.
+
+import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { TARGET, wasmToolchain } from "../../wasm/toolchain.mjs";
+
+const root = fileURLToPath(new URL("../..", import.meta.url));
+const targetDir = resolve(root, process.env.CARGO_TARGET_DIR || "target");
+const cargoHome = process.env.CARGO_HOME || join(homedir(), ".cargo");
+
+// Panic messages name source files. Without this they would hold the builder's home folder and registry.
+const registries = join(cargoHome, "registry", "src");
+const remaps = readdirSync(registries).map((name) => `--remap-path-prefix=${join(registries, name)}=crates`);
+const settings = [
+  "--profile=wasm",
+  `--target=${TARGET}`,
+  `--config=target.${TARGET}.rustflags=${JSON.stringify(remaps)}`,
+];
+const crate = ["--package=parley-protocol-console-rules", "--crate-type=cdylib", "--target-dir", targetDir];
+const options = { cwd: root, env: wasmToolchain(root) };
+execFileSync("cargo", ["rustc", ...crate, ...settings, "--", "-Cstrip=symbols"], { ...options, stdio: "inherit" });
+
+const built = readFileSync(join(targetDir, TARGET, "wasm", "parley_protocol_console_rules.wasm"));
+writeFileSync(process.argv[2] ?? join(root, "console", "page", "rules.wasm"), built);

@@ -1,0 +1,73 @@
+//! Every rule that the console's page needs: what it shows of a request, and the exact bytes that it signs. The browser
+//! does the signing and the server the verifying, so no curve arithmetic ends up in the WebAssembly.
+
+#![warn(missing_docs)]
+
+#[cfg(target_arch = "wasm32")]
+mod exports;
+mod review;
+
+use parley_protocol_core::json::{self, Object, Value};
+use parley_protocol_core::lens::printable;
+use parley_protocol_core::{Claim, Error, Money, Proof, PublicKey, Result, Statement, proposal_hash};
+use parley_protocol_machines::link::proof_target;
+use parley_protocol_machines::{ApprovalRequest, digest};
+use serde::de::DeserializeOwned;
+
+/// A control is sent as soon as it is signed.
+const CONTROL_SECONDS: i64 = 60;
+
+/// Runs `op` on JSON text, and answers `{"ok": …}` or `{"error": …}`, as the core's `call` does.
+pub fn call(op: &str, input: &str) -> String {
+    let answer = json::parse(input).and_then(|input| run(op, &input));
+    answer.map_or_else(|error| error.to_answer(), |value| Value::from(Object::new().with("ok", value)).to_compact())
+}
+
+/// The digits that a person compares on two screens, to be sure that the key being paired is their browser's.
+pub fn pairing_code(device: PublicKey) -> String {
+    let number = digest(&device.to_string()).bytes().fold(0, |sum, byte| (sum * 131 + u32::from(byte)) % 1_000_000);
+    format!("{:03} {:03}", number / 1000, number % 1000)
+}
+
+fn run(op: &str, input: &Value) -> Result<Value> {
+    let text = |name| field::<String>(input, name);
+    let number = |name| field::<i64>(input, name);
+    // It travels as text, so that JavaScript never rewrites what the hash covers.
+    let request = || ApprovalRequest::try_from(json::parse(&text("request")?)?);
+    Ok(match op {
+        "printable" => printable(&json::from_value::<String>(input)?).into_owned().into(),
+        "money" => json::from_value::<Money>(input)?.to_string().into(),
+        "code" => pairing_code(json::from_value(input)?).into(),
+        "hash" => proposal_hash(input)?.into(),
+        "review" => review::review(&request()?),
+        "target" => proof_target(input)?.into(),
+        "proof" => Proof::message(&text("aud")?, &text("verb")?, &text("target")?, number("ts")?).into(),
+        "approval" | "refusal" => {
+            let (request, now) = (request()?, number("now")?);
+            let claim = if op == "approval" { request.approval()? } else { request.refusal() };
+            draft(&claim, now, request.good_until(now)?)?
+        }
+        "control" => {
+            let parts = ["aud", "principal", "seq", "control"].into_iter();
+            let body = parts.fold(Object::new(), |body, name| body.with(name, input.get(name).cloned()));
+            let now = number("now")?;
+            draft(&Claim::Other { typ: "control".into(), body: body.into() }, now, now + CONTROL_SECONDS)?
+        }
+        "payload" => {
+            let claim = Claim::Other { typ: text("typ")?, body: input.get("body").cloned().unwrap_or_default() };
+            claim.payload(field(input, "key")?, number("iat")?, number("exp")?)?.into()
+        }
+        "assemble" => Statement::assemble(&text("payload")?, &text("signature")?).into(),
+        _ => return Err(Error::new(format_args!("there is no op called {op:.40}"))),
+    })
+}
+
+/// A statement that lacks only its issuer: the input of `payload`.
+fn draft(claim: &Claim, iat: i64, exp: i64) -> Result<Value> {
+    let (typ, body) = claim.to_parts()?;
+    Ok(Object::new().with("typ", typ).with("body", body).with("iat", iat).with("exp", exp).into())
+}
+
+fn field<T: DeserializeOwned>(input: &Value, name: &str) -> Result<T> {
+    json::from_value(input.get(name).unwrap_or(&Value::Null)).map_err(|error| error.at(name))
+}

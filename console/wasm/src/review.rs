@@ -1,0 +1,40 @@
+//! A request as the person sees it. It all comes from what the answer signs, or from the proposal that its hash covers.
+
+use parley_protocol_core::json::{Object, Value};
+use parley_protocol_machines::ApprovalRequest;
+
+pub(crate) fn review(request: &ApprovalRequest) -> Value {
+    let (consent, proposal) = (request.consent(), request.proposal());
+    let part = |name| proposal.as_value().get(name);
+    let effects = part("effects").and_then(Value::as_array).unwrap_or_default();
+    let context = part("context").and_then(Value::as_object).into_iter().flat_map(Object::iter);
+    let context = context.map(|(name, value)| Value::from(vec![Value::from(name), plain(value).into()]));
+    Object::new()
+        .with("agent", consent.holder.map(|holder| holder.to_string()))
+        .with("service", &*consent.service)
+        .with("capability", proposal.capability())
+        .with("summary", proposal.summary())
+        .with("effects", effects.iter().map(effect).collect::<Value>())
+        .with("cost", proposal.cost().map(ToString::to_string))
+        .with("risk", part("risk").map(plain))
+        .with("undo", proposal.undo_window())
+        .with("context", context.collect::<Value>())
+        .with("expires", consent.expires)
+        .with("hash", proposal.hash())
+        .with("lifts", request.lifted_limits().into_iter().collect::<Value>())
+        .with("v1", request.is_v1())
+        .into()
+}
+
+fn effect(effect: &Value) -> Value {
+    let part = |name| effect.get(name).filter(|part| !part.is_null()).map(plain);
+    let side = |name| effect.get(name).map_or_else(|| "null".into(), Value::to_compact);
+    let change = effect.get("from").or(effect.get("to")).map(|_| format!("{} → {}", side("from"), side("to")));
+    let shown =
+        ["op", "target", "field", "detail"].into_iter().fold(Object::new(), |all, name| all.with(name, part(name)));
+    shown.with("change", change).into()
+}
+
+fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_compact(), Into::into)
+}
