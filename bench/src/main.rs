@@ -1,6 +1,6 @@
 //! Parley's benchmarks. Each suite prints Markdown tables; docs/performance.md has the method.
 //!
-//! `cargo run --release [--features peers] -- [SUITE…]`
+//! `cargo run --release [--features peers,service] -- [SUITE…]`
 
 mod clock;
 mod coprocess;
@@ -15,7 +15,11 @@ use anyhow::{Result, bail};
 use suites::SUITES;
 
 fn main() -> Result<()> {
-    let names = SUITES.map(|(name, _)| name);
+    #[cfg(feature = "service")]
+    if let Ok(store) = std::env::var(suites::service::SERVE) {
+        return suites::service::serve(store);
+    }
+    let names: Vec<_> = SUITES.iter().map(|&(name, _)| name).collect();
     let chosen: Vec<String> = std::env::args().skip(1).collect();
     if let Some(unknown) = chosen.iter().find(|name| !names.contains(&name.as_str())) {
         bail!("there is no suite {unknown:?}; the suites are {}", names.join(", "));
@@ -23,7 +27,7 @@ fn main() -> Result<()> {
     if cfg!(debug_assertions) {
         bail!("a debug build measures nothing useful; add --release");
     }
-    for (name, run) in SUITES {
+    for &(name, run) in SUITES {
         if chosen.is_empty() || chosen.iter().any(|choice| choice == name) {
             println!("\n## {name}\n");
             run()?;

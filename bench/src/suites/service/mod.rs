@@ -1,0 +1,137 @@
+//! A whole service over TCP: what a request costs it, its rate on each store and in each language, and its memory.
+
+mod load;
+mod till;
+
+use std::env;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use load::{Agent, Clients};
+use tempfile::TempDir;
+use till::{Host, Till};
+pub use till::{SERVE, serve};
+
+use crate::harness::{Case, interleave, print_header, verdict};
+use crate::job;
+
+const CLIENTS: usize = 64;
+const ROUNDS: usize = 5;
+const MEMORY: &str = ":memory:";
+
+pub fn cost() -> Result<()> {
+    let (agent, folder) = (Agent::new()?, folder()?);
+    let mut cases = vec![job::floor()];
+    for (name, store) in [("memory", MEMORY.into()), ("SQLite", sqlite(&folder, Host::Rust))] {
+        for count in [1, CLIENTS] {
+            let (till, asks) = (Till::start(Host::Rust, &store)?, agent.asks()?);
+            let mut clients = Clients::connect(&till, count)?;
+            cases.push(Case::external(&format!("`ASK`, {name}, {count} at once"), 2000, move |times| {
+                // A turn is short, so it is stretched until every client has several requests in it.
+                let ask = || drop(clients.send(&asks, times * 4, "ANSWER", |_| {}).expect("answers"));
+                till.cpu_time(ask) / 4
+            }));
+        }
+    }
+    let timings = interleave(cases);
+    print_header(&["Case", "Service's CPU, µs", "F", "Target 1.6 F"]);
+    println!("| {} | {:.1} | 1 | |", timings[0].name, timings[0].micros());
+    for timing in &timings[1..] {
+        let ratio = timing.over(&timings[0]);
+        println!("| {} | {:.1} | {ratio:.2} | {} |", timing.name, timing.micros(), verdict(ratio <= 1.6));
+    }
+    Ok(())
+}
+
+pub fn rates() -> Result<()> {
+    let (agent, folder, postgres) = (Agent::new()?, folder()?, env::var("PARLEY_BENCH_POSTGRES").ok());
+    let mut rows = Vec::new();
+    for host in [Host::Rust, Host::Node, Host::Python] {
+        let stores = [
+            ("memory", Some(MEMORY.into())),
+            ("SQLite", Some(sqlite(&folder, host))),
+            ("PostgreSQL", postgres.clone()),
+        ];
+        for (name, store) in stores {
+            if let Some(store) = store {
+                rows.push((
+                    format!("{host:?} | {name}"),
+                    Till::start(host, &store)?,
+                    [(); 3].map(|()| Tally::default()),
+                ));
+            }
+        }
+    }
+    // The services take turns, so that a change in load falls on all alike. The first round warms them up.
+    for round in 0..=ROUNDS {
+        for (_, till, tallies) in &mut rows {
+            let (mut one, mut many) = (Clients::connect(till, 1)?, Clients::connect(till, CLIENTS)?);
+            let (asks, commits) = (agent.asks()?, agent.commits(&mut many, 500)?);
+            tallies[0].add(&mut many, &asks, 2000, "ANSWER")?;
+            tallies[1].add(&mut one, &commits[..100], 100, "RECEIPT")?;
+            tallies[2].add(&mut many, &commits[100..], 400, "RECEIPT")?;
+            if round == 0 {
+                *tallies = Default::default();
+            }
+        }
+    }
+    print_header(&["Service", "Store", "`ASK`, 64 clients", "`COMMIT`, 1 client", "`COMMIT`, 64 clients", "64 over 1"]);
+    for (name, _, [ask, alone, together]) in &mut rows {
+        let gain = together.rate() / alone.rate();
+        println!("| {name} | {} | {} | {} | {gain:.1} |", ask.cell(), alone.cell(), together.cell());
+    }
+    Ok(())
+}
+
+/// One request in twenty is an `INTENT` and one a `COMMIT`. The rest are `ASK`s.
+pub fn memory() -> Result<()> {
+    let (agent, folder) = (Agent::new()?, folder()?);
+    let till = Till::start(Host::Rust, &sqlite(&folder, Host::Rust))?;
+    print_header(&["Requests", "Resident, MiB"]);
+    for thousands in (20..=1000).step_by(20) {
+        let mut clients = Clients::connect(&till, CLIENTS)?;
+        let commits = agent.commits(&mut clients, 1000)?;
+        clients.send(&commits, commits.len(), "RECEIPT", |_| {})?;
+        clients.send(&agent.asks()?, 18_000, "ANSWER", |_| {})?;
+        if thousands % 100 == 0 {
+            println!("| {thousands},000 | {:.1} |", till.resident_mebibytes()?);
+        }
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Tally {
+    rates: Vec<f64>,
+    delays: Vec<Duration>,
+}
+
+impl Tally {
+    fn add(&mut self, clients: &mut Clients, frames: &[String], count: usize, kind: &str) -> Result<()> {
+        let start = Instant::now();
+        self.delays.extend(clients.send(frames, count, kind, |_| {})?);
+        self.rates.push(count as f64 / start.elapsed().as_secs_f64());
+        Ok(())
+    }
+
+    fn rate(&mut self) -> f64 {
+        self.rates.sort_by(f64::total_cmp);
+        self.rates[self.rates.len() / 2]
+    }
+
+    /// The median round's requests a second, and the p99 of all rounds.
+    fn cell(&mut self) -> String {
+        self.delays.sort();
+        let p99 = self.delays[self.delays.len() * 99 / 100];
+        format!("{:.0}/s, {:.1} ms", self.rate(), p99.as_secs_f64() * 1e3)
+    }
+}
+
+/// Beside the program, because the system's temporary folder may be in memory, where a sync is free.
+fn folder() -> Result<TempDir> {
+    Ok(TempDir::new_in(env::current_exe()?.with_file_name(""))?)
+}
+
+fn sqlite(folder: &TempDir, host: Host) -> String {
+    folder.path().join(format!("{host:?}.db")).display().to_string()
+}
