@@ -3,11 +3,13 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Client as Client1 } from "@modelcontextprotocol/sdk/client/index.js";
@@ -41,14 +43,30 @@ class World {
     return execFileSync(program, args, { env: this.env, encoding: "utf8", stdio: "pipe" });
   }
 
-  async shop({ port = "0", store = join(this.folder, "shop.db") } = {}) {
-    const args = ["examples", "shop", "--json", "--port", port, "--store", store];
+  async shop({ example = "shop", port = "0", store = join(this.folder, "shop.db") } = {}) {
+    const args = ["examples", example, "--json", "--port", port, "--store", store];
     const child = spawn(program, args, { env: this.env, stdio: ["ignore", "pipe", "ignore"] });
     const exited = once(child, "exit");
     const kill = () => (child.kill("SIGKILL") ? exited : undefined);
     this.cleanups.push(kill);
     const [{ url }] = JSON.parse(await once(createInterface(child.stdout), "line"));
     return { url, port: new URL(url).port, kill };
+  }
+
+  /** Stands before a service, and lets `onReceipt(deliver, drop)` decide what becomes of each receipt. */
+  async relay({ port }, onReceipt) {
+    const server = createServer((near) => {
+      const far = connect(port, "127.0.0.1");
+      near.on("error", () => {}).pipe(far.on("error", () => {}));
+      createInterface(far).on("line", (line) => {
+        const deliver = () => near.write(`${line}\n`);
+        if (JSON.parse(line).kind === "RECEIPT") onReceipt(deliver, () => near.destroy());
+        else deliver();
+      });
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    this.cleanups.push(() => server.close());
+    return `parley://127.0.0.1:${server.address().port}`;
   }
 
   async bridge(urls, [create, Transport] = clients["client 2.x at 2026-07-28"]) {
@@ -155,6 +173,67 @@ test("the bridge's own total holds, whatever the service has counted", async (t)
   await world.shop({ port, store: ":memory:" });
   const proposal = first("p", await other.ok("intent", order("s1")));
   assert.match(await other.fails("commit", { service, proposal }), /consent_required/);
+});
+
+test("one budget covers two services, and one of them may be down", async (t) => {
+  const world = ready(t);
+  const policy = join(world.folder, "policy.toml");
+  writeFileSync(
+    policy,
+    'read = "allow"\nwrite = "allow"\nsend = "allow"\ndelete = "allow"\npurchase = "allow"\nbudget = "1 use in total"',
+  );
+  world.parley("grant", "--policy", policy);
+  const [shop, calendar] = [await world.shop(), await world.shop({ example: "calendar", store: ":memory:" })];
+  const { ok, fails } = await world.bridge([shop.url, calendar.url]);
+  assert.match(await ok("intent", { ...order("s1"), auto: true }), /^✓/);
+  await shop.kill();
+  const offer = await ok("intent", {
+    service: "calendar.example",
+    capability: "calendar.cancel",
+    params: { event: "e1" },
+  });
+  assert.match(await fails("commit", { service: "calendar.example", proposal: first("p", offer) }), /consent_required/);
+});
+
+test("a commit whose answer is lost is in doubt until it is repeated", async (t) => {
+  const world = ready(t);
+  let isLossy = true;
+  const url = await world.relay(await world.shop(), (deliver, drop) => (isLossy ? drop() : deliver()));
+  const { ok, fails } = await world.bridge([url]);
+  const commit = { service, proposal: first("p", await ok("intent", order("s1"))) };
+  const doubts = () => JSON.parse(world.parley("doubts", "--json")).length;
+  assert.match(await fails("commit", commit), /unavailable/);
+  assert.equal(doubts(), 1);
+  isLossy = false;
+  assert.match(await ok("commit", commit), /\(replay\)/);
+  assert.equal(doubts(), 0);
+});
+
+test("the oldest revision is served, and a commit outlives a client that cancels it and leaves", async (t) => {
+  const world = ready(t);
+  let receipted;
+  const receipt = new Promise((resolve) => {
+    receipted = resolve;
+  });
+  const child = spawn(program, ["mcp", await world.relay(await world.shop(), receipted)], { env: world.env });
+  world.cleanups.push(() => child.kill("SIGKILL"));
+  const [exited, lines] = [once(child, "exit"), createInterface(child.stdout)];
+  const send = (method, params, id) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`);
+  const result = async () => JSON.parse(await once(lines, "line")).result;
+
+  send("initialize", { protocolVersion: "2024-11-05", capabilities: {}, clientInfo: about }, 1);
+  assert.equal((await result()).protocolVersion, "2024-11-05");
+  send("notifications/initialized");
+  send("tools/call", { name: "parley_intent", arguments: order("s1") }, 2);
+  const proposal = first("p", (await result()).content[0].text);
+  send("tools/call", { name: "parley_commit", arguments: { service, proposal } }, 3);
+  const deliver = await receipt;
+  send("notifications/cancelled", { requestId: 3 });
+  child.stdin.end();
+  child.kill("SIGTERM");
+  assert.equal(await Promise.race([exited, sleep(500, "running")]), "running");
+  deliver();
+  assert.deepEqual(await exited, [0, null]);
 });
 
 test("a slip in the arguments is explained, or does no harm", async (t) => {
