@@ -1,5 +1,6 @@
 // Projects outside the checkout, in which the package is installed as a user would install it.
 
+import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -15,12 +16,12 @@ export function temporaryFolder() {
   return folder;
 }
 
-/** A new project that has installed `spec`, but not the SQLite addon, which takes long to compile. */
-export function install(spec, env = process.env) {
+/** A new project that has installed `specs`, but not the SQLite addon, which takes long to compile. */
+export function install(specs, env = process.env) {
   const project = temporaryFolder();
   writeFileSync(join(project, "package.json"), '{"type": "module"}');
   const flags = ["--omit=optional", "--prefer-offline", "--no-audit", "--no-fund", "--loglevel=error"];
-  execFileSync("npm", ["install", ...flags, spec], { cwd: project, env, stdio: "pipe" });
+  execFileSync("npm", ["install", ...flags, ...specs], { cwd: project, env, stdio: "pipe" });
   return project;
 }
 
@@ -29,7 +30,14 @@ export function installTarball() {
   const folder = temporaryFolder();
   const pack = ["pack", "--ignore-scripts", "--json", "--pack-destination", folder];
   const [{ filename }] = JSON.parse(execFileSync("npm", pack, { cwd: root, stdio: "pipe" }));
-  return install(join(folder, filename));
+  return install([join(folder, filename)]);
+}
+
+/** Offline, so that npx could not fetch the name instead. */
+export function assertDemoRuns(project) {
+  const env = { ...process.env, PARLEY_HOME: temporaryFolder(), npm_config_offline: "true" };
+  const story = execFileSync("npx", ["parley-protocol", "demo"], { cwd: project, env, encoding: "utf8" });
+  assert.match(story, /consent_required.*All of that was real/s);
 }
 
 export const PURCHASE = ["ALLOW granted", "REQUIRE_APPROVAL per", "ALLOW approved", "DENY verbs"];

@@ -10,6 +10,7 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     cx.require("chromium", "chromium")?;
     cx.conformance()?;
     build(cx)?;
+    cx.parley()?;
     let _server = Server::start(cx)?;
     Ok(cmd!(cx.sh, "npm test").run()?)
 }
@@ -19,11 +20,12 @@ pub(super) fn driver(cx: &Context) -> Result<Vec<String>> {
     Ok(vec!["node".into(), cx.root.join("wasm/test/calls.mjs").display().to_string()])
 }
 
-/// Installs the locked dependencies, unless they are installed, and builds the package.
+/// Installs the locked dependencies, unless they are installed, and builds the package without the program.
 pub(crate) fn build(cx: &Context) -> Result<()> {
     let npm = cx.require("npm", "Node.js")?;
     let _root = cx.sh.push_dir(&cx.root);
     // `npm ci` would compile the SQLite addon again each time, and optimised that takes 85 s. This runs `prepare` too.
     let unoptimised = [("CFLAGS", "-O0"), ("CXXFLAGS", "-O0")];
-    Ok(cmd!(cx.sh, "{npm} install --no-save --no-audit --no-fund").envs(unoptimised).run()?)
+    let install = cmd!(cx.sh, "{npm} install --no-save --no-audit --no-fund");
+    Ok(install.envs(unoptimised).env("PARLEY_PROGRAM", "none").run()?)
 }
