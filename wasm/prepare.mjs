@@ -6,8 +6,8 @@ import { BUILT } from "./bin/platform.mjs";
 import { placeProgram } from "./program.mjs";
 
 try {
-  rmSync(BUILT, { force: true });
-  if (process.env.PARLEY_PROGRAM !== "none") placeProgram(fileURLToPath(new URL("..", import.meta.url)), BUILT);
+  if (process.env.PARLEY_PROGRAM === "none") rmSync(BUILT, { force: true });
+  else placeProgram(fileURLToPath(new URL("..", import.meta.url)), BUILT);
 } catch (error) {
   console.error(error instanceof Error ? error.message : error);
   process.exitCode = 1;

@@ -1,7 +1,7 @@
 // Builds the native program that the npm package ships.
 
 import { spawnSync } from "node:child_process";
-import { chmodSync, copyFileSync, existsSync, mkdirSync } from "node:fs";
+import { chmodSync, copyFileSync, existsSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, isAbsolute } from "node:path";
 import { wasmToolchain } from "./toolchain.mjs";
 
@@ -16,6 +16,8 @@ export function placeProgram(root, destination) {
     throw new Error(`PARLEY_PROGRAM must be the absolute path of a parley program, not ${program}`);
   }
   mkdirSync(dirname(destination), { recursive: true });
+  // A program that is running cannot be written over.
+  rmSync(destination, { force: true });
   copyFileSync(program, destination);
   chmodSync(destination, 0o755);
 }

@@ -22,18 +22,13 @@ pub(super) fn driver(cx: &Context) -> Result<Vec<String>> {
     Ok([python, cx.root.join("python/tests/call_lines.py")].map(|path| path.display().to_string()).into())
 }
 
-/// Installs a debug wheel into `target/venv`, and returns that interpreter.
+/// Installs a debug wheel, without the program, into `target/venv`, and returns that interpreter.
 pub(super) fn install(cx: &Context) -> Result<PathBuf> {
-    let (python, wheel) = (cx.python()?, package(cx, "build")?);
+    let (python, manifest) = (cx.python()?, cx.root.join("python/Cargo.toml"));
+    let folder = cx.sh.create_temp_dir()?;
+    let folder = folder.path();
+    cmd!(cx.sh, "{python} -m maturin build --manifest-path {manifest} --out {folder}").run()?;
+    let wheel = cx.sh.read_dir(folder)?.pop().context("maturin made no wheel")?;
     cmd!(cx.sh, "{python} -m pip install --quiet --force-reinstall --no-deps {wheel}").run()?;
     Ok(python)
-}
-
-/// The file that maturin's `build` or `sdist` makes.
-pub(super) fn package(cx: &Context, command: &str) -> Result<PathBuf> {
-    let (python, manifest) = (cx.python()?, cx.root.join("python/Cargo.toml"));
-    let folder = cx.target.join("python").join(command);
-    cx.sh.remove_path(&folder)?;
-    cmd!(cx.sh, "{python} -m maturin {command} --manifest-path {manifest} --out {folder}").run()?;
-    cx.sh.read_dir(folder)?.pop().context("maturin made no package")
 }
