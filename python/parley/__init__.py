@@ -8,6 +8,7 @@ from ._client import Client, connect
 from ._decision import AnsweringGrant, ApprovalNeeded, Charge, Decision, LimitUsage
 from ._engine import Engine, authorize, call
 from ._errors import ApprovalRequired, BadRequest, Denied, NotAllowed, ParleyError
+from ._gated import gated
 from ._guard import Guard, Guarded
 from ._home import Home
 from ._plan import Choice, Clarify, Effect, Fix, Plan, Refusal
@@ -75,6 +76,7 @@ __all__ = [
     "connect",
     "display_reply",
     "estimate",
+    "gated",
     "inspect",
     "lens",
     "lens_reply",

@@ -144,6 +144,18 @@ class Guard:
         if outcome["fault"]:
             raise _fault(outcome)
 
+    async def _decide(self, op: str, subject: object) -> dict[str, Any]:
+        """Runs a job that has no block to guard, and raises its fault."""
+        block = _Block()
+        block.end('{"returned": null}')
+        try:
+            outcome: dict[str, Any] = await asyncio.shield(self._start(op, subject, block))
+        finally:
+            block.is_abandoned = True
+        if outcome.get("fault"):
+            raise _fault(outcome)
+        return outcome
+
     def _start(self, op: str, subject: object, block: "_Block") -> "asyncio.Task[Any]":
         """A task of its own, which renews its lease while the block runs, and records the end whatever is cancelled."""
 

@@ -3,6 +3,7 @@ import { stringify } from "../core/json.js";
 import type { Key } from "../core/key.js";
 import { printable } from "../core/ops.js";
 import type { Action, Proof, PublicKey } from "../core/types.js";
+import { insides } from "../gates/inside.js";
 import { outcome } from "./activity.js";
 import { type Fault, FaultError, type Pending } from "./fault.js";
 import { Machine } from "./machine.js";
@@ -76,16 +77,20 @@ export class Guard {
   constructor({ key = platform?.homeKey(), trust = platform?.homeTrust(), store, ...config }: GuardOptions = {}) {
     this.#machine = new Machine("guard", { ...config, key: key?.exposeSeed(), trust });
     this.#store = new LazyStore(store);
+    insides.set(this, {
+      guard: (op, input, work) => this.#guard(op, input, work),
+      job: (op, input) => this.#machine.run(op, input, { store: this.#store }),
+    });
   }
 
   /** Guards a deed of its own agent. One that needs approval is filed, and the same deed again finds the answer. */
   async run<T>(deed: Deed, work: Work<T>): Promise<Done<T>> {
-    return this.#guard("run", { ...deed, plan: inSnakeCase(deed.plan) }, work);
+    return this.#guard("run", stringify({ ...deed, plan: inSnakeCase(deed.plan) }), work);
   }
 
   /** Guards an action of an agent that shows its own credentials. One hash never runs twice. */
   async runFor<T>({ holder, ...credentials }: Credentials, action: Action, work: Work<T>): Promise<Done<T>> {
-    return this.#guard("run_for", { credentials, holder, action }, work);
+    return this.#guard("run_for", stringify({ credentials, holder, action }), work);
   }
 
   /** Gives back what was counted for an action that turned out not to have happened. */
@@ -102,11 +107,11 @@ export class Guard {
     await this.#store.close();
   }
 
-  async #guard<T>(op: string, input: object, work: Work<T>): Promise<Done<T>> {
+  async #guard<T>(op: string, input: string, work: Work<T>): Promise<Done<T>> {
     // Found out later, this would leave a reservation in doubt.
     if (typeof work !== "function") throw new TypeError("a guard's last argument is the function to run");
     const ended: { result?: T; error?: unknown } = {};
-    const { fault, report, hash, approval } = await this.#machine.run<Guarded>(op, stringify(input), {
+    const { fault, report, hash, approval, ...more } = await this.#machine.run<Guarded>(op, input, {
       store: this.#store,
       call: ({ agent, principal }, activity) => {
         const keep = async ({ signal }: { signal: AbortSignal }) => {
@@ -126,6 +131,6 @@ export class Guard {
     if ("error" in ended) throw ended.error;
     const decision = report && new Decision(report);
     if (fault) throw new FaultError(fault, printable(fault.message), approval, decision);
-    return { result: ended.result as T, decision: decision as Decision, hash };
+    return { result: ended.result as T, decision: decision as Decision, hash, ...more };
   }
 }

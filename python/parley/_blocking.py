@@ -1,0 +1,38 @@
+"""Guards for code that has no event loop of its own."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Coroutine, Iterator
+from contextlib import AbstractAsyncContextManager, contextmanager
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_starting = threading.Lock()
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
+"""By process: a thread does not survive a fork."""
+
+
+def block_on(work: Coroutine[Any, Any, T]) -> T:
+    """Runs `work` on a loop in the background, which goes on renewing leases while the caller's thread is busy."""
+    with _starting:
+        if (loop := _loops.get(os.getpid())) is None:
+            loop = _loops[os.getpid()] = asyncio.new_event_loop()
+            threading.Thread(target=loop.run_forever, name="parley-guard", daemon=True).start()
+    future = asyncio.run_coroutine_threadsafe(work, loop)
+    try:
+        return future.result()
+    finally:
+        future.cancel()
+
+
+@contextmanager
+def blocking(manager: AbstractAsyncContextManager[T]) -> Iterator[T]:
+    entered = block_on(manager.__aenter__())
+    try:
+        yield entered
+    except BaseException as error:
+        block_on(manager.__aexit__(type(error), error, error.__traceback__))
+        raise
+    block_on(manager.__aexit__(None, None, None))

@@ -1,0 +1,83 @@
+"""A guard in front of a function."""
+
+import inspect
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from decimal import Decimal
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from ._blocking import blocking
+from ._guard import Guard, Guarded
+from ._json import Duration, seconds
+from ._words import Class, Risk
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def gated(
+    guard: Guard,
+    service: str,
+    capability: str | None = None,
+    *,
+    class_: Class | str | Sequence[Class | str] | None = None,
+    resources: str | Sequence[str] | None = None,
+    contacts: str | Sequence[str] | None = None,
+    price: str | Mapping[str, str] | None = None,
+    risk: Risk | str | None = None,
+    category: str | None = None,
+    country: str | None = None,
+    wait: Duration = 0,
+    ignore: Sequence[str] = ("self", "cls"),
+) -> Callable[[F], F]:
+    """Puts a function, sync or async, behind `guard`. A call that is not allowed raises `Fault` or `ConsentRequired`.
+
+    `capability` is the function's name unless given. From `class_` to `country`, the keywords are those of an MCP tools
+    file. Every argument that `ignore` does not name is judged, defaults too. It must be JSON, a path or a `Decimal`.
+    """
+    tool = {"class": class_, "resources": resources, "contacts": contacts, "price": price, "risk": risk}
+    tool |= {"category": category, "country": country}
+
+    def decorate(function: F) -> F:
+        signature = inspect.signature(function)
+        call = {"service": service, "capability": capability or function.__name__, "tool": tool, "wait": seconds(wait)}
+
+        def around(*args: Any, **kwargs: Any) -> AbstractAsyncContextManager[Guarded]:
+            given = _by_name(signature.bind(*args, **kwargs))
+            arguments = {name: _plain(value) for name, value in given.items() if name not in ignore}
+            return guard._around("tool", call | {"arguments": arguments})
+
+        @wraps(function)
+        async def run_async(*args: Any, **kwargs: Any) -> Any:
+            async with around(*args, **kwargs):
+                return await function(*args, **kwargs)
+
+        @wraps(function)
+        def run_sync(*args: Any, **kwargs: Any) -> Any:
+            with blocking(around(*args, **kwargs)):
+                return function(*args, **kwargs)
+
+        return cast(F, run_async if inspect.iscoroutinefunction(function) else run_sync)
+
+    return decorate
+
+
+def _by_name(bound: inspect.BoundArguments) -> dict[str, Any]:
+    bound.apply_defaults()
+    named = dict(bound.arguments)
+    for each in bound.signature.parameters.values():
+        if each.kind is each.VAR_KEYWORD:
+            more = named.pop(each.name)
+            if twice := named.keys() & more.keys():
+                raise TypeError(f"the argument {min(twice)} is given twice")
+            named |= more
+    return named
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

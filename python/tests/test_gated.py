@@ -1,0 +1,80 @@
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from x402 import PaymentAbortedError, x402ClientSync
+from x402.schemas import PaymentRequired
+
+import parley.x402
+from parley import Code, ConsentRequired, Fault, Grant, Guard, Money, Refusal, SecretKey, caveats, gated
+
+PRICE = {"argument": "dollars", "unit": "major", "currency": "USD"}
+
+
+def guard_with(*limits):
+    agent = SecretKey.generate()
+    return Guard(key=agent, grants=[Grant.issue(SecretKey.generate(), agent.public_key, limits)], store=":memory:")
+
+
+def test_a_sync_function_is_judged_with_its_defaults_and_keeps_its_signature():
+    guard = guard_with({"res": {"in": ["/notes/*"]}})
+
+    class Notes:
+        @gated(guard, "notes", class_="read", resources=["path"])
+        def read(self, path=Path("/etc/hosts"), **more):
+            """Reads a note."""
+            return path, more
+
+    assert Notes().read(Path("/notes/a"), lines=2) == (Path("/notes/a"), {"lines": 2})
+    assert (Notes.read.__name__, Notes.read.__doc__) == ("read", "Reads a note.")
+    for arguments in [(), ("/notes/../a",)]:
+        with pytest.raises(Fault, match="forbidden"):
+            Notes().read(*arguments)
+
+
+async def test_sync_and_async_functions_share_a_budget_in_which_an_exception_stays_counted():
+    guard = guard_with(caveats.spend(Money(300, "USD")))
+
+    @gated(guard, "shop", class_="purchase", price=PRICE, ignore=["error"])
+    def buy(dollars, error):
+        raise error
+
+    @gated(guard, "shop", class_="purchase", price=PRICE)
+    async def order(dollars):
+        return "ordered"
+
+    with pytest.raises(Refusal):
+        buy(3, Refusal(Code.NOT_FOUND, "sold out"))
+    with pytest.raises(KeyboardInterrupt):
+        buy(Decimal("1.50"), KeyboardInterrupt())
+    with pytest.raises(Fault, match="not a readable price"):
+        await order("free")
+    assert await order(1.5) == "ordered"
+    with pytest.raises(ConsentRequired):
+        await order(0.01)
+
+
+def test_a_function_with_no_class_asks():
+    with pytest.raises(ConsentRequired, match="not classified"):
+        gated(guard_with(), "shell", "run")(pytest.fail)("it ran")
+
+
+def test_the_sync_x402_client_signs_only_what_is_reserved():
+    class Scheme:
+        scheme, signed = "exact", 0
+
+        def create_payment_payload(self, requirements):
+            self.signed += 1
+            return {}
+
+    scheme, hashes = Scheme(), []
+    client = x402ClientSync().register("eip155:8453", scheme).set_spend_controls(False)
+    guard = guard_with(caveats.spend(Money(300, "USD")))
+    client.on_before_payment_creation(parley.x402.sync_hook(guard, on_reserved=hashes.append))
+    usdc = "0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913"
+    offer = {"scheme": "exact", "network": "eip155:8453", "asset": usdc, "amount": "2000000", "payTo": "0x22"}
+    required = PaymentRequired(accepts=[offer | {"maxTimeoutSeconds": 60}])
+    client.create_payment_payload(required)
+    with pytest.raises(PaymentAbortedError, match="parley approve"):
+        client.create_payment_payload(required)
+    assert (scheme.signed, len(hashes)) == (1, 1)
