@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import { TARGET, wasmToolchain } from "./toolchain.mjs";
 
 /** Each module's opt-level. Pages download the core's, and servers run the protocol's, whose JSON is twice as fast at "s". */
-const MODULES = { core: "z", protocol: "s" };
+const MODULES = { core: "z", openapi: "s", policy: "z", protocol: "s" };
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const targetDir = resolve(root, process.env.CARGO_TARGET_DIR || "target");

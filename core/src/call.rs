@@ -150,24 +150,24 @@ fn read_statement(token: &str) -> Result<Value> {
 #[serde(deny_unknown_fields)]
 struct Fit<'a> {
     reply: Value,
-    budget: usize,
+    budget: u32,
     nonce: &'a str,
 }
 
 fn fit(Fit { reply, budget, nonce }: Fit<'_>) -> Result<Value> {
-    fitted(lens::fit(reply, budget, &mut handles(nonce)).map_err(|error| error.at("reply"))?)
+    fitted(lens::fit(reply, budget as usize, &mut handles(nonce)).map_err(|error| error.at("reply"))?)
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Expand<'a> {
     rest: lens::Rest,
-    budget: usize,
+    budget: u32,
     nonce: &'a str,
 }
 
 fn expand(Expand { rest, budget, nonce }: Expand<'_>) -> Result<Value> {
-    fitted(lens::expand(rest, budget, &mut handles(nonce)).map_err(|error| error.at("rest"))?)
+    fitted(lens::expand(rest, budget as usize, &mut handles(nonce)).map_err(|error| error.at("rest"))?)
 }
 
 fn fitted(Fitted { reply, cuts, .. }: Fitted) -> Result<Value> {

@@ -5,7 +5,7 @@ import { Machine } from "./machine.js";
 import { type More, type Proposal, type Receipt, Reply } from "./reply.js";
 import { platform, rule } from "./runtime.js";
 import { LazyStore, MEMORY, type StoreOption } from "./store.js";
-import { type Address, type Fetch, http, type Transport } from "./transport.js";
+import { type Address, type Fetch, http, type Line } from "./transport.js";
 
 export interface ConnectOptions {
   /** The agent's key. In Node, the home's unless given. With none, the client reads and plans anonymously. */
@@ -72,7 +72,7 @@ export class Client {
   readonly #url: string;
   readonly #machine: Machine;
   readonly #store: LazyStore;
-  readonly #transport: Transport;
+  readonly #line: Line;
 
   /** @internal */
   constructor(url: string, { key, store, ca, fetch, ...config }: ConnectOptions) {
@@ -82,7 +82,7 @@ export class Client {
       throw new ParleyError("bad_request", "outside Node, a service's URL starts with http:// or https://");
     const homeKey = key ? undefined : platform?.homeKey();
     this.#url = url;
-    this.#transport = transport;
+    this.#line = { address, transport };
     this.#machine = new Machine("client", { ...config, key: (key ?? homeKey)?.exposeSeed() });
     this.#store = new LazyStore(store ?? (homeKey || config.guarded ? undefined : MEMORY));
   }
@@ -120,7 +120,7 @@ export class Client {
   /** Waits for the requests in flight, then closes the connection, and the store if it opened it. */
   async close(): Promise<void> {
     await this.#machine.settle();
-    this.#transport.close();
+    this.#line.transport.close();
     await this.#store.close();
   }
 
@@ -128,7 +128,7 @@ export class Client {
     const input = stringify({ service: this.#url, wish: { ...rest, ...wish }, budget });
     const reply = await this.#machine.run<object>("request", input, {
       store: this.#store,
-      send: (exchange, activity) => this.#transport.send(exchange, activity),
+      line: this.#line,
       emit: ({ frame, lens }) => {
         try {
           onEvent?.({ frame: parse(frame), lens });

@@ -1,5 +1,9 @@
 export * from "../core/index.js";
+export * from "../gates/a2a.js";
+export * from "../gates/tool.js";
+export * from "../gates/x402.js";
 export type { Progress, Running } from "./activity.js";
+export * from "./authority.js";
 export type { Client, CommitOptions, ConnectOptions, IntentOptions, RequestOptions, ServiceEvent } from "./client.js";
 export { connect } from "./client.js";
 export * from "./fault.js";

@@ -8,7 +8,7 @@ import type { PublicKey } from "../core/types.js";
 import { Activity, failed, NOTHING } from "./activity.js";
 import { native, rethrowing } from "./runtime.js";
 import type { Store } from "./store.js";
-import type { Exchange } from "./transport.js";
+import { type Exchange, type Line, send } from "./transport.js";
 
 /** A request to run the user's code. */
 export interface Call {
@@ -27,7 +27,8 @@ export interface Host {
   store: Store;
   /** `step` is the JSON text from which `call` was read. */
   call?(call: Call, activity: Activity, step: string): void;
-  send?(exchange: Exchange, activity: Activity): void;
+  /** The connection that a client keeps to its own service. */
+  line?: Line;
   emit?(event: { frame: string; lens: string }): void;
   /** Hears of a failure that the job itself reports only in outline. By default, stderr does. */
   report?(error: unknown): void;
@@ -86,7 +87,7 @@ async function drive<T>(job: Protocol.Job, host: Host): Promise<T> {
         activity.end();
         activity = new Activity();
         if (step.need === "call") host.call?.(step.call, activity, text);
-        else host.send?.(step.exchange, activity);
+        else send(step.exchange, activity, host.line);
         return activity.next(step.wait_ms);
     }
   }

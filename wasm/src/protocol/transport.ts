@@ -25,6 +25,20 @@ export interface Transport {
 
 export type Fetch = (request: Request) => Promise<Response>;
 
+/** A transport, and the one address that it leads to. */
+export interface Line {
+  address: Address;
+  transport: Transport;
+}
+
+/** Sends a frame over `line` if that is where it is going. Any other is for an authority, over HTTP. */
+export function send(exchange: Exchange, activity: Activity, line?: Line): void {
+  const { address } = exchange;
+  if (JSON.stringify(address) === JSON.stringify(line?.address)) line?.transport.send(exchange, activity);
+  else if (address.transport === "http") http(address.url).send(exchange, activity);
+  else activity.tell(unsent("only a client's own service is reached over a socket or a program"));
+}
+
 /** The news that a frame certainly was not sent. */
 export function unsent(message: string): string {
   return JSON.stringify({ refused: { code: "unavailable", message: message.toWellFormed() } });
@@ -45,7 +59,7 @@ const NEVER_CONNECTED = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONN
 const GRACE_MS = 1000;
 
 export function http(url: string, fetcher: Fetch = (request) => fetch(request)): Transport {
-  async function send({ frame }: Exchange, activity: Activity): Promise<void> {
+  async function post({ frame }: Exchange, activity: Activity): Promise<void> {
     const controller = new AbortController();
     let grace: ReturnType<typeof setTimeout> | undefined;
     activity.onEnd = () => {
@@ -63,7 +77,7 @@ export function http(url: string, fetcher: Fetch = (request) => fetch(request)):
       clearTimeout(grace);
     }
   }
-  return { send, close() {} };
+  return { send: post, close() {} };
 }
 
 async function readReplies({ status, body }: Response, signal: AbortSignal, activity: Activity): Promise<void> {

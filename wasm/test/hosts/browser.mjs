@@ -7,6 +7,7 @@ import { delimiter, extname, join } from "node:path";
 import { JOBS } from "./node.mjs";
 
 const TYPES = {
+  ".css": "text/css",
   ".html": "text/html",
   ".js": "text/javascript",
   ".mjs": "text/javascript",
@@ -51,7 +52,12 @@ function writeApp(project, specifier) {
   return folder;
 }
 
-async function serveAndVisit(root, path, inputs) {
+function serveAndVisit(root, path, inputs) {
+  return serving(root, (origin) => visit(origin + path, inputs));
+}
+
+/** Serves a folder's files for as long as `use` runs. */
+export async function serving(root, use) {
   const server = createServer((request, response) => {
     const file = join(root, new URL(request.url, "http://localhost").pathname);
     const type = existsSync(file) && TYPES[extname(file)];
@@ -60,19 +66,23 @@ async function serveAndVisit(root, path, inputs) {
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   try {
-    return await visit(`http://127.0.0.1:${server.address().port}${path}`, inputs);
+    return await use(`http://127.0.0.1:${server.address().port}`);
   } finally {
     server.close();
   }
 }
 
-async function visit(url, inputs) {
+export async function launch() {
   const executablePath = process.env.PATH.split(delimiter)
     .map((folder) => join(folder, "chromium"))
     .find(existsSync);
   if (!executablePath) throw new Error("chromium is not on PATH");
   const { chromium } = await import("playwright-core");
-  const browser = await chromium.launch({ executablePath, args: ["--disable-quic"] });
+  return chromium.launch({ executablePath, args: ["--disable-quic"] });
+}
+
+async function visit(url, inputs) {
+  const browser = await launch();
   try {
     const tab = await browser.newPage();
     tab.setDefaultTimeout(120_000);

@@ -1,0 +1,121 @@
+// Three panels, each a function from what is typed to what is shown.
+
+import { unwrap } from "../wasm/dist/core/json.js";
+import * as parley from "../wasm/dist/entry/policy.web.js";
+
+/** @typedef {{ tone: "good" | "ask" | "bad", headline: string, body: string }} Shown */
+
+/** @type {Record<parley.Verdict, Pick<Shown, "tone" | "headline">>} */
+const VERDICTS = {
+  ALLOW: { tone: "good", headline: "Allowed" },
+  REQUIRE_APPROVAL: { tone: "ask", headline: "Needs your approval" },
+  DENY: { tone: "bad", headline: "Denied" },
+};
+
+/** @param {string} id */
+const field = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
+
+/**
+ * Runs an op on JSON as it was typed, so that the engine reads it, with its long integers and its own messages.
+ * @param {string} op
+ * @param {string} json
+ * @returns {any}
+ */
+function run(op, json) {
+  return unwrap(parley.call(op, json));
+}
+
+/** @returns {Shown} */
+function decide() {
+  const policy = field("policy").value;
+  const fault = parley.checkPolicy(policy);
+  field("words").textContent = fault ? "" : parley.compilePolicy(policy).words;
+  if (fault) {
+    const body = `${parley.printable(fault.text)}\n\n${fault.message}`;
+    return { tone: "bad", headline: `The policy has a fault on line ${fault.line}`, body };
+  }
+  run("lens", field("action").value);
+  const spent = parley.parseMoney(field("spent").value).amount;
+  const { decision, reason, message, failed } = parley.tryPolicy(policy, JSON.parse(field("action").value), { spent });
+  return {
+    ...VERDICTS[decision],
+    body: [message, `reason: ${reason}`, ...failed.map((limit) => `limit: ${limit}`)].join("\n"),
+  };
+}
+
+/** @returns {Shown} */
+function lens() {
+  const [json, budget] = [field("json").value, field("budget").valueAsNumber];
+  const whole = parley.estimate(run("lens", json));
+  if (!Number.isInteger(budget) || budget < 1) throw new Error("The budget is a whole number above zero.");
+  const { reply } = run("fit", `{"nonce":"","budget":${budget},"reply":{"kind":"ANSWER","data":${json}}}`);
+  const body = parley.displayReply(reply);
+  const tokens = parley.estimate(body);
+  const headline = `${tokens} tokens; ${whole} uncut, and ${parley.estimate(json)} as JSON`;
+  return { tone: tokens <= budget ? "good" : "ask", headline, body };
+}
+
+/** @returns {Shown} */
+function inspect() {
+  const token = field("token").value.replace(/\s/g, "");
+  if (token.startsWith("ps1.")) {
+    const body = parley.displayReply({ kind: "ANSWER", data: parley.readStatement(token) });
+    return { tone: "good", headline: "A statement whose signature holds", body };
+  }
+  const { verified, principal, blocks } = parley.inspect(token);
+  const links = blocks.map(({ holder, permits }) => [`to ${holder}`, ...permits].join("\n  "));
+  const body = [`from ${principal}`, ...links].join("\n");
+  return verified
+    ? { tone: "good", headline: "A grant whose signatures hold", body }
+    : { tone: "bad", headline: "A signature fails: this is only a claim", body };
+}
+
+/**
+ * Shows `work`'s result now, and again after each edit in the section.
+ * @param {{ section: string, headline: string, body: string }} ids
+ * @param {() => Shown} work
+ */
+function panel(ids, work) {
+  const refresh = () => {
+    /** @type {Shown} */
+    let shown;
+    try {
+      shown = work();
+    } catch (error) {
+      shown = { tone: "bad", headline: "That cannot be read", body: error instanceof Error ? error.message : "" };
+    }
+    field(ids.headline).dataset.tone = shown.tone;
+    field(ids.headline).textContent = shown.headline;
+    field(ids.body).textContent = shown.body;
+  };
+  field(ids.section).addEventListener("input", refresh);
+  refresh();
+}
+
+function fillWithExamples() {
+  /** @type {Record<string, string>} */
+  const presets = parley.presets();
+  const load = () => {
+    field("policy").value = presets[field("preset").value] ?? "";
+  };
+  field("preset").append(...Object.keys(presets).map((name) => new Option(name, name, false, name === "balanced")));
+  field("preset").addEventListener("input", load);
+  load();
+
+  const order = { service: "shop.example", verb: "COMMIT", capability: "shop.order", risk: "low" };
+  const cost = { amount: 5200, currency: "USD" };
+  field("action").value = JSON.stringify({ ...order, classes: ["purchase"], cost }, null, 2);
+  const teas = Array.from({ length: 40 }, (_, index) => ({
+    sku: `t${index}`,
+    name: `Tea ${index}`,
+    cents: 400 + index,
+  }));
+  field("json").value = JSON.stringify({ teas });
+  const { caveats } = parley.compilePolicy("balanced");
+  field("token").value = parley.Key.generate().issue({ holder: parley.Key.generate().publicKey, caveats });
+}
+
+fillWithExamples();
+panel({ section: "decide", headline: "verdict", body: "reason" }, decide);
+panel({ section: "lens", headline: "tokens", body: "shown" }, lens);
+panel({ section: "inspect", headline: "signatures", body: "permits" }, inspect);
