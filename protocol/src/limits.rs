@@ -23,6 +23,8 @@ pub const TRANSFER_SECONDS: u32 = 30;
 /// How long a connection may be silent with nothing in flight, in seconds.
 pub const IDLE_SECONDS: u32 = 300;
 
+/// The longest receipt or proposal, in bytes. The rest of a frame is for its ids, its flags and a note in place of a result.
+pub(crate) const MAX_BODY_BYTES: usize = MAX_FRAME_BYTES - 4096;
 /// How many bytes of proposals and handles a service takes in ten minutes from all agents without a grant together.
 pub(crate) const ANONYMOUS_QUOTA: usize = 64 << 20;
 /// The same, for the agents of one principal.

@@ -98,14 +98,40 @@ impl Proposal {
         &self.value
     }
 
-    /// Its summary, every effect, its cost, risk, undo window and expiry, and its context, in lines that are safe to print.
+    /// All that its hash covers, in lines that are safe to print: its summary, every effect, its cost, risk, undo window
+    /// and expiry, its context, and any fields that we do not know.
     pub fn display(&self) -> String {
         let Context { category, country, params } = &self.known.context;
-        let context = [("category", category), ("country", country), ("params", params)];
+        let also = &self.unknown_fields().map(|fields| fields.to_compact());
+        let context = [("category", category), ("country", country), ("params", params), ("also", also)];
         let lines = context
             .into_iter()
             .filter_map(|(name, text)| Some(format!("\n  {name}: {}", lens::printable(text.as_ref()?))));
         [self.lens.clone()].into_iter().chain(lines).collect()
+    }
+
+    /// The fields that are hashed but mean nothing to us, by their dotted paths, if there are any. They may mean something
+    /// to the service, so whoever signs must see them.
+    pub fn unknown_fields(&self) -> Option<Value> {
+        const TOP: &[&str] =
+            &["id", "capability", "summary", "effects", "cost", "risk", "undo", "expires", "hash", "context"];
+        const EFFECT: &[&str] = &["op", "target", "field", "from", "to", "detail"];
+        const PARTS: [(&str, &[&str]); 3] =
+            [("cost", &["amount", "currency"]), ("undo", &["window"]), ("context", &["category", "country", "params"])];
+        let effects = self.value.get("effects").and_then(Value::as_array).unwrap_or_default().iter().enumerate();
+        let parts = [(String::new(), Some(&self.value), TOP)]
+            .into_iter()
+            .chain(effects.map(|(index, effect)| (format!("effects.{index}."), Some(effect), EFFECT)))
+            .chain(PARTS.map(|(name, known)| (format!("{name}."), self.value.get(name), known)));
+        let mut unknown = Vec::new();
+        for (path, part, known) in parts {
+            let fields = part.and_then(Value::as_object).into_iter().flat_map(Object::iter);
+            for (name, value) in fields.filter(|(name, _)| !known.contains(name)) {
+                // Without this, a field called "undo.fee" could hide the `fee` in `undo`.
+                unknown.push((format!("{path}{}", name.replace('.', "\\.")), value.clone()));
+            }
+        }
+        (!unknown.is_empty()).then(|| unknown.into_iter().collect::<Object>().into())
     }
 
     /// The facts of committing it at `service`, for a request that had these parameters.

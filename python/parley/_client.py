@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import math
 import ssl
 from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import Any, Self, TypeAlias
@@ -70,11 +71,16 @@ class Client:
 
         `hash` is only needed for a proposal that this client's store has not seen.
         """
-        id = proposal.id if isinstance(proposal, Proposal) else proposal
-        return await self._request(budget, verb="COMMIT", proposal=id, hash=hash, wait=seconds(wait))
+        if isinstance(proposal, Proposal):
+            proposal, hash = proposal.id, hash or proposal.fields.get("hash")
+        if not isinstance(proposal, str):
+            raise TypeError(f"commit takes one of a reply's proposals, or its id, not {type(proposal).__name__}")
+        return await self._request(budget, verb="COMMIT", proposal=proposal, hash=hash, wait=math.ceil(seconds(wait)))
 
     async def undo(self, receipt: Reply | str, *, budget: int | None = None) -> Reply:
         """Reverses the commit with this receipt."""
+        if not isinstance(receipt, Reply | str):
+            raise TypeError(f"undo takes a commit's reply, or its receipt's id, not {type(receipt).__name__}")
         return await self._request(
             budget, verb="UNDO", receipt=receipt.receipt if isinstance(receipt, Reply) else receipt
         )

@@ -1,4 +1,5 @@
 import asyncio
+import dataclasses
 import json
 import shlex
 import ssl
@@ -90,6 +91,19 @@ async def test_every_verb_over_every_transport(url, shopper):
         receipt = await shop.commit(await offer(shop, cents=7))
         assert (receipt.data, [str(event) for event in events]) == ({"paid": 7}, ["… paying (50%)"])
         assert (await shop.undo(receipt)).lens.startswith(f"↶ undid {receipt.receipt}")
+
+
+@pytest.mark.parametrize("url", ["tcp"], indirect=True)
+async def test_a_commit_is_of_the_proposal_in_hand_and_slips_are_named(url, shopper):
+    async with client(url, shopper) as shop:
+        cheap, dear = await offer(shop, cents=7), await offer(shop, cents=700)
+        assert (await shop.commit(dataclasses.replace(cheap, id=dear.id))).error.code is Code.CONFLICT
+        receipt = await shop.commit(cheap, wait=0.5)
+        assert receipt.data == {"paid": 7}
+        with pytest.raises(TypeError, match="proposals, or its id, not Reply"):
+            await shop.commit(receipt)
+        with pytest.raises(TypeError, match="receipt's id, not Proposal"):
+            await shop.undo(cheap)
 
 
 @pytest.mark.parametrize("url", ["tls", "https"], indirect=True)

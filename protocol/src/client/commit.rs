@@ -147,6 +147,10 @@ impl Client {
             }
             let judgement = ledger.judge(io, &judged, action.clone()).await?;
             if judgement.report.decision != Verdict::Allow {
+                // A copy of this commit may have just been counted, and be what fills the budget.
+                if !matches!(ledger.prior(io, &id).await?, Prior::Never) {
+                    continue;
+                }
                 let fault = ledger.refuse(io, &judgement, Some(seen.proposal.summary())).await;
                 return Err(Fault {
                     consent: judgement.report.approval.map(|needed| Consent::new(needed, &seen.proposal).into()),

@@ -1,10 +1,12 @@
 //! What a client remembers between requests, so that its user handles no hashes.
 
+use std::collections::BTreeMap;
+
 use parley_protocol_core::json::Value;
 use serde::{Deserialize, Serialize};
 
 use super::{Client, Peer, Reply};
-use crate::store::{Keep, Write, encode, key};
+use crate::store::{Keep, Read, Write, decode, encode, key};
 use crate::{ErrorCode, Fault, Io, Proposal};
 
 /// How long a proposal is remembered, in seconds. Its commit can be retried for as long.
@@ -33,7 +35,7 @@ impl Client {
 
     /// Remembers the proposals and handles in a reply. A proposal that is not what its hash says is an error.
     pub(super) async fn remember(&self, io: &Io, peer: &Peer, origin: &Origin, reply: &Reply) -> Result<(), Fault> {
-        let mut writes = std::collections::BTreeMap::new();
+        let mut writes = BTreeMap::new();
         let mut note = |key: String, value, seconds| {
             writes.insert(key.clone(), Write::put(key, value, Keep::Until(io.now() + seconds)))
         };
@@ -41,13 +43,34 @@ impl Client {
             note(self.memory_key("cut", peer, handle), encode(origin)?, HANDLE_SECONDS);
         }
         if let Some(params) = &origin.intended {
-            for proposal in proposals_in(reply, &origin.capability)? {
+            let proposals = proposals_in(reply, &origin.capability)?;
+            self.check_ids(io, peer, &proposals).await?;
+            for proposal in proposals {
                 let row = self.memory_key("seen", peer, proposal.id());
                 note(row, encode(&Seen { proposal, params: params.clone() })?, PROPOSAL_SECONDS);
             }
         }
         if !writes.is_empty() {
             io.apply(writes.into_values()).await?;
+        }
+        Ok(())
+    }
+
+    /// An agent commits by id, so while a proposal is open its id must not come to mean another.
+    async fn check_ids(&self, io: &Io, peer: &Peer, proposals: &[Proposal]) -> Result<(), Fault> {
+        if proposals.is_empty() {
+            return Ok(());
+        }
+        let keys = proposals.iter().map(|proposal| self.memory_key("seen", peer, proposal.id()));
+        let rows = io.read(Read::Keys(keys.collect())).await?;
+        let earlier = rows.iter().map(|row| decode(&row.value)).collect::<Result<Vec<Seen>, _>>()?;
+        let open = earlier.iter().map(|seen| &seen.proposal).filter(|proposal| io.now() < proposal.expires());
+        let mut hashes = BTreeMap::new();
+        for proposal in open.chain(proposals) {
+            if *hashes.entry(proposal.id()).or_insert(proposal.hash()) != proposal.hash() {
+                return Err(ErrorCode::Conflict
+                    .because(format_args!("the service gave the id {:.40} to two proposals", proposal.id())));
+            }
         }
         Ok(())
     }

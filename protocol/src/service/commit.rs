@@ -9,7 +9,7 @@ use super::request::Commit;
 use super::{Request, Service};
 use crate::frame::Body;
 use crate::ledger::{Caller, Ended, Job, Judgement, Prior, Running, in_doubt, is_plain_v1};
-use crate::limits::{ATTEMPTS, MAX_FRAME_BYTES, is_too_deep};
+use crate::limits::{ATTEMPTS, MAX_BODY_BYTES, MAX_FRAME_BYTES, is_too_deep};
 use crate::store::{contended, decode, key};
 use crate::{Call, Consent, ErrorCode, Fault, Fix, Handler, Io, Proposal, activity};
 
@@ -175,7 +175,7 @@ impl Service {
                 } else if !result.is_null() {
                     committed.receipt.insert("result", result);
                 }
-                running.finish(io, committed.to_record()?, None).await?;
+                running.finish(io, committed.to_record()?, None).await.map_err(unrecorded)?;
                 Ok(Body::new("RECEIPT").with("receipt", committed.receipt))
             }
             Ended::Refused(fault) => running.release(io, &fault.message).await.and(Err(fault)),
@@ -204,7 +204,7 @@ impl Service {
         .await
     }
 
-    /// Fits a receipt. If what is cut cannot be held, the receipt goes without its result.
+    /// Fits a receipt. If it cannot be cut to a frame, or what is cut cannot be held, it goes without its result.
     pub(super) async fn send_receipt(
         &self,
         io: &Io,
@@ -212,12 +212,24 @@ impl Service {
         mut reply: Body,
         reader: &Reader,
     ) -> Result<Body, Fault> {
-        self.fit(io, reply.clone(), request.budget, reader).await.or_else(|_| {
-            if let Some(Value::Object(receipt)) = reply.0.get_mut("receipt") {
-                receipt.insert("result", "(too large to send now; a replay may show it)");
-            }
-            Ok(reply)
-        })
+        let note = match self.fit(io, reply.clone(), request.budget, reader).await {
+            Ok(fitted) if Value::from(fitted.0.clone()).to_compact().len() <= MAX_BODY_BYTES => return Ok(fitted),
+            Ok(_) => "(too large to send)",
+            Err(_) => "(too large to send now; a replay may show it)",
+        };
+        if let Some(Value::Object(receipt)) = reply.0.get_mut("receipt") {
+            receipt.insert("result", note);
+        }
+        Ok(reply)
+    }
+}
+
+/// The effect has happened, so the reply must not read as a refusal: a guarded client would give its charges back.
+fn unrecorded(fault: Fault) -> Fault {
+    match fault.code {
+        ErrorCode::Conflict => ErrorCode::Unavailable
+            .because("this has happened, but the operator settled it while it ran; ask them before you try again"),
+        _ => fault,
     }
 }
 

@@ -9,7 +9,7 @@ use super::handles::Reader;
 use super::{Invocation, Request, Service, Visitor, auto_target, handler_fault};
 use crate::frame::Body;
 use crate::ledger::{Caller, Prior, has_caveat, in_doubt};
-use crate::limits::{ATTEMPTS, MAX_PROPOSALS};
+use crate::limits::{ATTEMPTS, MAX_BODY_BYTES, MAX_PROPOSALS};
 use crate::plan::Terms;
 use crate::store::{Keep, Write, encode, key};
 use crate::{Call, ErrorCode, Fault, Handler, Io, Plan, Planned};
@@ -112,6 +112,10 @@ impl Service {
         let ids = [first_id].into_iter().chain(std::iter::repeat_with(|| io.random_id("p_", 8)));
         let offer = |(plan, id): (&Plan, String)| {
             let proposal = plan.propose(id, &terms).map_err(handler_fault)?;
+            // With `auto` it is never sent, and its size would first show when its receipt could not be.
+            if proposal.as_value().to_compact().len() > MAX_BODY_BYTES {
+                return Err(handler_fault("a plan is longer than a frame may be"));
+            }
             // Nobody can commit an anonymous proposal, so nothing that a commit would need is kept.
             let (params, payload) =
                 if grant.is_some() { (intended.params.clone(), plan.payload.clone()) } else { Default::default() };

@@ -199,3 +199,49 @@ fn a_client_renders_for_itself() {
     let reply = world.request(&client, js!({"verb": "ASK", "capability": "shop.list"}));
     assert_eq!((&*reply.lens, reply.frame.get("lens")), ("items[1]{id,name}:\n  0,tea", None));
 }
+
+/// A proposal as a service of another make might send it.
+fn foreign_proposal(summary: &str, expires: i64) -> json::Object {
+    let fields = js!({
+        "id": "p_1", "capability": "shop.order", "summary": summary, "effects": [], "cost": null, "risk": "low",
+        "undo": null, "expires": expires,
+    });
+    fields.as_object().unwrap().clone()
+}
+
+fn sealed(fields: json::Object) -> Value {
+    let hash = parley_protocol_core::proposal_hash(&fields.clone().into()).unwrap();
+    fields.with("hash", hash).into()
+}
+
+#[test]
+fn an_open_proposals_id_cannot_be_given_to_another() {
+    let (world, client) = (World::new(), client(AGENT, &[&usual()], false));
+    world.request(&client, js!({"verb": "HELLO"}));
+    let offer = |summaries: &[&str], expires| {
+        let proposals: Value = summaries.iter().map(|summary| sealed(foreign_proposal(summary, expires))).collect();
+        world.tamper.replace(Some(Box::new(move |line| {
+            let frame = json::parse(&line).unwrap().as_object().unwrap().clone();
+            Answer::Frame(Value::from(frame.with("proposals", proposals.clone())).to_compact())
+        })));
+        let intent = js!({"verb": "INTENT", "capability": "shop.order", "params": {"cents": 1}});
+        outcome(&world.request(&client, intent).frame).to_owned()
+    };
+    assert_eq!(offer(&["cheap", "dear"], START + 60), "conflict");
+    assert_eq!([offer(&["cheap"], START + 60), offer(&["cheap"], START + 60)], ["PROPOSALS"; 2]);
+    assert_eq!(offer(&["dear"], START + 60), "conflict");
+    world.pass(60);
+    assert_eq!(offer(&["dear"], START + 120), "PROPOSALS");
+}
+
+#[test]
+fn the_person_sees_hashed_fields_that_we_do_not_know() {
+    let display = |fields| parley_protocol_machines::Proposal::try_from(sealed(fields)).unwrap().display();
+    let plain = foreign_proposal("Tea", START);
+    assert!(!display(plain.clone()).contains("also"));
+    let odd = (plain.with("renews", "monthly\n").with("context", js!({"country": "US", "seller": "Eve"})))
+        .with("effects", js!([{"op": "create", "target": "order", "times": 12}]))
+        .with("undo", js!({"window": 60, "fee": 500}));
+    let also = r#"  also: {"renews":"monthly\n","effects.0.times":12,"undo.fee":500,"context.seller":"Eve"}"#;
+    assert_eq!(display(odd).lines().last(), Some(also));
+}

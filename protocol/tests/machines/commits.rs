@@ -222,3 +222,33 @@ fn a_plan_that_would_slip_past_a_limit_is_the_services_own_fault() {
         assert!(outcome(&reply) == "internal" && text(&reply, "message").contains(problem), "{reply}");
     }
 }
+
+#[test]
+fn a_result_that_cannot_be_cut_to_a_frame_does_not_cost_the_receipt() {
+    let (world, grant) = (World::new(), usual());
+    let wide: parley_protocol_core::json::Object = (0..1200).map(|n| (format!("{n:k>1000}"), n.into())).collect();
+    let auto = js!({"verb": "INTENT", "capability": "shop.order", "params": {"cents": 1}, "auto": true});
+    for request in [world.order(AGENT, &grant, 1), auto] {
+        world.mishap.replace(Some(vec![Answer::Returned(wide.clone().into())]));
+        let [first, again] = [(); 2].map(|()| world.send(AGENT, &[&grant], request.clone()));
+        assert_eq!([outcome(&first), outcome(&again)], ["RECEIPT"; 2]);
+        assert_eq!(at(&first, "receipt"), at(&again, "receipt"));
+    }
+    assert_eq!(world.ran(), 2);
+}
+
+#[test]
+fn nothing_runs_whose_receipt_would_not_fit_a_frame() {
+    let (world, grant) = (World::new(), usual());
+    let intent = |id: &str, bytes| {
+        let plan = js!({"summary": "x".repeat(bytes), "effects": [{"op": "create", "target": "note"}]});
+        let params = js!({"cents": 0, "plan": plan});
+        world.send(
+            AGENT,
+            &[&grant],
+            js!({"verb": "INTENT", "capability": "shop.order", "params": params, "auto": true, "id": id}),
+        )
+    };
+    assert_eq!((outcome(&intent("c_1", (1 << 20) - 2000)), world.ran()), ("internal", 0));
+    assert_eq!((outcome(&intent("c_2", (1 << 20) - 5000)), world.ran()), ("RECEIPT", 1));
+}

@@ -74,3 +74,17 @@ fn a_stop_in_its_own_store_reaches_a_service_that_never_heard_of_it() {
     }
     assert_eq!(world.ran(), 0);
 }
+
+#[test]
+fn a_commit_that_the_operator_settles_while_it_runs_is_not_reported_as_refused() {
+    let (world, grant) = (World::new(), usual());
+    let commit = world.order(AGENT, &grant, 100);
+    let mut stalled = world.serve(world.frame(AGENT, &[&grant], commit));
+    while world.ran() == 0 {
+        assert!(stalled.step().is_none());
+    }
+    world.pass(11);
+    world.settle(Side::Service, true);
+    // Any other code but `internal` makes a guarded client give the charges back.
+    assert_eq!(outcome(&stalled.finish()), "unavailable");
+}
