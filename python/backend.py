@@ -82,6 +82,7 @@ def _project() -> contextlib.AbstractContextManager[None]:
     """Enters the folder in which maturin must run, which in an sdist is not the top one."""
     if not shutil.which("cargo"):
         sys.exit("Building parley-protocol needs Rust, and cargo is not on PATH. Install it from https://rustup.rs.")
+    os.environ["MATURIN_NO_MISSING_BUILD_BACKEND_WARNING"] = "1"
     return contextlib.chdir(PROJECT)
 
 

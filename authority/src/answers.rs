@@ -1,13 +1,16 @@
 //! The answers to the five questions. They are keys and fixed words: no name, contact or amount can get into one.
 
+use std::collections::BTreeMap;
+
 use parley_protocol_core::json::{self, Value};
-use parley_protocol_core::{Action, Block, Error, Grant, PublicKey, Verb, Verdict};
-use parley_protocol_machines::ledger::{Caller, standing};
+use parley_protocol_core::{Action, Allowance, Block, Error, Grant, PublicKey, Report, Request, Verb, Verdict};
+use parley_protocol_machines::ledger::standing;
 use parley_protocol_machines::link::{Asking, Finding, Question, Topic, expiry, max_age};
 use parley_protocol_machines::store::decode;
 use parley_protocol_machines::{Fault, Io};
 
-use crate::records::{self, Agent, ISSUED, PASSED, Person, primary_row};
+use crate::counters::Ledgers;
+use crate::records::{self, Agent, ISSUED, MAX_GRANTS, PASSED, Person, primary_row};
 use crate::standing::read_grant;
 use crate::status::{state_of_key, state_under};
 use crate::{Authority, State};
@@ -91,11 +94,8 @@ impl Authority {
                 "invalid"
             }
             Topic::Action => {
-                let grants = subject.grants.iter().map(|(grant, _)| grant.clone()).filter(|grant| !grant.is_consent());
-                let caller = Caller::new(finding.agent, grants.collect(), Vec::new());
-                let action =
-                    question.action.clone().map(hypothetical).ok_or_else(|| Error::new("is required").at("action"))?;
-                let report = self.ledger.judge(io, &caller, action).await?.report;
+                let action = question.action.clone().ok_or_else(|| Error::new("is required").at("action"))?;
+                let report = self.foresee(io, subject, finding.agent, hypothetical(action)).await?;
                 finding.reason = Some(report.reason.as_str().into());
                 match report.decision {
                     Verdict::Allow => "allowed",
@@ -104,6 +104,27 @@ impl Authority {
                 }
             }
         })
+    }
+
+    /// The decision on an action. Each budget is taken to be as far used as any ledger in this store has it.
+    async fn foresee(&self, io: &Io, subject: &Subject, agent: PublicKey, action: Action) -> Result<Report, Fault> {
+        let grants: Vec<_> = subject
+            .grants
+            .iter()
+            .map(|(grant, _)| grant)
+            .filter(|grant| !grant.is_consent())
+            .take(MAX_GRANTS)
+            .collect();
+        let (mut standing, _) = standing::load(io, subject.principal, &grants, &[], &[&action.service]).await?;
+        standing.by = Some(self.id);
+        let (ledgers, mut usage) = (Ledgers::load(io).await?, BTreeMap::new());
+        for Allowance { counter, .. } in grants.iter().flat_map(|grant| grant.allowances(io.now())) {
+            let used = ledgers.totals(io, &counter).await?.into_values().max().unwrap_or(0);
+            usage.insert(counter, used);
+        }
+        let request =
+            Request::new(io.now(), action).trust(subject.principal).holder(agent).usage(usage).standing(standing);
+        Ok(self.engine.authorize(&grants.into_iter().fold(request, Request::grant))?.report())
     }
 
     async fn subject(

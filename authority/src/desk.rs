@@ -43,6 +43,12 @@ impl<'a> Desk<'a> {
         Self { key: Some(key), ..self }
     }
 
+    /// The same, for another person's records.
+    #[must_use]
+    pub fn about(self, principal: PublicKey) -> Self {
+        Self { principal, ..self }
+    }
+
     /// The authority's key.
     pub fn authority(&self) -> PublicKey {
         match self.place {
@@ -85,14 +91,16 @@ impl<'a> Desk<'a> {
         Ok(status)
     }
 
-    /// The grants that are on record for an agent.
+    /// The grants that are on record for an agent. Each is checked here: the authority's word is not taken.
     pub async fn grants(&self, io: &Io, agent: PublicKey) -> Result<Vec<Grant>, Fault> {
         let tokens: Vec<String> =
             self.call(io, "grants", &Whose { agent: Some(agent), ..self.principal.into() }).await?;
-        tokens.iter().map(|token| Ok(token.parse()?)).collect()
+        let mut grants = tokens.iter().map(|token| token.parse()).collect::<Result<Vec<Grant>, _>>()?;
+        grants.retain(|grant| (grant.principal(), grant.holder()) == (self.principal, agent));
+        Ok(grants)
     }
 
-    /// The requests that wait for the person, the oldest first. Each is checked here: the authority's word is not taken.
+    /// The requests that wait for the person, the oldest first. Each is checked here too.
     pub async fn inbox(&self, io: &Io) -> Result<Vec<Entry>, Fault> {
         let mut entries: Vec<Entry> = self.call(io, "inbox", &Whose::from(self.principal)).await?;
         entries.retain(|entry| self.is_genuine(entry));

@@ -84,6 +84,12 @@ impl Person {
 }
 
 impl Authority {
+    /// How well a person is known, if they are on record and this is their present key.
+    pub async fn identity(&self, io: &Io, principal: PublicKey) -> Result<Option<Identity>, Fault> {
+        let person = Person::find(io, principal).await?.filter(|person| person.successor.is_none());
+        Ok(person.map(|person| person.identity(io.now())))
+    }
+
     /// Gives, or takes back, the operator's word for a key. No call reaches this: it is for whoever holds the store.
     pub async fn vouch(&self, io: &Io, principal: PublicKey, vouched: bool) -> Result<(), Fault> {
         for _ in 0..ATTEMPTS {

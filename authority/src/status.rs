@@ -86,6 +86,8 @@ pub struct AgentStatus {
     pub paused: bool,
     /// Whether this key itself is restricted.
     pub restricted: bool,
+    /// Whether this key itself is revoked.
+    pub revoked: bool,
     /// How many agents are above it.
     pub depth: usize,
     /// The id of the grant from which its own was delegated.
@@ -282,6 +284,7 @@ impl Survey<'_> {
             state: own.state(&self.head, grants.iter().any(|grant| !grant.revoked), self.io.now()),
             paused: own.paused,
             restricted: own.restricted,
+            revoked: own.revoked,
             depth: 0,
             parent: None,
             grants,

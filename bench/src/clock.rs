@@ -9,6 +9,8 @@ pub struct CpuClock(libc::clockid_t);
 
 impl CpuClock {
     pub const THIS_THREAD: Self = Self(libc::CLOCK_THREAD_CPUTIME_ID);
+    #[cfg(feature = "authority")]
+    pub const THIS_PROCESS: Self = Self(libc::CLOCK_PROCESS_CPUTIME_ID);
 
     /// The user and system time of `child`.
     pub fn of(child: &Child) -> io::Result<Self> {

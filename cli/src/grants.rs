@@ -1,7 +1,7 @@
 //! Issuing grants, and the wallet that holds the agent's.
 
 use parley_protocol::{Caveat, Fault, Grant, Money, PublicKey, Risk, SecretKey, Store, inspect};
-use parley_protocol_host::{drive, now};
+use parley_protocol_host::{drive, now, random_seed};
 use parley_protocol_machines::Io;
 use parley_protocol_machines::wallet::{self, Held};
 
@@ -16,30 +16,17 @@ pub(crate) fn starter() -> Vec<Caveat> {
     vec![Caveat::risk(Risk::Low), Caveat::per(usd(25)), Caveat::spend(usd(100)), Caveat::expires(now() + LIFETIME)]
 }
 
-pub(crate) struct Issued {
-    pub(crate) grant: Grant,
-    /// The grants whose place it took in the wallet.
-    pub(crate) replaced: Vec<Grant>,
+/// Signs a grant; every command does so here.
+pub(crate) fn sign(principal: &SecretKey, holder: PublicKey, caveats: Vec<Caveat>) -> Outcome<Grant> {
+    let nonce: String = random_seed()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+    Ok(Grant::issue(principal, holder, caveats, now(), &nonce)?)
 }
 
-/// Signs a grant; every command does so here. If it is `for_own_agent`, it replaces this principal's others in the wallet.
-pub(crate) async fn issue(
-    store: &Store,
-    principal: &SecretKey,
-    holder: PublicKey,
-    caveats: Vec<Caveat>,
-    for_own_agent: bool,
-) -> Outcome<Issued> {
-    let work = |io: Io| async move {
-        let grant = Grant::issue(principal, holder, caveats, io.now(), &io.random_id("", 22))?;
-        let replaced = if for_own_agent {
-            keep(&io, holder, &[Held::new(holder, grant.token())?], true).await?
-        } else {
-            Vec::new()
-        };
-        Ok::<_, Fault>(Issued { grant, replaced })
-    };
-    Ok(drive(store, work).await?)
+/// Takes all of one principal's grants out of the wallet.
+pub(crate) async fn drop_those_of(store: &Store, holder: PublicKey, principal: PublicKey) -> Outcome<()> {
+    let dead = held(store, holder).await?.into_iter().filter(|held| held.principal == Some(principal));
+    let writes: Vec<_> = dead.map(|held| held.remove(holder)).collect();
+    Ok(drive(store, |io| async move { io.apply(writes).await.map(drop) }).await?)
 }
 
 /// Puts tokens in the wallet. With `replace`, the same batch takes out the other grants of their principals.

@@ -31,6 +31,12 @@ pub(crate) struct StoreFlag {
 }
 
 impl StoreFlag {
+    /// Whether it names the home's own store.
+    pub(crate) fn is_in(&self, home: &Home) -> bool {
+        let own = std::fs::canonicalize(home.store_path()).ok();
+        self.store.as_ref().is_none_or(|place| own.is_some() && std::fs::canonicalize(place).ok() == own)
+    }
+
     /// Opens the store, and creates it if need be.
     pub(crate) async fn open(&self) -> Outcome<Store> {
         match &self.store {

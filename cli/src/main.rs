@@ -7,6 +7,7 @@ mod home;
 mod input;
 mod key_file;
 mod mcp_config;
+mod office;
 mod output;
 mod params;
 mod principal;

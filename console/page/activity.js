@@ -160,7 +160,7 @@ function row(session, { at, event, agent, service, capability, summary, cost, re
     "grow",
     h("p", "ends", h("strong", "", what), amount),
     subject && h("p", "", subject),
-    message && reason !== "granted" && h("p", "", h("small", "", capitalised(message))),
+    message && reason !== "granted" && h("small", "", capitalised(message)),
     h("small", "", where.filter(Boolean).join(" · ")),
   );
   return h("li", "row top", disc(symbol, tone), text);

@@ -89,7 +89,7 @@ function budgetBar({ name, unit, max, used, left, every, resets }) {
     "tight",
     h("p", "ends", h("span", "", label), h("strong", "", `${show(left)} left`)),
     h("div", { class: "gauge", ...meter, "aria-valuetext": spent }, filled),
-    h("small", "", spent, resets !== null && ` · resets ${day(resets)}`),
+    h("p", "ends fold", h("small", "", spent), resets !== null && h("small", "", `Resets ${day(resets)}`)),
   );
 }
 
@@ -106,11 +106,12 @@ function permissions(session, terms, { agent, depth }, grant) {
     });
     const [action = "", ...limits] = what.split("; ");
     const text = h("div", "grow", h("p", isRevoked ? "struck" : "", capitalised(action)));
-    if (limits.length > 0) text.append(h("small", "", capitalised(limits.join(" · "))));
+    text.append(...limits.map((limit) => h("small", "", capitalised(limit))));
     return h("li", "row top", text, isRevoked ? h("span", "chip bad", "Revoked") : revoke);
   });
   const notes = [
-    ...words.limits.map(capitalised),
+    // The heading has the expiry, in the person's own time.
+    ...words.limits.filter((limit) => !/^until \S+$/.test(limit)).map(capitalised),
     depth > 0 && "Never more than the agent above it may do",
     !grant.checked && "A stop reaches only the services and guards that use this store",
   ];
@@ -145,7 +146,7 @@ function controls(session, { agent, parent, paused, restricted }) {
       ? control("pause", "Resume", () => showCommand(`Resume ${name}`, `parley resume ${agent}`))
       : control("pause", "Pause", stop("pause", "paused")),
     restricted
-      ? control("restrict", "Unrestrict", () => showCommand(`Unrestrict ${name}`, `parley unrestrict ${agent}`))
+      ? control("restrict", "Unrestrict", () => showCommand(`Unrestrict ${name}`, `parley resume ${agent}`))
       : control("restrict", "Restrict", stop("restrict", "restricted")),
     control("revoke", "Revoke", revoke, "outline bad"),
   );
@@ -167,7 +168,7 @@ function services(session, terms) {
         ? showCommand(`Reconnect ${service}`, reconnection(service))
         : session.control({ type: "disconnect", service }),
     );
-    return h("li", "row", h("p", "grow", service, isOff && h("small", "", " · disconnected")), toggle);
+    return h("li", "row", h("p", "grow", service, isOff && h("small", "", "Disconnected")), toggle);
   });
   return rows.length > 0 && h("section", "card stack", h("h2", "", "Services"), h("ul", "lines", rows));
 }

@@ -18,7 +18,7 @@ export function devicesView(session) {
       if (!(await confirm(`Remove ${title}?`, consequence, "Remove"))) return;
       await session.control({ type: "revoke", agent: key, compromised: false });
     });
-    const note = h("small", "", `${isThis ? "This device" : shortKey(key)} · until ${date(expires)}`);
+    const note = [isThis ? "This device" : shortKey(key), `Until ${date(expires)}`].map((text) => h("small", "", text));
     return h("li", "row", disc("device", isThis ? "good" : "plain"), h("div", "grow", h("p", "", title), note), remove);
   }
 

@@ -110,7 +110,7 @@ function requestCard(session, { id, request, reason, excesses }, review) {
     const left = review.expires - session.api.now();
     if (state === "waiting" && left <= 0) close("warn", "clock", "Expired. The agent must ask again.");
     else if (state === "waiting" && !isWaiting) close("plain", "check", "No longer waiting");
-    else if (state === "waiting") fill(deadline, span(left));
+    else if (state === "waiting") fill(deadline, span(left).replace(/(min|sec)\w+/, "$1"));
     // If it comes back after this, the agent has asked anew.
     if (state === "closed" && !isWaiting) state = "gone";
   }

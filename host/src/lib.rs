@@ -10,6 +10,7 @@ mod driver;
 mod handler;
 mod home;
 mod lines;
+pub mod outbound;
 mod server;
 pub mod tls;
 

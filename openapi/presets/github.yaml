@@ -15,7 +15,7 @@ operations:
     fields: full_name, private, description, language, open_issues_count, updated_at
   repos/get:
     fields: >-
-      full_name, description, private, archived, default_branch, language, stars=stargazers_count, forks=forks_count,
+      full_name, description, private, archived, default_branch, stars=stargazers_count, forks=forks_count,
       open_issues_count, topics[], updated_at, html_url
   repos/get-content:
     slashes: [path]

@@ -9,10 +9,26 @@ const MAX_QUERY_WORDS: usize = 32;
 /// BM25's usual constants: how soon repeats stop counting, and how much a long text is marked down.
 const K1: f64 = 1.2;
 const B: f64 = 0.75;
-/// The worth of a word that only starts like the one asked for, such as `repo` for `repository`.
-const PREFIX_WEIGHT: f64 = 0.6;
-const STOP_WORDS: [&str; 16] =
-    ["a", "an", "the", "of", "for", "to", "in", "on", "from", "by", "and", "or", "with", "my", "all", "i"];
+/// The worth of a synonym, or of a word that only starts like the one asked for, such as `repo` for `repository`.
+const KIN_WEIGHT: f64 = 0.6;
+/// What people say, and what documents say.
+const SYNONYMS: [(&str, &str); 13] = [
+    ("open", "create"),
+    ("new", "create"),
+    ("make", "create"),
+    ("edit", "update"),
+    ("change", "update"),
+    ("rename", "update"),
+    ("close", "update"),
+    ("remove", "delete"),
+    ("show", "get"),
+    ("find", "search"),
+    ("my", "authenticated"),
+    ("my", "current"),
+    ("my", "me"),
+];
+const STOP_WORDS: [&str; 15] =
+    ["a", "an", "the", "of", "for", "to", "in", "on", "from", "by", "and", "or", "with", "all", "i"];
 
 #[derive(Default)]
 pub(crate) struct Catalog {
@@ -54,7 +70,8 @@ impl Catalog {
             let mut found: HashMap<usize, f64> = HashMap::new();
             for (word, postings) in &self.postings {
                 let is_kin = word.len().min(asked.len()) >= 3 && (word.starts_with(&asked) || asked.starts_with(word));
-                let worth = if *word == asked { 1.0 } else { PREFIX_WEIGHT };
+                let is_kin = is_kin || SYNONYMS.contains(&(&asked, word));
+                let worth = if *word == asked { 1.0 } else { KIN_WEIGHT };
                 for (place, weight) in postings.iter().filter(|_| is_kin || *word == asked) {
                     let best = found.entry(*place).or_default();
                     *best = best.max(weight * worth);

@@ -3,6 +3,7 @@
 mod convert;
 mod engine;
 mod machine;
+mod openapi;
 mod signing;
 mod store;
 
@@ -57,6 +58,8 @@ mod _native {
     use crate::engine::{Engine, Judgement};
     #[pymodule_export]
     use crate::machine::{Job, Machine, rule};
+    #[pymodule_export]
+    use crate::openapi::OpenApi;
     #[pymodule_export]
     use crate::signing::{Chain, Key, format_money};
     #[pymodule_export]

@@ -3,8 +3,11 @@
 //! | To | Start at |
 //! |---|---|
 //! | offer capabilities to agents | `Service` |
+//! | offer a REST API to agents | `openapi` |
 //! | use a service as an agent | `connect` |
 //! | limit actions that know nothing of Parley | `Guard` |
+//! | compile a person's policy | `policy` |
+//! | ask who is behind an agent | `authority` |
 //! | sign grants, or only make decisions | [`Grant`], [`Engine`] |
 //!
 //! With `default-features = false` only the last row remains, and the crate is `no_std`.
@@ -14,11 +17,15 @@
 #![warn(missing_docs)]
 
 #[cfg(feature = "host")]
+pub mod authority;
+#[cfg(feature = "host")]
 mod capability;
 #[cfg(feature = "host")]
 pub mod client;
 #[cfg(feature = "host")]
 mod guard;
+#[cfg(feature = "host")]
+pub mod openapi;
 #[cfg(feature = "host")]
 mod service;
 
@@ -33,6 +40,7 @@ pub use {
         Call, Capability, Clarify, Consent, Deed, Effect, ErrorCode, Event, Fault, Fix, Handler, Kind, Pending, Plan,
         Planned, Progress, Reply, ledger::Credentials, patched,
     },
+    parley_protocol_policy as policy,
     parley_protocol_store::{Error as StoreError, Store},
     service::Service,
 };

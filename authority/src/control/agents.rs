@@ -118,14 +118,16 @@ impl Change<'_> {
         Ok(())
     }
 
-    /// A meter is the principal's and goes on by itself, but a `spend` is counted by block, so its total is copied.
+    /// A meter is the principal's and goes on by itself, but a `spend` is counted by block, so its total is copied. One
+    /// whose grant has expired is over.
     async fn carry_spend(&mut self, replaced: &[Grant], grant: &Grant) -> Result<(), Fault> {
         let now = self.io.now();
         let currency = |grant: &Grant| grant.allowances(now).into_iter().find(|it| it.name.is_none()).map(|it| it.unit);
         let Some(unit) = currency(grant).filter(|_| !replaced.is_empty()) else { return Ok(()) };
+        let is_live = |grant: &Grant| expiry(grant).is_none_or(|expiry| now < expiry);
         let ledgers = Ledgers::load(self.io).await?;
         let mut totals = BTreeMap::<String, i64>::new();
-        for earlier in replaced.iter().filter(|earlier| currency(earlier).as_ref() == Some(&unit)) {
+        for earlier in replaced.iter().filter(|earlier| is_live(earlier) && currency(earlier).as_ref() == Some(&unit)) {
             let from = ledgers.keys(earlier.id());
             let rows = self.io.read(Read::Keys(from.clone())).await?;
             for (from, to) in from.into_iter().zip(ledgers.keys(grant.id())) {

@@ -16,8 +16,6 @@ pub(crate) use change::Change;
 use crate::records::{Approver, MAX_GRANTS, Person, not_enrolled, put, row};
 use crate::{ATTEMPTS, Authority, State, status};
 
-/// How long a control is good for, in seconds. One that was held back cannot be used later.
-const LIFETIME: i64 = 300;
 /// How many delegations the agents under one grant may revoke in ten minutes.
 const AGENT_QUOTA: usize = 1000;
 
@@ -106,6 +104,9 @@ struct Order<'a> {
 }
 
 impl Control {
+    /// How long a control is good for, in seconds. One that was held back cannot be used later.
+    pub const LIFETIME: i64 = 300;
+
     /// The control that moves the person `from` to the key `to`. Both keys sign: `to` here, and `from` as for any control.
     pub fn rotate(authority: PublicKey, from: PublicKey, to: &SecretKey, now: i64) -> Result<Self, Error> {
         let proof = Proof::sign(to, &authority.to_string(), people::ROTATE, &from.to_string(), now)?;
@@ -122,10 +123,21 @@ impl Control {
         grants: &[Grant],
         now: i64,
     ) -> Result<Signed, Error> {
-        let ids = grants.iter().map(|grant| grant.chain_id().into()).collect();
-        let body = json::to_value(&Body { aud: authority, principal, seq, control: self.clone(), grants: ids })?;
-        let control = Claim::Other { typ: "control".into(), body }.sign(key, now, now + LIFETIME)?;
+        let control = self.claim(authority, principal, seq, grants)?.sign(key, now, now + Self::LIFETIME)?;
         Ok(Signed { control, grants: grants.iter().map(String::from).collect() })
+    }
+
+    /// What [`sign`](Self::sign) signs, for a key that is kept elsewhere.
+    pub fn claim(
+        &self,
+        authority: PublicKey,
+        principal: PublicKey,
+        seq: i64,
+        grants: &[Grant],
+    ) -> Result<Claim, Error> {
+        let grants = grants.iter().map(|grant| grant.chain_id().into()).collect();
+        let body = json::to_value(&Body { aud: authority, principal, seq, control: self.clone(), grants })?;
+        Ok(Claim::Other { typ: "control".into(), body })
     }
 
     /// Whether it can only narrow what agents may do.
@@ -167,7 +179,8 @@ impl Control {
         }
     }
 
-    fn agent(&self) -> Option<PublicKey> {
+    /// The agent that it names.
+    pub fn agent(&self) -> Option<PublicKey> {
         match self {
             Self::Create { agent, .. }
             | Self::Replace { agent, .. }
@@ -233,7 +246,7 @@ impl Authority {
         if body.aud != self.id {
             return Err(ErrorCode::Unauthorized.because("this control is addressed to another authority"));
         }
-        if !statement.is_current(now) || now >= statement.issued_at() + LIFETIME {
+        if !statement.is_current(now) || now >= statement.issued_at() + Control::LIFETIME {
             return Err(ErrorCode::Expired.because("this control is not current; check the clock and sign it again"));
         }
         if signed.grants.len() > 8 * MAX_GRANTS {

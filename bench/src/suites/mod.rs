@@ -1,7 +1,11 @@
 //! The suites. To add one, write a module with a `run` and list it here.
 
+#[cfg(feature = "authority")]
+mod authority;
 mod cache;
 mod curve;
+#[cfg(feature = "openapi")]
+mod openapi;
 mod scaling;
 #[cfg(feature = "service")]
 pub mod service;
@@ -14,10 +18,14 @@ pub const SUITES: &[Suite] = &[
     ("scaling", scaling::run),
     ("cache", cache::run),
     ("curve", curve::run),
+    #[cfg(feature = "openapi")]
+    ("openapi", openapi::run),
     #[cfg(feature = "service")]
     ("service-cost", service::cost),
     #[cfg(feature = "service")]
     ("service-rates", service::rates),
     #[cfg(feature = "service")]
     ("service-memory", service::memory),
+    #[cfg(feature = "authority")]
+    ("authority", authority::run),
 ];

@@ -3,14 +3,16 @@
 use clap::Args;
 use parley_protocol::json::Object;
 use parley_protocol::lens::printable;
-use parley_protocol::{Fault, Home, PublicKey, SecretKey, Store};
+use parley_protocol::{ErrorCode, Fault, Home, PublicKey, SecretKey, Store};
 use parley_protocol_host::{drive, now};
 use parley_protocol_machines::inbox::{self, Entry, State};
+use parley_protocol_machines::link::{Link, authorities};
 use parley_protocol_machines::{ApprovalRequest, Io};
 use serde::Serialize;
 
 use crate::exit::{Failure, Outcome, Status};
 use crate::home::{self, StoreFlag};
+use crate::office::Office;
 use crate::output::Output;
 use crate::principal::Principal;
 use crate::{input, terminal};
@@ -60,8 +62,14 @@ impl Approve {
     pub(crate) async fn run(self, output: Output) -> Outcome {
         let principal = Principal::locate()?;
         let (person, store) = (principal.public_key()?, self.store.open_existing().await?);
-        let Some(named) = &self.request else { return list(&waiting(&store, person).await?, output) };
-        let (request, id) = find(&store, person, &input::token(named)?).await?;
+        let linked = Linked::find(&store).await?;
+        let Some(named) = &self.request else {
+            let here = waiting(&store, person).await?;
+            return list(&if let Some(linked) = &linked { linked.merge(here).await } else { here }, output);
+        };
+        let named = input::token(named)?;
+        let remote = if let Some(linked) = &linked { linked.request(&named).await } else { None };
+        let (request, id) = find(&store, person, &named, remote.clone()).await?;
         let answer = self.answer(&request, id.is_some())?;
 
         // However long the service's own text is, the line that the person answers is ours.
@@ -73,7 +81,11 @@ impl Approve {
         if !terminal::confirm(&details, &question, self.yes)? {
             return Err(Failure::failed("nothing was signed"));
         }
-        let token = sign(&store, &principal.unlock()?, &request, id.as_deref(), answer).await?;
+        let token = match (&linked, &remote) {
+            (Some(linked), Some(entry)) => linked.answer(entry, answer).await?,
+            (Some(Linked(office)), None) => sign(&store, office.key()?, &request, id.as_deref(), answer).await?,
+            (None, _) => sign(&store, &principal.unlock()?, &request, id.as_deref(), answer).await?,
+        };
 
         let state = if self.refuse { "refused" } else { "approved" };
         let text = id.as_ref().map_or(token.clone(), |id| format!("{state} {id}"));
@@ -106,6 +118,50 @@ impl Approve {
     }
 }
 
+/// The inbox of the linked authority. While it cannot be reached, the requests on this store can still be answered.
+struct Linked(Office);
+
+impl Linked {
+    async fn find(store: &Store) -> Outcome<Option<Self>> {
+        if drive(store, |io| async move { Link::current(&io).await }).await?.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(Office::open().await?).filter(|office| office.remote().is_some()).map(Self))
+    }
+
+    async fn merge(&self, mut here: Vec<Entry>) -> Vec<Entry> {
+        let there = async {
+            let desk = self.0.reading(false)?;
+            Ok::<_, Failure>(self.0.run(|io| async move { desk.inbox(&io).await }).await?)
+        };
+        let Ok(there) = there.await.inspect_err(unread) else { return here };
+        // The authority knows best which of its own still wait.
+        here.retain(|entry| entry.grant.parse().is_ok_and(|grant| authorities(&grant, "checked").is_empty()));
+        here.extend(there);
+        here.sort_by_key(|entry| entry.filed);
+        here
+    }
+
+    async fn request(&self, id: &str) -> Option<Entry> {
+        let desk = (!id.starts_with("pc1.")).then(|| self.0.reading(false))?.inspect_err(unread).ok()?;
+        match self.0.run(|io| async move { desk.request(&io, id).await }).await {
+            Err(fault) if fault.code == ErrorCode::NotFound => None,
+            found => found.map_err(Failure::from).inspect_err(unread).ok(),
+        }
+    }
+
+    async fn answer(&self, Entry { id, request, .. }: &Entry, answer: Answer) -> Outcome<String> {
+        let (desk, token) = (self.0.reading(false)?, sign(&self.0.store, self.0.key()?, request, None, answer).await?);
+        let answer = &token;
+        self.0.run(|io| async move { desk.answer(&io, id, answer).await }).await?;
+        Ok(token)
+    }
+}
+
+fn unread(failure: &Failure) {
+    terminal::warn(format_args!("warning: the authority's inbox was not read: {failure}"));
+}
+
 /// Signs the answer, and gives it to the inbox if the request has an `id` there.
 pub(crate) async fn sign(
     store: &Store,
@@ -129,7 +185,12 @@ pub(crate) async fn sign(
 }
 
 /// The request, and its id if it is in the inbox.
-async fn find(store: &Store, person: PublicKey, named: &str) -> Outcome<(ApprovalRequest, Option<String>)> {
+async fn find(
+    store: &Store,
+    person: PublicKey,
+    named: &str,
+    remote: Option<Entry>,
+) -> Outcome<(ApprovalRequest, Option<String>)> {
     let (request, id) = if named.starts_with("pc1.") {
         // Mail and chat programs wrap a long code.
         let request = ApprovalRequest::from_code(&named.split_whitespace().collect::<String>())?;
@@ -137,7 +198,10 @@ async fn find(store: &Store, person: PublicKey, named: &str) -> Outcome<(Approva
         let entry = waiting(store, person).await?.into_iter().find(|entry| entry.request.to_code() == code);
         (request, entry.map(|entry| entry.id))
     } else {
-        let entry = drive(store, |io| async move { inbox::find(&io, person, named).await }).await?;
+        let entry = match remote {
+            Some(entry) => entry,
+            None => drive(store, |io| async move { inbox::find(&io, person, named).await }).await?,
+        };
         match entry.state {
             State::Waiting => (entry.request, Some(entry.id)),
             State::Approved => return Err(Failure::failed("this request has already been approved")),

@@ -4,6 +4,7 @@ use parley_protocol::json::{self, Object, Value};
 use parley_protocol::{Caveat, Client, Grant, Listener, Reply, SecretKey, Service, Store, Verb, patched};
 use parley_protocol_host::{drive, now, random_seed};
 use parley_protocol_machines::inbox;
+use parley_protocol_machines::wallet::Held;
 use serde::Serialize;
 
 use super::approve::{self, Answer};
@@ -16,7 +17,9 @@ pub(crate) async fn run(output: Output) -> Outcome {
     let [person, agent] = [(); 2].map(|()| SecretKey::from_seed(random_seed()));
     let (calendar, shop) = (serve(calendar::service(), &person).await?, serve(shop::service(), &person).await?);
     let store = Store::memory();
-    let grant = grants::issue(&store, &person, agent.public_key(), grants::starter(), true).await?.grant;
+    let grant = grants::sign(&person, agent.public_key(), grants::starter())?;
+    let held = Held::new(grant.holder(), grant.token())?.add(grant.holder())?;
+    drive(&store, |io| async move { io.apply([held]).await }).await?;
     let client = Client::builder().key(agent.clone()).store(store.clone()).connect(calendar.url()).await?;
 
     let mut story = Story::default();

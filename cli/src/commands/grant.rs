@@ -12,10 +12,9 @@ use parley_protocol_policy::{Options, PRESETS, check_delegation, parse_duration,
 
 use super::policy;
 use crate::exit::{Failure, Outcome, Status};
-use crate::grants::{self, Issued};
+use crate::office::{Issued, MAX_AGE, Office};
 use crate::output::Output;
-use crate::principal::Principal;
-use crate::{home, input, terminal};
+use crate::{grants, home, input, terminal};
 
 /// At least one is required, so that a bare command never signs away everything.
 #[derive(Args)]
@@ -86,6 +85,14 @@ pub(crate) struct Grant {
     #[arg(long, value_name = "KEY", value_parser = key)]
     to: Option<PublicKey>,
 
+    /// Give back these permissions, which `parley revoke-permission` took away
+    #[arg(long, value_name = "PERMISSION", value_delimiter = ',')]
+    restore: Vec<String>,
+
+    /// With an authority, the longest that a service may go on after a stop [default: 60s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    max_age: Option<i64>,
+
     #[command(flatten)]
     limits: Limits,
 }
@@ -96,22 +103,28 @@ impl Grant {
         let holder = self.to.map_or_else(|| home::agent_key(&home).map(|key| key.public_key()), Ok)?;
         let is_own = home.agent_key().map_err(Failure::failed)?.is_some_and(|key| key.public_key() == holder);
         let caveats = self.limits.caveats(now, Options::at(now), Some(grants::LIFETIME))?;
+        let office = Office::open().await?;
+        if self.max_age.is_some() && office.link.is_none() {
+            return Err(Failure::bad_input("--max-age needs an authority; run `parley authority use URL` first"));
+        }
+        let caveats = office.bind(caveats, self.max_age.unwrap_or(MAX_AGE))?;
         terminal::note(format_args!(
             "A grant to {holder}, with these limits and no others:\n{}",
             grants::preview(&caveats)?
         ));
 
-        let (store, principal) = (home::store(&home).await?, Principal::locate()?.unlock()?);
-        let Issued { grant, replaced } = grants::issue(&store, &principal, holder, caveats, is_own).await?;
+        let Issued { grant, replaced } = office.issue(holder, caveats, self.restore).await?;
         let replaced: Vec<_> = replaced.iter().map(parley_protocol::Grant::id).collect();
         output.print(&describe(&grant).with("installed", is_own).with("replaced", replaced.clone()), &grant)?;
         if !is_own {
             terminal::note("That agent takes it with `parley grant-import TOKEN`.");
         }
         for id in replaced {
-            terminal::note(format_args!("It replaces {id} in the wallet. A copy of that one works until it expires."));
+            terminal::note(format_args!("It replaces {id}, which is revoked with all that was delegated from it."));
         }
-        terminal::note("Each service counts its own totals, and a stop binds only what runs on this store.");
+        if office.link.is_none() {
+            terminal::note("Each service counts its own totals, and a stop binds only what runs on this store.");
+        }
         Ok(Status::Done)
     }
 }
@@ -146,6 +159,7 @@ impl Delegate {
         let caveats = self.limits.caveats(now, Options::at(now).delegating(&parent, self.to), None)?;
         check_delegation(&parent, &caveats)?;
         let grant = parent.delegate(&agent, self.to, caveats, now)?;
+        Office::of(grant.principal()).await?.introduce(&agent, &grant).await?;
         terminal::note(format_args!("A delegation to {}:\n{}", self.to, grants::in_words(grant.token())?));
         output.print(&describe(&grant), &grant)?;
         Ok(Status::Done)

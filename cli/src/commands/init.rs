@@ -7,6 +7,7 @@ use serde::Serialize;
 use zeroize::Zeroizing;
 
 use crate::exit::{Failure, Outcome, Status};
+use crate::office::{MAX_AGE, Office};
 use crate::output::Output;
 use crate::principal::Principal;
 use crate::{grants, home, key_file, terminal};
@@ -55,7 +56,8 @@ impl Init {
         let (agent, store) = (agent(&home)?, home::store(&home).await?);
         if grants::held(&store, agent).await?.is_empty() {
             let key = key.map_or_else(|| principal.unlock(), Ok)?;
-            grants::issue(&store, &key, agent, grants::starter(), true).await?;
+            let office = Office::open().await?.with_key(key);
+            office.issue(agent, office.bind(grants::starter(), MAX_AGE)?, Vec::new()).await?;
         } else {
             terminal::note("This home is already set up. `parley grant` changes what its agent may do.");
         }

@@ -1,20 +1,30 @@
 //! The commands.
 
+mod agents;
 mod approve;
+mod audit;
+mod authority;
 mod call;
 mod completions;
+mod controls;
+mod console;
 mod demo;
 mod doctor;
 mod doubts;
 mod examples;
+mod gate;
 mod grant;
 mod init;
 mod install;
 mod mcp;
 mod offline;
+mod openapi;
+mod pair;
 mod policy;
 mod request;
 mod services;
+mod status;
+mod verify;
 
 use clap::Subcommand;
 
@@ -38,6 +48,25 @@ pub(crate) enum Command {
     GrantImport(grant::Import),
     /// List what waits for you, or answer one request
     Approve(approve::Approve),
+    /// Show your agents, their states and what is left of each budget
+    Status(status::Show),
+    #[command(flatten)]
+    Control(controls::Command),
+    /// Name an agent, or replace it
+    #[command(subcommand)]
+    Agent(agents::Command),
+    /// Replace your own key
+    RotateKey(agents::RotateKey),
+    /// List, export or verify the log of decisions and controls
+    Audit(audit::Audit),
+    /// Ask an authority about an agent, and check its signed answer
+    Verify(verify::Verify),
+    /// Serve an authority to other machines, or link this home to one
+    Authority(authority::Authority),
+    /// Serve the page on which you approve, watch and stop your agents
+    Console(console::Console),
+    /// Let a browser or a phone use that page; list and remove those that can
+    Pair(pair::Pair),
     /// Add a service to those that `parley mcp` offers
     Add(services::Add),
     /// Forget a service, and the address to which its id is pinned
@@ -48,8 +77,14 @@ pub(crate) enum Command {
     Request(request::Command),
     /// Serve an example calendar and shop
     Examples(examples::Examples),
+    /// Serve a REST API, from its OpenAPI document
+    #[command(name = "openapi")]
+    OpenApi(openapi::OpenApi),
     /// Offer services to an MCP client, on standard input and output
     Mcp(mcp::Mcp),
+    /// Put the agent's policy in front of an MCP server
+    #[command(subcommand)]
+    Gate(gate::Command),
     /// Add `parley mcp` to Claude Code, Claude Desktop or Cursor
     Install(install::Install),
     /// Take it out again
@@ -85,12 +120,23 @@ impl Command {
             Self::Delegate(command) => runtime::run(command.run(output)),
             Self::GrantImport(command) => runtime::run(command.run(output)),
             Self::Approve(command) => runtime::run(command.run(output)),
+            Self::Status(command) => runtime::run(command.run(output)),
+            Self::Control(command) => runtime::run(command.run(output)),
+            Self::Agent(command) => runtime::run(command.run(output)),
+            Self::RotateKey(command) => runtime::run(command.run(output)),
+            Self::Audit(command) => runtime::run(command.run(output)),
+            Self::Verify(command) => runtime::run(command.run(output)),
+            Self::Authority(command) => command.run(output),
+            Self::Console(command) => runtime::serve(command.run(output)),
+            Self::Pair(command) => runtime::run(command.run(output)),
             Self::Add(command) => runtime::run(command.run(output)),
             Self::Remove(command) => runtime::run(command.run(output)),
             Self::Services => runtime::run(services::list(output)),
             Self::Request(command) => runtime::run(command.run(output)),
             Self::Examples(command) => runtime::serve(command.run(output)),
+            Self::OpenApi(command) => runtime::serve(command.run(output)),
             Self::Mcp(command) => runtime::run(command.run()),
+            Self::Gate(command) => runtime::run(command.run(output)),
             Self::Install(command) => command.install(output),
             Self::Uninstall(command) => command.uninstall(output),
             Self::Doubts(command) => runtime::run(command.run(output)),

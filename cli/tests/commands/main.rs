@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod approvals;
+mod authority;
 #[path = "../common/mod.rs"]
 mod common;
 mod doubts;
@@ -10,4 +11,5 @@ mod grants;
 mod hostile;
 mod install;
 mod keys;
+mod openapi;
 mod requests;

@@ -1,5 +1,6 @@
 //! Listening, and stopping.
 
+use std::convert::Infallible;
 use std::io::{self, BufRead as _};
 use std::net::SocketAddr;
 use std::path::Path;
@@ -8,8 +9,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use hyper::Uri;
+use hyper::body::{Body, Incoming};
 use hyper::server::conn::http1;
+use hyper::service::{Service as _, service_fn};
+use hyper::{Request, Response, Uri};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use parley_protocol_core::{Error, Result};
@@ -24,9 +27,10 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::io::StreamReader;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tower_service::Service;
 
 use super::{HttpService, Server, stream};
-use crate::{IDLE, TRANSFER, tls, warn};
+use crate::{Failure, IDLE, TRANSFER, tls, warn};
 
 /// A service that listens at one address. Dropping it stops the listening.
 #[derive(Debug)]
@@ -112,26 +116,54 @@ impl Server {
     }
 
     async fn listen_on_socket(&self, url: &str, tls: Option<TlsAcceptor>) -> Result<Listener> {
-        let cannot = |why: &dyn std::fmt::Display| Error::new(format_args!("cannot listen at {url}: {why}"));
-        let uri: Uri = match url.parse()? {
-            Address::Stdio { .. } => return Err(cannot(&"a service's own input and output are just `stdio:`")),
-            address => address.to_string().parse().map_err(|error| cannot(&error))?,
-        };
-        let (scheme, host) = (uri.scheme_str().unwrap_or_default(), uri.host().unwrap_or_default());
-        match (scheme.ends_with('s'), &tls) {
-            (true, None) => return Err(cannot(&"TLS needs a certificate and its key")),
-            (false, Some(_)) => return Err(cannot(&"a certificate needs a parleys:// or https:// URL")),
-            _ => {}
+        let (socket, origin, endpoint) = open(url, tls.is_some()).await?;
+        let life = Life::default();
+        match &endpoint {
+            Some(endpoint) => {
+                Door::open(Site(HttpService::new(self, endpoint, life.tasks.clone())), socket, tls, &life)
+            }
+            None => Door::open(self.clone(), socket, tls, &life),
         }
-        let port = uri.port_u16().unwrap_or(if tls.is_some() { 443 } else { 80 });
-        let socket = bind(host.trim_matches(['[', ']']), port).await.map_err(|error| cannot(&error))?;
-        let port = socket.local_addr().map_err(|error| cannot(&error))?.port();
-
-        let (life, endpoint) = (Life::default(), scheme.starts_with("http").then(|| uri.path()));
-        let http = endpoint.map(|endpoint| HttpService::new(self, endpoint, life.tasks.clone()));
-        life.tasks.spawn(Arc::new(Door { server: self.clone(), http, tls, life: life.clone() }).accept(socket));
-        Ok(Listener { url: format!("{scheme}://{host}:{port}{}", endpoint.unwrap_or_default()), life })
+        Ok(Listener { url: origin + &endpoint.unwrap_or_default(), life })
     }
+}
+
+impl Listener {
+    /// Serves any tower service at an `http://` or `https://` origin, under the same limits as a Parley service. `tls` is
+    /// the PEM files of a certificate chain and its key. Each request has its peer's `SocketAddr` as an extension.
+    pub async fn http<S, B>(origin: &str, tls: Option<(&Path, &Path)>, service: S) -> Result<Self>
+    where
+        S: Service<Request<Incoming>, Response = Response<B>, Error = Infallible, Future: Send>
+            + Clone
+            + Send
+            + Sync
+            + 'static,
+        B: Body<Data: Send, Error: Into<Failure>> + Send + 'static,
+    {
+        let tls = tls.map(|(certificate, key)| tls::server(certificate, key)).transpose()?;
+        let ((socket, url, _), life) = (open(origin, tls.is_some()).await?, Life::default());
+        Door::open(Site(service), socket, tls.map(|config| Arc::new(config).into()), &life);
+        Ok(Self { url, life })
+    }
+}
+
+/// The socket for a URL, its origin with the port that it was given, and its path if it is HTTP.
+async fn open(url: &str, has_tls: bool) -> Result<(TcpListener, String, Option<String>)> {
+    let cannot = |why: &dyn std::fmt::Display| Error::new(format_args!("cannot listen at {url}: {why}"));
+    let uri: Uri = match url.parse()? {
+        Address::Stdio { .. } => return Err(cannot(&"a service's own input and output are just `stdio:`")),
+        address => address.to_string().parse().map_err(|error| cannot(&error))?,
+    };
+    let (scheme, host) = (uri.scheme_str().unwrap_or_default(), uri.host().unwrap_or_default());
+    match (scheme.ends_with('s'), has_tls) {
+        (true, false) => return Err(cannot(&"TLS needs a certificate and its key")),
+        (false, true) => return Err(cannot(&"a certificate needs a parleys:// or https:// URL")),
+        _ => {}
+    }
+    let port = uri.port_u16().unwrap_or(if has_tls { 443 } else { 80 });
+    let socket = bind(host.trim_matches(['[', ']']), port).await.map_err(|error| cannot(&error))?;
+    let port = socket.local_addr().map_err(|error| cannot(&error))?.port();
+    Ok((socket, format!("{scheme}://{host}:{port}"), scheme.starts_with("http").then(|| uri.path().into())))
 }
 
 /// Binds with a backlog that has room for every connection allowed, which the default has not.
@@ -145,22 +177,25 @@ async fn bind(host: &str, port: u16) -> io::Result<TcpListener> {
 }
 
 /// How the connections to one socket are served.
-struct Door {
-    server: Server,
-    http: Option<HttpService>,
+struct Door<S> {
+    speaker: S,
     tls: Option<TlsAcceptor>,
     life: Life,
 }
 
-impl Door {
+impl<S: Speaker> Door<S> {
+    fn open(speaker: S, socket: TcpListener, tls: Option<TlsAcceptor>, life: &Life) {
+        life.tasks.spawn(Arc::new(Self { speaker, tls, life: life.clone() }).accept(socket));
+    }
+
     async fn accept(self: Arc<Self>, socket: TcpListener) {
         let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         while let Some(accepted) = self.life.stop.run_until_cancelled(socket.accept()).await {
             match (accepted, places.clone().try_acquire_owned()) {
-                (Ok((connection, _)), Ok(place)) => {
+                (Ok((connection, peer)), Ok(place)) => {
                     let door = self.clone();
                     self.life.tasks.spawn(async move {
-                        door.greet(connection).await;
+                        door.greet(connection, peer).await;
                         drop(place);
                     });
                 }
@@ -174,27 +209,57 @@ impl Door {
         }
     }
 
-    async fn greet(&self, connection: TcpStream) {
+    async fn greet(&self, connection: TcpStream, peer: SocketAddr) {
         let _ = connection.set_nodelay(true);
-        let Some(tls) = &self.tls else { return self.serve(connection).await };
+        let Some(tls) = &self.tls else { return self.speaker.serve(&self.life, connection, peer).await };
         let handshake = self.life.stop.run_until_cancelled(timeout(TRANSFER, tls.accept(connection)));
         if let Some(Ok(Ok(connection))) = handshake.await {
-            self.serve(connection).await;
+            self.speaker.serve(&self.life, connection, peer).await;
         }
     }
+}
 
-    async fn serve(&self, connection: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
-        let Some(http) = &self.http else {
-            let (input, output) = tokio::io::split(connection);
-            return stream::serve(&self.server, &self.life, input, output, IDLE).await;
-        };
+trait Connection: AsyncRead + AsyncWrite + Unpin + Send + 'static {}
+
+impl<C: AsyncRead + AsyncWrite + Unpin + Send + 'static> Connection for C {}
+
+/// What is spoken on a connection.
+trait Speaker: Send + Sync + 'static {
+    fn serve(&self, life: &Life, connection: impl Connection, peer: SocketAddr) -> impl Future<Output = ()> + Send;
+}
+
+impl Speaker for Server {
+    async fn serve(&self, life: &Life, connection: impl Connection, _: SocketAddr) {
+        let (input, output) = tokio::io::split(connection);
+        stream::serve(self, life, input, output, IDLE).await;
+    }
+}
+
+/// HTTP, answered by a tower service.
+struct Site<S>(S);
+
+impl<S, B> Speaker for Site<S>
+where
+    S: Service<Request<Incoming>, Response = Response<B>, Error = Infallible, Future: Send>
+        + Clone
+        + Send
+        + Sync
+        + 'static,
+    B: Body<Data: Send, Error: Into<Failure>> + Send + 'static,
+{
+    async fn serve(&self, life: &Life, connection: impl Connection, peer: SocketAddr) {
         let mut connection = TimeoutWriter::new(connection);
         connection.set_timeout(Some(TRANSFER));
         let mut settings = http1::Builder::new();
         settings.timer(TokioTimer::new()).header_read_timeout(TRANSFER).half_close(true);
-        let (connection, service) = (TokioIo::new(Box::pin(connection)), TowerToHyperService::new(http.clone()));
+        let inner = TowerToHyperService::new(self.0.clone());
+        let service = service_fn(move |mut request: Request<Incoming>| {
+            request.extensions_mut().insert(peer);
+            inner.call(request)
+        });
+        let connection = TokioIo::new(Box::pin(connection));
         let mut serving = pin!(settings.serve_connection(connection, service));
-        if self.life.stop.run_until_cancelled(serving.as_mut()).await.is_none() {
+        if life.stop.run_until_cancelled(serving.as_mut()).await.is_none() {
             serving.as_mut().graceful_shutdown();
             let _ = serving.await;
         }

@@ -42,6 +42,7 @@ fn yaml(text: &str) -> Result<Value> {
         leading_zero_numbers_as_strings: true,
         allow_numeric_underscores: false,
         non_finite_float_policy: NonFiniteFloatPolicy::AsString,
+        null_as_string: true,
         with_snippet: false,
         alias_limits: alias_limits! {
             max_total_replayed_events: (text.len() * ALIASED_VALUES_PER_BYTE).min(MAX_ALIASED_VALUES),

@@ -1,10 +1,16 @@
 //! The suites, in the order that they run. Each is one file with a function `run`.
 
 mod c;
+mod console;
 mod firmware;
+mod gates;
 mod git_dependency;
+mod interop;
 mod kotlin;
+mod mcp;
 pub(crate) mod npm;
+mod oidc;
+mod openapi;
 mod postgres;
 mod python;
 mod python_install;
@@ -19,11 +25,17 @@ use crate::steps::Step;
 pub(crate) const ALL: &[Step] = &[
     Step { name: "rust", run: rust::run },
     Step { name: "postgres", run: postgres::run },
+    Step { name: "oidc", run: oidc::run },
+    Step { name: "openapi", run: openapi::run },
     Step { name: "vectors", run: vectors::run },
     Step { name: "schemas", run: schemas::run },
     Step { name: "python", run: python::run },
     Step { name: "python-install", run: python_install::run },
     Step { name: "npm", run: npm::run },
+    Step { name: "interop", run: interop::run },
+    Step { name: "mcp", run: mcp::run },
+    Step { name: "gates", run: gates::run },
+    Step { name: "console", run: console::run },
     Step { name: "c", run: c::run },
     Step { name: "kotlin", run: kotlin::run },
     Step { name: "firmware", run: firmware::run },

@@ -1,0 +1,7 @@
+//! The authority's rules and the agent's link to it, on memory stores with a fake clock.
+
+mod answers;
+mod audit;
+mod controls;
+mod linked;
+mod rig;

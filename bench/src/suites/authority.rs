@@ -1,0 +1,150 @@
+//! Whether a guarded commit and a verification answer slow down as an authority's SQLite store grows.
+
+use std::rc::Rc;
+
+use anyhow::{Result, anyhow, ensure};
+use parley_protocol::{Action, Caveat, Grant, Money, Risk, SecretKey, Store, json};
+use parley_protocol_authority::{Authority, Control, Desk};
+use parley_protocol_host::{Driver, drive, now};
+use parley_protocol_machines::ledger::{AuditEntry, Credentials};
+use parley_protocol_machines::link::{Question, Topic};
+use parley_protocol_machines::store::{Batch, Keep, Read, Write};
+use parley_protocol_machines::{Fault, Guard, Io};
+use tempfile::TempDir;
+use tokio::runtime::{Builder, Runtime};
+
+use crate::clock::CpuClock;
+use crate::harness::{Case, interleave, print_header, verdict};
+
+/// How many of the agents act. They are spread evenly over all of them.
+const ACTIVE: usize = 100;
+const PIECE: usize = 10_000;
+
+fn key(number: usize) -> SecretKey {
+    let mut seed = [7; 32];
+    seed[..8].copy_from_slice(&number.to_le_bytes());
+    SecretKey::from_seed(seed)
+}
+
+struct Records {
+    store: Store,
+    authority: Authority,
+    guard: Guard,
+    active: Vec<Grant>,
+}
+
+pub fn run() -> Result<()> {
+    let (runtime, folder) = (Rc::new(Builder::new_current_thread().enable_all().build()?), TempDir::new()?);
+    let mut cases = Vec::new();
+    for (agents, entries) in [(100, 100), (100_000, 1_000_000)] {
+        let store = runtime
+            .block_on(Store::open(folder.path().join(format!("{agents}.db"))))
+            .map_err(|error| anyhow!("{error}"))?;
+        let records = Rc::new(runtime.block_on(fill(store, agents, entries))?);
+        cases.push(case("Guarded commit", &runtime, &records, async |records, grant| records.commit(grant).await));
+        cases.push(case("Answer about an action", &runtime, &records, async |records, grant| {
+            records.answer(grant).await
+        }));
+    }
+    let timings = interleave(cases);
+    print_header(&["Case", "100 of each, µs", "100,000 agents and 1,000,000 entries, µs", "Ratio", "Target 1.2"]);
+    for (small, large) in timings[..2].iter().zip(&timings[2..]) {
+        let ratio = large.over(small);
+        println!(
+            "| {} | {:.0} | {:.0} | {ratio:.2} | {} |",
+            small.name,
+            small.micros(),
+            large.micros(),
+            verdict(ratio <= 1.2)
+        );
+    }
+    Ok(())
+}
+
+/// The store works on threads of its own, so the whole process is timed.
+fn case(
+    name: &str,
+    runtime: &Rc<Runtime>,
+    records: &Rc<Records>,
+    job: impl AsyncFn(&Records, &Grant) -> bool + 'static,
+) -> Case {
+    let (runtime, records, mut places) = (runtime.clone(), records.clone(), (0..ACTIVE).cycle());
+    Case::external(name, ACTIVE, move |times| {
+        CpuClock::THIS_PROCESS.time(|| {
+            for place in places.by_ref().take(times) {
+                assert!(runtime.block_on(job(&records, &records.active[place])), "it should be allowed");
+            }
+        })
+    })
+}
+
+/// All the agents and entries are one person's. The controls run on a memory store, whose rows are then copied in bulk.
+async fn fill(store: Store, agents: usize, entries: usize) -> Result<Records> {
+    let (authority, person, memory) = (Authority::new(key(usize::MAX)), key(usize::MAX - 1), Store::memory());
+    let (own, desk) = (&authority, Desk::local(&authority, person.public_key()));
+    let enrol = |io: Io| {
+        let person = &person;
+        async move {
+            own.vouch(&io, person.public_key(), true).await?;
+            let mut active = Vec::new();
+            for number in 0..agents {
+                let (agent, total) = (key(number), Caveat::spend(Money::new(1 << 40, "USD")));
+                let grant = [Grant::issue(person, agent.public_key(), [total], now(), "n")?];
+                desk.signing(person)
+                    .control(&io, &Control::Grant { replace: true, restore: Vec::new() }, &grant)
+                    .await?;
+                desk.signing(&agent).introduce(&io, &grant[0]).await?;
+                active.extend(grant.into_iter().filter(|_| number % (agents / ACTIVE) == 0));
+            }
+            Ok::<_, Fault>(active)
+        }
+    };
+    let active = drive(&memory, enrol).await?;
+    let apply = async |batch: Batch| {
+        ensure!(store.apply(&batch).await.map_err(|error| anyhow!("{error}"))?, "the store refused a batch");
+        Ok(())
+    };
+    let rows = memory.read(&Read::Range { prefix: String::new(), after: None, limit: u32::MAX }).await;
+    for piece in rows.map_err(|error| anyhow!("{error}"))?.chunks(PIECE) {
+        apply(piece.iter().map(|row| Write::put(row.key.clone(), row.value.clone(), Keep::Indefinitely)).into())
+            .await?;
+    }
+    let keys: Vec<_> = (0..agents).map(|number| key(number).public_key()).collect();
+    for start in (0..entries).step_by(PIECE) {
+        let entry = |number: usize| {
+            let mut entry = AuditEntry::new("allowed", person.public_key(), now());
+            (entry.agent, entry.summary) = (Some(keys[number % agents]), Some("Order 2 x Ceylon 250 g".into()));
+            entry.to_log()
+        };
+        apply(Batch {
+            writes: Vec::new(),
+            log: (start..entries.min(start + PIECE)).map(entry).collect::<Result<_, _>>()?,
+        })
+        .await?;
+    }
+    let trust = json::Object::new().with("trust", vec![person.public_key().to_string()]);
+    Ok(Records { store, authority, guard: Guard::new(json::from_value(&trust.into())?)?, active })
+}
+
+fn order(hash: String) -> Action {
+    Action::commit("shop.example", "shop.order", hash, Risk::Low).cost(Money::new(100, "USD"))
+}
+
+impl Records {
+    async fn commit(&self, grant: &Grant) -> bool {
+        let mut shown = Credentials::default();
+        shown.grants.push(grant.to_string());
+        let work = |io: Io| async move {
+            self.guard.run_for(&io, &shown, Some(grant.holder()), order(io.random_id("", 43))).await
+        };
+        Driver::new(&self.store).handler(|_| async { Ok(json::Value::Null) }).run(work).await.fault.is_none()
+    }
+
+    async fn answer(&self, grant: &Grant) -> bool {
+        let (desk, mut question) = (Desk::local(&self.authority, grant.principal()), Question::new(Topic::Action));
+        (question.agent, question.action) = (Some(grant.holder()), Some(order(String::new())));
+        drive(&self.store, |io| async move { desk.verify(&io, &question).await })
+            .await
+            .is_ok_and(|answer| answer.positive)
+    }
+}

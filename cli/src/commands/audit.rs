@@ -1,0 +1,225 @@
+//! `parley audit`: list the log, export it, and verify an export.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal as _, Read as _, Write as _};
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Subcommand, value_parser};
+use parley_protocol::{Home, PublicKey};
+use parley_protocol_authority::audit::{Exporting, Filter, MAX_LINE_BYTES, Numbered, Verifier};
+use parley_protocol_host::{drive, now};
+use parley_protocol_machines::link::Link;
+use parley_protocol_policy::parse_duration;
+
+use super::status::time;
+use crate::exit::{Failure, Outcome, Status};
+use crate::office::{self, Office};
+use crate::output::{Output, unless_reader_left};
+use crate::{home, terminal};
+
+#[derive(Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub(crate) struct Audit {
+    #[command(subcommand)]
+    command: Option<Command>,
+
+    #[command(flatten)]
+    log: Log,
+
+    /// Only this agent's entries, by its key or name
+    #[arg(long)]
+    agent: Option<String>,
+
+    /// Only at this service
+    #[arg(long, visible_alias = "svc", value_name = "ID")]
+    service: Option<String>,
+
+    /// Only these events, such as denied or paused
+    #[arg(long, value_delimiter = ',')]
+    event: Vec<String>,
+
+    /// Only from this time on: how long ago, like 2h, or a UTC day or time, like 2026-12-01
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    since: Option<i64>,
+
+    /// Only before this time
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    until: Option<i64>,
+
+    /// How many of the latest to show
+    #[arg(long, short = 'n', default_value_t = 50, value_parser = value_parser!(u32).range(1..))]
+    limit: u32,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the whole log as JSON lines, sealed by the authority
+    Export(Log),
+    /// Check an export offline
+    Verify {
+        /// The export, or - for standard input
+        file: PathBuf,
+        /// The key of the authority that sealed it, if not this home's or the linked one
+        #[arg(long, value_name = "KEY")]
+        authority: Option<PublicKey>,
+    },
+}
+
+#[derive(Args)]
+struct Log {
+    /// Read this home's store, not the linked authority
+    #[arg(long)]
+    local: bool,
+
+    /// Read the log of a key that you had before
+    #[arg(long, value_name = "KEY")]
+    former: Option<PublicKey>,
+}
+
+impl Audit {
+    pub(crate) async fn run(self, output: Output) -> Outcome {
+        match &self.command {
+            None => self.list(output).await,
+            Some(Command::Export(log)) => export(log).await,
+            Some(Command::Verify { file, authority }) => verify(file, *authority, output).await,
+        }
+    }
+
+    async fn list(self, output: Output) -> Outcome {
+        let office = Office::open().await?;
+        let (desk, mut filter) =
+            (office.reading(self.log.local)?, Filter::of(self.log.former.unwrap_or(office.principal)));
+        if self.agent.is_some() {
+            filter.agent = Some(office.agent(self.agent.as_deref()).await?);
+        }
+        filter.events = self.event.iter().map(|event| event.trim().to_lowercase()).collect();
+        (filter.service, filter.since, filter.until) = (self.service, self.since, self.until);
+        let mut entries = Vec::new();
+        while let wanted @ 1.. = self.limit - entries.len() as u32 {
+            filter.limit = Some(wanted);
+            let asked = &filter;
+            let page = office.run(|io| async move { desk.audit(&io, asked).await }).await?;
+            entries.extend(page.entries.into_iter().take(wanted as usize));
+            let Some(next) = page.next else { break };
+            filter.before = Some(next);
+        }
+        entries.reverse();
+        output.print_list(
+            &entries,
+            terminal::lines(&entries.iter().map(line).collect::<Vec<_>>()),
+            "No entry matches.",
+        )?;
+        Ok(Status::Done)
+    }
+}
+
+fn line(Numbered { n, entry, .. }: &Numbered) -> String {
+    let is_refusal = matches!(&*entry.event, "denied" | "approval_required");
+    let parts = [
+        entry.agent.map(|agent| format!("{:.16}…", agent.to_string())),
+        entry.service.clone(),
+        entry.capability.clone(),
+        entry.detail.get("permission").and_then(|id| id.as_str()).map(Into::into),
+        entry.cost.as_ref().map(ToString::to_string),
+        entry.summary.as_ref().map(|summary| format!("{summary:.80}")),
+        entry.message.as_ref().filter(|_| is_refusal).map(|why| format!("({why})")),
+    ];
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    format!("{n:>5}  {}  {:<18} {}", time(entry.at), entry.event, parts.join("  ")).trim_end().into()
+}
+
+/// Each line is verified on its way out, so a log that has been tampered with fails here already.
+async fn export(log: &Log) -> Outcome {
+    let office = Office::open().await?;
+    let (desk, principal) = (office.reading(log.local)?, log.former.unwrap_or(office.principal));
+    let (mut verifier, mut progress) = (Verifier::new(vec![desk.authority()]), Progress::default());
+    let (mut next, mut flaw) = (Some(0), None);
+    while let Some(after) = next {
+        let chunk = office.run(|io| async move { desk.export(&io, &Exporting { principal, after }).await }).await?;
+        flaw = flaw.or_else(|| chunk.lines.split_inclusive('\n').find_map(|line| verifier.line(line.as_bytes()).err()));
+        if let Err(error) = io::stdout().write_all(chunk.lines.as_bytes()) {
+            return Ok(unless_reader_left(Err(error)).map(|()| Status::Done)?);
+        }
+        progress.show(after);
+        next = chunk.next;
+    }
+    drop(progress);
+    let summary = flaw.map_or_else(|| verifier.finish(), Err);
+    let summary =
+        summary.map_err(|error| Failure::failed(format_args!("the log does not match its checkpoints: {error}")))?;
+    terminal::note(format_args!("{} entries, sealed by {}", summary.entries, summary.authority));
+    Ok(Status::Done)
+}
+
+async fn verify(file: &Path, authority: Option<PublicKey>, output: Output) -> Outcome {
+    let unreadable = |error: io::Error| Failure::bad_input(format_args!("cannot read {}: {error}", file.display()));
+    let invalid = |error| Failure::failed(format_args!("NOT VALID: {error}"));
+    let trusted = match authority {
+        Some(key) => vec![key],
+        None => known_authorities().await?,
+    };
+    let mut source: Box<dyn BufRead> = if file == "-" {
+        Box::new(io::stdin().lock())
+    } else {
+        Box::new(BufReader::new(File::open(file).map_err(unreadable)?))
+    };
+    let (mut verifier, mut progress, mut line) = (Verifier::new(trusted), Progress::default(), Vec::new());
+    while source.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line).map_err(unreadable)? > 0 {
+        verifier.line(&line).map_err(invalid)?;
+        progress.show(verifier.entries());
+        line.clear();
+    }
+    drop(progress);
+    let summary = verifier.finish().map_err(invalid)?;
+    let (entries, sealed) = (summary.entries, time(summary.sealed));
+    let text =
+        format!("valid: {entries} entries of {}\nsealed by {} at {sealed}", summary.principal, summary.authority);
+    output.print(&summary, text)?;
+    Ok(Status::Done)
+}
+
+async fn known_authorities() -> Outcome<Vec<PublicKey>> {
+    let home = Home::locate()?;
+    let link = drive(&home::store_if_used(&home).await?, |io| async move { Link::current(&io).await }).await?;
+    let own = Some(office::key_path(&home))
+        .filter(|path| path.exists())
+        .map(|path| office::signing_key(&path))
+        .transpose()?;
+    let known: Vec<_> = own.map(|key| key.public_key()).into_iter().chain(link.map(|link| link.authority)).collect();
+    if known.is_empty() {
+        return Err(Failure::bad_input("anyone can seal a log, so say whose seal it must have, with --authority KEY"));
+    }
+    Ok(known)
+}
+
+/// A count on standard error, which a terminal overwrites in place.
+#[derive(Default)]
+struct Progress {
+    shown: i64,
+}
+
+impl Progress {
+    fn show(&mut self, entries: i64) {
+        if entries >= self.shown + 50_000 {
+            self.shown = entries;
+            let _ = write!(io::stderr(), "{entries} entries…{}", if io::stderr().is_terminal() { '\r' } else { '\n' });
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if self.shown > 0 && io::stderr().is_terminal() {
+            terminal::note("");
+        }
+    }
+}
+
+fn moment(text: &str) -> Result<i64, &'static str> {
+    let text = text.trim();
+    let in_utc = || jiff::tz::Offset::UTC.to_timestamp(text.parse()?);
+    let exact = text.parse::<jiff::Timestamp>().or_else(|_| in_utc()).map(|moment| moment.as_second());
+    exact
+        .or_else(|_| parse_duration(text).map(|ago| now() - ago))
+        .map_err(|_| "write it like 2h, 2026-12-01 or 2026-12-01T09:00Z")
+}

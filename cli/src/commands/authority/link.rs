@@ -1,0 +1,114 @@
+//! `parley authority use`.
+
+use clap::Args;
+use parley_protocol::{Grant, Home, PublicKey};
+use parley_protocol_authority::{AgentStatus, Control, Desk, Level, State};
+use parley_protocol_host::{Connections, Driver, drive};
+use parley_protocol_machines::link::Link;
+
+use crate::commands::agents::live_grants;
+use crate::exit::{Failure, Outcome};
+use crate::office::Office;
+use crate::output::Output;
+use crate::principal::Principal;
+use crate::{home, terminal};
+
+#[derive(Args)]
+pub(super) struct Use {
+    /// The authority's URL
+    url: String,
+
+    /// The key that it must have. Without this, the one that it gives is pinned
+    #[arg(long)]
+    key: Option<PublicKey>,
+}
+
+impl Use {
+    pub(super) async fn run(self, output: Output) -> Outcome<()> {
+        let (store, connections) = (home::store(&Home::locate()?).await?, Connections::new());
+        let (url, key) = (&self.url, self.key);
+        let find = |io| async move {
+            Ok::<_, parley_protocol::Fault>((Link::discover(&io, url, key).await?, Link::current(&io).await?))
+        };
+        let (link, earlier) = &Driver::new(&store).connections(&connections).run(find).await?;
+        if let Some(earlier) =
+            earlier.as_ref().filter(|it| key.is_none() && it.url == link.url && it.authority != link.authority)
+        {
+            return Err(Failure::failed(format_args!(
+                "this authority had the key {}, and now has {}; if you expected that, name the new one with --key",
+                earlier.authority, link.authority
+            )));
+        }
+        if link.url.starts_with("http://")
+            && !["localhost", "127.0.0.1", "[::1]"].iter().any(|host| link.url[7..].starts_with(host))
+        {
+            terminal::warn("warning: this link is not encrypted, so others on the network can read your records");
+        }
+        // A home that has only an agent needs nothing but the way there.
+        let level = if Principal::locate()?.key_path().exists() {
+            Some(enrol(&Office::open().await?, link).await?)
+        } else {
+            None
+        };
+        drive(&store, |io| async move { link.save(&io).await }).await?;
+        output.print(link, format_args!("linked to {} at {}", link.authority, link.url))?;
+        if level == Some(Level::Unverified) {
+            terminal::note(
+                "You are unverified there, so nothing can be bought. Run `parley authority login`, or ask its operator to vouch for you.",
+            );
+        }
+        if level.is_some() {
+            terminal::note("Only new grants name this authority. Run `parley grant` again for each agent.");
+        }
+        Ok(())
+    }
+}
+
+/// Makes the person known at the authority, with the agents and the stops that this home has and it has not.
+async fn enrol(office: &Office, link: &Link) -> Outcome<Level> {
+    let (here, there) = (office.local(), Desk::linked(link, office.principal).signing(office.key()?));
+    let send = async |control: Control, grants: &[Grant]| {
+        office.run(|io| async move { there.control(&io, &control, grants).await }).await
+    };
+    send(Control::Enrol {}, &[]).await?;
+    let ours = office.run(|io| async move { here.status(&io).await }).await?;
+    let theirs = office.run(|io| async move { there.status(&io).await }).await?;
+    let has_primary = theirs.agents.iter().any(|agent| agent.primary);
+    for agent in &ours.agents {
+        if theirs.agents.iter().any(|known| known.agent == agent.agent) {
+            continue;
+        }
+        if agent.depth == 0 && agent.state < State::Revoked {
+            let (key, name, primary) = (agent.agent, agent.name.clone(), agent.primary && !has_primary);
+            send(Control::Create { agent: key, name, primary }, &[]).await?;
+            let grants = live_grants(office, here, key).await?;
+            if !grants.is_empty() {
+                send(Control::Grant { replace: false, restore: Vec::new() }, &grants).await?;
+            }
+            let recorded = agent.grants.iter().filter(|grant| grants.iter().any(|live| live.id() == grant.id));
+            for revoked in recorded.flat_map(|grant| &grant.permissions).filter(|permission| permission.revoked) {
+                send(Control::RevokePermission { agent: key, permission: revoked.id.clone() }, &[]).await?;
+            }
+        }
+        for stop in stops(agent) {
+            send(stop, &[]).await?;
+        }
+    }
+    for service in ours.disconnected.into_iter().filter(|service| !theirs.disconnected.contains(service)) {
+        send(Control::Disconnect { service }, &[]).await?;
+    }
+    if theirs.payments && !ours.payments {
+        send(Control::Payments { enabled: false }, &[]).await?;
+    }
+    Ok(theirs.identity.level)
+}
+
+fn stops(status: &AgentStatus) -> impl Iterator<Item = Control> {
+    let (agent, compromised) = (status.agent, status.state == State::Compromised);
+    let stops = [
+        status.paused.then_some(Control::Pause { agent }),
+        status.restricted.then_some(Control::Restrict { agent }),
+        status.revoked.then_some(Control::Revoke { agent, compromised }),
+    ];
+    stops.into_iter().flatten()
+}

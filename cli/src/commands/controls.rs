@@ -1,0 +1,157 @@
+//! The switches: `parley pause`, `resume`, `revoke` and the rest.
+
+use clap::{Args, Subcommand, ValueEnum};
+use parley_protocol::lens::printable;
+use parley_protocol::{Grant, json};
+use parley_protocol_authority::{Control, State};
+
+use crate::exit::{Failure, Outcome, Status};
+use crate::office::Office;
+use crate::output::Output;
+use crate::{input, terminal};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Stop an agent, and all below it, until you resume it
+    Pause(Target),
+    /// Lift a pause or, if there is none, a restriction
+    Resume(Target),
+    /// Make an agent ask before every commit
+    Restrict(Target),
+    /// Lift that
+    Unrestrict(Target),
+    /// Stop an agent for good
+    Revoke(Revoke),
+    /// Take one permission away; it stays revoked in the agent's later grants
+    RevokePermission {
+        /// Its id, as `parley status` lists it
+        permission: String,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Bar all your agents from a service
+    Disconnect {
+        /// The service's id
+        service: String,
+    },
+    /// Let them use it again
+    Reconnect {
+        /// The service's id
+        service: String,
+    },
+    /// Turn all purchases off or on
+    Payments { switch: Switch },
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum Switch {
+    Off,
+    On,
+}
+
+#[derive(Args)]
+pub(crate) struct Target {
+    /// An agent's key or name; by default, this home's agent
+    agent: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Revoke {
+    #[command(flatten)]
+    target: Target,
+
+    /// Also tell whoever asks that its key is in other hands
+    #[arg(long)]
+    compromised: bool,
+
+    /// Revoke only this grant, and all delegated from it. An agent can do so for a delegation of its own
+    #[arg(long, value_name = "TOKEN", conflicts_with_all = ["agent", "compromised"])]
+    grant: Option<String>,
+
+    /// Do not ask for confirmation
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Command {
+    pub(crate) async fn run(self, output: Output) -> Outcome {
+        if let Self::Revoke(Revoke { grant: Some(token), yes, .. }) = &self {
+            return revoke_grant(&input::token(token)?.parse()?, *yes, output).await;
+        }
+        let office = Office::open().await?;
+        let agent = async |target: Target| office.agent(target.agent.as_deref()).await;
+        let control = match self {
+            Self::Pause(target) => Control::Pause { agent: agent(target).await? },
+            Self::Resume(target) => Control::Resume { agent: agent(target).await? },
+            Self::Restrict(target) => Control::Restrict { agent: agent(target).await? },
+            Self::Unrestrict(target) => Control::Unrestrict { agent: agent(target).await? },
+            Self::Revoke(Revoke { target, compromised, yes, .. }) => {
+                let agent = agent(target).await?;
+                confirm(&format!("{agent} and every agent below it will be stopped for good."), yes)?;
+                Control::Revoke { agent, compromised }
+            }
+            Self::RevokePermission { permission, target } => {
+                Control::RevokePermission { agent: agent(target).await?, permission: permission.trim().into() }
+            }
+            Self::Disconnect { service } => Control::Disconnect { service: service_id(&service)? },
+            Self::Reconnect { service } => Control::Reconnect { service: service_id(&service)? },
+            Self::Payments { switch } => Control::Payments { enabled: switch == Switch::On },
+        };
+        let mut outcome = office.control(office.key()?, &control, &[]).await?;
+        if let (&Control::Resume { agent }, Some(State::Restricted)) = (&control, outcome.state) {
+            match outcome.changed {
+                true => terminal::note("It is still restricted. `parley unrestrict` lifts that."),
+                false => outcome = office.control(office.key()?, &Control::Unrestrict { agent }, &[]).await?,
+            }
+        }
+        report(&control, outcome, output)?;
+        if control.takes_away() {
+            office.note_reach();
+        }
+        Ok(Status::Done)
+    }
+}
+
+async fn revoke_grant(grant: &Grant, yes: bool, output: Output) -> Outcome {
+    let office = Office::of(grant.principal()).await?;
+    confirm(
+        &format!(
+            "The grant {} to {}, and all delegated from it, will be revoked for good.",
+            grant.chain_id(),
+            grant.holder()
+        ),
+        yes,
+    )?;
+    let signer = grant.blocks().next_back().map(|block| block.signer());
+    let own = office.own_agent()?.filter(|own| Some(own.public_key()) == signer);
+    let (control, key) = (Control::RevokeGrant {}, own.as_ref().map_or_else(|| office.key(), Ok)?);
+    report(&control, office.control(key, &control, std::slice::from_ref(grant)).await?, output)?;
+    office.note_reach();
+    Ok(Status::Done)
+}
+
+fn confirm(details: &str, yes: bool) -> Outcome<()> {
+    terminal::confirm(details, "Revoke?", yes)?.then_some(()).ok_or_else(|| Failure::failed("nothing was revoked"))
+}
+
+/// Grants name services by id, so barring a URL would bar nothing.
+fn service_id(named: &str) -> Outcome<String> {
+    if named.contains("://") {
+        return Err(Failure::bad_input("give the service's id, not its URL; `parley services` lists them"));
+    }
+    Ok(named.trim().into())
+}
+
+fn report(control: &Control, outcome: parley_protocol_authority::Outcome, output: Output) -> Outcome<()> {
+    let state = outcome.state.map(|state| state.to_string()).unwrap_or_default();
+    let text = match control {
+        Control::RevokePermission { agent, permission } => format!("{agent} no longer has the permission {permission}"),
+        Control::Disconnect { service } => format!("{service} is disconnected"),
+        Control::Reconnect { service } => format!("{service} is connected"),
+        Control::Payments { enabled } => format!("payments are {}", if *enabled { "on" } else { "off" }),
+        _ => control.agent().map_or("the grant is revoked".into(), |agent| format!("{agent} is {state}")),
+    };
+    let fields = [json::to_value(control)?, json::to_value(&outcome)?];
+    let data: json::Object = fields.iter().flat_map(json::Value::as_object).flat_map(|fields| fields.clone()).collect();
+    output.print(&data, format_args!("{}{}", printable(&text), if outcome.changed { "" } else { " (no change)" }))
+}

@@ -1,0 +1,132 @@
+//! `parley openapi`: a REST API as a service.
+
+use std::path::{Path, PathBuf};
+use std::pin::pin;
+
+use clap::Args;
+use futures_util::FutureExt as _;
+use futures_util::future::join_all;
+use parley_protocol::openapi::{Options, Spec, adapt, load_openapi, load_preset};
+use parley_protocol::{Kind, Listener, Service};
+use parley_protocol_machines::TCP_PORT;
+use serde::Serialize;
+
+use crate::exit::{Failure, Outcome, Status};
+use crate::home::StoreFlag;
+use crate::output::Output;
+use crate::{input, server, terminal};
+
+#[derive(Args)]
+pub(crate) struct OpenApi {
+    /// An OpenAPI 3 or Swagger 2 document, in JSON or YAML: a file, a URL or -
+    #[arg(required_unless_present = "preset")]
+    spec: Option<PathBuf>,
+
+    /// Offer a chosen part of an API: github, petstore or a file of yours
+    #[arg(long, value_name = "NAME|FILE")]
+    preset: Option<PathBuf>,
+
+    /// Where the API is, if not at the spec's first server
+    #[arg(long, value_name = "URL")]
+    base: Option<String>,
+
+    /// Send this with every request. The model never sees it
+    #[arg(long = "header", short = 'H', value_name = "NAME: VALUE")]
+    headers: Vec<String>,
+
+    /// The service's id, if not the API's host
+    #[arg(long)]
+    id: Option<String>,
+
+    /// What the capabilities' names start with, if not the first two words of the title
+    #[arg(long, value_name = "NAME")]
+    prefix: Option<String>,
+
+    /// How long the API may take over a request [default: 30]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<u32>,
+
+    /// The port; 0 takes a free one
+    #[arg(long, default_value_t = TCP_PORT)]
+    port: u16,
+
+    /// Serve HTTP too, at /parley on this port
+    #[arg(long, value_name = "PORT")]
+    http: Option<u16>,
+
+    /// The address to listen at
+    #[arg(long, default_value = "127.0.0.1")]
+    host: String,
+
+    #[command(flatten)]
+    store: StoreFlag,
+}
+
+#[derive(Serialize)]
+struct Serving {
+    id: String,
+    ask: usize,
+    intent: usize,
+    base: String,
+    urls: Vec<String>,
+    skipped: Vec<String>,
+}
+
+impl OpenApi {
+    pub(crate) async fn run(self, output: Output) -> Outcome {
+        let options = self.options()?;
+        let adapter = adapt(&self.spec().await?, options)?;
+        let (config, base, skipped) = (adapter.config(), adapter.base_url(), adapter.skipped().to_vec());
+        let (id, count) = (config.id.clone(), config.capabilities.len());
+        let ask = config.capabilities.iter().filter(|capability| capability.kind == Kind::Ask).count();
+        let server = Service::from(adapter).store(self.store.open().await?).build().await?;
+
+        let host = self.host.trim_matches(['[', ']']);
+        let host = if host.contains(':') { format!("[{host}]") } else { host.into() };
+        let mut listeners = Vec::new();
+        for (scheme, port) in [("parley", self.port)].into_iter().chain(self.http.map(|port| ("http", port))) {
+            listeners.push(server.listen(&format!("{scheme}://{host}:{port}")).await.map_err(Failure::failed)?);
+        }
+        let urls = listeners.iter().map(|listener| listener.url().into()).collect();
+        let mut running = pin!(join_all(listeners.into_iter().map(Listener::run)).fuse());
+        // The first poll catches the signals, so whoever has read the addresses can send one.
+        if running.as_mut().now_or_never().is_none() {
+            Serving { id, ask, intent: count - ask, base, urls, skipped }.print(output)?;
+            server::warn_if_nobody_is_trusted()?;
+            running.await;
+        }
+        Ok(Status::Done)
+    }
+
+    fn options(&self) -> Outcome<Options> {
+        let mut options = Options::default();
+        (options.base_url, options.id, options.prefix) = (self.base.clone(), self.id.clone(), self.prefix.clone());
+        options.timeout = self.timeout;
+        for header in &self.headers {
+            // Not through clap, whose message would repeat the credential.
+            let (name, value) =
+                header.split_once(':').ok_or_else(|| Failure::bad_input("write --header as \"Name: value\""))?;
+            options = options.header(name, value);
+        }
+        Ok(options)
+    }
+
+    async fn spec(&self) -> Outcome<Spec> {
+        Ok(match (&self.preset, self.spec.as_deref()) {
+            (Some(preset), spec) => load_preset(preset, spec).await?,
+            (None, Some(spec)) if spec != "-" => load_openapi(spec).await?,
+            (None, _) => Spec::parse(input::text(Path::new("-"))?.as_bytes())?,
+        })
+    }
+}
+
+impl Serving {
+    fn print(&self, output: Output) -> Outcome<()> {
+        let Self { id, ask, intent, base, urls, skipped } = self;
+        let mut lines = vec![format!("✓ {id}: {} capabilities ({ask} ask, {intent} intent)", ask + intent)];
+        lines.extend(urls.iter().map(|url| format!("  {url} → {base}")));
+        output.print(self, terminal::lines(&lines))?;
+        skipped.iter().for_each(|line| terminal::warn(format_args!("skipped {line}")));
+        Ok(())
+    }
+}

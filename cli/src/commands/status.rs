@@ -1,0 +1,95 @@
+//! `parley status`.
+
+use clap::Args;
+use parley_protocol::Money;
+use parley_protocol_authority::{AgentStatus, Budget, GrantStatus, Level};
+use parley_protocol_host::now;
+
+use crate::exit::{Outcome, Status};
+use crate::office::Office;
+use crate::output::Output;
+use crate::terminal;
+
+#[derive(Args)]
+pub(crate) struct Show {
+    /// Show this home's store, not the linked authority
+    #[arg(long)]
+    local: bool,
+}
+
+impl Show {
+    pub(crate) async fn run(self, output: Output) -> Outcome {
+        let office = Office::open().await?;
+        let desk = office.reading(self.local)?;
+        let status = office.run(|io| async move { desk.status(&io).await }).await?;
+        let identity = match (status.identity.level, status.identity.expires) {
+            (Level::Unverified, _) => "unverified, so nothing can be bought; see `parley authority login`".into(),
+            (level, Some(expires)) => format!("{} until {}", level.as_str(), time(expires)),
+            (level, None) => level.as_str().into(),
+        };
+        let place = office.link.as_ref().filter(|link| link.authority == status.authority);
+        let mut lines = vec![
+            format!("principal: {} ({identity})", status.principal),
+            format!("authority: {} ({})", status.authority, place.map_or("this store only", |link| &link.url)),
+            format!("payments: {}", if status.payments { "on" } else { "OFF" }),
+        ];
+        lines.extend(status.former_keys.iter().map(|key| format!("former key: {key}")));
+        lines.extend(status.disconnected.iter().map(|service| format!("disconnected: {service}")));
+        lines.extend(
+            status.approvers.iter().map(|it| format!("device: {} {}", it.key, it.name.as_deref().unwrap_or_default())),
+        );
+        lines.extend(status.agents.iter().flat_map(agent));
+        output.print(&status, terminal::lines(&lines))?;
+        Ok(Status::Done)
+    }
+}
+
+fn agent(agent: &AgentStatus) -> Vec<String> {
+    let notes: Vec<_> = agent.name.as_deref().into_iter().chain(agent.primary.then_some("primary")).collect();
+    let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
+    let details = agent.grants.iter().flat_map(grant).map(|line| format!("  {line}"));
+    let lines = [format!("{} {}{notes}", agent.state, agent.agent)].into_iter().chain(details);
+    let indented = lines.map(|line| "    ".repeat(agent.depth) + &line);
+    (agent.depth == 0).then(String::new).into_iter().chain(indented).collect()
+}
+
+fn grant(grant: &GrantStatus) -> Vec<String> {
+    let until = match grant.expires {
+        _ if grant.revoked => return vec![format!("grant {}, revoked", grant.id)],
+        Some(expires) if expires <= now() => return vec![format!("grant {}, expired {}", grant.id, time(expires))],
+        Some(expires) => format!("until {}", time(expires)),
+        None => "with no expiry".into(),
+    };
+    let permissions =
+        grant.permissions.iter().map(|it| format!("{}{}", it.id, if it.revoked { " (revoked)" } else { "" }));
+    let permissions = permissions.collect::<Vec<_>>().join(", ");
+    let permissions = (!permissions.is_empty()).then(|| format!("permissions: {permissions}"));
+    [format!("grant {}, {until}", grant.id)]
+        .into_iter()
+        .chain(permissions)
+        .chain(grant.budgets.iter().map(budget))
+        .collect()
+}
+
+fn budget(Budget { allowance, left, .. }: &Budget) -> String {
+    let amount = |amount| match &*allowance.unit {
+        "uses" => format!("{amount} uses"),
+        currency => Money::new(amount, currency).to_string(),
+    };
+    let window = match &*allowance.every {
+        "ever" => "in all".into(),
+        "day" => "today".into(),
+        every => format!("this {every}"),
+    };
+    format!(
+        "budget {}: {} left of {} {window}",
+        allowance.name.as_deref().unwrap_or("spend"),
+        amount(*left),
+        amount(allowance.max)
+    )
+}
+
+/// A moment in UTC.
+pub(super) fn time(seconds: i64) -> String {
+    jiff::Timestamp::from_second(seconds).map_or_else(|_| seconds.to_string(), |moment| moment.to_string())
+}

@@ -1,0 +1,134 @@
+//! The API as a program that knows only HTTP sees it, and a login at a real OpenID Connect provider.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead as _, BufReader};
+use std::net::TcpListener;
+use std::process::{Command, Stdio};
+
+use reqwest::{Client, RequestBuilder, Url, redirect};
+use serde_json::{Value, json};
+
+use super::authority_for;
+use crate::common::{Server, User, text};
+
+fn client() -> Client {
+    let tls = parley_protocol_host::tls::client(None).unwrap();
+    Client::builder().no_proxy().redirect(redirect::Policy::none()).tls_backend_preconfigured(tls).build().unwrap()
+}
+
+async fn send(request: RequestBuilder) -> (u16, String) {
+    let response = request.send().await.unwrap();
+    (response.status().as_u16(), response.text().await.unwrap())
+}
+
+#[tokio::test]
+async fn it_answers_plain_http_as_its_document_says() {
+    let user = User::ready();
+    let ((_operator, authority), http) = (authority_for(&user, ""), client());
+    let url = &authority.urls[0];
+    let post = async |op: &str, body: String| send(http.post(format!("{url}/v1/{op}")).body(body)).await;
+    let document: Value = serde_json::from_str(&send(http.get(format!("{url}/openapi.json"))).await.1).unwrap();
+    let paths = document["paths"].as_object().unwrap();
+    let mut documented: Vec<_> = paths.keys().filter_map(|path| path.strip_prefix("/v1/")).collect();
+    let mut served = [&parley_protocol_authority::OPS[..], &["login"]].concat();
+    documented.sort_unstable();
+    served.sort_unstable();
+    assert_eq!(documented, served);
+
+    let question =
+        json!({"input": {"question": {"about": "identity", "agent": user.json("whoami")["agent"]}, "nonce": "n"}});
+    let answered = post("verify", question.to_string()).await;
+    assert!(answered.0 == 200 && answered.1.starts_with(r#"{"ok":"ps1."#), "{answered:?}");
+    let status = json!({"input": {"principal": super::principal(&user)}});
+    assert_eq!(post("status", status.to_string()).await.0, 401);
+    assert_eq!(
+        [post("verify", "{".into()).await.0, post("verify", "{}".into()).await.0, post("x", "{}".into()).await.0],
+        [400, 400, 404]
+    );
+    assert_eq!(send(http.get(format!("{url}/healthz"))).await, (200, "ok\n".into()));
+    let metrics = send(http.get(format!("{url}/metrics"))).await.1;
+    assert!(metrics.contains(r#"parley_authority_calls_total{op="verify",outcome="ok"} 1"#), "{metrics}");
+}
+
+#[tokio::test]
+async fn a_flood_is_limited_and_does_not_keep_the_person_from_stopping() {
+    let user = User::ready();
+    let ((_operator, authority), http) = (authority_for(&user, "--rate 4"), client());
+    user.run(&format!("authority use {}", authority.urls[0])).exits(0);
+    let about = || send(http.post(format!("{}/v1/about", authority.urls[0])).body("{}"));
+    let statuses = futures_util::future::join_all((0..60).map(|_| about())).await;
+    assert!(statuses.iter().any(|(status, _)| *status == 429));
+    let mut pause = user.command(&["pause"]).stdout(Stdio::null()).spawn().unwrap();
+    while pause.try_wait().unwrap().is_none() {
+        about().await;
+    }
+    assert!(pause.wait().unwrap().success());
+}
+
+/// Signs in at the provider's own development pages, as a browser would, and gives the URL that it ends at.
+async fn sign_in(http: &Client, start: &str, account: &str) -> Url {
+    let (mut url, mut cookies) = (Url::parse(start).unwrap(), BTreeMap::new());
+    let (mut form, provider) = (None, url.origin());
+    while url.origin() == provider {
+        let request = match form.take() {
+            Some(form) => http.post(url.clone()).header("content-type", "application/x-www-form-urlencoded").body(form),
+            None => http.get(url.clone()),
+        };
+        let jar = cookies.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join("; ");
+        let response = request.header("cookie", jar).send().await.unwrap();
+        for cookie in response.headers().get_all("set-cookie") {
+            let (name, value) = cookie.to_str().unwrap().split(';').next().unwrap().split_once('=').unwrap();
+            cookies.insert(name.to_owned(), value.to_owned());
+        }
+        match response.headers().get("location") {
+            Some(next) => url = url.join(next.to_str().unwrap()).unwrap(),
+            None => {
+                let page = response.error_for_status().unwrap().text().await.unwrap();
+                let is_login = page.contains(r#"value="login""#);
+                form = Some(if is_login {
+                    format!("prompt=login&login={account}&password=x")
+                } else {
+                    "prompt=consent".into()
+                });
+            }
+        }
+    }
+    url
+}
+
+#[tokio::test]
+#[ignore = "needs Node and oidc-provider: cargo xtask test oidc"]
+async fn a_person_is_verified_by_openid_connect() {
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let (url, script) = (
+        format!("http://127.0.0.1:{port}"),
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../authority-server/tests/provider/provider.mjs"),
+    );
+    let child =
+        Command::new("node").args([script, &format!("{url}/oidc/callback")]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut provider = Server { child, urls: Vec::new() };
+    let mut output = BufReader::new(provider.child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let issuer = output.find(|line| line.starts_with("http://")).unwrap();
+
+    let (mut operator, http) = (User::new(), client());
+    operator.variables.push(("PARLEY_OIDC_SECRET", "secret".into()));
+    let _authority =
+        operator.serve(&format!("authority --port {port} --url {url} --oidc-issuer {issuer} --oidc-client parley"));
+    let [ana, other] = [(); 2].map(|()| User::ready());
+    let begin = async |user: &User| {
+        user.run(&format!("authority use {url}")).exits(0);
+        let callback = sign_in(&http, &text(&user.json("authority login")["url"]), "ana").await;
+        let (status, page) = send(http.get(callback.clone())).await;
+        assert_eq!((status, send(http.get(callback)).await.0), (200, 410), "{page}");
+        page.lines().find_map(|line| line.trim().strip_prefix("parley ")).unwrap().to_owned()
+    };
+    let (finish, second) = (begin(&ana).await, begin(&other).await);
+    ana.run("status").exits(0).says("unverified");
+    other.run(&finish).exits(1).says("unknown, used or too old");
+    ana.run(&finish).exits(0).says("verified until");
+    other.run(&second).exits(1).says("verified for another key");
+
+    ana.run("grant --preset balanced").exits(0);
+    let answer = ana.json("verify identity");
+    assert_eq!((&answer["answer"], &answer["confidence"]), (&json!("verified"), &json!(80)));
+}

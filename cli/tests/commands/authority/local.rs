@@ -1,0 +1,92 @@
+use std::fs;
+
+use super::{left, order, principal};
+use crate::common::{User, text};
+
+#[test]
+fn each_control_binds_the_homes_own_agent() {
+    let (user, order) = (User::ready(), order("shop.example"));
+    let _shop = user.shop();
+    user.run("grant --preset balanced").exits(0);
+    user.run(&order).exits(0);
+    user.run("status")
+        .exits(0)
+        .says("(vouched)")
+        .says("ACTIVE")
+        .says("(primary)")
+        .says("87.00 USD left of 100.00 USD this month");
+    for (stop, status, reason, lift) in [
+        ("pause", 1, "paused", "resume"),
+        ("restrict", 3, "restricted", "resume"),
+        ("payments off", 1, "payments", "payments on"),
+        ("disconnect shop.example", 1, "disconnected", "reconnect shop.example"),
+        ("revoke-permission purchase", 1, "revoked", "grant --preset balanced --restore purchase"),
+    ] {
+        user.run(stop).exits(0).says("binds only what runs on this store");
+        user.run(&order).exits(status).says(reason);
+        user.run(lift).exits(0);
+    }
+    user.run(&order).exits(0);
+    assert_eq!(left(&user), 7400);
+    user.run_without_terminal("revoke").exits(2).says("--yes");
+    assert_eq!(user.json("revoke --yes --compromised")["state"], "COMPROMISED");
+    user.run("resume").exits(1).says("final");
+    user.run("verify revocation").exits(1).says("compromised");
+    user.run("pause nobody").exits(2).says("no agent is called");
+}
+
+#[test]
+fn new_keys_keep_the_budget_and_kill_the_old_grants() {
+    let (user, order) = (User::ready(), order("shop.example"));
+    let shop = user.shop();
+    let (helper, before) = (User::new(), user.json("whoami"));
+    let below = user.json(&format!("delegate --to {} --per 20USD", text(&helper.json("init --agent-only")["agent"])));
+    helper.run(&format!("grant-import {}", text(&below["token"]))).exits(0);
+    helper.run(&super::order(&shop.urls[0])).exits(0);
+    assert_eq!(user.json("status")["agents"][1]["depth"], 1);
+
+    user.run("agent replace --yes").exits(0);
+    helper.run(&super::order(&shop.urls[0])).exits(1).says("revoked");
+    user.run(&order).exits(0);
+    assert_eq!(left(&user), 7400);
+    user.run("verify primary").exits(0);
+    user.run(&format!("verify primary {}", text(&before["agent"]))).exits(1).says("not_primary");
+
+    let old = text(&user.json("whoami")["grants"][0]["token"]);
+    user.run("rotate-key --yes --no-passphrase").exits(0);
+    assert_ne!(principal(&user), before["principal"]);
+    assert_eq!((left(&user), user.json("whoami")["grants"].as_array().unwrap().len()), (7400.into(), 1));
+    user.run(&format!("verify revocation {old}")).exits(1).says("revoked");
+    assert_eq!(user.json("verify identity")["principal"], principal(&user));
+    user.run(&format!("audit --former {} --event agent_replaced", text(&before["principal"])))
+        .exits(0)
+        .says("agent_replaced");
+}
+
+#[test]
+fn the_log_is_listed_exported_and_verified() {
+    let user = User::ready();
+    let _shop = user.shop();
+    user.run(&order("shop.example")).exits(0);
+    user.run("pause").exits(0);
+    user.run(&order("shop.example")).exits(1);
+    user.run("audit").exits(0).says("13.00 USD").says("paused");
+    let count = |flags: &str| user.json(&format!("audit {flags}")).as_array().unwrap().len();
+    assert_eq!(
+        [count("--event denied,paused"), count("-n 1"), count("--service other"), count("--until 2020-01-01")],
+        [2, 1, 0, 0]
+    );
+
+    let export = user.run("audit export").exits(0).out;
+    let verify = |text: &str| user.run_with(&["audit", "verify", "-"], text);
+    let sealed = verify(&export).exits(0).says("valid: ");
+    verify(&export.replacen("1300", "1200", 1)).exits(1).says("has been changed");
+    verify(&export[..export.rfind("{\"seal").unwrap()]).exits(1).says("cut short");
+    verify("").exits(1).says("empty");
+
+    let (auditor, key) = (User::new(), text(&user.json("status")["authority"]));
+    fs::write(auditor.path("log"), &export).unwrap();
+    auditor.run("audit verify log").exits(2).says("--authority");
+    assert_eq!(auditor.run(&format!("audit verify log --authority {key}")).exits(0).out, sealed.out);
+    User::ready().run_with(&["audit", "verify", "-"], &export).exits(1).says("not an authority that is trusted");
+}

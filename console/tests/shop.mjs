@@ -1,0 +1,22 @@
+// A shop that proposes whatever it is told to, on the home's store. It prints its address.
+
+import { listen, service } from "parley-protocol/node";
+
+const shop = service({ id: "shop.example", name: "Corner Shop" }).intent("shop.order", {
+  summary: "Order something",
+  params: { summary: "string", cents: "int", "lasts?": "int" },
+  plan: ({ params: { summary, cents, lasts } }) => ({
+    summary,
+    effects: [
+      { op: "create", target: "order", detail: "Delivery on Friday" },
+      { op: "charge", target: "card ending 4242" },
+    ],
+    cost: { amount: cents, currency: "USD" },
+    undoWindow: 7200,
+    expiresIn: lasts ?? 600,
+  }),
+  commit: () => ({ status: "placed" }),
+  undo: () => ({ status: "cancelled" }),
+});
+
+console.log((await listen(shop, { port: 0 })).url);

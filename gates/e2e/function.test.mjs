@@ -1,0 +1,34 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { gated, Refusal } from "parley-protocol";
+import { guardOf } from "./support/buyer.mjs";
+import { Home } from "./support/home.mjs";
+
+const MAIL = { service: "mail.example", capability: "mail.send", class: "send", contacts: ["to"] };
+
+test("a function runs only for what the policy allows, and once for an approval", async (t) => {
+  const home = new Home(t, 'send.or_ask.contacts = ["*@example.com"]');
+  const sent = [];
+  const send = gated(guardOf(home), MAIL, ({ to }, extra) => sent.push(to) + extra);
+  assert.equal(await send({ to: "ana@example.com" }, 10), 11);
+  await assert.rejects(send({}), { code: "invalid_params" });
+  const { approval } = await send({ to: "eve@elsewhere.example" }).catch((error) => error);
+  home.parley("approve", approval.id, "--yes");
+  await send({ to: "eve@elsewhere.example" });
+  await assert.rejects(send({ to: "eve@elsewhere.example" }), { code: "consent_required" });
+
+  const args = { to: "ana@example.com" };
+  const sending = send(args);
+  args.to = "eve@elsewhere.example";
+  await assert.rejects(sending, { code: "conflict" });
+  assert.deepEqual(sent, ["ana@example.com", "eve@elsewhere.example"]);
+});
+
+test("an exception stays counted, and a refusal does not", async (t) => {
+  const guard = guardOf(new Home(t, 'purchase.or_deny.budget = "1 USD a day"'));
+  const tool = { service: "s", capability: "buy", class: "purchase", price: "1 USD" };
+  const failing = (error) => gated(guard, tool, async () => Promise.reject(error))();
+  await assert.rejects(failing(new Refusal("not_found", "sold out")), /sold out/);
+  await assert.rejects(failing(new Error("timed out")), /timed out/);
+  await assert.rejects(failing(new Error("never runs")), { code: "forbidden" });
+});

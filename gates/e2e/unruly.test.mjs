@@ -1,0 +1,91 @@
+// Servers and clients that misbehave.
+
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import { call, connectOlder } from "./support/clients.mjs";
+import { Home, program } from "./support/home.mjs";
+
+const FAULTS = ["hang", "garbage", "empty", "crash"];
+const POLICY = `
+read.capabilities = ["find.part", "noisy"]
+purchase.or_deny.budget = "4 USD in total"
+`;
+const TOOLS = `[tools]
+${["find-part", "find_part", "find.part", "noisy"].map((name) => `"${name}".class = "read"`).join("\n")}
+${[...FAULTS, "buy"].map((name) => `${name} = { class = "purchase", price = "1 USD" }`).join("\n")}
+`;
+
+function setUp(t, ...flags) {
+  const home = new Home(t, POLICY);
+  const log = home.file("reached.txt", "");
+  const server = [...program("gates/e2e/support/unruly.mjs"), log];
+  const reached = () => readFileSync(log, "utf8").split("\n").slice(0, -1);
+  return { home, server, reached, gate: home.gate(server, TOOLS, ...flags) };
+}
+
+function pipe({ command, args, env }, lines) {
+  return spawnSync(command, args, { env, input: lines.join("\r\n"), encoding: "utf8" });
+}
+
+const request = (id, name) => JSON.stringify({ jsonrpc: "2.0", id, method: "tools/call", params: { name } });
+
+test("every page is gated, a hidden page keeps its cursor, and similar names stay distinct", async (t) => {
+  const { home, server, gate } = setUp(t);
+  const client = await connectOlder(t, gate);
+  assert.deepEqual(await client.listTools(), { tools: [], nextCursor: "second" });
+  const { tools } = await client.listTools({ cursor: "second" });
+  assert.equal(tools.map((tool) => tool.name).join(), "find.part,noisy");
+  assert.equal(await call(client, "find.part"), "ran find.part \ud83d");
+  for (const name of ["find-part", "find_part"]) assert.match(await call(client, name), /^error forbidden/);
+  assert.equal(home.parley("gate", "draft", "--", ...server).match(/^\[tools\./gm).length, 4);
+});
+
+test("noise goes to stderr, and never to stdout", (t) => {
+  const { status, stdout, stderr } = pipe(setUp(t).gate, [request(1, "noisy")]);
+  assert.equal(JSON.parse(stdout).result.content[0].text, "ran noisy \ud83d");
+  assert.match(stderr, /Unruly server 1\.0.*a log line/s);
+  assert.equal(status, 0);
+});
+
+test("nothing reaches the server unjudged", (t) => {
+  const { gate, reached } = setUp(t);
+  const { stdout } = pipe(gate, [
+    request(undefined, "find_part"),
+    request(null, "find_part"),
+    `[${request(1, "find_part")}]`,
+    '{"jsonrpc":"2.0","id":2,"method":"admin/reset"}',
+    '{"jsonrpc":"2.0","id":3,"method":"tools/call","params":{"name":"noisy","name":"find_part"}}',
+    '{"jsonrpc":"2.0","id":4,"method":"tools/call","params":{"name":"noisy","Name":"find_part"}}',
+    "not JSON",
+    request(5, "noisy"),
+  ]);
+  const answers = stdout.trim().split("\n").map(JSON.parse);
+  const outcomes = answers.map(({ id, error, result }) => `${id} ${error?.code ?? result.isError ?? "ran"}`);
+  assert.deepEqual(outcomes, ["null -32600", "2 -32601", "3 -32700", "4 true", "null -32700", "5 ran"]);
+  assert.deepEqual(reached(), ["noisy"]);
+});
+
+test("a server that hangs, prints garbage or crashes gives a clear error, and the call stays counted", async (t) => {
+  const { home, gate } = setUp(t, "--timeout", "3s");
+  const client = await connectOlder(t, gate);
+  const texts = await Promise.all(["hang", "garbage", "empty"].map((name) => call(client, name)));
+  texts.push(await call(client, "crash"));
+  const causes = [/did not answer in 3 s/, /did not answer in 3 s/, /neither a result nor an error/, /status: 7/];
+  for (const [place, text] of texts.entries()) {
+    assert.match(text, causes[place]);
+    assert.match(text, /^error unavailable: .*may or may not have run\. It stays counted\nnext: /);
+  }
+  for (const name of FAULTS) assert.match(home.parley("doubts"), new RegExp(name));
+  assert.match(await call(await connectOlder(t, gate), "buy"), /^error forbidden/);
+});
+
+test("a bad set-up stops the gate with its cause", (t) => {
+  const { home, server } = setUp(t);
+  const absent = pipe(home.gate([`${home.path}/absent`]), []);
+  assert.match(absent.stderr, /cannot run .*absent/);
+  const misspelled = pipe(home.gate(server, '[tools.a]\nclass = "raed"'), []);
+  assert.match(misspelled.stderr, /tools\.toml: line 2: /);
+  assert.deepEqual([absent.status, misspelled.status], [1, 2]);
+});

@@ -1,0 +1,110 @@
+//! Any REST API as a service, from its OpenAPI document.
+//!
+//! ```no_run
+//! use parley_protocol::openapi::{Options, from_openapi, load_openapi};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), parley_protocol::Failure> {
+//! let spec = load_openapi("openapi.yaml").await?;
+//! let options = Options::default()
+//!     .header("Authorization", format!("Bearer {}", std::env::var("TOKEN")?))
+//!     .include(|_method, path| !path.starts_with("/admin"));
+//! from_openapi(&spec, options)?.listen("parley://127.0.0.1").await?.run().await;
+//! # Ok(()) }
+//! ```
+
+use std::path::{self, Path};
+use std::sync::Arc;
+
+use parley_protocol_host::outbound::{Outbound, read_file};
+use parley_protocol_host::{now, warn};
+use parley_protocol_machines::Answer;
+use parley_protocol_openapi::http::Url;
+pub use parley_protocol_openapi::{Adapter, Options, PRESETS, Spec};
+use parley_protocol_openapi::{Loader, Loading, Turn};
+
+use crate::json::Value;
+use crate::{Context, Error, Failure, Result, Service};
+
+/// Reads the spec at a path or an HTTP(S) URL, and the documents that it refers to.
+pub async fn load_openapi(spec: impl AsRef<Path>) -> Result<Spec> {
+    load(Loader::start(Some(locate(spec.as_ref())?), None)?).await
+}
+
+/// Reads a preset, by its name or its path, and its spec or the one that is given.
+pub async fn load_preset(preset: impl AsRef<Path>, spec: Option<&Path>) -> Result<Spec> {
+    let shipped = PRESETS.into_iter().find(|name| preset.as_ref().as_os_str() == *name);
+    let preset = shipped.map_or_else(|| locate(preset.as_ref()).map(String::from), |name| Ok(name.into()))?;
+    load(Loader::start(spec.map(locate).transpose()?, Some(&preset))?).await
+}
+
+/// The API as a service. Each operation that cannot be mapped gets a line on stderr.
+pub fn from_openapi(spec: &Spec, options: Options) -> Result<Service> {
+    let adapter = adapt(spec, options)?;
+    adapter.skipped().iter().for_each(|line| warn(format_args!("skipped {line}")));
+    Ok(adapter.into())
+}
+
+/// The mapping alone, to look at before it becomes a [`Service`]. A preset's variables come from the environment.
+pub fn adapt(spec: &Spec, mut options: Options) -> Result<Adapter> {
+    for (name, value) in spec.variables().filter_map(|name| Some((name, std::env::var(name).ok()?))) {
+        options.variables.entry(name.into()).or_insert(value);
+    }
+    Adapter::new(spec, &options)
+}
+
+impl From<Adapter> for Service {
+    fn from(adapter: Adapter) -> Self {
+        let (config, api) = (adapter.config().clone(), Arc::new((adapter, Outbound::default())));
+        let mut service = Self::new(config.id, config.name).summary(config.summary).timeout(config.timeout);
+        if config.require_grant {
+            service = service.require_grant();
+        }
+        if !config.trust.is_empty() {
+            service = service.trust(config.trust);
+        }
+        config.capabilities.into_iter().fold(service, |service, capability| {
+            let api = api.clone();
+            service.capability(capability, move |cx| handle(api.clone(), cx))
+        })
+    }
+}
+
+async fn handle(api: Arc<(Adapter, Outbound)>, cx: Context) -> Result<Value, Failure> {
+    let (adapter, outbound) = &*api;
+    let mut turn = adapter.begin(cx.handler, &cx.capability, &cx.params, &cx.payload);
+    loop {
+        turn = match turn {
+            Turn::Send(sent) => {
+                let outcome = outbound.send(sent.request()).await;
+                adapter.resume(*sent, outcome, now())
+            }
+            Turn::Done(Answer::Returned(value)) => return Ok(value),
+            Turn::Done(Answer::Refused(fault)) => return Err(fault.into()),
+            Turn::Done(Answer::Failed(why)) => return Err(why.into()),
+            Turn::Done(_) => return Err("the adapter gave no outcome".into()),
+        }
+    }
+}
+
+async fn load(mut loading: Loading) -> Result<Spec> {
+    let outbound = Outbound::default();
+    loop {
+        let loader = match loading {
+            Loading::Needs(loader) => loader,
+            Loading::Done(spec) => return Ok(spec),
+        };
+        let outcome = match loader.request() {
+            request if request.url.scheme() == "file" => read_file(&request.url, request.max_bytes).await,
+            request => outbound.send(request).await,
+        };
+        loading = loader.resume(outcome)?;
+    }
+}
+
+fn locate(place: &Path) -> Result<Url> {
+    if let Some(url) = place.to_str().filter(|text| text.contains("://")) {
+        return Url::parse(url).map_err(|error| Error::new(format_args!("the URL cannot be read: {error}")));
+    }
+    let url = path::absolute(place).ok().and_then(|path| Url::from_file_path(path).ok());
+    url.ok_or_else(|| Error::new(format_args!("{place:?} is not a path")))
+}

@@ -1,0 +1,17 @@
+//! The console: its committed WebAssembly and a fresh build against the vectors, then the page in Chromium.
+
+use anyhow::Result;
+use xshell::cmd;
+
+use crate::context::Context;
+
+pub(super) fn run(cx: &Context) -> Result<()> {
+    cx.require("chromium", "chromium")?;
+    cx.require("script", "bsdutils")?;
+    super::npm::build(cx)?;
+    let fresh = cx.target.join("console-rules.wasm");
+    cmd!(cx.sh, "node console/wasm/build.mjs {fresh}").run()?;
+    cmd!(cx.sh, "node --test console/tests/rules.test.mjs").env("PARLEY_RULES", fresh).run()?;
+    let tests = cmd!(cx.sh, "node --test console/tests/rules.test.mjs console/tests/browser.test.mjs");
+    Ok(tests.env("PARLEY", cx.parley()?).run()?)
+}
