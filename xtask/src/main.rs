@@ -1,7 +1,9 @@
 //! `cargo xtask`: every test and linter, with all that they need set up under `target/`.
 
+mod api;
 mod context;
 mod lint;
+mod packages;
 mod postgres;
 mod steps;
 mod suites;
@@ -20,10 +22,13 @@ fn main() -> ExitCode {
     let outcome: Result<bool> = match arguments.split_first() {
         Some((task, names)) if task == "test" => steps::run(suites::ALL, names),
         Some((task, names)) if task == "lint" => steps::run(lint::ALL, names),
+        Some((task, names)) if task == "package" => steps::run(packages::ALL, names),
+        Some((task, [])) if task == "api" => steps::run(api::RECORD, &[]),
         _ => Err(anyhow::anyhow!(
-            "usage: cargo xtask test [SUITE…]    {}\n       cargo xtask lint [LINTER…]   {}",
+            "cargo xtask test [SUITE…]     {}\ncargo xtask lint [LINTER…]    {}\ncargo xtask package [KIND…]   {}\ncargo xtask api",
             Step::names(suites::ALL),
             Step::names(lint::ALL),
+            Step::names(packages::ALL),
         )),
     };
     match outcome {

@@ -2,22 +2,21 @@
 //!
 //! Cargo fetches the last commit, so uncommitted changes are not tested.
 
-use std::env;
-
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
 use crate::context::Context;
+use crate::packages::leave_checkout;
+
+pub(crate) const PROGRAM: &str = include_str!("git_dependency/main.rs");
 
 pub(super) fn run(cx: &Context) -> Result<()> {
     let (commit, root) = (cmd!(cx.sh, "git rev-parse HEAD").read()?, cx.root.display());
-    let project = cx.sh.create_temp_dir()?;
-    ensure!(!project.path().starts_with(&cx.root), "{} is inside the checkout", env::temp_dir().display());
-    cx.sh.change_dir(project.path());
+    let _project = leave_checkout(cx)?;
     cmd!(cx.sh, "cargo init --quiet --name shop --vcs none").run()?;
     let url = format!("file://{root}");
     cmd!(cx.sh, "cargo add parley-protocol --git {url} --rev {commit} --no-default-features").run()?;
-    cx.sh.write_file("src/main.rs", include_str!("git_dependency/main.rs"))?;
+    cx.sh.write_file("src/main.rs", PROGRAM)?;
 
     let tree = cmd!(cx.sh, "cargo tree --prefix none").read()?;
     let ours = tree.lines().filter_map(|line| line.split(' ').next()).filter(|name| name.starts_with("parley"));
@@ -25,7 +24,10 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     ensure!(ours == ["parley-protocol", "parley-protocol-core"], "with no features it still takes {ours:?}");
 
     // Without debug information, as in this workspace, most dependencies are already built.
-    let output = cmd!(cx.sh, "cargo run").env("CARGO_PROFILE_DEV_DEBUG", "false").read()?;
+    check_output(&cmd!(cx.sh, "cargo run").env("CARGO_PROFILE_DEV_DEBUG", "false").read()?)
+}
+
+pub(crate) fn check_output(output: &str) -> Result<()> {
     ensure!(output == "1200: ALLOW\n5200: REQUIRE_APPROVAL", "the project printed:\n{output}");
     Ok(())
 }

@@ -4,16 +4,17 @@ mod c;
 mod console;
 mod firmware;
 mod gates;
-mod git_dependency;
+pub(crate) mod git_dependency;
 mod interop;
 mod kotlin;
 mod mcp;
 pub(crate) mod npm;
 mod oidc;
 mod openapi;
+mod packages;
 mod postgres;
-mod python;
-mod python_install;
+pub(crate) mod python;
+mod python_git;
 mod rust;
 mod same_bytes;
 mod schemas;
@@ -30,8 +31,9 @@ pub(crate) const ALL: &[Step] = &[
     Step { name: "vectors", run: vectors::run },
     Step { name: "schemas", run: schemas::run },
     Step { name: "python", run: python::run },
-    Step { name: "python-install", run: python_install::run },
+    Step { name: "python-git", run: python_git::run },
     Step { name: "npm", run: npm::run },
+    Step { name: "api", run: crate::api::check },
     Step { name: "interop", run: interop::run },
     Step { name: "mcp", run: mcp::run },
     Step { name: "gates", run: gates::run },
@@ -41,4 +43,5 @@ pub(crate) const ALL: &[Step] = &[
     Step { name: "firmware", run: firmware::run },
     Step { name: "git-dependency", run: git_dependency::run },
     Step { name: "same-bytes", run: same_bytes::run },
+    Step { name: "packages", run: packages::run },
 ];

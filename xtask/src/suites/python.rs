@@ -23,7 +23,7 @@ pub(super) fn driver(cx: &Context) -> Result<Vec<String>> {
 }
 
 /// Installs a debug wheel, without the program, into `target/venv`, and returns that interpreter.
-pub(super) fn install(cx: &Context) -> Result<PathBuf> {
+pub(crate) fn install(cx: &Context) -> Result<PathBuf> {
     let (python, manifest) = (cx.python()?, cx.root.join("python/Cargo.toml"));
     let folder = cx.sh.create_temp_dir()?;
     let folder = folder.path();

@@ -1,0 +1,45 @@
+//! The declarations in the documentation of `parley-protocol`.
+//!
+//! Only rustdoc's HTML follows the re-exports from other crates, of which that crate mostly consists.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use regex::Regex;
+use xshell::cmd;
+
+use crate::context::Context;
+
+pub(super) fn describe(cx: &Context) -> Result<String> {
+    let pages = cx.target.join("doc/parley_protocol");
+    cx.sh.remove_path(&pages)?;
+    cmd!(cx.sh, "cargo doc --quiet --no-deps --package parley-protocol").run()?;
+    let index = cx.sh.read_file(pages.join("all.html"))?;
+    let link = Regex::new(r#"<li><a href="([^"\#]+\.html)">([^<]+)</a>"#)?;
+    let mut lines = BTreeSet::new();
+    for (_, [page, name]) in link.captures_iter(&index).map(|found| found.extract()) {
+        lines.extend(declarations(cx, &pages.join(page))?.iter().map(|text| format!("{name}: {text}\n")));
+    }
+    ensure!(!lines.is_empty(), "rustdoc's pages have changed their form");
+    Ok(lines.into_iter().collect())
+}
+
+/// An item, its methods and its traits, without the methods that those traits dictate.
+fn declarations(cx: &Context, page: &Path) -> Result<Vec<String>> {
+    let html = cx.sh.read_file(page)?;
+    let own = html.split(r#"id="blanket-implementations""#).next().unwrap_or_default();
+    let (inherent, traits) = own.split_once(r#"-implementations" class="section-header""#).unwrap_or((own, ""));
+    let inherent = inherent.split(r#"id="deref-methods"#).next().unwrap_or_default();
+    let items = Regex::new(r#"(?s)(?:<pre class="rust item-decl">|<h4 class="code-header">)(.*?)</(?:pre|h4)>"#)?;
+    let impls = Regex::new(r#"(?s)<h3 class="code-header">(.*?)</h3>"#)?;
+    let markup = Regex::new(r"(?s)<summary.*?</summary>|<[^>]*>|ⓘ")?;
+    // These come and go with the compiler's version.
+    let unstable = Regex::new(r"\b(Freeze|UnsafeUnpin|StructuralPartialEq|TrivialClone|(Ref)?UnwindSafe) for ")?;
+    let text = |found: regex::Captures<'_>| {
+        let plain = markup.replace_all(&found[1].replace("<div", " <div"), "").into_owned();
+        html_escape::decode_html_entities(&plain).split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    let all = items.captures_iter(inherent).chain(impls.captures_iter(traits)).map(text);
+    Ok(all.filter(|line| !unstable.is_match(line)).collect())
+}

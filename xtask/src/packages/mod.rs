@@ -1,0 +1,49 @@
+//! `cargo xtask package`: builds what a release ships, and tries each file in a folder outside the checkout.
+
+mod c;
+mod crates;
+mod npm;
+pub(crate) mod python;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use xshell::{Cmd, TempDir};
+
+use crate::context::Context;
+use crate::steps::Step;
+
+pub(crate) const ALL: &[Step] = &[
+    Step { name: "crates", run: crates::run },
+    Step { name: "npm", run: npm::run },
+    Step { name: "python", run: python::run },
+    Step { name: "c", run: c::run },
+];
+
+/// The Cargo profile of the packages' native code.
+fn profile(cx: &Context) -> String {
+    cx.sh.var("PARLEY_PROFILE").unwrap_or_else(|_| "release".into())
+}
+
+/// An empty folder for one kind of package.
+fn shelf(cx: &Context, kind: &str) -> Result<PathBuf> {
+    let folder = cx.target.join("packages").join(profile(cx)).join(kind);
+    cx.sh.remove_path(&folder)?;
+    Ok(cx.sh.create_dir(folder)?)
+}
+
+/// Moves the shell to a new folder, with a new home, that lasts as long as the result.
+pub(crate) fn leave_checkout(cx: &Context) -> Result<TempDir> {
+    let outside = cx.sh.create_temp_dir()?;
+    ensure!(!outside.path().starts_with(&cx.root), "{} is inside the checkout", outside.path().display());
+    cx.sh.change_dir(outside.path());
+    cx.sh.set_var("PARLEY_HOME", outside.path().join("home"));
+    Ok(outside)
+}
+
+/// Runs `demo` with a command that starts the program.
+fn check_demo(parley: Cmd<'_>) -> Result<()> {
+    let story = parley.arg("demo").read()?;
+    ensure!(story.contains("All of that was real"), "the demo printed: {story}");
+    Ok(())
+}
