@@ -105,3 +105,13 @@ async def test_postgres_over_verified_tls(postgres):
         assert await named.apply(add("n", 1))
         with pytest.raises(StoreError, match="certificate"):
             await misnamed.apply(add("n", 1))
+
+
+async def test_postgres_takes_tls_settings_from_the_environment(postgres, monkeypatch):
+    monkeypatch.setenv("PGSSLMODE", "verify-full")
+    async with open_store(postgres) as unknown_root:
+        with pytest.raises(StoreError, match="certificate"):
+            await unknown_root.apply(add("n", 1))
+    monkeypatch.setenv("PGSSLROOTCERT", os.environ["PARLEY_TEST_POSTGRES_ROOT"])
+    async with open_store(postgres.replace("@localhost", "@127.0.0.1") + "?sslmode=verify-ca") as any_name:
+        assert await any_name.apply(add("n", 1))

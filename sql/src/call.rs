@@ -5,12 +5,13 @@ use parley_protocol_core::{Error, Result};
 use parley_protocol_machines::store::{Batch, Read, Row};
 use serde::Deserialize;
 
-use crate::Dialect;
+use crate::{Dialect, Place};
 
 /// Runs `op` on JSON text. The answer is `{"ok": value}` or `{"error": {"code", "message"}}`.
 ///
 /// | Op | Input | `ok` |
 /// |---|---|---|
+/// | `place` | `[name, {sslmode?, sslrootcert?}]` | a [`Place`] |
 /// | `open` | `{dialect, row?}` | an [`Opening`](crate::Opening) |
 /// | `read` | `{dialect, read}` | a [`Statement`](crate::Statement) |
 /// | `apply` | `{dialect, batch}` | a [`Plan`](crate::Plan) |
@@ -23,7 +24,7 @@ use crate::Dialect;
 /// assert!(answer.starts_with(r#"{"error":"#) && answer.contains("schema version 9"));
 /// ```
 pub fn call(op: &str, json: &str) -> String {
-    match json::parse(json).and_then(|input| run(op, from_value(&input)?)) {
+    match json::parse(json).and_then(|input| run(op, &input)) {
         Ok(value) => Value::from(Object::new().with("ok", value)).to_compact(),
         Err(error) => error.to_answer(),
     }
@@ -38,11 +39,16 @@ struct Input {
     batch: Option<Batch>,
 }
 
-fn run(op: &str, Input { dialect, row, read, batch }: Input) -> Result<Value> {
+fn run(op: &str, input: &Value) -> Result<Value> {
+    if op == "place" {
+        let (name, environment) = from_value(input)?;
+        return to_value(&Place::parse(name, environment).map_err(Error::new)?);
+    }
+    let Input { dialect, row, read, batch } = from_value(input)?;
     match (op, read, batch) {
         ("open", None, None) => to_value(&dialect.open(row.as_ref()).map_err(Error::new)?),
         ("read", Some(read), None) => to_value(&dialect.read(&read)),
         ("apply", None, Some(batch)) => to_value(&dialect.apply(&batch).map_err(Error::new)?),
-        _ => Err(Error::new("expected the op open, read with a read, or apply with a batch")),
+        _ => Err(Error::new("expected the op place, open, read with a read, or apply with a batch")),
     }
 }

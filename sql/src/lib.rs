@@ -17,6 +17,7 @@
 mod call;
 mod guard;
 mod open;
+mod place;
 mod postgres;
 mod read;
 mod sqlite;
@@ -26,6 +27,7 @@ use serde::{Deserialize, Serialize};
 
 pub use call::call;
 pub use open::{Opening, VERSION};
+pub use place::{Environment, Place, Server, Tls, Trust};
 
 /// The contract that every store passes, as JSON lines to be run in order on an empty store.
 ///

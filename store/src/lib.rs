@@ -21,11 +21,12 @@ mod postgres;
 mod sqlite;
 
 use std::ffi::OsStr;
-use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{env, fmt};
 
 use parley_protocol_machines::store::{Batch, Memory, Read, Row};
+use parley_protocol_sql::{Environment, Place};
 
 /// A store in memory, in a SQLite file or on a PostgreSQL server. Its clones share its connections.
 #[derive(Clone)]
@@ -47,26 +48,21 @@ impl Store {
     /// Opens the path of a SQLite file, a `postgres://` URL or `:memory:`, and creates the file and tables if need be.
     pub async fn open(place: impl AsRef<OsStr>) -> Result<Self, Error> {
         let place = place.as_ref();
-        let text = place.to_string_lossy();
-        let text = text.trim();
-        let backend = match text.split_once("://") {
+        let variable = |name| env::var_os(name).map(|value| value.to_string_lossy().into_owned());
+        let environment = Environment { sslmode: variable("PGSSLMODE"), sslrootcert: variable("PGSSLROOTCERT") };
+        let backend = match Place::parse(&place.to_string_lossy(), environment).map_err(Error::new)? {
+            Place::Memory => return Ok(Self::memory()),
+            Place::Sqlite => Backend::Sqlite(sqlite::Sqlite::open(Path::new(place)).await?),
             #[cfg(feature = "postgres")]
-            Some(("postgres" | "postgresql", rest)) => Backend::Postgres(postgres::Postgres::open(rest).await?),
+            Place::Postgres(server) => Backend::Postgres(postgres::Postgres::open(&server).await?),
             #[cfg(not(feature = "postgres"))]
-            Some(("postgres" | "postgresql", _)) => {
-                return Err(Error::new("this build lacks the feature \"postgres\""));
-            }
-            None if text == ":memory:" => return Ok(Self::memory()),
-            // The other form of a connection string would become the name of a file, password and all.
-            None if !text.is_empty() && !["host=", "dbname=", "password="].iter().any(|word| text.contains(word)) => {
-                Backend::Sqlite(sqlite::Sqlite::open(Path::new(place)).await?)
-            }
-            _ => return Err(Error::new("a store is the path of a file, or a URL that starts with postgres://")),
+            Place::Postgres(_) => return Err(Error::new("this build lacks the feature \"postgres\"")),
         };
         Ok(Self(Arc::new(backend)))
     }
 
     /// Answers a read.
+    #[doc(hidden)]
     pub async fn read(&self, read: &Read) -> Result<Vec<Row>, Error> {
         match &*self.0 {
             Backend::Memory(memory) => Ok(lock(memory).read(read)),
@@ -80,6 +76,7 @@ impl Store {
     /// Applies a batch durably, or answers `false` because a guard does not hold.
     ///
     /// After an error, or if the future is dropped, all of the batch or none of it may have been applied.
+    #[doc(hidden)]
     pub async fn apply(&self, batch: &Batch) -> Result<bool, Error> {
         match &*self.0 {
             Backend::Memory(memory) => lock(memory).apply(batch).map_err(Error),

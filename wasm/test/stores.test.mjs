@@ -2,8 +2,11 @@
 
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { createConnection, createServer } from "node:net";
 import { join } from "node:path";
+import { pipeline } from "node:stream";
 import { test } from "node:test";
 import Database from "better-sqlite3";
 import { connect, memoryStore, openStore } from "parley-protocol/node";
@@ -146,6 +149,44 @@ test("PostgreSQL's certificate is checked, and no error shows the password", asy
   for (const [place, pattern] of refusals) {
     await assert.rejects(openStore(place), ({ message }) => pattern.test(message) && !message.includes(password));
   }
+});
+
+test("PostgreSQL is reached over TLS if it offers it, and PGSSLMODE counts", async (t) => {
+  const url = await DURABLE.PostgreSQL();
+  const root = encodeURIComponent(process.env.PARLEY_TEST_POSTGRES_ROOT);
+  const admin = new pg.Client(server);
+  await admin.connect();
+  t.after(() => admin.end());
+  const cases = { "": true, "sslmode=disable&": false, [`sslmode=verify-ca&sslrootcert=${root}&`]: true };
+  for (const [settings, ssl] of Object.entries(cases)) {
+    const name = randomUUID();
+    const store = await openStore(`${url.replace("@localhost", "@127.0.0.1")}?${settings}application_name=${name}`);
+    const query = "SELECT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = $1";
+    assert.deepEqual((await admin.query(query, [name])).rows, [{ ssl }], settings);
+    await store.close();
+  }
+  process.env.PGSSLMODE = "verify-full";
+  t.after(() => delete process.env.PGSSLMODE);
+  await assert.rejects(openStore(url), /certificate/);
+});
+
+test("with a server that offers no TLS, only the default mode goes on in the clear", async (t) => {
+  const url = new URL(await DURABLE.PostgreSQL());
+  const port = Number(url.port);
+  const SSL_REQUEST = 80877103;
+  const relay = createServer((socket) =>
+    socket.once("data", (first) => {
+      if (first.readUInt32BE(4) === SSL_REQUEST) return socket.end("N");
+      const upstream = createConnection(port, "127.0.0.1");
+      upstream.write(first);
+      pipeline(socket, upstream, socket, () => {});
+    }),
+  );
+  await once(relay.listen(0, "127.0.0.1"), "listening");
+  t.after(() => relay.close());
+  url.host = `127.0.0.1:${relay.address().port}`;
+  await (await openStore(url.href)).close();
+  await assert.rejects(openStore(`${url}?sslmode=require`), /does not support SSL/);
 });
 
 test("a SQLite file is its owner's alone, and another program's file is left as it was", async () => {

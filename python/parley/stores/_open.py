@@ -1,7 +1,9 @@
 import os
 from typing import TypeAlias
 
+from .. import _native
 from .._errors import BadRequest
+from .._json import unwrap
 from ._base import Store
 from ._memory import MemoryStore
 from ._postgres import PostgresStore
@@ -14,12 +16,13 @@ def open_store(place: StoreLike) -> Store:
     """The store at a `postgres://` URL, in an SQLite file, or for `:memory:` in memory."""
     if isinstance(place, Store):
         return place
-    text = os.fspath(place).strip()
-    if text == ":memory:":
-        return MemoryStore()
-    if text.startswith(("postgres://", "postgresql://")):
-        return PostgresStore(text)
-    # The other form of a connection string would become the name of a file, password and all.
-    if not text or any(mark in text for mark in ("://", "host=", "dbname=", "password=")):
-        raise BadRequest("store: expected the path of a file, or a URL that starts with postgres://", "store")
-    return SqliteStore(place)
+    environment = {"sslmode": os.environ.get("PGSSLMODE"), "sslrootcert": os.environ.get("PGSSLROOTCERT")}
+    # A file's name need not be UTF-8.
+    name = os.fsencode(place).decode(errors="replace")
+    try:
+        found = unwrap(_native.sql("place", _native.dumps([name, environment])))
+    except BadRequest as error:
+        raise BadRequest(f"store: {error}", "store") from None
+    if found["store"] == "postgres":
+        return PostgresStore(found)
+    return MemoryStore() if found["store"] == "memory" else SqliteStore(place)

@@ -3,25 +3,26 @@ import ssl
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
-from urllib.parse import parse_qsl, urlencode
 
-from .._errors import BadRequest
 from ._base import PATIENCE_SECONDS, Rows, Store, StoreError, sql
+
+MAX_CONNECTIONS = 16
 
 
 class PostgresStore(Store):
     """A database that any number of replicas can share. It needs the extra `postgres`, and serves one event loop."""
 
-    def __init__(self, url: str, *, max_connections: int = 16) -> None:
+    def __init__(self, server: Mapping[str, Any]) -> None:
         try:
             import asyncpg
         except ImportError as error:
             raise ImportError("a PostgreSQL store needs asyncpg: install parley-protocol[postgres]") from error
         self._new_pool = partial(
             asyncpg.create_pool,
-            **_read_url(url),
+            server["url"],
+            ssl=_tls(server["tls"], server["trust"]),
             min_size=0,
-            max_size=max_connections,
+            max_size=MAX_CONNECTIONS,
             init=_set_up,
             reset=_keep_settings,
         )
@@ -53,21 +54,15 @@ class PostgresStore(Store):
         return "<PostgresStore>"
 
 
-def _read_url(url: str) -> dict[str, Any]:
-    """asyncpg's arguments. Left to itself, it would ignore `sslrootcert` unless the mode is strict."""
-    if any(mark in url.partition("://")[2].rpartition("@")[0] for mark in "@/?"):
-        # Part of the password would be taken for the host, and shown in errors.
-        raise BadRequest("store: in a user name, password or parameter, write @ as %40, / as %2F and ? as %3F", "store")
-    place, _, query = url.partition("?")
-    options = dict(parse_qsl(query))
-    roots, mode = (
-        options.get("sslrootcert"),
-        options.get("sslmode", "verify-full" if "sslrootcert" in options else None),
-    )
-    if mode == "verify-full" and roots in (None, "system"):
-        options.pop("sslrootcert", None)
-        return {"dsn": f"{place}?{urlencode(options)}", "ssl": ssl.create_default_context()}
-    return {"dsn": url, "ssl": "verify-ca" if roots and mode in ("allow", "prefer", "require") else mode}
+def _tls(mode: str, trust: Mapping[str, Any]) -> str | ssl.SSLContext:
+    if trust["check"] == "anyone":
+        return mode
+    try:
+        context = ssl.create_default_context(cafile=trust["roots"])
+    except OSError as error:
+        raise StoreError(f"cannot read sslrootcert: {error}") from error
+    context.check_hostname = trust["check"] == "host"
+    return context
 
 
 async def _set_up(connection: Any) -> None:

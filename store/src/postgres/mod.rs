@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, PoolError};
 use parley_protocol_machines::store::{Batch, Read, Row};
-use parley_protocol_sql::{Dialect, Statement};
+use parley_protocol_sql::{Dialect, Server, Statement};
 use tokio::time::{Instant, timeout_at};
 use tokio_postgres::Client;
 
@@ -21,11 +21,10 @@ const PATIENCE: Duration = Duration::from_secs(15);
 pub(crate) struct Postgres(Pool);
 
 impl Postgres {
-    /// Takes what follows `postgres://`.
-    pub(crate) async fn open(url: &str) -> Result<Self, Error> {
+    pub(crate) async fn open(server: &Server) -> Result<Self, Error> {
         let opening = async {
-            let (config, trust) = url::parse(url)?;
-            let pool = Pool::builder(Manager::new(config, tls::connector(&trust)?)).max_size(MAX_CONNECTIONS);
+            let manager = Manager::new(url::config(server)?, tls::connector(&server.trust)?);
+            let pool = Pool::builder(manager).max_size(MAX_CONNECTIONS);
             let pool = pool.post_create(Hook::async_fn(|client, _| {
                 Box::pin(async { prepare(client).await.map_err(|error| HookError::message(error.0)) })
             }));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use parley_protocol_sql::Trust;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::verify_server_cert_signed_by_trust_anchor;
 use rustls::crypto::{WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature};
@@ -12,15 +13,6 @@ use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::Error;
-
-pub(super) enum Trust {
-    /// Any certificate will do: the connection is only encrypted.
-    Anyone,
-    /// It must come from a root in this file.
-    Issuer { roots: String },
-    /// It must also name the host. With no file, the roots are the system's.
-    Host { roots: Option<String> },
-}
 
 pub(super) fn connector(trust: &Trust) -> Result<MakeRustlsConnect, Error> {
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with only a C compiler")]

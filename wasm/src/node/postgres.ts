@@ -1,8 +1,10 @@
 // The store on a server. A read or a batch is one round trip on a pooled connection.
 
-import type { ClientBase } from "pg";
+import { readFileSync } from "node:fs";
+import type { ConnectionOptions } from "node:tls";
+import type { ClientBase, Pool } from "pg";
 import type { Row, Store } from "../protocol/store.js";
-import { Dialect, type Statement, toRow } from "./sql.js";
+import { Dialect, type Server, type Statement, toRow } from "./sql.js";
 
 const MAX_CONNECTIONS = 16;
 
@@ -11,24 +13,13 @@ const PATIENCE_MS = 15_000;
 
 const dialect = new Dialect("postgres");
 
-export async function openPostgres(url: string): Promise<Store> {
-  // Otherwise a piece of the password would be taken for the host, and shown in an error.
-  if (/[@/?].*@/.test(url.slice(url.indexOf("://") + 3))) {
-    throw new Error("in a user name, password or parameter, write @ as %40, / as %2F and ? as %3F");
-  }
-  const { default: pg } = await import("pg");
-  const pool = new pg.Pool({
-    connectionString: `${url}${url.includes("?") ? "&" : "?"}uselibpqcompat=true`,
-    fallback_application_name: "parley",
-    max: MAX_CONNECTIONS,
-    connectionTimeoutMillis: PATIENCE_MS,
-    query_timeout: PATIENCE_MS,
-    allowExitOnIdle: true,
-    onConnect: ready,
+export async function openPostgres({ url, tls, trust }: Server): Promise<Store> {
+  const pool = await openPool(url, tls !== "disable" && checking(trust)).catch((error) => {
+    // `pg` has no such mode, and no code for this error.
+    if (tls === "prefer" && error?.message === "The server does not support SSL connections")
+      return openPool(url, false);
+    throw error;
   });
-  // The pool drops a connection that breaks, and the next query makes a new one or reports why it cannot.
-  pool.on("error", () => {});
-  (await pool.connect()).release();
 
   const names = new Map<string, string>();
   async function query({ sql, params }: Statement): Promise<Row[]> {
@@ -43,6 +34,30 @@ export async function openPostgres(url: string): Promise<Store> {
     apply: async (batch) => (await query(dialect.apply(batch).guards[0] as Statement)).length > 0,
     close: () => pool.end(),
   };
+}
+
+function checking({ check, roots }: Server["trust"]): ConnectionOptions {
+  if (check === "anyone") return { rejectUnauthorized: false };
+  const trusted = { rejectUnauthorized: true, ca: roots ? readFileSync(roots) : undefined };
+  return check === "host" ? trusted : { ...trusted, checkServerIdentity: () => undefined };
+}
+
+async function openPool(url: string, ssl: ConnectionOptions | false): Promise<Pool> {
+  const { default: pg } = await import("pg");
+  const pool = new pg.Pool({
+    connectionString: url,
+    ssl,
+    fallback_application_name: "parley",
+    max: MAX_CONNECTIONS,
+    connectionTimeoutMillis: PATIENCE_MS,
+    query_timeout: PATIENCE_MS,
+    allowExitOnIdle: true,
+    onConnect: ready,
+  });
+  // The pool drops a connection that breaks, and the next query makes a new one or reports why it cannot.
+  pool.on("error", () => {});
+  (await pool.connect()).release();
+  return pool;
 }
 
 async function ready(client: ClientBase): Promise<void> {

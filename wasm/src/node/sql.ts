@@ -15,6 +15,19 @@ export interface SqlPlan {
   writes: Statement[];
 }
 
+/** How to reach a PostgreSQL server. No TLS setting is left in `url`. */
+export interface Server {
+  url: string;
+  tls: "disable" | "prefer" | "require";
+  trust: { check: "anyone" | "issuer" | "host"; roots?: string | null };
+}
+
+/** Where the store of this name is. */
+export function locate(name: string): { store: "memory" | "sqlite" } | ({ store: "postgres" } & Server) {
+  const environment = { sslmode: process.env.PGSSLMODE, sslrootcert: process.env.PGSSLROOTCERT };
+  return unwrap(native.sql("place", stringify([name, environment])));
+}
+
 export class Dialect {
   readonly #dialect: string;
 
