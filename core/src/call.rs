@@ -68,6 +68,7 @@ impl Engine {
 
 impl Error {
     /// This error as an answer of [`Engine::call`].
+    #[doc(hidden)]
     pub fn to_answer(&self) -> String {
         let error = Object::new().with("code", "bad_request").with("message", self.to_string());
         Value::from(Object::new().with("error", error)).to_compact()

@@ -47,17 +47,20 @@ impl Engine {
     }
 
     /// The key that made `proof`, if it is fresh at `now` and covers `verb` on `target` at the service `audience`.
+    #[doc(hidden)]
     pub fn verify_proof(&self, proof: &Proof, audience: &str, verb: &str, target: &str, now: i64) -> Option<PublicKey> {
         self.prover(proof, audience, verb, target, now).ok()
     }
 
     /// The grant that `token` spells, if it leads from one of the `trust`ed principals to `holder`. A host needs it to
     /// look up standing; whether it allows anything is for [`authorize`](Self::authorize) to say.
+    #[doc(hidden)]
     pub fn verify_grant(&self, token: &str, trust: &[PublicKey], holder: PublicKey) -> Option<Grant> {
         self.admit(token, trust, holder).ok().map(|chain| Grant::from_verified(token, chain))
     }
 
     /// The statement that `token` spells, if its signature holds.
+    #[doc(hidden)]
     pub fn verify_statement(&self, token: &str) -> Option<Statement> {
         self.statement(token).map(Arc::unwrap_or_clone)
     }

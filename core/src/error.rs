@@ -31,6 +31,7 @@ impl Error {
 
     /// The same fault, seen from the array that holds it at `index`.
     #[must_use]
+    #[doc(hidden)]
     pub fn at_index(self, index: usize) -> Self {
         self.inside(format_args!("[{index}]"))
     }

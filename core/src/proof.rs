@@ -36,6 +36,7 @@ impl Proof {
     }
 
     /// The text whose signature [`Proof::sign`] would give, for a key that is held elsewhere, as in a browser.
+    #[doc(hidden)]
     pub fn message(audience: &str, verb: &str, target: &str, ts: i64) -> String {
         String::from(&*message(audience, verb, target, ts))
     }

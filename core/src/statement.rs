@@ -83,6 +83,7 @@ struct StandingBody {
 
 impl Claim {
     /// The claim of type `typ` with this body, which must have exactly that type's keys.
+    #[doc(hidden)]
     pub fn from_parts(typ: &str, body: Value) -> Result<Self> {
         Ok(match typ {
             "approval" => Self::Approval(exactly(&body, &["chain", "service", "hash", "waives"])?),
@@ -99,6 +100,7 @@ impl Claim {
     }
 
     /// Its `typ` and its `body`.
+    #[doc(hidden)]
     pub fn to_parts(&self) -> Result<(&str, Value)> {
         Ok(match self {
             Self::Approval(approval) => ("approval", json::to_value(approval)?),
@@ -120,6 +122,7 @@ impl Claim {
 
     /// The text that `issuer` must sign to make this claim, when its key is held elsewhere, as in a browser.
     /// [`Statement::assemble`] then makes the token.
+    #[doc(hidden)]
     pub fn payload(&self, issuer: PublicKey, iat: i64, exp: i64) -> Result<String> {
         let (typ, body) = self.to_parts()?;
         let payload = Object::new().with("typ", typ).with("iss", issuer.to_string());
@@ -163,6 +166,7 @@ impl Statement {
     }
 
     /// The token of a [`Claim::payload`] and its Ed25519 signature in base64url. Neither is checked.
+    #[doc(hidden)]
     pub fn assemble(payload: &str, signature: &str) -> String {
         envelope::to_token(PREFIX, &envelope::join(payload, signature))
     }

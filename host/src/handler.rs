@@ -33,8 +33,13 @@ impl Context {
         self.emit(Progress { message: message.into(), progress: progress.into(), data: None }).await;
     }
 
-    /// Sends the agent an `EVENT`. An agent that has gone, or is far behind in its reading, misses it.
-    pub async fn emit(&self, progress: Progress) {
+    /// The same, with data for the agent to read.
+    pub async fn progress_with(&self, message: impl Into<String>, progress: impl Into<Option<f64>>, data: Value) {
+        self.emit(Progress { message: message.into(), progress: progress.into(), data: Some(data) }).await;
+    }
+
+    /// An agent that has gone, or is far behind in its reading, misses it.
+    async fn emit(&self, progress: Progress) {
         let _ = self.news.send(Answer::Progress(progress)).await;
     }
 }

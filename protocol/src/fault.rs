@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 /// What kind of thing went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum ErrorCode {
     /// The request is not a Parley frame.
     BadFrame,

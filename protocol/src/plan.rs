@@ -251,6 +251,7 @@ impl Clarify {
 /// What a `plan` handler returns. In JSON it is a plan, a list of plans, or an object with a `question`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum Planned {
     /// The ways to do it, the best first.
     Plans(Vec<Plan>),

@@ -49,6 +49,7 @@ pub struct Exchange {
 
 /// An `EVENT` reply.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Event {
     /// The frame: one line of JSON, with no line end.
     pub frame: String,

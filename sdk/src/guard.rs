@@ -24,7 +24,7 @@ use crate::{
 /// let guard = Guard::open().await?;
 /// let plan = Plan::new("Pay invoice 7").effect(Effect::charge("card")).cost(Money::new(1200, "USD"));
 /// let paid = guard.run(Deed::act("bank.example", "bank.pay", plan), || async { Ok(pay(1200).await?) }).await?;
-/// println!("{}", paid.value);
+/// println!("{}", paid.result);
 /// # Ok(()) }
 /// ```
 #[derive(Clone, Debug)]
@@ -40,7 +40,7 @@ pub struct Guard {
 #[non_exhaustive]
 pub struct Done<T> {
     /// What it returned.
-    pub value: T,
+    pub result: T,
     /// The decision that allowed it.
     pub report: Option<Report>,
     /// Its hash, by which it can be released. A read has none.
@@ -144,11 +144,11 @@ impl Guard {
         let Guarded { fault, report, hash, approval, .. } = driver.run(work).await;
         match ended.map(|ended| ended.unwrap_or_else(|panic| resume_unwind(panic))) {
             // It has happened, so an error here would invite the caller to do it again.
-            Some(Ok(value)) => {
+            Some(Ok(result)) => {
                 if let Some(fault) = fault {
                     warn(format_args!("an action ran, but that was not recorded, so it is in doubt: {fault}"));
                 }
-                Ok(Done { value, report, hash })
+                Ok(Done { result, report, hash })
             }
             ended => {
                 let fault = fault.unwrap_or_else(|| ErrorCode::Internal.because("the action did not return"));

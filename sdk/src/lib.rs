@@ -29,18 +29,38 @@ pub mod openapi;
 #[cfg(feature = "host")]
 mod service;
 
-pub use parley_protocol_core::*;
+pub use parley_protocol_core::{
+    Action, Allowance, AnsweringGrant, Approval, ApprovalNeeded, Block, BlockInspection, Caveat, Charge, Claim, Class,
+    Clearance, Code, Decision, Engine, Error, Grant, Inspection, LimitUsage, Money, Proof, PublicKey, Reason, Report,
+    Request, Result, Risk, SecretKey, Standing, Statement, Verb, Verdict, VerifiedGrant, authorize, inspect,
+    proposal_hash,
+};
 #[cfg(feature = "host")]
 pub use {
     capability::{Ask, Intent},
-    client::{Client, connect},
+    client::{Client, ClientBuilder, connect},
     guard::{Done, Guard, GuardBuilder, Stopped},
     parley_protocol_host::{Context, Failure, Home, HttpService, Listener, Server},
     parley_protocol_machines::{
-        Call, Capability, Clarify, Consent, Deed, Effect, ErrorCode, Event, Fault, Fix, Handler, Kind, Pending, Plan,
-        Planned, Progress, Reply, ledger::Credentials, patched,
+        Call, Capability, Clarify, Consent, Deed, Effect, ErrorCode, Event, Fault, FaultError, Fix, Handler, Kind,
+        Pending, Plan, Planned, Reply, ledger::Credentials, patched,
     },
-    parley_protocol_policy as policy,
     parley_protocol_store::{Error as StoreError, Store},
     service::Service,
 };
+
+/// JSON values as hashes and signatures see them. [`to_value`](json::to_value) makes one of any serde type.
+pub mod json {
+    pub use parley_protocol_core::json::{Number, Object, Text, Value, canonical, from_value, parse, to_value};
+}
+
+/// Lens, the compact text that models read.
+pub mod lens {
+    pub use parley_protocol_core::lens::{display, display_reply, estimate, printable, render, render_reply};
+}
+
+/// Policies that people can write: TOML goes in, and the caveats of one grant come out.
+#[cfg(feature = "host")]
+pub mod policy {
+    pub use parley_protocol_policy::{Diff, Fault, Options, PRESETS, Policy, Trial, parse_money, preset};
+}

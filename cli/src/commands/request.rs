@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, value_parser};
-use parley_protocol::client::{Builder, Request};
+use parley_protocol::client::{ClientBuilder, Request};
 use parley_protocol::json::{self, Value};
 use parley_protocol::{Client, Home, Reply};
 
@@ -153,7 +153,7 @@ impl Command {
 }
 
 impl Link {
-    pub(crate) fn client(&self) -> Builder {
+    pub(crate) fn client(&self) -> ClientBuilder {
         let mut builder = Client::builder();
         if let Some(seconds) = self.timeout {
             builder = builder.timeout(seconds);

@@ -123,6 +123,7 @@ impl Grant {
     }
 
     /// Whether its first block has an `only` caveat: Parley v1's way to approve one proposal.
+    #[doc(hidden)]
     pub fn is_consent(&self) -> bool {
         self.chain.is_consent()
     }

@@ -54,6 +54,7 @@ impl Number {
     }
 
     /// Whether it has no fraction, however large it is.
+    #[doc(hidden)]
     pub fn is_whole(self) -> bool {
         match self.0 {
             Form::Double(double) => double.abs() > MAX_SAFE_INTEGER as f64,

@@ -54,11 +54,13 @@ impl Value {
     }
 
     /// Whether this is neither an array nor an object.
+    #[doc(hidden)]
     pub fn is_scalar(&self) -> bool {
         !matches!(self, Self::Array(_) | Self::Object(_))
     }
 
     /// What it is, for a message: `a string`, `an array`.
+    #[doc(hidden)]
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Null => "null",

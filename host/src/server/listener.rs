@@ -131,6 +131,7 @@ impl Server {
 impl Listener {
     /// Serves any tower service at an `http://` or `https://` origin, under the same limits as a Parley service. `tls` is
     /// the PEM files of a certificate chain and its key. Each request has its peer's `SocketAddr` as an extension.
+    #[doc(hidden)]
     pub async fn http<S, B>(origin: &str, tls: Option<(&Path, &Path)>, service: S) -> Result<Self>
     where
         S: Service<Request<Incoming>, Response = Response<B>, Error = Infallible, Future: Send>

@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use exchange::Outgoing;
 use memory::Origin;
-pub use reply::Reply;
+pub use reply::{FaultError, Reply};
 
 use crate::ledger::{AGENT_LEDGER, Caller, Ledger};
 use crate::proposal::with_args;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use parley_protocol_core::json::{self, Value};
+use parley_protocol_core::json::{self, Object, Value};
 use parley_protocol_core::{Error, lens};
 use serde::Serialize;
 
@@ -41,9 +41,9 @@ impl Reply {
             .then(|| json::from_value(&self.frame).unwrap_or_else(|_| ErrorCode::Internal.because(&self.lens)))
     }
 
-    /// This reply, or its fault if it is an `ERROR`, for use with `?`.
-    pub fn ok(self) -> Result<Self, Fault> {
-        self.fault().map_or(Ok(self), Err)
+    /// This reply, unless it is an `ERROR`, for use with `?`.
+    pub fn require_ok(self) -> Result<Self, FaultError> {
+        if self.kind() == "ERROR" { Err(FaultError(Box::new(self))) } else { Ok(self) }
     }
 
     /// An answer's data, or a receipt's result.
@@ -54,6 +54,12 @@ impl Reply {
     /// The ids of its proposals, the best first.
     pub fn proposals(&self) -> Vec<&str> {
         self.each("proposals", "id")
+    }
+
+    /// The answers to a `CLARIFY`: each one's label, and the merge patch that chooses it.
+    pub fn options(&self) -> Vec<(&str, &Object)> {
+        let options = self.frame.get("options").and_then(Value::as_array).unwrap_or_default();
+        options.iter().filter_map(|one| Some((one.get("label")?.as_str()?, one.get("params")?.as_object()?))).collect()
     }
 
     /// Its receipt's id.
@@ -85,3 +91,29 @@ impl fmt::Display for Reply {
         f.write_str(&self.lens)
     }
 }
+
+/// An `ERROR` reply, as an error. It is no [`Fault`], so a handler that passes it on does not promise that nothing happened.
+#[derive(Clone, PartialEq)]
+pub struct FaultError(Box<Reply>);
+
+impl FaultError {
+    /// The reply, with its `fault()` and its `approval`.
+    pub fn reply(&self) -> &Reply {
+        &self.0
+    }
+}
+
+impl fmt::Display for FaultError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.lens)
+    }
+}
+
+/// Its Lens too, since this is what `main` prints.
+impl fmt::Debug for FaultError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for FaultError {}

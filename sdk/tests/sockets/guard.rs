@@ -45,7 +45,7 @@ async fn only_a_refusal_or_a_release_gives_money_back() {
     assert_eq!(over.fault.code, ErrorCode::ConsentRequired);
 
     guard.release("bank.example", &unknown.hash.unwrap()).await.unwrap();
-    assert_eq!(guard.run(cent(), || async { Ok(7) }).await.unwrap().value, 7);
+    assert_eq!(guard.run(cent(), || async { Ok(7) }).await.unwrap().result, 7);
 }
 
 #[tokio::test]

@@ -48,6 +48,21 @@ async fn a_refusal_reaches_the_agent_and_gives_the_money_back() {
 }
 
 #[tokio::test]
+async fn another_services_error_passed_on_is_no_promise_that_nothing_happened() {
+    let till = Till::new();
+    let upstream = till.listen(TCP).await;
+    let supplier = client(1).connect(upstream.url()).await.unwrap();
+    let plan = |_: Value, _| async { Ok(Plan::new("Resell").effect(Effect::create("order"))) };
+    let resell = move |_: Value, _| {
+        let supplier = supplier.clone();
+        async move { Ok(pay(&supplier, json!({"then": "refuse"})).await.require_ok()?.lens) }
+    };
+    let listener = bare().intent(Intent::new("pay", plan, resell)).listen(TCP).await.unwrap();
+    let reply = pay(&client(1).connect(listener.url()).await.unwrap(), json!({})).await;
+    assert!(reply.lens.contains("in doubt"), "{reply}");
+}
+
+#[tokio::test]
 async fn a_commit_that_takes_too_long_is_in_doubt() {
     let till = Till::new();
     let listener = till::service(Store::memory(), till.file("effects")).timeout(1).listen(TCP).await.unwrap();

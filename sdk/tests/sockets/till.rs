@@ -5,7 +5,7 @@ use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use parley_protocol::client::Builder;
+use parley_protocol::client::ClientBuilder;
 use parley_protocol::{
     Ask, Caveat, Client, Context, Effect, ErrorCode, Failure, Grant, Intent, Listener, Money, Plan, Reply, SecretKey,
     Server, Service, Store,
@@ -42,7 +42,7 @@ pub(crate) fn cap(cents: i64) -> Caveat {
     Caveat::spend(Money::new(cents, "USD"))
 }
 
-pub(crate) fn client(cents: i64) -> Builder {
+pub(crate) fn client(cents: i64) -> ClientBuilder {
     Client::builder().key(agent()).grant(grant([cap(cents)]))
 }
 

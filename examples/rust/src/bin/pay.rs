@@ -12,7 +12,7 @@ async fn main() -> Result<(), Failure> {
     let guard = Guard::open().await?;
     let plan = Plan::new("Pay invoice 7").effect(Effect::charge("card")).cost(Money::new(cents, "USD"));
     match guard.run(Deed::act("bank.example", "bank.pay", plan), || pay(cents)).await {
-        Ok(done) => println!("{}", done.value),
+        Ok(done) => println!("{}", done.result),
         Err(stopped) => match stopped.approval {
             Some(waiting) => println!("run `parley approve {}`, then try again", waiting.id),
             None => return Err(stopped.into()),
