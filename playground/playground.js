@@ -112,7 +112,7 @@ function fillWithExamples() {
   }));
   field("json").value = JSON.stringify({ teas });
   const { caveats } = parley.compilePolicy("balanced");
-  field("token").value = parley.Key.generate().issue({ holder: parley.Key.generate().publicKey, caveats });
+  field("token").value = parley.SecretKey.generate().issue({ holder: parley.SecretKey.generate().publicKey, caveats });
 }
 
 fillWithExamples();

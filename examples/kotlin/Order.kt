@@ -1,8 +1,8 @@
 import uniffi.parley.*
 
 fun main() {
-    val person = SigningKey.generate()
-    val agent = SigningKey.generate()
+    val person = SecretKey.generate()
+    val agent = SecretKey.generate()
     val now = System.currentTimeMillis() / 1000
 
     // The person lets the agent shop for a day, and wants to be asked above 40 USD.

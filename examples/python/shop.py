@@ -6,7 +6,7 @@ from typing import Any
 
 import uvicorn
 
-from parley import Call, Choice, Clarify, Code, Effect, Money, Plan, Refusal, Service
+from parley import Call, Choice, Clarify, Effect, ErrorCode, Money, Plan, Refusal, Service
 
 TEAS: dict[str, dict[str, Any]] = {
     f"t{n}": {"sku": f"t{n}", "name": f"Tea {n}", "cents": 100 * n} for n in range(1, 61)
@@ -25,11 +25,11 @@ async def search(max_cents: int | None = None) -> dict[str, Any]:
 async def order(sku: str | None, qty: int) -> Plan | Clarify:
     """Order tea"""
     if not 1 <= qty <= 100:
-        raise Refusal(Code.INVALID_PARAMS, "qty must be from 1 to 100")
+        raise Refusal(ErrorCode.INVALID_PARAMS, "qty must be from 1 to 100")
     if sku is None:
         return Clarify("Which tea?", [Choice(TEAS[sku]["name"], {"sku": sku}) for sku in ("t1", "t2")])
     if sku not in TEAS:
-        raise Refusal(Code.NOT_FOUND, f"there is no tea {sku}")
+        raise Refusal(ErrorCode.NOT_FOUND, f"there is no tea {sku}")
     boxes = f"{qty} x {TEAS[sku]['name']}"
     return Plan(
         f"Order {boxes}",

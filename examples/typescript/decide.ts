@@ -1,7 +1,7 @@
-import { type Action, authorize, Key, unixNow } from "parley-protocol/core";
+import { type Action, authorize, SecretKey, unixNow } from "parley-protocol/core";
 
-const person = Key.generate();
-const agent = Key.generate();
+const person = SecretKey.generate();
+const agent = SecretKey.generate();
 
 // The person lets the agent shop for a day, and wants to be asked above 40 USD.
 const grant = person.issue({

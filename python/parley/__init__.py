@@ -17,7 +17,7 @@ from ._server import Listener
 from ._service import Intent, Service
 from ._signing import Block, Grant, Inspection, SecretKey, Statement, inspect, read_statement
 from ._text import canonical, display_reply, estimate, lens, lens_reply, printable, proposal_hash
-from ._words import Class, Code, Reason, Risk, Verb, Verdict
+from ._words import Class, ErrorCode, Reason, Risk, Verb, Verdict
 
 __version__ = _native.VERSION
 
@@ -34,7 +34,7 @@ __all__ = [
     "Clarify",
     "Class",
     "Client",
-    "Code",
+    "ErrorCode",
     "ConsentRequired",
     "Decision",
     "Denied",

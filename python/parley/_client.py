@@ -14,7 +14,7 @@ from ._json import Duration, seconds
 from ._reply import Proposal, Reply
 from ._signing import Grant, SecretKey
 from ._transports import Transports
-from .stores import MemoryStore, StoreLike, open_store
+from .stores import StoreLike, open_store
 
 OnEvent: TypeAlias = Callable[[Reply], object]
 """Is told of each event. It may be an `async def`."""
@@ -113,7 +113,7 @@ class Client:
     async def __aenter__(self) -> Self:
         try:
             if not hasattr(self, "brief"):
-                self.brief = (await self.hello()).raise_for_error()
+                self.brief = (await self.hello()).require_ok()
         except BaseException:
             await self.aclose()
             raise
@@ -161,5 +161,5 @@ def connect(
         "timeout": None if timeout is None else seconds(timeout),
     }
     if store is None:
-        store = home.store if agent and (guarded or not key) else MemoryStore()
+        store = home.store if agent and (guarded or not key) else ":memory:"
     return Client(service, _native.Machine("client", config), store, tls, on_event)

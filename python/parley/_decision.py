@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NoReturn, Protocol, Self
 
 from ._errors import ApprovalRequired, Denied
-from ._words import Code, Reason, Verdict
+from ._words import ErrorCode, Reason, Verdict
 
 
 @dataclass(frozen=True)
@@ -105,9 +105,9 @@ class Decision:
         return Reason(self._judgement.reason)
 
     @property
-    def code(self) -> Code | None:
+    def code(self) -> ErrorCode | None:
         """The Parley error code, unless the verdict is ALLOW."""
-        return None if self._report["code"] is None else Code(self._report["code"])
+        return None if self._report["code"] is None else ErrorCode(self._report["code"])
 
     @property
     def message(self) -> str:

@@ -12,14 +12,14 @@ from ._action import Action, Proof
 from ._decision import Decision
 from ._errors import BadRequest
 from ._home import Home
-from ._job import News, failed, run_job
+from ._job import News, failed, log, run_job
 from ._json import Duration, seconds
 from ._plan import Plan, Refusal
 from ._reply import ConsentRequired, Fault, Reply
 from ._signing import Grant, SecretKey
 from ._text import display_reply
 from ._transports import Transports
-from ._words import Code
+from ._words import ErrorCode
 from .stores import StoreLike, open_store
 
 
@@ -54,7 +54,7 @@ class Guard:
         timeout: Duration | None = None,
         tls: ssl.SSLContext | None = None,
     ) -> None:
-        """`key` and `grants` are its own agent's, and `trust` is for `admit`. Like `store`, they default to the home's.
+        """`key` and `grants` are its own agent's; `trust` is for `run_for`. Like `store`, they default to the home's.
 
         `ledger` names counters apart from the agent's own. A block that outlasts `timeout` (an hour) is in doubt.
         `tls` replaces the system's trusted roots for an authority that a grant names.
@@ -99,7 +99,7 @@ class Guard:
             "run", {"service": service, "capability": capability, "params": params, "resources": resources}
         )
 
-    def admit(
+    def run_for(
         self,
         action: Action,
         *,
@@ -124,7 +124,7 @@ class Guard:
         try:
             await asyncio.wait([job, block.allowed], return_when=asyncio.FIRST_COMPLETED)
         except asyncio.CancelledError:
-            block.end(_native.dumps({"refused": Refusal(Code.UNAVAILABLE, "it was cancelled before it began")}))
+            block.end(_native.dumps({"refused": Refusal(ErrorCode.UNAVAILABLE, "it was cancelled before it began")}))
             block.is_abandoned = True
             raise
         if job.done():
@@ -142,7 +142,8 @@ class Guard:
             outcome = await asyncio.shield(job)
             guarded.hash, guarded.decision = outcome["hash"], _decision(outcome)
         if outcome["fault"]:
-            raise _fault(outcome)
+            # It has happened, so an exception would invite the caller to do it again.
+            log.warning("an action ran, but that was not recorded, so it is in doubt: %s", _fault(outcome))
 
     async def _decide(self, op: str, subject: object) -> dict[str, Any]:
         """Runs a job that has no block to guard, and raises its fault."""
@@ -216,6 +217,6 @@ def _decision(outcome: Mapping[str, Any]) -> Decision | None:
 def _fault(outcome: Mapping[str, Any]) -> Fault:
     frame = {"kind": "ERROR", **outcome["fault"]}
     reply = Reply._of(frame, display_reply(frame), outcome.get("approval"))
-    fault = ConsentRequired(reply) if frame["code"] == Code.CONSENT_REQUIRED else Fault(reply)
+    fault = ConsentRequired(reply) if frame["code"] == ErrorCode.CONSENT_REQUIRED else Fault(reply)
     fault.decision = _decision(outcome)
     return fault

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, TypeAlias, TypedDict, Unpack
 from ._action import Money
 from ._errors import ParleyError
 from ._json import Duration, seconds
-from ._words import Code, Risk
+from ._words import ErrorCode, Risk
 
 Scalar: TypeAlias = str | int | bool | None
 
@@ -124,9 +124,9 @@ class Refusal(ParleyError):
     The agent gets the message, and what was reserved is given back. Any other exception leaves a commit in doubt.
     """
 
-    def __init__(self, code: Code, message: str, fix: Sequence[Fix] = (), retry: Duration | None = None) -> None:
+    def __init__(self, code: ErrorCode, message: str, fix: Sequence[Fix] = (), retry: Duration | None = None) -> None:
         super().__init__(code, message)
-        self.code, self.message, self.fix, self.retry = Code(code), message, fix, retry
+        self.code, self.message, self.fix, self.retry = ErrorCode(code), message, fix, retry
 
     def _json(self) -> dict[str, Any]:
         retry = None if self.retry is None else seconds(self.retry)

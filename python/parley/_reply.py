@@ -9,7 +9,7 @@ from ._decision import Decision
 from ._engine import rule
 from ._errors import ParleyError
 from ._plan import Choice, Fix
-from ._words import Code
+from ._words import ErrorCode
 
 
 @dataclass(frozen=True)
@@ -50,15 +50,16 @@ class Reply:
         return cls(frame, lens, Pending(**approval) if approval else None)
 
     @property
-    def error(self) -> "Fault | None":
+    def fault(self) -> "Fault | None":
         """What went wrong, if this is an `ERROR`."""
         if self.kind != "ERROR":
             return None
-        return ConsentRequired(self) if self.frame["code"] == Code.CONSENT_REQUIRED else Fault(self)
+        return ConsentRequired(self) if self.frame["code"] == ErrorCode.CONSENT_REQUIRED else Fault(self)
 
-    def raise_for_error(self) -> Self:
-        if error := self.error:
-            raise error
+    def require_ok(self) -> Self:
+        """Raises its `fault`, if it has one."""
+        if fault := self.fault:
+            raise fault
         return self
 
     @property
@@ -69,13 +70,13 @@ class Reply:
     @property
     def data(self) -> Any:
         """An answer's or an event's data, or a receipt's result."""
-        self.raise_for_error()
+        self.require_ok()
         return self.frame["receipt"].get("result") if self.kind == "RECEIPT" else self.frame.get("data")
 
     @property
     def proposals(self) -> list[Proposal]:
         """The best first."""
-        self.raise_for_error()
+        self.require_ok()
         return [
             Proposal(fields["id"], fields["summary"], _money(fields.get("cost")), fields)
             for fields in (self.frame["proposals"] if self.kind == "PROPOSALS" else ())
@@ -90,7 +91,7 @@ class Reply:
     @property
     def receipt(self) -> str | None:
         """The id by which a commit is undone."""
-        self.raise_for_error()
+        self.require_ok()
         return str(self.frame["receipt"]["id"]) if self.kind == "RECEIPT" else None
 
     @property
@@ -128,10 +129,10 @@ class Fault(ParleyError):
         return self.reply.approval
 
     @property
-    def code(self) -> Code:
+    def code(self) -> ErrorCode:
         """A code that this version does not know is `INTERNAL`."""
         code = self.reply.frame["code"]
-        return Code(code) if code in list(Code) else Code.INTERNAL
+        return ErrorCode(code) if code in list(ErrorCode) else ErrorCode.INTERNAL
 
     @property
     def fix(self) -> list[Fix]:

@@ -13,7 +13,7 @@ from . import _limits, _native
 from ._job import News
 from ._lines import CHUNK_BYTES, lines
 from ._plan import Refusal
-from ._words import Code
+from ._words import ErrorCode
 
 if TYPE_CHECKING:
     import httpx
@@ -68,13 +68,12 @@ class Transports:
         import httpx  # which takes longer to import than all of this package
 
         timeout = httpx.Timeout(None, connect=_limits.TRANSFER_SECONDS)
-        self._http = self._http or httpx.AsyncClient(verify=self._context(), timeout=timeout)
+        # A service's id is pinned to its address, so frames go there and to no proxy.
+        self._http = self._http or httpx.AsyncClient(verify=self._context(), timeout=timeout, trust_env=False)
         headers = {"content-type": "application/json", "accept": "application/x-ndjson", "accept-encoding": "identity"}
         try:
             async with self._http.stream("POST", url, content=frame, headers=headers) as response:
-                # An authority gives its refusals as JSON, under the status that fits them.
-                is_json = response.headers.get("content-type", "").startswith("application/json")
-                if response.status_code not in (200, 413) and not is_json:
+                if response.status_code not in (200, 413):
                     raise ConnectionError(f"the answer has HTTP status {response.status_code}")
                 chunks = response.aiter_raw()
                 async with aclosing(lines(lambda: anext(chunks, b""))) as replies:
@@ -187,4 +186,4 @@ def _read_reply(line: bytes | None) -> tuple[str, bool, str]:
 
 
 def _unreachable(name: str, error: Exception) -> Refusal:
-    return Refusal(Code.UNAVAILABLE, f"cannot reach {name}: {str(error) or 'no answer in time'}")
+    return Refusal(ErrorCode.UNAVAILABLE, f"cannot reach {name}: {str(error) or 'no answer in time'}")

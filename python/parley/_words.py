@@ -43,7 +43,7 @@ class Verdict(StrEnum):
         raise TypeError("a verdict is neither true nor false: compare it with Verdict.ALLOW")
 
 
-class Code(StrEnum):
+class ErrorCode(StrEnum):
     """The code of a Parley error."""
 
     BAD_FRAME = auto()

@@ -4,7 +4,7 @@ import asyncio
 import os
 import sys
 
-from parley import Call, Code, Effect, Fix, Money, Plan, Refusal, Service, connect
+from parley import Call, Effect, ErrorCode, Fix, Money, Plan, Refusal, Service, connect
 
 
 class Bank:
@@ -30,7 +30,7 @@ class Bank:
         @pay.commit
         async def commit(call: Call):
             if call.payload == "refuse":
-                raise Refusal(Code.CONFLICT, "sold out", [Fix("try well", {"how": "well"})], retry=5)
+                raise Refusal(ErrorCode.CONFLICT, "sold out", [Fix("try well", {"how": "well"})], retry=5)
             self.started.set()
             call.progress("paying", 0.5)
             if call.payload == "slowly":

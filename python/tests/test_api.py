@@ -14,8 +14,8 @@ from parley import (
     ApprovalRequired,
     BadRequest,
     Charge,
-    Code,
     Denied,
+    ErrorCode,
     Grant,
     LimitUsage,
     Money,
@@ -41,7 +41,7 @@ def test_an_approval_lifts_a_limit_once(shopper):
     with pytest.raises(ApprovalRequired, match="52.00 USD is over the limit") as caught:
         shopper.decide(order(5200)).require_allowed()
     waiting = caught.value.decision
-    assert (waiting.code, waiting.need) == (Code.CONSENT_REQUIRED, [caveats.per(Money(4000, "USD"))])
+    assert (waiting.code, waiting.need) == (ErrorCode.CONSENT_REQUIRED, [caveats.per(Money(4000, "USD"))])
 
     approval = shopper.person.approve(waiting.approval, valid_for=timedelta(minutes=1), now=NOW)
     assert parley.read_statement(approval).exp == NOW + 60

@@ -6,7 +6,7 @@ from x402 import PaymentAbortedError, x402ClientSync
 from x402.schemas import PaymentRequired
 
 import parley.x402
-from parley import Code, ConsentRequired, Fault, Grant, Guard, Money, Refusal, SecretKey, caveats, gated
+from parley import ConsentRequired, ErrorCode, Fault, Grant, Guard, Money, Refusal, SecretKey, caveats, gated
 
 PRICE = {"argument": "dollars", "unit": "major", "currency": "USD"}
 
@@ -44,7 +44,7 @@ async def test_sync_and_async_functions_share_a_budget_in_which_an_exception_sta
         return "ordered"
 
     with pytest.raises(Refusal):
-        buy(3, Refusal(Code.NOT_FOUND, "sold out"))
+        buy(3, Refusal(ErrorCode.NOT_FOUND, "sold out"))
     with pytest.raises(KeyboardInterrupt):
         buy(Decimal("1.50"), KeyboardInterrupt())
     with pytest.raises(Fault, match="not a readable price"):

@@ -4,7 +4,7 @@ from contextlib import suppress
 import pytest
 from conftest import order
 
-from parley import Code, ConsentRequired, Effect, Fault, Guard, Money, Plan, Reason, Refusal, Verdict
+from parley import ConsentRequired, Effect, ErrorCode, Fault, Guard, Money, Plan, Reason, Refusal, Verdict
 
 
 @pytest.fixture
@@ -49,12 +49,12 @@ async def test_what_is_not_allowed_does_not_run(guard):
     with pytest.raises(Fault) as denied:
         async with guard.read("other.example", "search"):
             pytest.fail("it ran")
-    assert (denied.value.code, denied.value.decision.reason) == (Code.FORBIDDEN, Reason.SERVICE)
+    assert (denied.value.code, denied.value.decision.reason) == (ErrorCode.FORBIDDEN, Reason.SERVICE)
 
 
 @pytest.mark.parametrize(
     ("error", "counted"),
-    [(Refusal(Code.CONFLICT, "sold out"), 0), (OSError("\ud800"), 300), (asyncio.CancelledError(), 300)],
+    [(Refusal(ErrorCode.CONFLICT, "sold out"), 0), (OSError("\ud800"), 300), (asyncio.CancelledError(), 300)],
     ids=["refusal", "exception", "cancellation"],
 )
 async def test_only_a_refusal_gives_charges_back(guard, error, counted):
@@ -98,11 +98,21 @@ async def test_a_cancelled_wait_for_approval_stops(guard):
 
 async def test_another_agents_action_runs_once(guard, shopper):
     shown = dict(grants=[shopper.grant], proof=shopper.agent.prove(order(300)))
-    async with guard.admit(order(300), **shown) as admitted:
+    async with guard.run_for(order(300), **shown) as admitted:
         assert (admitted.principal, admitted.agent) == (shopper.person.public_key, shopper.agent.public_key)
     with pytest.raises(Fault, match="already run"):
-        async with guard.admit(order(300), **shown):
+        async with guard.run_for(order(300), **shown):
             pytest.fail("it ran")
     with pytest.raises(Fault, match="unauthorized"):
-        async with guard.admit(order(300), grants=[shopper.grant]):
+        async with guard.run_for(order(300), grants=[shopper.grant]):
             pytest.fail("it ran")
+
+
+async def test_a_block_that_ran_raises_nothing_although_the_store_has_gone_down(guard, monkeypatch, caplog):
+    async def fail(batch):
+        raise OSError("disk full")
+
+    with monkeypatch.context() as store:
+        async with pay(guard, 300):
+            store.setattr(guard._store, "apply", fail)
+    assert "in doubt" in caplog.text and await spent(guard) == 300

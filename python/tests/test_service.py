@@ -13,9 +13,9 @@ from bank import Bank, client, offer
 from parley import (
     BadRequest,
     Call,
-    Code,
     ConsentRequired,
     Effect,
+    ErrorCode,
     Fault,
     Grant,
     Money,
@@ -27,7 +27,8 @@ from parley import (
     connect,
     patched,
 )
-from parley.stores import MemoryStore, StoreError
+from parley.stores import StoreError
+from parley.stores._memory import MemoryStore
 
 
 @asynccontextmanager
@@ -44,7 +45,7 @@ def bank_for(shopper, store=":memory:", **options):
 async def test_a_failing_handler_costs_only_its_request(shopper, how, caplog):
     async with talking_to(bank_for(shopper).service, shopper) as shop:
         reply = await shop.ask("fail", {"how": how})
-        assert reply.error.code is Code.INTERNAL and "secret" not in str(reply.frame)
+        assert reply.fault.code is ErrorCode.INTERNAL and "secret" not in str(reply.frame)
         assert "the ask handler of fail failed" in caplog.text
         with pytest.raises(Fault, match="internal"):
             _ = reply.data
@@ -55,18 +56,18 @@ async def test_a_refusal_is_given_back_and_an_exception_stays_counted(shopper, a
     bank = bank_for(shopper, any_place)
     async with talking_to(bank.service, shopper) as shop:
         for _ in range(3):
-            error = (await shop.commit(await offer(shop, cents=4000, how="refuse"))).error
-            assert (error.code, error.retry) == (Code.CONFLICT, 5)
+            error = (await shop.commit(await offer(shop, cents=4000, how="refuse"))).fault
+            assert (error.code, error.retry) == (ErrorCode.CONFLICT, 5)
         assert patched({"cents": 1, "how": "refuse"}, error.fix[0].params) == {"cents": 1, "how": "well"}
 
         for _ in range(2):
             proposal = await offer(shop, cents=4000, how="raise")
             for _ in range(2):
                 reply = await shop.commit(proposal)
-                assert reply.error.code is Code.UNAVAILABLE and "secret" not in str(reply.frame)
+                assert reply.fault.code is ErrorCode.UNAVAILABLE and "secret" not in str(reply.frame)
         assert len(bank.paid) == 2
         with pytest.raises(ConsentRequired) as waiting:
-            (await shop.commit(await offer(shop, cents=4000))).raise_for_error()
+            (await shop.commit(await offer(shop, cents=4000))).require_ok()
         assert waiting.value.approval.code.startswith("pc1.")
 
 
@@ -89,7 +90,7 @@ async def test_a_store_that_is_down_fails_closed(shopper):
     async with talking_to(bank.service, shopper) as shop:
         proposal, store.is_down = await offer(shop), True
         reply = await shop.commit(proposal)
-        assert (reply.error.code, bank.paid) == (Code.UNAVAILABLE, []) and "secret" not in str(reply.frame)
+        assert (reply.fault.code, bank.paid) == (ErrorCode.UNAVAILABLE, []) and "secret" not in str(reply.frame)
         store.is_down = False
         assert (await shop.commit(proposal)).receipt
 
@@ -141,10 +142,10 @@ async def test_parameters_are_declared_and_read_by_their_annotations(shopper):
             "risks: low|medium|high[], tip?: number — in percent, extra?: any) — Book a table"
         )
         noon, guests = datetime(2026, 9, 21, 12, tzinfo=UTC), [{"born": date(2000, 1, 2)}]
-        (await shop.ask("book", {"at": noon, "guests": guests, "room": "bar", "risks": ["low"]})).raise_for_error()
+        (await shop.ask("book", {"at": noon, "guests": guests, "room": "bar", "risks": ["low"]})).require_ok()
         assert got == [noon, guests, "bar", None, True, 10, None, shopper.agent.public_key]
         assert (await shop.ask("raw", {"from": 1})).data == {"from": 1}
-        assert (await shop.ask("raw", {"from": "x"})).error.code is Code.INVALID_PARAMS
+        assert (await shop.ask("raw", {"from": "x"})).fault.code is ErrorCode.INVALID_PARAMS
 
 
 async def test_a_plan_carries_all_its_fields(shopper):
@@ -181,7 +182,7 @@ async def test_a_wrong_declaration_fails_before_anything_is_served():
 
 async def test_the_home_gives_the_key_the_trust_and_the_store(shopper, home):
     async with await bank_for(shopper).service.listen(port=0) as listener, connect(listener.url) as anonymous:
-        assert (await anonymous.commit(await offer(anonymous))).error.code is Code.UNAUTHORIZED
+        assert (await anonymous.commit(await offer(anonymous))).fault.code is ErrorCode.UNAUTHORIZED
     assert not home.exists()
 
     home.mkdir()
@@ -240,7 +241,7 @@ async def test_a_restart_loses_no_proposal_and_no_receipt(shopper, durable_place
     async with replica(durable_place, tmp_path / "journal", crashes=True) as url, client(url, shopper) as shop:
         done, still_open, fatal = await offer(shop), await offer(shop), await offer(shop, how="crash")
         receipt = await shop.commit(done)
-        assert (await shop.commit(fatal)).error.code is Code.UNAVAILABLE
+        assert (await shop.commit(fatal)).fault.code is ErrorCode.UNAVAILABLE
     async with replica(durable_place, tmp_path / "journal") as url, client(url, shopper) as shop:
         assert (await shop.commit(done.id, hash=done.fields["hash"])).receipt == receipt.receipt
         assert (await shop.commit(still_open.id, hash=still_open.fields["hash"])).receipt

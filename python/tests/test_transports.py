@@ -2,6 +2,7 @@ import asyncio
 import dataclasses
 import json
 import shlex
+import socket
 import ssl
 import sys
 from contextlib import asynccontextmanager, suppress
@@ -16,7 +17,7 @@ from starlette.applications import Starlette
 from starlette.responses import PlainTextResponse
 from starlette.routing import Mount, Route
 
-from parley import Code, Fault, _limits, canonical, connect
+from parley import ErrorCode, Fault, _limits, canonical, connect
 
 MIB = 1 << 20
 HELLO = b'{"parley":1,"id":"h","verb":"HELLO"}'
@@ -86,18 +87,27 @@ async def test_every_verb_over_every_transport(url, shopper):
 
         cut = await shop.ask("echo", {"text": "word ", "repeat": 60_000}, budget=40_000)
         assert cut.data[:-1] + (await shop.expand(cut.handles[0], budget=40_000)).data["text"] == "word " * 60_000
-        assert (await shop.ask("fail", {"how": "raise"})).error.code is Code.INTERNAL
+        assert (await shop.ask("fail", {"how": "raise"})).fault.code is ErrorCode.INTERNAL
 
         receipt = await shop.commit(await offer(shop, cents=7))
         assert (receipt.data, [str(event) for event in events]) == ({"paid": 7}, ["… paying (50%)"])
         assert (await shop.undo(receipt)).lens.startswith(f"↶ undid {receipt.receipt}")
 
 
+async def test_frames_go_to_no_proxy(http, shopper, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "nothing.example")
+        async with client(http, shopper) as shop:
+            assert (await shop.ask("echo", {"text": "direct"})).data == "direct"
+
+
 @pytest.mark.parametrize("url", ["tcp"], indirect=True)
 async def test_a_commit_is_of_the_proposal_in_hand_and_slips_are_named(url, shopper):
     async with client(url, shopper) as shop:
         cheap, dear = await offer(shop, cents=7), await offer(shop, cents=700)
-        assert (await shop.commit(dataclasses.replace(cheap, id=dear.id))).error.code is Code.CONFLICT
+        assert (await shop.commit(dataclasses.replace(cheap, id=dear.id))).fault.code is ErrorCode.CONFLICT
         receipt = await shop.commit(cheap, wait=0.5)
         assert receipt.data == {"paid": 7}
         with pytest.raises(TypeError, match="proposals, or its id, not Reply"):
@@ -144,7 +154,7 @@ async def test_a_missing_program_is_unavailable(tmp_path):
 async def test_a_client_outlives_a_restart(bank):
     async with await bank.service.listen(port=0) as listener:
         shop = await connect(listener.url)
-    assert (await shop.ask("echo")).error.code is Code.UNAVAILABLE
+    assert (await shop.ask("echo")).fault.code is ErrorCode.UNAVAILABLE
     async with shop, await bank.service.listen(port=int(listener.url.rpartition(":")[2])):
         assert (await shop.ask("echo", {"text": "back"})).data == "back"
 

@@ -8,7 +8,7 @@ import { gzipSync } from "node:zlib";
 import { root, temporaryFolder } from "../test/support/project.mjs";
 
 const entry = process.argv[2] ?? "parley-protocol";
-const { authorize, call, Engine, Key, unixNow } = await import(entry);
+const { authorize, call, Engine, SecretKey, unixNow } = await import(entry);
 
 const PEERS = {
   "@biscuit-auth/biscuit-wasm@0.6.0": "module/biscuit_bg.wasm",
@@ -33,7 +33,7 @@ function sizes() {
 
 function speeds() {
   const now = unixNow();
-  const [person, ...agents] = Array.from({ length: 4 }, () => Key.generate());
+  const [person, ...agents] = Array.from({ length: 4 }, () => SecretKey.generate());
   const usd = (max) => ({ max, currency: "USD" });
   const caveats = [{ svc: ["shop.example"] }, { exp: now + 3600 }, { per: usd(4000) }, { spend: usd(20_000) }];
   let token = person.issue({ holder: agents[0].publicKey, caveats });

@@ -7,7 +7,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { Key, listen, service } from "parley-protocol/node";
+import { listen, SecretKey, service } from "parley-protocol/node";
 import { temporaryFolder } from "../test/support/project.mjs";
 
 const ID = "bench.example";
@@ -30,7 +30,7 @@ async function serve(store, principal) {
 }
 
 async function start(store) {
-  const [person, agent] = [Key.generate(), Key.generate()];
+  const [person, agent] = [SecretKey.generate(), SecretKey.generate()];
   const grants = [person.issue({ holder: agent.publicKey, caveats: [{ spend: { max: 1e9, currency: "USD" } }] })];
   const server = fork(new URL(import.meta.url), [store, person.publicKey], { execArgv: ["--expose-gc"] });
   const [url] = await once(server, "message");

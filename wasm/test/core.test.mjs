@@ -10,9 +10,9 @@ import * as parley from "parley-protocol/core";
 import { initSync } from "../generated/core.js";
 import { root } from "./support/project.mjs";
 
-const { authorize, call, canonical, Engine, Key, lens, NotAllowedError } = parley;
+const { authorize, call, canonical, Engine, SecretKey, lens, NotAllowedError } = parley;
 
-const [person, agent] = [1, 2].map((byte) => Key.fromSeed(new Uint8Array(32).fill(byte)));
+const [person, agent] = [1, 2].map((byte) => SecretKey.fromSeed(new Uint8Array(32).fill(byte)));
 const issue = (caveats) => person.issue({ holder: agent.publicKey, caveats });
 const grant = issue([{ svc: ["shop.example"] }, { spend: { max: 4000, currency: "USD" } }]);
 const search = { service: "shop.example", verb: "ASK", capability: "shop.search" };
@@ -63,13 +63,13 @@ test("issue and delegate refuse caveats that are unknown, malformed or undefined
 });
 
 test("a key survives as its seed, and does not show it", () => {
-  const key = Key.generate();
-  assert.equal(Key.fromSeed(`${key.exposeSeed()}\n`).publicKey, key.publicKey);
-  assert.notEqual(Key.generate().publicKey, key.publicKey);
+  const key = SecretKey.generate();
+  assert.equal(SecretKey.fromSeed(`${key.exposeSeed()}\n`).publicKey, key.publicKey);
+  assert.notEqual(SecretKey.generate().publicKey, key.publicKey);
   for (const text of [show(key, { showHidden: true }), JSON.stringify(key), `${key}`]) {
     assert.ok(text.includes(key.publicKey) && !text.includes(key.exposeSeed()));
   }
-  assert.throws(() => Key.fromSeed(new Uint8Array(31)), badRequest(/32 bytes/));
+  assert.throws(() => SecretKey.fromSeed(new Uint8Array(31)), badRequest(/32 bytes/));
 });
 
 test("tokens and statements can be read", () => {

@@ -53,3 +53,17 @@ test("another agent's action needs a trusted grant, and runs once", async () => 
   assert.equal((await guard.runFor(shown, action, (context) => context.agent)).result, agent.publicKey);
   await assert.rejects(guard.runFor(shown, action, never), { code: "conflict" });
 });
+
+test("an action that ran gives its result although the store has gone down, and stays counted", async (t) => {
+  const [memory, warned] = [memoryStore(), t.mock.method(console, "error", () => {})];
+  const store = { ...memory };
+  const guard = new Guard({ key: agent, grants: [grant({ spend: usd(100) })], store });
+  const { result } = await guard.run(deed(100), () => {
+    store.apply = throwing(new Error("disk full"));
+    return "paid";
+  });
+  assert.equal(result, "paid");
+  assert.match(warned.mock.calls.at(-1).arguments[0], /in doubt/);
+  store.apply = memory.apply;
+  await assert.rejects(guard.run(deed(1), never), { code: "consent_required" });
+});

@@ -5,7 +5,7 @@ import { spawnSync } from "node:child_process";
 import { copyFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { test } from "node:test";
-import { connect, Key } from "parley-protocol";
+import { connect, SecretKey } from "parley-protocol";
 import { hosts } from "./hosts/index.mjs";
 import { evaluate } from "./hosts/node.mjs";
 import { withWorker } from "./hosts/workerd.mjs";
@@ -76,7 +76,7 @@ test("a worker exports a service, which needs a store to be named", async () => 
     export default parley.service({ id: "w.example", name: "W", store: ":memory:" })
       .ask("w.refusal", { run: ({ progress }) => progress("looking") ?? refusal });`;
   await withWorker({ entry: "parley-protocol", project }, main, async (url) => {
-    const client = await connect(url, { key: Key.generate() });
+    const client = await connect(url, { key: SecretKey.generate() });
     assert.match((await client.ask("w.refusal")).data, /^store: outside Node/);
   });
 });

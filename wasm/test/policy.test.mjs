@@ -14,7 +14,7 @@ const order = (amount) => ({
 });
 
 test("a compiled policy decides as its trial says", () => {
-  const [person, agent] = [parley.Key.generate(), parley.Key.generate()];
+  const [person, agent] = [parley.SecretKey.generate(), parley.SecretKey.generate()];
   const grant = person.issue({ holder: agent.publicKey, caveats: parley.compilePolicy("balanced").caveats });
   for (const [amount, verdict] of Object.entries({ 2500: "ALLOW", 2501: "REQUIRE_APPROVAL" })) {
     const action = { ...order(Number(amount)), hash: "h" };
@@ -30,8 +30,8 @@ test("faults, differences and widening delegations are named", () => {
   assert.notEqual(parley.diffPolicies("cautious", "balanced").wider.length, 0);
   assert.deepEqual(parley.parseMoney("40.00 usd"), { amount: 4000, currency: "USD" });
 
-  const holder = parley.Key.generate().publicKey;
-  const parent = parley.Key.generate().issue({ holder, caveats: parley.compilePolicy("balanced").caveats });
+  const holder = parley.SecretKey.generate().publicKey;
+  const parent = parley.SecretKey.generate().issue({ holder, caveats: parley.compilePolicy("balanced").caveats });
   assert.throws(() => parley.compilePolicy("autonomous", { parent, holder }), { code: "bad_request" });
 });
 

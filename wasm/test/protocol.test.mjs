@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
-import { connect, FaultError, listen, patch, service } from "parley-protocol/node";
+import { connect, FaultError, listen, patched, service } from "parley-protocol/node";
 import { initSync } from "../generated/protocol.js";
 import { agent, grant, openTill, pay, person, till, usd } from "./support/fixtures.mjs";
 import { root, temporaryFolder } from "./support/project.mjs";
@@ -41,7 +41,7 @@ for (const [name, open] of Object.entries(TRANSPORTS)) {
 
     const rows = Array.from({ length: 100 }, (_, n) => ({ n, text: "é🎉\u2028" }));
     const first = await client.ask("till.echo", { value: rows }, { budget: 100 });
-    const rest = await client.expand(first.more[0], { budget: 10_000 });
+    const rest = await client.expand(first.handles[0], { budget: 10_000 });
     assert.deepEqual([...first.data, ...rest.data.items], rows);
 
     const events = [];
@@ -55,6 +55,12 @@ for (const [name, open] of Object.entries(TRANSPORTS)) {
     await client.close();
   });
 }
+
+test("roots that fetch would not use are refused, and no reply over HTTP may be cached", async () => {
+  await assert.rejects(connect("https://till.example", { ca: tls.cert, fetch: till().service.fetch }), /ca: is for/);
+  const { headers } = await till().service.fetch(new Request("https://till.example/parley"));
+  assert.equal(headers.get("cache-control"), "no-store");
+});
 
 test("a certificate that is not trusted is refused", async (t) => {
   for (const transport of ["tcp", "http"]) {
@@ -89,7 +95,7 @@ test("a fix works when it is applied", async (t) => {
   const params = { cent: "5" };
   const reply = await client.intent("till.pay", params);
   assert.throws(() => reply.requireOk(), FaultError);
-  assert.equal((await client.intent("till.pay", patch(params, reply.fault.fix[0].params))).kind, "PROPOSALS");
+  assert.equal((await client.intent("till.pay", patched(params, reply.fault.fix[0].params))).kind, "PROPOSALS");
 });
 
 test("values cross exactly", async (t) => {

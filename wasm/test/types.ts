@@ -1,9 +1,9 @@
 // Mistakes that the types must catch. tsc fails on a @ts-expect-error that has no error under it.
 
 import { service } from "parley-protocol";
-import { type Action, authorize, Key } from "parley-protocol/core";
+import { type Action, authorize, SecretKey } from "parley-protocol/core";
 
-const key = Key.generate();
+const key = SecretKey.generate();
 const action: Action = { service: "s", verb: "ASK", capability: "c" };
 const base = { trust: [], grants: [], action };
 

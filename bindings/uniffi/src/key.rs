@@ -1,21 +1,21 @@
 //! Keys, and what they sign.
 
-use parley_protocol_core::{Approval, Caveat, Claim, Error, Grant, PublicKey, SecretKey};
+use parley_protocol_core::{Approval, Caveat, Claim, Error, Grant, PublicKey};
 
 use crate::{Action, ApprovalNeeded, ParleyError, Proof, convert};
 
 /// The secret key of a person or an agent. Times are in unix seconds.
 #[derive(uniffi::Object)]
-pub struct SigningKey(SecretKey);
+pub struct SecretKey(parley_protocol_core::SecretKey);
 
 #[uniffi::export]
-impl SigningKey {
+impl SecretKey {
     /// A new random key.
     #[uniffi::constructor]
     pub fn generate() -> Result<Self, ParleyError> {
         let mut seed = [0; 32];
         getrandom::fill(&mut seed).map_err(ParleyError::NoRandomness)?;
-        Ok(Self(SecretKey::from_seed(seed)))
+        Ok(Self(parley_protocol_core::SecretKey::from_seed(seed)))
     }
 
     /// The key that grows from a seed: 32 bytes in unpadded base64url.

@@ -10,13 +10,13 @@ import uniffi.parley.*
 const val NOW = 1_790_000_000L
 
 val engine = Engine()
-val person = SigningKey.generate()
-val agent = SigningKey.generate()
+val person = SecretKey.generate()
+val agent = SecretKey.generate()
 val order = Action("shop.example", Verb.COMMIT, "shop.order", "HASH", Risk.LOW, Money(1200, "USD"))
 
 fun grant(vararg caveats: String) = person.issue(agent.publicKey(), caveats.toList(), NOW)
 
-fun request(token: String, action: Action = order, by: SigningKey = agent) =
+fun request(token: String, action: Action = order, by: SecretKey = agent) =
     Request(NOW, listOf(person.publicKey()), listOf(token), action, by.prove(action, NOW), usage = emptyMap())
 
 fun expect(expected: Any?, actual: Any?) = check(expected == actual) { "expected $expected, got $actual" }
@@ -61,7 +61,7 @@ fun everySwitchReachesTheEngine() {
 }
 
 fun aDelegatedBudgetIsCharged() {
-    val helper = SigningKey.fromSeed(SigningKey.generate().exposeSeed())
+    val helper = SecretKey.fromSeed(SecretKey.generate().exposeSeed())
     val token = agent.delegate(grant(), helper.publicKey(), listOf("""{"spend":{"max":2000,"currency":"USD"}}"""), NOW)
     val first = engine.authorize(request(token, by = helper))
     val counter = first.charges.single().counter
@@ -84,7 +84,7 @@ fun badInputThrowsAndTheNextCallWorks() {
         refused("action.args") { engine.authorize(good.copy(action = order.copy(args = args))) }
     }
     refused("caveats[1]") { grant("""{"exp":1}""", """{"per":{}}""") }
-    refused("expected a seed") { SigningKey.fromSeed("\u0000") }
+    refused("expected a seed") { SecretKey.fromSeed("\u0000") }
 
     // Not replaced by "?", which would make two different texts one.
     check(runCatching { engine.call("lens", "\"\ud800\"") }.exceptionOrNull() is CharacterCodingException)

@@ -3,6 +3,6 @@ export type { AnsweringGrant, ApprovalNeeded, Charge, Decision, LimitUsage, Reas
 export { authorize, call, Engine, unixNow } from "./engine.js";
 export { NotAllowedError, ParleyError } from "./errors.js";
 export type { Json } from "./json.js";
-export { type GrantOptions, Key, type Validity } from "./key.js";
+export { type GrantOptions, SecretKey, type Validity } from "./key.js";
 export * from "./ops.js";
 export type * from "./types.js";

@@ -16,7 +16,7 @@ export interface GrantOptions {
 }
 
 /** A key that signs: a person's, an agent's or an authority's. Printing it or serializing it never shows its seed. */
-export class Key {
+export class SecretKey {
   readonly publicKey: PublicKey;
   readonly #seed: string;
 
@@ -26,13 +26,13 @@ export class Key {
   }
 
   /** A new key, from the host's random source. */
-  static generate(): Key {
-    return new Key(randomText(32));
+  static generate(): SecretKey {
+    return new SecretKey(randomText(32));
   }
 
   /** The key of 32 bytes, or of the text that `exposeSeed()` gave. */
-  static fromSeed(seed: string | Uint8Array): Key {
-    return new Key(ArrayBuffer.isView(seed) ? base64url(seed) : typeof seed === "string" ? seed.trim() : seed);
+  static fromSeed(seed: string | Uint8Array): SecretKey {
+    return new SecretKey(ArrayBuffer.isView(seed) ? base64url(seed) : typeof seed === "string" ? seed.trim() : seed);
   }
 
   /** Whoever has this text can sign as this key. */

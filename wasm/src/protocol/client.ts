@@ -1,6 +1,6 @@
 import { ParleyError } from "../core/errors.js";
 import { type Json, parse, stringify } from "../core/json.js";
-import type { Key } from "../core/key.js";
+import type { SecretKey } from "../core/key.js";
 import { Machine } from "./machine.js";
 import { type More, type Proposal, type Receipt, Reply } from "./reply.js";
 import { platform, rule } from "./runtime.js";
@@ -9,7 +9,7 @@ import { type Address, type Fetch, http, type Line } from "./transport.js";
 
 export interface ConnectOptions {
   /** The agent's key. In Node, the home's unless given. With none, the client reads and plans anonymously. */
-  key?: Key;
+  key?: SecretKey;
   /** Its grants and statements. If there is no grant among them, it uses the wallet in its store. */
   grants?: readonly string[];
   /** The home's file with the home's key or when guarded, and otherwise memory. */
@@ -77,6 +77,10 @@ export class Client {
   /** @internal */
   constructor(url: string, { key, store, ca, fetch, ...config }: ConnectOptions) {
     const address = rule<Address>("address", url);
+    // Left unused, it would leave every public root trusted.
+    if (ca !== undefined && address.transport === "http") {
+      throw new ParleyError("bad_request", "ca: is for parleys:// only; for https://, give a `fetch` that trusts it");
+    }
     const transport = address.transport === "http" ? http(address.url, fetch) : platform?.dial(address, ca);
     if (!transport)
       throw new ParleyError("bad_request", "outside Node, a service's URL starts with http:// or https://");

@@ -32,7 +32,7 @@ export interface Fault {
 /** One way to put a request right. */
 export interface Fix {
   say: string;
-  /** A merge patch on the request's parameters; see `patch`. */
+  /** A merge patch on the request's parameters; see `patched`. */
   params?: Record<string, unknown>;
   /** The capability to name instead. */
   capability?: string;

@@ -14,7 +14,8 @@ type Route =
   | { route: "discover"; budget: unknown }
   | { route: "refuse"; status: number; text: string; allow: string | null };
 
-const NDJSON = { "content-type": "application/x-ndjson" };
+const UNCACHED = { "cache-control": "no-store", "x-content-type-options": "nosniff" };
+const NDJSON = { ...UNCACHED, "content-type": "application/x-ndjson" };
 const encoder = new TextEncoder();
 
 export async function respond(service: Service, request: Request, lifetime?: Lifetime): Promise<Response> {
@@ -30,7 +31,7 @@ export async function respond(service: Service, request: Request, lifetime?: Lif
   }
   if (route.route === "discover") {
     const brief = request.method === "HEAD" ? null : await service.discover(route.budget);
-    return new Response(brief, { headers: { "content-type": "application/json" } });
+    return new Response(brief, { headers: { ...UNCACHED, "content-type": "application/json" } });
   }
   const frame = await readBody(request).catch(() => undefined);
   if (frame === undefined)

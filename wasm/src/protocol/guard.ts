@@ -1,6 +1,6 @@
 import { Decision } from "../core/decision.js";
 import { stringify } from "../core/json.js";
-import type { Key } from "../core/key.js";
+import type { SecretKey } from "../core/key.js";
 import { printable } from "../core/ops.js";
 import type { Action, Proof, PublicKey } from "../core/types.js";
 import { insides } from "../gates/inside.js";
@@ -13,7 +13,7 @@ import { LazyStore, type StoreOption } from "./store.js";
 
 export interface GuardOptions {
   /** The key of the agent whose deeds it guards. In Node, the home's unless given. */
-  key?: Key;
+  key?: SecretKey;
   /** That agent's grants and statements. If there is no grant among them, it uses the wallet in its store. */
   grants?: readonly string[];
   /** For `runFor`: the principals whose grants count. In Node: else those of `PARLEY_TRUST`, else the home's. */
@@ -47,7 +47,7 @@ export type Credentials = { grants: readonly string[]; statements?: readonly str
   | { holder: PublicKey; proof?: never }
 );
 
-/** An action that ran, and was recorded. */
+/** An action that was allowed, and returned. */
 export interface Done<T> {
   result: T;
   decision: Decision;
@@ -57,6 +57,9 @@ export interface Done<T> {
 
 /** The function that is guarded. Its signal aborts when its time is up. */
 export type Work<T> = (context: { signal: AbortSignal; agent: PublicKey; principal: PublicKey }) => T | Promise<T>;
+
+/** The jobs whose function is the action itself. The other gates only reserve for what comes after. */
+const ACTING = ["run", "run_for", "tool"];
 
 interface Guarded {
   fault: Fault | null;
@@ -130,7 +133,12 @@ export class Guard {
     });
     if ("error" in ended) throw ended.error;
     const decision = report && new Decision(report);
-    if (fault) throw new FaultError(fault, printable(fault.message), approval, decision);
+    if (fault) {
+      const error = new FaultError(fault, printable(fault.message), approval, decision);
+      if (!("result" in ended && ACTING.includes(op))) throw error;
+      // It has happened, so an exception would invite the caller to do it again.
+      console.error(`parley: an action ran, but that was not recorded, so it is in doubt: ${error.message}`);
+    }
     return { result: ended.result as T, decision: decision as Decision, hash, ...more };
   }
 }

@@ -11,7 +11,7 @@ export * from "./guard.js";
 export type { Declaration, Params } from "./params.js";
 export type { Clarify, Effect, Plan, Planned } from "./plan.js";
 export type { Capability, More, Proposal, Receipt, Reply, ReplyFrame } from "./reply.js";
-export { patch } from "./reply.js";
+export { patched } from "./reply.js";
 export type { Ask, CommitContext, Context, Intent, Service, ServiceOptions } from "./service.js";
 export { service } from "./service.js";
 export { memoryStore, type Row, type Store, type StoreOption } from "./store.js";

@@ -85,12 +85,22 @@ export class Reply {
     return this.frame.kind === "PROPOSALS" ? this.frame.proposals : [];
   }
 
+  /** The answers to a `CLARIFY`. */
+  get options(): Clarify["options"] {
+    return this.frame.kind === "CLARIFY" ? this.frame.options : [];
+  }
+
   get receipt(): Receipt | undefined {
     return this.frame.kind === "RECEIPT" ? this.frame.receipt : undefined;
   }
 
   get more(): More[] {
     return this.frame.more ?? [];
+  }
+
+  /** What to `expand` for the parts that were cut. */
+  get handles(): string[] {
+    return this.more.map(({ handle }) => handle);
   }
 
   get fault(): Fault | undefined {
@@ -109,6 +119,6 @@ export class Reply {
 }
 
 /** `params` after the merge patch of a fix, or of an option of a `CLARIFY`. */
-export function patch(params: object, mergePatch: object): Record<string, Json> {
-  return rule("patch", [params, mergePatch]);
+export function patched(params: object, patch: object = {}): Record<string, Json> {
+  return rule("patch", [params, patch]);
 }

@@ -3,7 +3,7 @@
 import type * as Protocol from "../../generated/protocol.js";
 import { ParleyError } from "../core/errors.js";
 import { parse, stringify } from "../core/json.js";
-import type { Key } from "../core/key.js";
+import type { SecretKey } from "../core/key.js";
 import { provide } from "../core/runtime.js";
 import type { PublicKey } from "../core/types.js";
 import type { Store } from "./store.js";
@@ -13,7 +13,7 @@ import type { StreamAddress, Transport } from "./transport.js";
 export interface Platform {
   openStore(place: string): Promise<Store>;
   homeStore(): string;
-  homeKey(): Key | undefined;
+  homeKey(): SecretKey | undefined;
   homeTrust(): PublicKey[];
   dial(address: StreamAddress, ca: string | undefined): Transport;
 }

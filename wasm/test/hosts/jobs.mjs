@@ -15,8 +15,8 @@ const jobs = {
     });
   },
 
-  purchase({ Key, authorize }) {
-    const [person, agent, helper] = [Key.generate(), Key.generate(), Key.generate()];
+  purchase({ SecretKey, authorize }) {
+    const [person, agent, helper] = [SecretKey.generate(), SecretKey.generate(), SecretKey.generate()];
     const grant = person.issue({ holder: agent.publicKey, caveats: [{ per: { max: 4000, currency: "USD" } }] });
     const narrower = agent.delegate(grant, { holder: helper.publicKey, caveats: [{ verbs: ["ASK"] }] });
     const order = { service: "shop.example", verb: "COMMIT", capability: "shop.order", hash: "H", risk: "low" };
@@ -33,8 +33,8 @@ const jobs = {
   },
 
   /** A service, a client and a Guard, with a fetch handler in place of the network. */
-  async protocol({ connect, Guard, Key, service }) {
-    const [person, key] = [Key.generate(), Key.generate()];
+  async protocol({ connect, Guard, SecretKey, service }) {
+    const [person, key] = [SecretKey.generate(), SecretKey.generate()];
     const agent = { key, grants: [person.issue({ holder: key.publicKey, caveats: [] })], store: ":memory:" };
     const plan = { summary: "Ring", effects: [{ op: "other", target: "bell" }] };
     const bell = service({ id: "bell.example", name: "Bell", trust: [person.publicKey], store: ":memory:" });

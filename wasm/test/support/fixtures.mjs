@@ -3,13 +3,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
-import { connect, Key, listen, Refusal, service } from "parley-protocol/node";
+import { connect, listen, Refusal, SecretKey, service } from "parley-protocol/node";
 import { root, temporaryFolder } from "./project.mjs";
 
 process.env.PARLEY_HOME = temporaryFolder();
 delete process.env.PARLEY_TRUST;
 
-export const [person, agent] = [1, 2].map((byte) => Key.fromSeed(new Uint8Array(32).fill(byte)));
+export const [person, agent] = [1, 2].map((byte) => SecretKey.fromSeed(new Uint8Array(32).fill(byte)));
 export const usd = (max) => ({ max, currency: "USD" });
 export const grant = (...caveats) => person.issue({ holder: agent.publicKey, caveats });
 
