@@ -119,6 +119,15 @@ impl<'de> Visitor<'de> for AtDepth {
         Ok(integer.into())
     }
 
+    /// Past 64 bits an integer is the nearest double, as it is in JSON text.
+    fn visit_i128<E: de::Error>(self, integer: i128) -> Result<Value, E> {
+        self.visit_f64(integer as f64)
+    }
+
+    fn visit_u128<E: de::Error>(self, integer: u128) -> Result<Value, E> {
+        self.visit_f64(integer as f64)
+    }
+
     fn visit_f64<E: de::Error>(self, double: f64) -> Result<Value, E> {
         super::to_value(&double).map_err(E::custom)
     }
