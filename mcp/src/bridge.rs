@@ -2,21 +2,22 @@
 
 use std::sync::Arc;
 
-use parley_protocol::client::Builder;
+use parley_protocol::client::ClientBuilder;
 use parley_protocol::json::{Object, Value};
-use parley_protocol::{Error, Fault, Reply, SecretKey, Store, lens};
+use parley_protocol::{Error, Event, Fault, Reply, SecretKey, Store, lens};
 use parley_protocol_host::stop_signal;
 use parley_protocol_machines::Address;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt as _};
 use tokio_util::task::TaskTracker;
 
+use crate::call::Call;
 use crate::directory::{Directory, ids};
-use crate::tools::{self, Call};
+use crate::{progress, tools};
 
 /// An MCP server for one agent.
 #[derive(Clone)]
@@ -31,7 +32,7 @@ impl Bridge {
     /// With a `key` it judges and counts in a ledger of its own, so one total holds across the services. Without one it
     /// can only read and plan.
     pub async fn new(
-        client: Builder,
+        client: ClientBuilder,
         key: Option<SecretKey>,
         store: Store,
         services: Vec<Address>,
@@ -60,11 +61,16 @@ impl Bridge {
         ended
     }
 
-    async fn answer(self, service: Option<String>, call: Call) -> Result<CallToolResult, Fault> {
+    async fn answer(
+        self,
+        service: Option<String>,
+        call: Call,
+        tell: impl FnMut(Event) + Send,
+    ) -> Result<CallToolResult, Fault> {
         if service.is_none() && call.is_hello() {
             return Ok(CallToolResult::success(vec![ContentBlock::text(self.services().await?)]));
         }
-        Ok(result(call.send(&self.directory.resolve(service.as_deref()).await?).await?))
+        Ok(result(call.send(&self.directory.resolve(service.as_deref()).await?, tell).await?))
     }
 
     async fn services(&self) -> Result<String, Fault> {
@@ -94,21 +100,26 @@ impl ServerHandler for Bridge {
     ) -> Result<ListToolsResult, ErrorData> {
         self.directory.greet().await.iter().for_each(parley_protocol_host::warn);
         let pins = self.directory.offered().await.unwrap_or_default();
-        Ok(ListToolsResult::with_all_items(tools::list(&lens::printable(&ids(&pins)))))
+        let tools = ListToolsResult::with_all_items(tools::list(&lens::printable(&ids(&pins))));
+        // Revision 2026-07-28 requires both. The list names this user's services, which can change at any time.
+        Ok(tools.with_ttl_ms(0).with_cache_scope(CacheScope::Private))
     }
 
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let Some(read) = Call::read(&request.name, request.arguments.unwrap_or_default()) else {
             return Err(ErrorData::invalid_params(format!("there is no tool {:.64}", request.name), None));
         };
         let answer = match read {
-            // On a task of its own, a commit outlives a client that cancels it, and so is not left in doubt.
-            Ok((service, call)) => (self.calls.spawn(self.clone().answer(service, call)).await)
-                .map_err(|error| ErrorData::internal_error(error.to_string(), None))?,
+            Ok((service, call)) => {
+                let (tell, passing) = progress::relay(context);
+                // On a task of its own, a commit outlives a client that cancels it, and so is not left in doubt.
+                let (answer, ()) = tokio::join!(self.calls.spawn(self.clone().answer(service, call, tell)), passing);
+                answer.map_err(|error| ErrorData::internal_error(error.to_string(), None))?
+            }
             Err(fault) => Err(fault),
         };
         Ok(answer.unwrap_or_else(|fault| result(fault.into())).into())

@@ -6,7 +6,9 @@
 #![warn(missing_docs)]
 
 mod bridge;
+mod call;
 mod directory;
+mod progress;
 mod tools;
 
 pub use bridge::Bridge;
