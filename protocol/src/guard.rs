@@ -85,6 +85,12 @@ impl Deed {
         Self { params: params.into(), ..self }
     }
 
+    /// Names the things that a read reads, for a `res` caveat to judge.
+    #[must_use]
+    pub fn resources(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { resources: Some(names.into_iter().map(Into::into).collect()), ..self }
+    }
+
     /// Sets how many seconds to wait for the person.
     #[must_use]
     pub fn wait(self, seconds: u32) -> Self {
@@ -93,6 +99,7 @@ impl Deed {
 
     /// Says that it might do more than its plan declares. It then always asks, and is denied while payments are off.
     #[must_use]
+    #[doc(hidden)]
     pub fn unclassified(mut self) -> Self {
         self.caution.is_unclassified = true;
         self
@@ -101,6 +108,7 @@ impl Deed {
     /// Says that its cost was rounded up, and that it uses only this many millionths of the last minor unit. Budgets
     /// keep the rest for later fractions.
     #[must_use]
+    #[doc(hidden)]
     pub fn fraction(mut self, millionths: u32) -> Self {
         self.caution.fraction = Some(millionths).filter(|used| (1..MILLIONTHS).contains(used));
         self
@@ -172,6 +180,16 @@ impl Guard {
         self.ledger.release(io, &run_id(service, hash), "its owner says that it did not happen").await
     }
 
+    /// Checks a deed that is counted and has begun, before its next step: not for money, but every stop holds it back.
+    pub async fn allow_more(&self, io: &Io, deed: &Deed) -> Result<(), Fault> {
+        let Some(plan) = &deed.plan else { return Err(Error::new("is required").at("plan").into()) };
+        let caller = self.credentials(io, &deed.service).await?;
+        let action = propose(io, deed, plan)?.action(&deed.service, &deed.params);
+        // The action as it is judged, since an unclassified one is a purchase while payments are off.
+        let judged = self.ledger.judge_with(io, &caller, action, deed.caution).await?.action;
+        self.ledger.allow_resend(io, &caller, judged).await
+    }
+
     /// For each action, whether some permission of its own agent covers it, whatever that permission's limits say.
     pub async fn covers(&self, io: &Io, service: &str, actions: &[Action]) -> Result<Vec<bool>, Fault> {
         let caller = self.credentials(io, service).await?;
@@ -215,7 +233,9 @@ impl Guard {
             || is_too_deep(&deed.params)
             || deed.params.to_compact().len() > MAX_FRAME_BYTES
         {
-            return Err(ErrorCode::InvalidParams.because("params must be an object that would fit in a frame"));
+            return Err(
+                ErrorCode::InvalidParams.because("the arguments must be an object of at most 1 MiB and 100 levels")
+            );
         }
         let Some(plan) = &deed.plan else {
             let mut action = with_args(Action::ask(&deed.service, &deed.capability), &deed.params);
