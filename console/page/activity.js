@@ -1,29 +1,10 @@
-// The audit log, a page at a time, under the chart of spending.
+// The chart of spending, the log and its filters, and export.
 
 import { charts, midnight } from "./chart.js";
-import { button, capitalised, disc, explain, fill, h, heading, toast } from "./dom.js";
-import { date, time } from "./format.js";
-import { money } from "./rules.js";
+import { button, explain, fill, h, heading, toast } from "./dom.js";
+import { logOf } from "./log.js";
 
-/**
- * @typedef {import("./session.js").Session} Session
- * @typedef {{at: number, event: string, agent?: string, service?: string, capability?: string, summary?: string, cost?: import("./rules.js").Money, reason?: string, message?: string, detail?: {by?: string, permission?: string, approver?: string}}} Entry
- * @typedef {{entries: {n: number, entry: Entry}[], next: number | null}} Page
- */
-
-const PAGE_ENTRIES = 50;
-
-/** @type {Record<string, [string, import("./dom.js").Tone, string]>} */
-const DECISIONS = {
-  allowed: ["Allowed", "plain", "check"],
-  done: ["Done", "good", "check"],
-  denied: ["Denied", "bad", "cross"],
-  approval_required: ["Asked you", "warn", "inbox"],
-  approved: ["You approved", "good", "inbox"],
-  refused: ["You refused", "bad", "inbox"],
-  released: ["Did not happen", "plain", "cross"],
-  in_doubt: ["Outcome unknown", "warn", "alert"],
-};
+/** @typedef {import("./session.js").Session} Session */
 
 /** @type {Record<string, string[]>} */
 const KINDS = {
@@ -33,7 +14,8 @@ const KINDS = {
   Approvals: ["approval_required", "approved", "refused"],
   Problems: ["released", "in_doubt"],
   Controls: `paused resumed restricted unrestricted revoked compromised granted grant_revoked permission_revoked
-    disconnected reconnected payments_off payments_on paired agent_created agent_replaced key_rotated`.split(/\s+/),
+    disconnected reconnected payments_off payments_on paired agent_created agent_replaced key_rotated
+    delegated clearance_withdrawn enrolled vouched unvouched verified`.split(/\s+/),
 };
 
 /** @type {(session: Session) => import("./session.js").View} */
@@ -49,12 +31,12 @@ export function activityView(session) {
     const end = until.value ? midnight(Date.parse(`${until.value}T12:00`) / 1000, -1) : null;
     const log = logOf(session, { events: KINDS[kind.value], agent: agent.value || null, until: end || null });
     fill(place, log.element);
-    return log;
+    return oneAtATime(log.update);
   };
-  let log = filtered();
+  let updateLog = filtered();
   filters.onchange = () => {
-    log = filtered();
-    void log.update();
+    updateLog = filtered();
+    void updateLog();
   };
   const top = h(
     "div",
@@ -65,7 +47,7 @@ export function activityView(session) {
   // The log comes first, so that a long one that the chart has yet to read cannot hold it up.
   return {
     element: h("div", "stack", top, spent.element, filters, place),
-    update: () => log.update().then(spent.update),
+    update: () => updateLog().then(spent.update),
   };
 }
 
@@ -105,65 +87,6 @@ function spending(session) {
     }
   });
   return { element: h("section", "card tight", h("h2", "", "Spent in the last 30 days"), body), update };
-}
-
-/** @type {(session: Session, filter: object) => {element: HTMLElement, update: () => Promise<void>}} */
-function logOf(session, filter) {
-  const [list, end] = [h("ul", { class: "lines", "aria-label": "Log" }), h("div", "stack")];
-  /** @type {number | null} */
-  let next = null;
-  /** The log has been looked through up to this entry. */
-  let newest = -1;
-
-  /** @type {(before: number | null, limit?: number) => Promise<Page>} */
-  const page = (before, limit = PAGE_ENTRIES) => session.call("audit", { ...filter, before, limit });
-  const rows = (/** @type {Page["entries"]} */ entries) => entries.map(({ entry }) => row(session, entry));
-  const more = button("Show older", "", async () => append(await page(next)));
-
-  /** A filter may find nothing in one stretch of the log, so this goes on until it has something to show. */
-  async function append(/** @type {Page} */ first) {
-    let found = first;
-    while (found.entries.length === 0 && found.next && list.isConnected) found = await page(found.next);
-    list.append(...rows(found.entries));
-    next = found.next;
-    if (next) more.isConnected || fill(end, more);
-    else fill(end, h("small", "", list.childElementCount > 0 ? "Nothing older." : "Nothing matches."));
-  }
-
-  const update = oneAtATime(async () => {
-    const top = (await session.call("audit", { limit: 1 })).entries[0]?.n ?? 0;
-    if (top <= newest) return;
-    const found = await page(null);
-    const reachesShown = list.childElementCount > 0 && (found.next ?? 0) <= newest + 1;
-    if (reachesShown) {
-      list.prepend(...rows(found.entries.filter(({ n }) => n > newest)));
-    } else {
-      fill(list);
-      await append(found);
-    }
-    newest = Math.max(top, found.entries[0]?.n ?? 0);
-  });
-  fill(end, h("small", "", "Loading…"));
-  return { element: h("div", "card stack", list, end), update };
-}
-
-/** @type {(session: Session, entry: Entry) => HTMLElement} */
-function row(session, { at, event, agent, service, capability, summary, cost, reason, message, detail }) {
-  const [what, tone, symbol] = DECISIONS[event] ?? [capitalised(event.replaceAll("_", " ")), "plain", "lock"];
-  const subject = summary ?? capability ?? detail?.permission;
-  const isToday = midnight(at, 0) === midnight(session.api.now(), 0);
-  const device = session.status.approvers.find(({ key }) => key === (detail?.approver ?? detail?.by))?.name;
-  const where = [isToday ? time(at) : `${date(at)}, ${time(at)}`, agent && session.nameOf(agent), service, device];
-  const amount = cost && h("span", event === "done" ? "money" : "money soft", money(cost.amount, cost.currency));
-  const text = h(
-    "div",
-    "grow",
-    h("p", "ends", h("strong", "", what), amount),
-    subject && h("p", "", subject),
-    message && reason !== "granted" && h("small", "", capitalised(message)),
-    h("small", "", where.filter(Boolean).join(" · ")),
-  );
-  return h("li", "row top", disc(symbol, tone), text);
 }
 
 /** @param {Session} session */

@@ -8,7 +8,7 @@ import { money } from "./rules.js";
 /**
  * @typedef {import("./session.js").Session} Session
  * @typedef {import("./session.js").Agent} Agent
- * @typedef {{grants: Record<string, {permissions: [string, string][], limits: string[]}>, services: string[]}} Terms
+ * @typedef {{grants: Record<string, {permissions: {id: string, action: string, limits: string[]}[], limits: string[]}>, services: string[]}} Terms
  */
 
 /** @type {Record<string, [import("./dom.js").Tone, string]>} */
@@ -96,22 +96,20 @@ function budgetBar({ name, unit, max, used, left, every, resets }) {
 /** @type {(session: Session, terms: Terms, agent: Agent, grant: import("./session.js").Grant) => HTMLElement} */
 function permissions(session, terms, { agent, depth }, grant) {
   const words = terms.grants[grant.id] ?? { permissions: [], limits: [] };
-  const rows = words.permissions.map(([permission, what]) => {
+  const rows = words.permissions.map(({ id: permission, action, limits }) => {
     const isRevoked = grant.permissions.some(({ id, revoked }) => id === permission && revoked);
     const props = { class: "quiet bad", "aria-label": `Revoke ${permission}`, "data-key": grant.id + permission };
     const revoke = button("Revoke", props, async () => {
-      const consequence = `${session.nameOf(agent)} will lose this permission: ${what}. This cannot be undone.`;
+      const consequence = `${session.nameOf(agent)} will lose its permission to ${action}. This cannot be undone.`;
       if (!(await confirm(`Revoke “${permission}”?`, consequence, "Revoke"))) return;
       await session.control({ type: "revoke_permission", agent, permission });
     });
-    const [action = "", ...limits] = what.split("; ");
     const text = h("div", "grow", h("p", isRevoked ? "struck" : "", capitalised(action)));
     text.append(...limits.map((limit) => h("small", "", capitalised(limit))));
     return h("li", "row top", text, isRevoked ? h("span", "chip bad", "Revoked") : revoke);
   });
   const notes = [
-    // The heading has the expiry, in the person's own time.
-    ...words.limits.filter((limit) => !/^until \S+$/.test(limit)).map(capitalised),
+    ...words.limits.map(capitalised),
     depth > 0 && "Never more than the agent above it may do",
     !grant.checked && "A stop reaches only the services and guards that use this store",
   ];
@@ -143,10 +141,10 @@ function controls(session, { agent, parent, paused, restricted }) {
     "div",
     "wrap",
     paused
-      ? control("pause", "Resume", () => showCommand(`Resume ${name}`, `parley resume ${agent}`))
+      ? control("pause", "Resume", () => showCommand(`Resume ${name}`, "resume", agent))
       : control("pause", "Pause", stop("pause", "paused")),
     restricted
-      ? control("restrict", "Unrestrict", () => showCommand(`Unrestrict ${name}`, `parley resume ${agent}`))
+      ? control("restrict", "Unrestrict", () => showCommand(`Unrestrict ${name}`, "unrestrict", agent))
       : control("restrict", "Restrict", stop("restrict", "restricted")),
     control("revoke", "Revoke", revoke, "outline bad"),
   );
@@ -165,16 +163,10 @@ function services(session, terms) {
     };
     const toggle = button(verb, props, () =>
       isOff
-        ? showCommand(`Reconnect ${service}`, reconnection(service))
+        ? showCommand(`Reconnect ${service}`, "reconnect", service)
         : session.control({ type: "disconnect", service }),
     );
     return h("li", "row", h("p", "grow", service, isOff && h("small", "", "Disconnected")), toggle);
   });
   return rows.length > 0 && h("section", "card stack", h("h2", "", "Services"), h("ul", "lines", rows));
 }
-
-/**
- * A service chooses its own id, and no quoting is safe in every shell, so an unusual id is left for the person to type.
- * @param {string} service
- */
-const reconnection = (service) => `parley reconnect ${/^\w[\w.:/-]*$/.test(service) ? service : "SERVICE"}`;

@@ -19,17 +19,22 @@ export class Fault extends Error {
 /** @type {(error: unknown, code: string) => boolean} */
 export const isFault = (error, code) => error instanceof Fault && error.code === code;
 
-/** @type {(op: string, envelope: object) => Promise<any>} */
-async function post(op, envelope) {
+/** @type {(op: string, envelope: object, attempts?: number) => Promise<any>} */
+async function post(op, envelope, attempts = 5) {
   const request = {
     method: "POST",
     headers: { "content-type": "application/json" },
     body: JSON.stringify({ id: op, ...envelope }),
     signal: AbortSignal.timeout(TIMEOUT_MS),
   };
-  const reply = await fetch(`console/v1/${op}`, request)
-    .then((response) => response.json())
-    .catch(() => ({ error: { code: "offline", message: "the connection is lost, so this was not confirmed" } }));
+  const offline = () => Promise.reject(new Fault("offline", "the connection is lost, so this was not confirmed"));
+  const response = await fetch(`console/v1/${op}`, request).catch(offline);
+  // An authority limits each address's rate, which the export of a long log can reach.
+  if (response.status === 429) {
+    if (attempts === 1) throw new Fault("limit", "the server has too many calls from this address");
+    return pause(1000).then(() => post(op, envelope, attempts - 1));
+  }
+  const reply = await response.json().catch(offline);
   if (reply.error) throw new Fault(reply.error.code, reply.error.message);
   return reply.ok;
 }

@@ -28,6 +28,6 @@ export function devicesView(session) {
     drawn = approvers;
   }
   const how = h("p", "soft", "Run this where your own key is, and scan the code that it shows.");
-  const another = h("section", "card tight", h("h2", "", "Pair another device"), how, command("parley pair"));
+  const another = h("section", "card tight", h("h2", "", "Pair another device"), how, command("pair"));
   return { element: h("div", "stack", heading("Devices"), list, another), update };
 }

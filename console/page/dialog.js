@@ -1,6 +1,7 @@
 // Asking before what is final, and showing the command for what only the principal may do.
 
-import { button, h, toast } from "./dom.js";
+import { button, fill, h } from "./dom.js";
+import { ask } from "./rules.js";
 
 /**
  * @param {string} title
@@ -30,18 +31,18 @@ export async function confirm(title, consequence, verb) {
   return answer === "yes";
 }
 
-/** @type {(title: string, line: string) => Promise<unknown>} */
-export function showCommand(title, line) {
+/** @type {(title: string, ...words: string[]) => Promise<unknown>} */
+export function showCommand(title, ...words) {
   const why = "A paired device can take authority away, but never give it. Run this where your own key is:";
-  return show(title, (close) => [h("p", "soft", why), command(line), button("Done", "", () => close(""))]);
+  return show(title, (close) => [h("p", "soft", why), command(...words), button("Done", "", () => close(""))]);
 }
 
-/** @param {string} line */
-export function command(line) {
-  const code = h("code", "", line);
+/** @param {string[]} words The arguments of `parley`. */
+export function command(...words) {
+  const code = h("code", "", ask("command", words));
   const copy = button("Copy", "quiet good", async () => {
     await navigator.clipboard.writeText(code.textContent ?? "");
-    toast("Copied");
+    fill(copy, "Copied");
   });
   return h("div", "command", code, copy);
 }

@@ -1,4 +1,4 @@
-// The requests that wait for the person. A card keeps its place and size once it is shown, even when it has been
+// The requests that wait for the person. While any waits, every card keeps its place and size, even one that has been
 // answered, so that no button slides under a finger.
 
 import { isFault } from "./api.js";
@@ -10,30 +10,47 @@ import { ask } from "./rules.js";
 /**
  * @typedef {import("./session.js").Session} Session
  * @typedef {{op: string, target: string, field: string | null, change: string | null, detail: string | null}} Effect
- * @typedef {{agent: string, service: string, capability: string, summary: string, effects: Effect[], cost: string | null, risk: string, undo: number | null, context: [string, string][], expires: number, hash: string, lifts: string[], v1: boolean}} Review
- * @typedef {{element: HTMLElement, update: (isWaiting: boolean) => void, isOpen: () => boolean}} Card
+ * @typedef {{agent: string, service: string, capability: string, summary: string, effects: Effect[], cost: string | null, risk: string, undo: number | null, context: [string, string][], also: [string, string][], expires: number, hash: string, lifts: string[], v1: boolean}} Review
+ * @typedef {{element: HTMLElement, update: (isWaiting: boolean) => void, isOpen: () => boolean, brief: () => HTMLElement | false}} Card
  */
+
+/** How long an outcome stays on its card, at least. */
+const LINGER_MS = 3000;
 
 /** @type {(session: Session) => import("./session.js").View} */
 export function inboxView(session) {
   const why = "When an agent needs more than you have allowed it, its request appears here.";
   const empty = h("div", "card centre", disc("check", "good"), h("h2", "", "Nothing is waiting"), h("p", "soft", why));
   const list = h("div", { class: "stack", "aria-live": "polite" });
-  /** @type {Map<string, Card>} */
-  const cards = new Map();
+  const [top, briefs] = [heading("Inbox"), h("div", "card lines")];
+  const earlier = h("section", "tight", h("h2", "caption", "Earlier"), briefs);
+  /** @type {{key: string, card: Card}[]} */
+  let cards = [];
+  let lastOpen = 0;
 
   function update() {
     const waiting = new Map(session.inbox.map((item) => [item.id + item.request, item]));
+    if (cards.some(({ card }) => card.isOpen())) lastOpen = performance.now();
+    else if (performance.now() - lastOpen > LINGER_MS) tidy();
     for (const [key, item] of waiting) {
-      if (cards.get(key)?.isOpen()) continue;
+      if (cards.some((shown) => shown.key === key && shown.card.isOpen())) continue;
       const card = checkedCard(session, item);
-      cards.set(key, card);
+      cards.push({ key, card });
       list.append(card.element);
     }
-    for (const [key, card] of cards) card.update(waiting.has(key));
-    empty.hidden = cards.size > 0;
+    for (const { key, card } of cards) card.update(waiting.has(key));
+    empty.hidden = cards.length > 0;
+    earlier.hidden = briefs.childElementCount === 0;
   }
-  return { element: h("div", "stack", heading("Inbox"), empty, list), update };
+
+  /** Makes room at the top for the next request. */
+  function tidy() {
+    if (list.contains(document.activeElement)) top.focus();
+    for (const { card } of cards) briefs.prepend(card.brief() || "");
+    cards = [];
+    fill(list);
+  }
+  return { element: h("div", "stack", top, h("div", "", empty, list), earlier), update };
 }
 
 /** @type {(session: Session, item: import("./session.js").Waiting) => Card} */
@@ -42,7 +59,11 @@ function checkedCard(session, item) {
     return requestCard(session, item, ask("review", { request: item.request }));
   } catch (error) {
     const why = `A request failed its check, so it cannot be shown or approved. ${explain(error)}.`;
-    return { element: h("p", "note bad", why), update() {}, isOpen: () => true };
+    let isOpen = true;
+    const update = (/** @type {boolean} */ isWaiting) => {
+      isOpen &&= isWaiting;
+    };
+    return { element: h("p", "note bad", why), update, isOpen: () => isOpen, brief: () => false };
   }
 }
 
@@ -51,6 +72,8 @@ function requestCard(session, { id, request, reason, excesses }, review) {
   const [deadline, problem, actions] = [h("dd", { "aria-live": "off" }), h("div", { role: "alert" }), h("div")];
   /** @type {"waiting" | "sending" | "closed" | "gone"} */
   let state = "waiting";
+  /** @type {HTMLElement | false} */
+  let brief = false;
 
   /** @type {(tone: import("./dom.js").Tone, symbol: string, text: string) => void} */
   function close(tone, symbol, text) {
@@ -59,6 +82,8 @@ function requestCard(session, { id, request, reason, excesses }, review) {
     fill(actions, outcome);
     fill(deadline, "–");
     if (hadFocus) outcome.focus({ preventScroll: true });
+    const title = h("p", "ends", h("strong", "", review.summary), review.cost && h("span", "money", review.cost));
+    brief = h("article", "row top", disc(symbol, tone), h("div", "grow", title, h("small", "", text)));
     state = "closed";
   }
 
@@ -81,7 +106,7 @@ function requestCard(session, { id, request, reason, excesses }, review) {
   }
 
   const approve = review.v1
-    ? () => showCommand("This service takes only your own signature", `parley approve --v1 ${id}`)
+    ? () => showCommand("This service takes only your own signature", "approve", "--v1", id)
     : () => answer("approval");
   const refuse = button("Refuse", "", () => answer("refusal"));
   fill(actions, h("div", "pair", refuse, button("Approve", "solid good", approve)));
@@ -99,6 +124,8 @@ function requestCard(session, { id, request, reason, excesses }, review) {
     h("div", "", h("p", "amount", review.cost ?? "No cost"), h("h2", "", review.summary)),
     limits(review.lifts, excesses, reason),
     h("ul", { class: "tight", "aria-label": "Effects" }, review.effects.map(effect)),
+    review.context.length > 0 && fields(review.context.map(([name, value]) => [capitalised(name), value])),
+    review.also.length > 0 && also(review.also),
     facts(review, deadline),
     details(review, id),
     actions,
@@ -114,7 +141,7 @@ function requestCard(session, { id, request, reason, excesses }, review) {
     // If it comes back after this, the agent has asked anew.
     if (state === "closed" && !isWaiting) state = "gone";
   }
-  return { element, update, isOpen: () => state !== "gone" };
+  return { element, update, isOpen: () => state !== "gone", brief: () => brief };
 }
 
 /** @type {(session: Session, review: Review) => HTMLElement} */
@@ -149,18 +176,16 @@ function facts({ risk, undo }, deadline) {
   );
 }
 
-/**
- * The context is part of what is approved, so it starts unfolded.
- * @type {(review: Review, id: string) => HTMLElement}
- */
-function details({ context, capability, agent, hash }, id) {
-  const code = (/** @type {string} */ text) => h("code", "", text);
-  const all = fields([
-    ...context.map(([name, value]) => /** @type {[string, string]} */ ([capitalised(name), value])),
-    ["Capability", code(capability)],
-    ["Agent", code(agent)],
-    ["Hash", code(hash)],
-    ["Request", code(id)],
-  ]);
-  return h("details", context.length ? { open: "open" } : "", h("summary", "", "Details"), all);
+/** @param {Review["also"]} unknown */
+function also(unknown) {
+  const why = "The service added these terms, which Parley does not know. You approve them too.";
+  const terms = unknown.map(([path, value]) => h("li", "", h("code", "", `${path}: ${value}`)));
+  return h("div", "note warn tight", h("strong", "", "Also"), h("small", "", why), h("ul", "", terms));
+}
+
+/** @type {(review: Review, id: string) => HTMLElement} */
+function details({ capability, agent, hash }, id) {
+  const ids = Object.entries({ Capability: capability, Agent: agent, Hash: hash, Request: id });
+  const all = fields(ids.map(([name, value]) => [name, h("code", "", value)]));
+  return h("details", "", h("summary", "", "Details"), all);
 }

@@ -107,7 +107,7 @@ function paymentsSwitch(session) {
   const [word, track] = [h("span", { "aria-hidden": "true" }), h("span")];
   const props = { class: "switch", role: "switch", "aria-label": "Payments" };
   const toggle = button([word, track], props, async () => {
-    if (!session.status.payments) return showCommand("Turn payments back on", "parley payments on");
+    if (!session.status.payments) return showCommand("Turn payments back on", "payments", "on");
     await session.control({ type: "payments", enabled: false });
     toast("Payments are off");
   });

@@ -16,7 +16,7 @@ export function screen(symbol, title, ...rest) {
 /** @type {(title: string, why: string) => void} */
 export function showUnpaired(title, why) {
   const how = `${why} Run this where your own key is, then open the link that it prints.`;
-  screen(disc("lock"), title, h("p", "soft", how), command("parley pair"));
+  screen(disc("lock"), title, h("p", "soft", how), command("pair"));
 }
 
 /**

@@ -44,8 +44,15 @@ pub(crate) struct Terms {
 /// One block in plain words.
 #[derive(Default, Serialize)]
 struct Words {
-    /// Each permission's id and its words.
-    permissions: Vec<(String, String)>,
+    permissions: Vec<Permission>,
+    /// What holds for all of them, but for the expiry, which the page gives in the person's own time.
+    limits: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Permission {
+    id: String,
+    action: String,
     limits: Vec<String>,
 }
 
@@ -67,7 +74,7 @@ pub(crate) async fn terms(authority: &Authority, io: &Io, principal: PublicKey) 
             let Some(block) = inspect(&grant.to_string())?.blocks.pop() else { continue };
             let listed = block.caveats.iter().filter_map(|caveat| caveat.get("svc")?.as_array()).flatten();
             terms.services.extend(listed.filter_map(Value::as_str).map(String::from));
-            terms.grants.insert(block.id, Words::sorted(block.permits));
+            terms.grants.insert(block.id, Words::sorted(&block.permits, authority.public_key()));
         }
     }
     let mut recent = Filter::of(principal);
@@ -77,12 +84,17 @@ pub(crate) async fn terms(authority: &Authority, io: &Io, principal: PublicKey) 
 }
 
 impl Words {
-    fn sorted(phrases: Vec<String>) -> Self {
+    fn sorted(phrases: &[String], authority: PublicKey) -> Self {
         let mut words = Self::default();
         for phrase in phrases {
             match phrase.strip_prefix("permission ").and_then(|rest| rest.split_once(": ")) {
-                Some((id, what)) => words.permissions.push((id.into(), what.into())),
-                None => words.limits.push(phrase),
+                Some((id, what)) => {
+                    let mut parts = what.split("; ").map(String::from);
+                    let action = parts.next().unwrap_or_default();
+                    words.permissions.push(Permission { id: id.into(), action, limits: parts.collect() });
+                }
+                None if phrase.strip_prefix("until ").is_some_and(|time| !time.contains(' ')) => {}
+                None => words.limits.push(phrase.replace(&authority.to_string(), "this authority")),
             }
         }
         words

@@ -12,7 +12,7 @@ macro_rules! files {
 files! {
     "text/javascript; charset=utf-8":
         "activity.js", "agents.js", "api.js", "chart.js", "device.js", "devices.js", "dialog.js", "dom.js", "format.js",
-        "inbox.js", "main.js", "pairing.js", "rules.js", "session.js";
+        "inbox.js", "log.js", "main.js", "pairing.js", "rules.js", "session.js";
     "text/css; charset=utf-8": "style.css";
     "image/svg+xml": "icon.svg";
     "application/wasm": "rules.wasm";

@@ -48,15 +48,19 @@ test("statements", () => {
   }
 });
 
-test("a request is neither shown nor signed unless it matches its proposal, nor signed once it has expired", () => {
-  const { key } = signer("A".repeat(43));
-  const effects = [{ op: "update", target: "meeting", field: "room", from: null, to: 4 }];
-  const fields = { id: "p", capability: "c", summary: "Move it", effects, risk: "low", expires: 100 };
-  const hash = ask("hash", fields);
-  const consent = { proposal: "p", capability: "c", service: "s", principal: key, holder: key, chain: "b", waives: [] };
-  const request = (changes) =>
-    JSON.stringify({ ...consent, hash, summary: "A lie", expires: 100, detail: { ...fields, hash, ...changes } });
+const { key } = signer("A".repeat(43));
+const effects = [{ op: "update", target: "meeting", field: "room", from: null, to: 4 }];
+const fields = { id: "p", capability: "c", summary: "Move it", effects, risk: "low", expires: 100 };
 
+/** A request about the proposal `hashed`, which has since undergone `changes`. */
+function requestFor(hashed, changes) {
+  const hash = ask("hash", hashed);
+  const consent = { proposal: "p", capability: "c", service: "s", principal: key, holder: key, chain: "b", waives: [] };
+  return JSON.stringify({ ...consent, hash, summary: "A lie", expires: 100, detail: { ...hashed, hash, ...changes } });
+}
+
+test("a request is neither shown nor signed unless it matches its proposal, nor signed once it has expired", () => {
+  const [hash, request] = [ask("hash", fields), (changes) => requestFor(fields, changes)];
   const { summary, effects: shown } = ask("review", { request: request() });
   assert.deepEqual([summary, shown[0].change], ["Move it", "null → 4"]);
   assert.deepEqual(ask("approval", { request: request(), now: 99 }).body, {
@@ -73,7 +77,36 @@ test("a request is neither shown nor signed unless it matches its proposal, nor 
   }
 });
 
+test("all that the hash covers is shown, even what we do not know, and nothing else", () => {
+  const more = { renews: "monthly", effects: [{ ...effects[0], fee: 5 }], context: { country: "DE", gift: true } };
+  const review = ask("review", { request: requestFor({ ...fields, ...more }, { data: "unhashed" }) });
+  assert.deepEqual(review.context, [["country", "DE"]]);
+  assert.deepEqual(Object.fromEntries(review.also), {
+    renews: '"monthly"',
+    "effects.0.fee": "5",
+    "context.gift": "true",
+  });
+  assert.doesNotMatch(JSON.stringify(review), /unhashed/);
+});
+
+test("a command holds no id that a shell or the program would read as more", () => {
+  assert.equal(ask("command", ["resume", key]), `parley resume ${key}`);
+  assert.equal(ask("command", ["approve", "--v1", "a_1"]), "parley approve --v1 a_1");
+  for (const id of ["a b", "a;b", "$(a)", "a`b`", "a\nb", "a'b", "--help", "~a", "a*", "é", ""]) {
+    assert.equal(ask("command", ["reconnect", id]), "parley reconnect ID", id);
+  }
+});
+
 test("the module is small and imports nothing", () => {
   assert.ok(module.length < 256 << 10, `${module.length} bytes`);
   assert.deepEqual(WebAssembly.Module.imports(new WebAssembly.Module(module)), []);
+});
+
+test("the module names no folder or registry of the machine that built it", () => {
+  const paths = module.toString("latin1").match(/[\w./-]+\.rs\0/g);
+  const isOurs = (path) => /^(core|protocol|console|crates|rust|library|\/rustc|\/rust\/deps)\//.test(path);
+  assert.deepEqual(
+    paths.filter((path) => !isOurs(path)),
+    [],
+  );
 });

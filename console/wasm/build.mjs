@@ -11,16 +11,21 @@ const root = fileURLToPath(new URL("../..", import.meta.url));
 const targetDir = resolve(root, process.env.CARGO_TARGET_DIR || "target");
 const cargoHome = process.env.CARGO_HOME || join(homedir(), ".cargo");
 
-// Panic messages name source files. Without this they would hold the builder's home folder and registry.
+const options = { cwd: root, env: wasmToolchain(root) };
+
+// Panic messages name source files. Without this they would hold the builder's folders and registry.
 const registries = join(cargoHome, "registry", "src");
-const remaps = readdirSync(registries).map((name) => `--remap-path-prefix=${join(registries, name)}=crates`);
+const sysroot = execFileSync("rustc", ["--print", "sysroot"], { ...options, encoding: "utf8" }).trim();
+const remaps = [
+  ...readdirSync(registries).map((name) => `${join(registries, name)}=crates`),
+  `${join(sysroot, "lib", "rustlib", "src", "rust")}=rust`,
+].map((mapping) => `--remap-path-prefix=${mapping}`);
 const settings = [
   "--profile=wasm",
   `--target=${TARGET}`,
   `--config=target.${TARGET}.rustflags=${JSON.stringify(remaps)}`,
 ];
 const crate = ["--package=parley-protocol-console-rules", "--crate-type=cdylib", "--target-dir", targetDir];
-const options = { cwd: root, env: wasmToolchain(root) };
 execFileSync("cargo", ["rustc", ...crate, ...settings, "--", "-Cstrip=symbols"], { ...options, stdio: "inherit" });
 
 const built = readFileSync(join(targetDir, TARGET, "wasm", "parley_protocol_console_rules.wasm"));

@@ -38,6 +38,7 @@ fn run(op: &str, input: &Value) -> Result<Value> {
         "printable" => printable(&json::from_value::<String>(input)?).into_owned().into(),
         "money" => json::from_value::<Money>(input)?.to_string().into(),
         "code" => pairing_code(json::from_value(input)?).into(),
+        "command" => command(&json::from_value::<Vec<String>>(input)?).into(),
         "hash" => proposal_hash(input)?.into(),
         "review" => review::review(&request()?),
         "target" => proof_target(input)?.into(),
@@ -60,6 +61,16 @@ fn run(op: &str, input: &Value) -> Result<Value> {
         "assemble" => Statement::assemble(&text("payload")?, &text("signature")?).into(),
         _ => return Err(Error::new(format_args!("there is no op called {op:.40}"))),
     })
+}
+
+/// A line to paste into a shell. Others choose the ids in it, and no quoting is safe in every shell, so an unusual id is
+/// left for the person to type.
+fn command(words: &[String]) -> String {
+    let is_plain = |word: &str| {
+        word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.:/-".contains(&byte))
+            && (word == "--v1" || word.starts_with(|first: char| first.is_ascii_alphanumeric()))
+    };
+    words.iter().fold("parley".into(), |line, word| line + " " + if is_plain(word) { word } else { "ID" })
 }
 
 /// A statement that lacks only its issuer: the input of `payload`.

@@ -7,8 +7,10 @@ pub(crate) fn review(request: &ApprovalRequest) -> Value {
     let (consent, proposal) = (request.consent(), request.proposal());
     let part = |name| proposal.as_value().get(name);
     let effects = part("effects").and_then(Value::as_array).unwrap_or_default();
-    let context = part("context").and_then(Value::as_object).into_iter().flat_map(Object::iter);
-    let context = context.map(|(name, value)| Value::from(vec![Value::from(name), plain(value).into()]));
+    let context = ["category", "country", "params"].into_iter();
+    let context = context.filter_map(|name| Some(named(name, part("context")?.get(name)?.as_str()?.into())));
+    let unknown = proposal.unknown_fields();
+    let also = unknown.iter().filter_map(Value::as_object).flat_map(Object::iter);
     Object::new()
         .with("agent", consent.holder.map(|holder| holder.to_string()))
         .with("service", &*consent.service)
@@ -19,6 +21,7 @@ pub(crate) fn review(request: &ApprovalRequest) -> Value {
         .with("risk", part("risk").map(plain))
         .with("undo", proposal.undo_window())
         .with("context", context.collect::<Value>())
+        .with("also", also.map(|(path, value)| named(path, value.to_compact())).collect::<Value>())
         .with("expires", consent.expires)
         .with("hash", proposal.hash())
         .with("lifts", request.lifted_limits().into_iter().collect::<Value>())
@@ -33,6 +36,11 @@ fn effect(effect: &Value) -> Value {
     let shown =
         ["op", "target", "field", "detail"].into_iter().fold(Object::new(), |all, name| all.with(name, part(name)));
     shown.with("change", change).into()
+}
+
+/// A pair, because JavaScript reorders an object's keys.
+fn named(name: &str, text: String) -> Value {
+    vec![Value::from(name), text.into()].into()
 }
 
 fn plain(value: &Value) -> String {
