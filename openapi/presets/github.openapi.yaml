@@ -33,7 +33,7 @@ paths:
   /repos/{owner}/{repo}/contents/{path}:
     get:
       operationId: repos/get-content
-      summary: A file's text, or a folder's entries
+      summary: A file's text (up to 1 MB), or a folder's first 1,000 entries
       parameters:
         - *owner
         - *repo
@@ -157,7 +157,7 @@ paths:
       operationId: search/issues-and-pull-requests
       summary: Search issues or pull requests
       parameters:
-        - {name: q, in: query, required: true, schema: *text, description: "such as repo:owner/name is:issue crash"}
+        - {name: q, in: query, required: true, schema: *text, description: "with is:issue or is:pull-request, like repo:o/r is:issue crash"}
         - {name: sort, in: query, schema: {type: string, enum: [comments, reactions, interactions, created, updated]}}
         - {name: order, in: query, schema: *order}
         - *per_page

@@ -7,7 +7,7 @@ variables:
 headers:
   Accept: application/vnd.github+json
   Authorization: Bearer ${GITHUB_TOKEN}
-  X-GitHub-Api-Version: "2022-11-28"
+  X-GitHub-Api-Version: "2022-11-28" # GitHub supports it until March 2028
 operations:
   users/get-authenticated:
     fields: login, name, public_repos, html_url
@@ -33,7 +33,9 @@ operations:
       number, title, state, author=user.login, draft, head=head.ref, base=base.ref, updated_at, head_sha=head.sha, merged,
       mergeable, commits, additions, deletions, changed_files, body
   search/issues-and-pull-requests:
-    fields: total=total_count, items{number, title, state, author=user.login, comments, updated_at, html_url}
+    fields: >-
+      total=total_count, incomplete=incomplete_results,
+      items{number, title, state, author=user.login, comments, updated_at, html_url}
   issues/create:
     risk: low
     fields: number, html_url

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use parley_protocol_core::json::{Object, Value};
 use parley_protocol_core::{Error, Result, Risk};
-use parley_protocol_machines::{Capability, ErrorCode, Fault, Fix, Kind, ServiceConfig};
+use parley_protocol_machines::{Address, Capability, ErrorCode, Fault, Fix, Kind, ServiceConfig};
 
 use crate::catalog::Catalog;
 use crate::http::{authority, shown};
@@ -204,6 +204,9 @@ fn identity(
     let (title, preset) = (one_line(&info("title"), 100), spec.preset());
     let id =
         options.id.as_deref().or(preset.and_then(|preset| preset.id.as_deref())).unwrap_or(authority(&upstream.base));
+    if Address::is_url(id) {
+        return Err(Error::new("must be a name like api.example.com, not a URL").at("id"));
+    }
     let prefix = match options.prefix.as_ref().or(preset.and_then(|preset| preset.prefix.as_ref())) {
         Some(prefix)
             if !prefix.is_empty()
@@ -216,7 +219,6 @@ fn identity(
     };
     let mut config = ServiceConfig::new(id, if title.is_empty() { id } else { &title });
     config.summary = first_sentence(&info("description"), 160);
-    config.trust.clone_from(&options.trust);
     config.require_grant = upstream.secrets.has_credential;
     // The request's own timeout must come first, since it can tell a request that was never sent.
     config.timeout = upstream.timeout + 10;

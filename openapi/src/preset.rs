@@ -132,6 +132,10 @@ impl Preset {
                 (Some((route, _)), None) if route.method == "GET" && entry.risk.is_some() => {
                     "a GET only reads, and has no risk"
                 }
+                // No policy can name it, so it would pass every list of countries to avoid.
+                _ if entry.country.as_deref().is_some_and(|country| !is_country_code(country)) => {
+                    "its country must be a two-letter code, like US or GB"
+                }
                 (Some((_, slot)), None) => {
                     *slot = Some(entry);
                     continue;
@@ -141,4 +145,8 @@ impl Preset {
         }
         Ok(entries)
     }
+}
+
+fn is_country_code(text: &str) -> bool {
+    text.len() == 2 && text.bytes().all(|byte| byte.is_ascii_alphabetic()) && !text.eq_ignore_ascii_case("UK")
 }

@@ -1,10 +1,10 @@
-//! The same, for hosts that speak JSON.
+//! The loader and the adapter, for hosts that speak JSON.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::net::IpAddr;
 
 use parley_protocol_core::json::{self, Object, Value, from_value, to_value};
-use parley_protocol_core::{Error, PublicKey, Result, Risk};
+use parley_protocol_core::{Error, Result, Risk};
 use parley_protocol_machines::{Answer, Handler};
 use serde::Deserialize;
 use url::Url;
@@ -48,7 +48,6 @@ struct Adapt {
     headers: Vec<(String, String)>,
     id: Option<String>,
     prefix: Option<String>,
-    trust: Vec<PublicKey>,
     timeout: Option<u32>,
     variables: BTreeMap<String, String>,
     exclude: HashSet<(String, String)>,
@@ -159,9 +158,9 @@ fn turn(turn: Turn) -> Result<Value> {
 }
 
 impl From<Adapt> for Options {
-    fn from(Adapt { base_url, headers, id, prefix, trust, timeout, variables, exclude, risks }: Adapt) -> Self {
+    fn from(Adapt { base_url, headers, id, prefix, timeout, variables, exclude, risks }: Adapt) -> Self {
         let risks: HashMap<_, _> = risks.into_iter().map(|(method, path, risk)| ((method, path), risk)).collect();
-        Self { base_url, headers, id, prefix, trust, timeout, variables, include: None, risk: None }
+        Self { base_url, headers, id, prefix, timeout, variables, include: None, risk: None }
             .include(move |method, path| !exclude.contains(&(method.into(), path.into())))
             .risk(move |method, path| risks.get(&(method.into(), path.into())).copied())
     }

@@ -9,13 +9,14 @@ use crate::http::{Request, USER_AGENT, is_plainly_private, refusal, shown};
 use crate::mapping::Route;
 use crate::preset::Preset;
 use crate::reply::Secrets;
-use crate::request::{Draft, Place, add_query, is_header_text, plain};
-use crate::spec::{Node, Reader};
-use crate::text::excerpt;
+use crate::request::{Draft, Place, add_query, is_header_text};
+use crate::spec::{Reader, default_server, server_url};
 
 pub(crate) const MAX_RESPONSE_BYTES: usize = 16 << 20;
 const DEFAULT_TIMEOUT: u32 = 30;
-const MAX_SERVER_BYTES: usize = 2048;
+
+/// In a query or a body, some frameworks take this field for the request's method.
+pub(crate) const METHOD_OVERRIDE: &str = "_method";
 
 /// The host writes these.
 const FRAMING: [&str; 10] = [
@@ -120,7 +121,8 @@ impl Upstream {
         match place {
             Place::Path => false,
             Place::Query => {
-                name == "_method" || url::form_urlencoded::parse(self.query.as_bytes()).any(|(own, _)| own == name)
+                name == METHOD_OVERRIDE
+                    || url::form_urlencoded::parse(self.query.as_bytes()).any(|(own, _)| own == name)
             }
             Place::Cookie => self.sets("cookie"),
             Place::Header => {
@@ -185,40 +187,4 @@ fn header(name: &str, value: &str) -> Result<(String, String)> {
         Ok(_) => return Ok((name.into(), value.into())),
     };
     Err(Error::new(format_args!("the header {name} {problem}")))
-}
-
-fn default_server(reader: &Reader<'_>) -> Result<Url> {
-    let (root, home) = (reader.root(), Some(&reader.document().url).filter(|url| url.scheme().starts_with("http")));
-    if !reader.is_swagger() {
-        return match root.items("servers").next() {
-            Some(server) => server_url(reader, server, home),
-            None => home.and_then(|home| home.join("/").ok()).ok_or_else(|| Error::new("it names no server")),
-        };
-    }
-    let offers = |wanted| root.items("schemes").any(|scheme| scheme.value.as_str() == Some(wanted));
-    let scheme =
-        ["https", "http"].into_iter().find(|scheme| offers(scheme)).or(home.map(Url::scheme)).unwrap_or("https");
-    let host = root.text("host").or(home.map(crate::http::authority)).ok_or_else(|| Error::new("it names no host"))?;
-    let path = root.text("basePath").unwrap_or_default().trim_start_matches('/');
-    Url::parse(&format!("{scheme}://{host}/{path}")).map_err(|error| Error::new(error).at("host"))
-}
-
-/// A server object's URL, with its variables' defaults. A relative one resolves against `home`.
-fn server_url<'a>(reader: &Reader<'a>, server: Node<'a>, home: Option<&Url>) -> Result<Url> {
-    let fault = |problem: &str| Error::new(problem).at("servers[0]");
-    let mut text = server.text("url").ok_or_else(|| fault("it has no url"))?.trim().to_owned();
-    for (name, variable) in server.entries("variables") {
-        let value = variable.get("default").or_else(|| variable.items("enum").next()).map(|value| plain(value.value));
-        if let Some(value) = value.filter(|value| value.len().max(text.len()) <= MAX_SERVER_BYTES) {
-            text = text.replace(&format!("{{{name}}}"), &value);
-        }
-        reader.spend(1 + text.len() / 16)?;
-    }
-    if text.len() > MAX_SERVER_BYTES {
-        return Err(fault("its url is too long"));
-    }
-    if text.contains('{') {
-        return Err(fault(&format!("\"{}\" has a variable with no default", excerpt(&text))));
-    }
-    Url::options().base_url(home).parse(&text).map_err(|_| fault(&format!("\"{}\" is not a whole URL", excerpt(&text))))
 }

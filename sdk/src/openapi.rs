@@ -19,8 +19,8 @@ use parley_protocol_host::outbound::{Outbound, read_file};
 use parley_protocol_host::{now, warn};
 use parley_protocol_machines::Answer;
 use parley_protocol_openapi::http::Url;
-pub use parley_protocol_openapi::{Adapter, Options, PRESETS, Spec};
-use parley_protocol_openapi::{Loader, Loading, Turn};
+use parley_protocol_openapi::{Adapter, Loader, Loading, PRESETS, Turn};
+pub use parley_protocol_openapi::{Options, Spec};
 
 use crate::json::Value;
 use crate::{Context, Error, Failure, Result, Service};
@@ -37,30 +37,28 @@ pub async fn load_preset(preset: impl AsRef<Path>, spec: Option<&Path>) -> Resul
     load(Loader::start(spec.map(locate).transpose()?, Some(&preset))?).await
 }
 
-/// The API as a service. Each operation that cannot be mapped gets a line on stderr.
+/// The API as a service. A preset's variables come from the environment. Each operation that cannot be mapped gets a
+/// line on stderr.
 pub fn from_openapi(spec: &Spec, options: Options) -> Result<Service> {
     let adapter = adapt(spec, options)?;
     adapter.skipped().iter().for_each(|line| warn(format_args!("skipped {line}")));
     Ok(adapter.into())
 }
 
-/// The mapping alone, to look at before it becomes a [`Service`]. A preset's variables come from the environment.
+/// The mapping alone, which the program looks at before it makes a [`Service`] of it.
+#[doc(hidden)]
 pub fn adapt(spec: &Spec, mut options: Options) -> Result<Adapter> {
-    for (name, value) in spec.variables().filter_map(|name| Some((name, std::env::var(name).ok()?))) {
-        options.variables.entry(name.into()).or_insert(value);
-    }
+    options.variables = spec.variables().filter_map(|name| Some((name.into(), std::env::var(name).ok()?))).collect();
     Adapter::new(spec, &options)
 }
 
+#[doc(hidden)]
 impl From<Adapter> for Service {
     fn from(adapter: Adapter) -> Self {
         let (config, api) = (adapter.config().clone(), Arc::new((adapter, Outbound::default())));
         let mut service = Self::new(config.id, config.name).summary(config.summary).timeout(config.timeout);
         if config.require_grant {
             service = service.require_grant();
-        }
-        if !config.trust.is_empty() {
-            service = service.trust(config.trust);
         }
         config.capabilities.into_iter().fold(service, |service, capability| {
             let api = api.clone();

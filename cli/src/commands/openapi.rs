@@ -100,8 +100,10 @@ impl OpenApi {
 
     fn options(&self) -> Outcome<Options> {
         let mut options = Options::default();
-        (options.base_url, options.id, options.prefix) = (self.base.clone(), self.id.clone(), self.prefix.clone());
-        options.timeout = self.timeout;
+        options = self.base.iter().fold(options, Options::base_url);
+        options = self.id.iter().fold(options, Options::id);
+        options = self.prefix.iter().fold(options, Options::prefix);
+        options = self.timeout.into_iter().fold(options, Options::timeout);
         for header in &self.headers {
             // Not through clap, whose message would repeat the credential.
             let (name, value) =
@@ -113,6 +115,9 @@ impl OpenApi {
 
     async fn spec(&self) -> Outcome<Spec> {
         Ok(match (&self.preset, self.spec.as_deref()) {
+            (Some(_), Some(spec)) if spec == "-" => {
+                return Err(Failure::bad_input("with --preset, give the spec as a file or a URL"));
+            }
             (Some(preset), spec) => load_preset(preset, spec).await?,
             (None, Some(spec)) if spec != "-" => load_openapi(spec).await?,
             (None, _) => Spec::parse(input::text(Path::new("-"))?.as_bytes())?,

@@ -62,7 +62,7 @@ pub(crate) fn fault(response: &Response, secrets: &Secrets, now: i64) -> Fault {
     // Before it is shortened, which could leave half of a secret.
     secrets.scrub(&mut said);
     let said = one_line(&plain(&said), MESSAGE_CHARS);
-    let is_spent = response.header("x-ratelimit-remaining") == Some("0");
+    let is_spent = remaining(response) == Some("0");
     let wait = retry_after(response, now);
     let code = match response.status {
         403 if is_spent || wait.is_some() || said.to_ascii_lowercase().contains("rate limit") => ErrorCode::Limit,
@@ -86,8 +86,16 @@ fn retry_after(response: &Response, now: i64) -> Option<i64> {
     text.parse().ok().or_else(until)
 }
 
-/// GitHub gives a time here, and others a number of seconds.
+fn remaining(response: &Response) -> Option<&str> {
+    response.header("x-ratelimit-remaining").or(response.header("ratelimit-remaining"))
+}
+
+/// When the quota is renewed. GitHub gives a time here, and others a number of seconds.
 fn reset(response: &Response, now: i64) -> Option<i64> {
+    // With some of the quota left, it was another limit that refused this.
+    if remaining(response).is_some_and(|left| left != "0") {
+        return None;
+    }
     let number: i64 = response.header("x-ratelimit-reset").or(response.header("ratelimit-reset"))?.parse().ok()?;
     Some(if number > MAX_RETRY { number.saturating_sub(now) } else { number })
 }

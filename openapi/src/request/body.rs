@@ -8,6 +8,7 @@ use parley_protocol_core::{Error, Result};
 
 use super::style::{Place, Style, each, plain};
 use super::{digest, join_pairs};
+use crate::upstream::METHOD_OVERRIDE;
 
 /// The best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,6 +48,11 @@ impl Body {
     /// The content type and the text, unless there is nothing to send.
     pub(super) fn write(&self, params: &Object) -> Result<Option<(String, String)>> {
         let Some(value) = self.value(params)? else { return Ok(None) };
+        if self.overrides_method(&value) {
+            return Err(Error::new("would make this another method than the one proposed")
+                .at(METHOD_OVERRIDE)
+                .at("body"));
+        }
         let text = match (self.format, &value) {
             (Format::Json, _) => value.to_compact(),
             (Format::Text, _) | (Format::Form, Value::String(_)) => plain(&value),
@@ -55,6 +61,18 @@ impl Body {
             _ => return Err(Error::new("must be an object of the form's fields").at("body")),
         };
         Ok(Some((self.content_type.clone(), text)))
+    }
+
+    /// Where the spec declares the field, overriding is how the operation works.
+    fn overrides_method(&self, body: &Value) -> bool {
+        let is_declared =
+            matches!(&self.layout, Layout::Flat { names, .. } if names.iter().any(|name| name == METHOD_OVERRIDE));
+        match (self.format, body) {
+            (Format::Form, Value::String(text)) => {
+                url::form_urlencoded::parse(text.as_bytes()).any(|(name, _)| name == METHOD_OVERRIDE)
+            }
+            _ => !is_declared && body.get(METHOD_OVERRIDE).is_some(),
+        }
     }
 
     fn value(&self, params: &Object) -> Result<Option<Value>> {

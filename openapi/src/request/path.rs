@@ -46,7 +46,12 @@ impl Path {
             Part::Literal(text) => Ok(text.clone()),
             Part::Variable(name) => value_of(name),
         };
-        let path: String = self.parts.iter().map(text).collect::<Result<_>>()?;
+        let pieces: Vec<_> = self.parts.iter().map(text).collect::<Result<_>>()?;
+        let mut path = pieces.concat();
+        // An empty last value takes its slash with it: GitHub documents a trailing one as a 404.
+        if matches!(&pieces[..], [.., value, end] if value.is_empty() && end.is_empty()) && path.len() > 1 {
+            path.truncate(path.trim_end_matches('/').len());
+        }
         check_segments(&path).map(|()| path)
     }
 }

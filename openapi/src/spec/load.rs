@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{Document, Documents, Node, Reader, Spec, fault_in, parse};
 use crate::http::{Failure, MAX_REDIRECTS, Request, Response, USER_AGENT, is_public, refusal};
-use crate::preset::{self, Preset};
+use crate::preset::{self, PRESETS, Preset};
 
 const MAX_DOCUMENTS: usize = 4096;
 const MAX_DOWNLOADS: usize = 256;
@@ -100,6 +100,13 @@ impl Loader {
             Ok(response) if (200..300).contains(&response.status) => response,
             Ok(Response { status, .. }) => {
                 return self.arrived(Err(fault_in(&url, format_args!("the server answered {status}"))));
+            }
+            Err(failure) if matches!(self.wanted, Wanted::Preset(_)) => {
+                let shipped = PRESETS.join(" and ");
+                return Err(fault_in(
+                    &url,
+                    format_args!("cannot be read: {failure}; the shipped presets are {shipped}"),
+                ));
             }
             Err(failure) => return self.arrived(Err(fault_in(&url, format_args!("cannot be read: {failure}")))),
         };

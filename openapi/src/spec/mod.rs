@@ -3,6 +3,7 @@
 mod load;
 mod parse;
 mod reader;
+mod server;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -13,6 +14,7 @@ use parley_protocol_core::json::Value;
 use parley_protocol_core::{Error, Result};
 pub(crate) use parse::parse;
 pub(crate) use reader::{Node, Reader};
+pub(crate) use server::{default_server, server_url};
 use url::Url;
 
 use crate::http::shown;
@@ -24,7 +26,7 @@ use crate::preset::Preset;
 pub struct Spec(Arc<Documents>);
 
 impl Spec {
-    /// Reads a description that is one JSON or YAML document. A [`Loader`] can follow `$ref`s to other files.
+    /// Reads a description that is one JSON or YAML document. `$ref`s to other files are not followed.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let mut documents = Documents::default();
         documents.add_text("spec", bytes)?;
@@ -32,12 +34,14 @@ impl Spec {
     }
 
     /// The method, in upper case, and the path of each operation.
+    #[doc(hidden)]
     pub fn routes(&self) -> Vec<(String, String)> {
         let (routes, _) = mapping::routes(&self.reader());
         routes.iter().map(|route| (route.method.into(), route.path.into())).collect()
     }
 
     /// The environment variables that its preset reads.
+    #[doc(hidden)]
     pub fn variables(&self) -> impl Iterator<Item = &str> {
         self.preset().into_iter().flat_map(Preset::variables)
     }

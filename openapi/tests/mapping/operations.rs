@@ -29,10 +29,9 @@ fn the_id_and_the_prefix_have_defaults() {
     let adapter = adapt(&text, &Options::default()).unwrap();
     assert_eq!((&*adapter.config().id, names(&adapter)), ("api.test", vec!["acme_mail.get_a"]));
 
-    let mut options = Options::default();
-    (options.id, options.prefix) = (Some("mail".into()), Some("m".into()));
-    let adapter = adapt(&text, &options).unwrap();
+    let adapter = adapt(&text, &Options::default().id("mail").prefix("m")).unwrap();
     assert_eq!((&*adapter.config().id, names(&adapter)), ("mail", vec!["m.get_a"]));
+    assert_has(failure(adapt(&text, &Options::default().id("https://api.test"))), "not a URL");
 }
 
 #[test]

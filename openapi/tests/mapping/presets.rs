@@ -62,7 +62,7 @@ fn github_s_files_have_slashes_and_are_decoded_before_they_are_scrubbed() {
         start(&adapter, "github.repos_get_content", &params(path)).map(|sent| sent.request().url.path().to_owned())
     };
     assert_eq!(sent("/src/a b#.rs").unwrap(), "/repos/o/r/contents/src/a%20b%23.rs");
-    assert_eq!(sent("").unwrap(), "/repos/o/r/contents/");
+    assert_eq!(sent("").unwrap(), "/repos/o/r/contents");
     assert!(sent("a/../../../hooks").is_err());
     let file = r#"{"path": "k", "url": "u", "content": "a2V5IGFi\nYzEyMw==\n"}"#;
     assert_eq!(
@@ -102,12 +102,34 @@ operations:
 }
 
 #[test]
+fn the_manual_s_preset() {
+    let manual = include_str!("../../../docs/openapi.md");
+    let preset = manual.split("```yaml").nth(1).unwrap().split("```").next().unwrap();
+    let spec = document(
+        "paths: {/orders: {get: {operationId: listOrders}, post: {operationId: placeOrder}}, '/files/{path}': {get: {}}}",
+    );
+    let disk = [("file:///shop.yaml", preset), ("file:///shop.openapi.json", &spec)];
+    let mut options = Options::default();
+    options.variables.insert("SHOP_KEY".into(), "hunter22".into());
+    let adapter = Adapter::new(&load(None, Some("file:///shop.yaml"), files(&disk)).0.unwrap(), &options).unwrap();
+    let sent = start(&adapter, "t.get_files_path", r#"{"path": "a/b"}"#).unwrap();
+    assert_eq!(sent.request().url.as_str(), "https://shop.example/v2/files/a/b");
+    let orders =
+        r#"{"count": 1, "orders": [{"id": 7, "customer": {"name": "Ana"}, "lines": [{"sku": "a"}, {"sku": "b"}]}]}"#;
+    assert_eq!(
+        reply(&adapter, "t.listOrders", "{}", orders),
+        r#"{"total":1,"orders":[{"id":7,"buyer":"Ana","lines":"a, b"}]}"#
+    );
+}
+
+#[test]
 fn a_slip_in_a_preset_is_named() {
     for (rest, wanted) in [
         ("operatons: {op: {}}", "/p/mine.yaml: "),
         ("operations:", "list some"),
         ("operations: {opp: {}}", "operations.opp: the spec has no such operation"),
         ("operations: {buy: {risk: huge}}", "operations.buy.risk"),
+        ("operations: {buy: {country: Germany}}", "operations.buy: its country must be a two-letter code"),
         ("operations: {op: {risk: low}}", "a GET only reads"),
         ("operations: {op: {fields: 'a b'}}", "\"a b\" is not a field"),
         ("operations: {op: {fields: 'a{b'}}", "a `{` has no `}`"),

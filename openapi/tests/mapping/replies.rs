@@ -41,7 +41,7 @@ fn any_success_is_data() {
 #[test]
 fn statuses_become_codes() {
     let reset = (NOW + 90).to_string();
-    let cases: [(u16, &[(&str, &str)], &str, Option<u32>); 11] = [
+    let cases: [(u16, &[(&str, &str)], &str, Option<u32>); 12] = [
         (400, &[], "invalid_params", None),
         (401, &[], "forbidden", None),
         (403, &[("x-ratelimit-remaining", "9")], "forbidden", None),
@@ -51,6 +51,7 @@ fn statuses_become_codes() {
         (409, &[], "conflict", None),
         (422, &[], "invalid_params", None),
         (429, &[], "limit", Some(60)),
+        (429, &[("x-ratelimit-remaining", "9"), ("x-ratelimit-reset", &reset)], "limit", Some(60)),
         (429, &[("retry-after", "Mon, 21 Sep 2026 14:15:20 GMT")], "limit", Some(120)),
         (503, &[], "unavailable", None),
     ];

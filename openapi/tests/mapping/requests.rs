@@ -141,6 +141,17 @@ fn json_bodies() {
 }
 
 #[test]
+fn a_body_cannot_override_the_method() {
+    let post = |media: &str| operation("post /a", &format!("requestBody: {{content: {{{media}}}}}"));
+    for media in ["application/json: {}", "application/x-www-form-urlencoded: {}", "multipart/form-data: {}"] {
+        assert_has(refusal(&post(media), r#"{"body":{"_method":"DELETE"}}"#), "body._method: ");
+    }
+    assert_has(refusal(&post("application/x-www-form-urlencoded: {}"), r#"{"body":"a=1&%5Fmethod=PUT"}"#), "_method");
+    let declared = post("application/json: {schema: {properties: {_method: {enum: [PUT]}}}}");
+    assert_eq!(request(&declared, r#"{"_method":"PUT"}"#).body.unwrap(), r#"{"_method":"PUT"}"#);
+}
+
+#[test]
 fn the_best_media_type_is_sent() {
     for (offered, expected, text) in [
         ("application/xml: {}, application/json-patch+json: {}, application/json: {}", "application/json", r#""<a/>""#),

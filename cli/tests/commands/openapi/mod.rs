@@ -294,5 +294,7 @@ fn bad_input_is_named() {
     user.run("openapi gone.yaml").exits(2).says("gone.yaml: cannot be read");
     user.run("openapi zoo.yaml").exits(2).says("zoo.yaml: it names no server; give a base URL");
     user.run("openapi --preset zoo.yaml").exits(2).says("it is a spec, not a preset");
+    user.run("openapi --preset githb").exits(2).says("githb: cannot be read").says("github and petstore");
+    user.run("openapi --preset github -").exits(2).says("give the spec as a file or a URL");
     user.run_with(&["openapi", "-"], "swagger: '2.0'").exits(2).says("it names no host");
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use parley_protocol::openapi::{Adapter, Options, adapt, load_openapi, load_preset};
+use parley_protocol::openapi::{Options, adapt, load_openapi, load_preset};
 use parley_protocol::{Capability, Handler, Kind, Service, Store};
 
 use super::*;
@@ -23,10 +23,6 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
     let mut entries: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     entries.sort();
     entries
-}
-
-async fn mapped(spec: &Path) -> parley_protocol::Result<Adapter> {
-    adapt(&load_openapi(spec).await?, Options::default().base_url("http://api.test"))
 }
 
 /// A value for a declaration, with every optional part given.
@@ -79,13 +75,14 @@ async fn published_documents_load_and_every_write_can_be_planned() {
     for (name, files) in [("oas-examples", examples), ("GitHub", vec![installed(GITHUB)]), ("ShipEngine", shipengine)] {
         let (mut operations, mut skipped, mut empty) = (0, BTreeMap::<String, usize>::new(), 0);
         for file in &files {
-            let adapter = match mapped(file).await {
-                Err(error) if error.problem().ends_with("no operation that can be offered") => {
-                    empty += 1;
-                    continue;
-                }
-                other => other.unwrap(),
-            };
+            let adapter =
+                match adapt(&load_openapi(file).await.unwrap(), Options::default().base_url("http://api.test")) {
+                    Err(error) if error.problem().ends_with("no operation that can be offered") => {
+                        empty += 1;
+                        continue;
+                    }
+                    other => other.unwrap(),
+                };
             for line in adapter.skipped() {
                 *skipped.entry(line.split_once(": ").unwrap().1.into()).or_default() += 1;
             }
@@ -190,7 +187,10 @@ const GITHUB_FIELDS: [(&str, &str); 16] = [
         "pulls/get",
         "number title state author draft head base updated_at head_sha merged mergeable commits additions deletions changed_files body",
     ),
-    ("search/issues-and-pull-requests", "total items number title state author comments updated_at html_url"),
+    (
+        "search/issues-and-pull-requests",
+        "total incomplete items number title state author comments updated_at html_url",
+    ),
     ("issues/create", "number html_url"),
     ("issues/update", "number state html_url"),
     ("issues/create-comment", "id html_url"),
@@ -256,7 +256,10 @@ async fn the_github_preset_agrees_with_github_s_document() {
         let success = resolve(responses.get("200").unwrap_or(&responses["201"]));
         let mut found = Vec::new();
         for given in success["content"]["application/json"]["examples"].as_object().unwrap().values() {
-            *example.lock().unwrap() = resolve(given)["value"].to_string();
+            // Some examples have, as their value, a reference to another example.
+            let given = resolve(given);
+            let given = if given["value"].get("$ref").is_some() { resolve(&given["value"]) } else { given };
+            *example.lock().unwrap() = given["value"].to_string();
             let frame = plain(&run(&ours, our, &params).await.frame);
             found.extend(keys(frame.get("data").unwrap_or(&frame["receipt"]["result"])));
         }
