@@ -42,9 +42,11 @@ impl Context {
         Ok(self.target.join("debug").join(program))
     }
 
-    /// Builds `parley`.
+    /// Builds `parley`. Naming a test gives it the features of `cargo test --workspace`, so that it is compiled once.
     pub(crate) fn parley(&self) -> Result<PathBuf> {
-        self.build("parley-protocol-cli", "parley")
+        let manifest = self.root.join("Cargo.toml");
+        cmd!(self.sh, "cargo build --manifest-path {manifest} --workspace --bin parley --test commands").run()?;
+        Ok(self.target.join("debug/parley"))
     }
 
     /// Builds `parley-conformance`.
