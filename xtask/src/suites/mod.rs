@@ -18,6 +18,7 @@ mod python_git;
 mod rust;
 mod same_bytes;
 mod schemas;
+mod tokens;
 mod vectors;
 
 use crate::steps::Step;
@@ -36,6 +37,7 @@ pub(crate) const ALL: &[Step] = &[
     Step { name: "api", run: crate::api::check },
     Step { name: "interop", run: interop::run },
     Step { name: "mcp", run: mcp::run },
+    Step { name: "tokens", run: tokens::run },
     Step { name: "gates", run: gates::run },
     Step { name: "console", run: console::run },
     Step { name: "c", run: c::run },
