@@ -66,6 +66,8 @@ for name, text in {
     "a block that is not in an array": token(FIRST),
     "a block with a further key": token([FIRST | {"x": 1}]),
     "a block with no signature": token([without(FIRST, "s")]),
+    "a payload under another key": token([{"q": FIRST["p"], "s": FIRST["s"]}]),
+    "a signature under another key": token([{"p": FIRST["p"], "t": FIRST["s"]}]),
     "a short signature": token([FIRST | {"s": b64(bytes(63))}]),
     "spare bits in a signature": token([FIRST | {"s": spare_bit(FIRST["s"])}]),
     "a padded signature": token([FIRST | {"s": FIRST["s"] + "=="}]),
