@@ -93,7 +93,7 @@ impl Drop for Shop {
     }
 }
 
-/// Compares all but what differs from run to run: ids, hashes, times and where a list is cut.
+/// Compares all but what differs from run to run: ids, hashes and times.
 fn compare(pair: &str, told: &str, expected: &str) -> Result<()> {
     let masks = [
         (r"(must approve) [\w-]{43}", "$1 HASH"),
@@ -101,10 +101,6 @@ fn compare(pair: &str, told: &str, expected: &str) -> Result<()> {
         (r"\b([pr])_[\w-]{8}", "${1}_ID"),
         (r"\bh_[\w-]{12}", "h_ID"),
         (r"\d{4}-\d\d-\d\dT[\d:]+Z", "TIME"),
-        // A random handle's length in tokens moves a cut by a row or two, so the two pages are compared joined.
-        (r"teas\[\d+\]", "teas[N]"),
-        (r"… \d+ more at data.teas — EXPAND h_ID \(~\d+ tokens\)\nitems\[\d+\]\{sku,name,cents\}:\n", ""),
-        (r"(  t15,.*\n)(?:  t\d+,.*\n)*… \d+ (more at data.items — EXPAND h_ID) \(~\d+ tokens\)", "$1… $2"),
     ];
     let mut told = told.to_owned();
     for (pattern, mask) in masks {
