@@ -15,6 +15,9 @@ const VERDICTS = {
 /** @param {string} id */
 const field = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
 
+/** @param {string} id */
+const typed = (id) => field(id).value.trim();
+
 /**
  * Runs an op on JSON as it was typed, so that the engine reads it, with its long integers and its own messages.
  * @param {string} op
@@ -34,24 +37,33 @@ function decide() {
     const body = `${parley.printable(fault.text)}\n\n${fault.message}`;
     return { tone: "bad", headline: `The policy has a fault on line ${fault.line}`, body };
   }
-  run("lens", field("action").value);
-  const spent = parley.parseMoney(field("spent").value).amount;
-  const { decision, reason, message, failed } = parley.tryPolicy(policy, JSON.parse(field("action").value), { spent });
+  // The engine reads it first, because its messages about JSON are better than the browser's.
+  run("lens", typed("action"));
+  const action = JSON.parse(typed("action"));
+  const { decision, reason, message, failed } = parley.tryPolicy(policy, action, { spent: spent(action?.cost) });
   return {
     ...VERDICTS[decision],
     body: [message, `reason: ${reason}`, ...failed.map((limit) => `limit: ${limit}`)].join("\n"),
   };
 }
 
+/** @param {{ currency?: string } | undefined} cost */
+function spent(cost) {
+  if (!typed("spent")) return 0;
+  const { amount, currency } = parley.parseMoney(typed("spent"));
+  if (amount === 0 || !cost?.currency || cost.currency === currency) return amount;
+  throw new Error(`“Already spent” is in ${currency}, and the action's cost is not.`);
+}
+
 /** @returns {Shown} */
 function lens() {
-  const [json, budget] = [field("json").value, field("budget").valueAsNumber];
+  const [json, budget] = [typed("json"), field("budget").valueAsNumber];
   const whole = parley.estimate(run("lens", json));
   if (!Number.isInteger(budget) || budget < 1) throw new Error("The budget is a whole number above zero.");
   const { reply } = run("fit", `{"nonce":"","budget":${budget},"reply":{"kind":"ANSWER","data":${json}}}`);
   const body = parley.displayReply(reply);
   const tokens = parley.estimate(body);
-  const headline = `${tokens} tokens; ${whole} uncut, and ${parley.estimate(json)} as JSON`;
+  const headline = `About ${tokens} tokens; ${whole} uncut, and ${parley.estimate(json)} as JSON`;
   return { tone: tokens <= budget ? "good" : "ask", headline, body };
 }
 
@@ -102,9 +114,14 @@ function fillWithExamples() {
   field("preset").addEventListener("input", load);
   load();
 
-  const order = { service: "shop.example", verb: "COMMIT", capability: "shop.order", risk: "low" };
-  const cost = { amount: 5200, currency: "USD" };
-  field("action").value = JSON.stringify({ ...order, classes: ["purchase"], cost }, null, 2);
+  field("action").value = `{
+  "service": "shop.example",
+  "verb": "COMMIT",
+  "capability": "shop.order",
+  "classes": ["purchase"],
+  "risk": "low",
+  "cost": {"amount": 5200, "currency": "USD"}
+}`;
   const teas = Array.from({ length: 40 }, (_, index) => ({
     sku: `t${index}`,
     name: `Tea ${index}`,

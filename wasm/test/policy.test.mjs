@@ -48,6 +48,10 @@ test("the playground, from the installed package, in Chromium", async (t) => {
     await shows("verdict", "Allowed");
     await tab.fill("#spent", "999 USD");
     await shows("verdict", "Denied");
+    await tab.fill("#spent", "999 EUR");
+    await shows("reason", "is in EUR");
+    await tab.fill("#spent", "");
+    await shows("verdict", "Allowed");
     await tab.fill("#action", '{"verb": "ASK",}');
     await shows("reason", "remove the comma");
     await tab.fill("#policy", 'read = "allow"\nreed = 1');
@@ -55,7 +59,7 @@ test("the playground, from the installed package, in Chromium", async (t) => {
 
     await shows("shown", /more at data\.teas/);
     assert.ok(parley.estimate(await tab.textContent("#shown")) <= 100);
-    await tab.fill("#json", '{"id": 18446744073709551615, "note": "<b>a\\u202e"}');
+    await tab.fill("#json", '\ufeff{"id": 18446744073709551615, "note": "<b>a\\u202e"}');
     await shows("shown", 'id: 18446744073709551615\nnote: "<b>a\\u{202e}"');
 
     await shows("permits", "25.00 USD");
