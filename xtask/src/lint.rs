@@ -15,6 +15,7 @@ pub(crate) const ALL: &[Step] = &[
     Step { name: "ruff", run: ruff },
     Step { name: "mypy", run: mypy },
     Step { name: "js", run: js },
+    Step { name: "links", run: crate::links::run },
 ];
 
 fn rustfmt(cx: &Context) -> Result<()> {

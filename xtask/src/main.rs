@@ -2,6 +2,7 @@
 
 mod api;
 mod context;
+mod links;
 mod lint;
 mod packages;
 mod postgres;
