@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::{Fault, Options, PRESETS, Policy, check_delegation, parse_duration, parse_money, preset};
 
-/// Runs one of this crate's ops, which `docs/policies.md` lists. `None` if `op` is not one of them.
+/// Runs one of this crate's [`ops`]. `None` if `op` is not one of them.
 ///
 /// ```
 /// let answer = parley_protocol_policy::call("parse_duration", &"8h".into());

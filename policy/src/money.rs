@@ -5,14 +5,18 @@ use parley_protocol_core::{Error, Money, Result};
 
 use crate::text::quoted;
 
-/// ISO 4217. A limit in a misspelled currency would stop every purchase.
+/// ISO 4217 as of 2026-01-01, without funds and metals. A limit in a misspelled currency would stop every purchase.
 const CODES: &str = "\
-    AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BRL BSD BTN BWP BYN BZD CAD CDF CHF \
-    CLP CNY COP CRC CUP CVE CZK DJF DKK DOP DZD EGP ERN ETB EUR FJD FKP GBP GEL GHS GIP GMD GNF GTQ GYD HKD HNL HTG \
-    HUF IDR ILS INR IQD IRR ISK JMD JOD JPY KES KGS KHR KMF KPW KRW KWD KYD KZT LAK LBP LKR LRD LSL LYD MAD MDL MGA \
-    MKD MMK MNT MOP MRU MUR MVR MWK MXN MYR MZN NAD NGN NIO NOK NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RON RSD \
-    RUB RWF SAR SBD SCR SDG SEK SGD SHP SLE SOS SRD SSP STN SVC SYP SZL THB TJS TMT TND TOP TRY TTD TWD TZS UAH UGX \
-    USD UYU UZS VED VES VND VUV WST XAF XCD XCG XOF XPF XTS YER ZAR ZMW ZWG";
+    AED AFN ALL AMD AOA ARS AUD AWG AZN BAM BBD BDT BMD BND BOB BRL BSD BTN BWP BYN BZD CAD CDF CHF CLP CNY COP CRC \
+    CUP CVE CZK DKK DOP DZD EGP ERN ETB EUR FJD FKP GBP GEL GHS GIP GMD GTQ GYD HKD HNL HTG HUF IDR ILS INR IRR ISK \
+    JMD JPY KES KGS KHR KPW KRW KYD KZT LAK LBP LKR LRD LSL MAD MDL MGA MKD MMK MNT MOP MRU MUR MVR MWK MXN MYR MZN \
+    NAD NGN NIO NOK NPR NZD PAB PEN PGK PHP PKR PLN QAR RON RSD RUB SAR SBD SCR SDG SEK SGD SHP SLE SOS SRD SSP STN \
+    SVC SYP SZL THB TJS TMT TOP TRY TTD TWD TZS UAH UGX USD UYU UZS VED VES VND WST XAF XCD XCG XOF XTS YER ZAR ZMW \
+    ZWG";
+
+/// The rest of them. ISO gives these three decimals or none, and Parley v1 shows them with two, so the two ends of a
+/// purchase could read one amount ten or a hundred times apart.
+const DISPUTED: &str = "BHD BIF DJF GNF IQD JOD KMF KWD LYD OMR PYG RWF TND VUV XPF";
 
 /// Signs and words that stand for one currency only.
 const NAMES: [(&str, &str); 7] =
@@ -76,6 +80,9 @@ fn currency(before: &str, after: &str, number: &str) -> Result<&'static str, Str
             format!("could be US, Canadian or other dollars; write the currency's code, like {number} USD")
         }
         "¥" => format!("could be yen or yuan; write {number} JPY or {number} CNY"),
+        _ if DISPUTED.split(' ').any(|code| code == name) => {
+            format!("is in {name}, whose minor unit differs between ISO 4217 and Parley v1; use another currency")
+        }
         _ => format!("has no known currency; write a three-letter ISO code, like {number} USD"),
     })
 }

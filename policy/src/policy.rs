@@ -99,12 +99,8 @@ impl Policy {
         self.expires
     }
 
-    /// Whether it has a budget of money, which holds across services only if an authority clears purchases.
-    pub fn has_money_budget(&self) -> bool {
-        self.all_limits().any(|limit| matches!(&limit.test, Test::Budget(budget) if budget.unit != crate::limit::USES))
-    }
-
     /// Reads a time as this policy would: `8h` from now, or `2027-03-31 18:00` in its zone.
+    #[doc(hidden)]
     pub fn parse_time(&self, text: &str) -> Result<i64> {
         read::time::moment(text.trim(), self.now, &self.zone)
     }
