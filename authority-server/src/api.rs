@@ -8,6 +8,7 @@ use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, REFERRER_POLICY, RETRY_AFTER, X_CONTENT_TYPE_OPTIONS};
+use axum::middleware::Next;
 use axum::response::{IntoResponse as _, Response};
 use parley_protocol_authority::{Level, OPS};
 use parley_protocol_core::json::{self, Object, Value};
@@ -16,9 +17,10 @@ use parley_protocol_machines::limits::{MAX_FRAME_BYTES, MAX_ID_BYTES, TRANSFER_S
 use parley_protocol_machines::{ErrorCode, Fault};
 use tokio::time::timeout;
 
+use crate::Server;
 use crate::rate::Payer;
-use crate::{OPENAPI, Server};
 
+const OPENAPI: &str = include_str!("../openapi.json");
 const JSON: &str = "application/json";
 const TEXT: &str = "text/plain; charset=utf-8";
 
@@ -82,16 +84,26 @@ async fn read(body: Body) -> Result<Value, Fault> {
     }
 }
 
+pub(crate) async fn limit(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
+    let (head, body) = request.into_parts();
+    let address = server.rates.address(&head);
+    if server.rates.admits(Payer::Visitor(address)) {
+        return next.run(Request::from_parts(head, body)).await;
+    }
+    server.telemetry.record("other", ErrorCode::Limit.as_str(), address, Duration::ZERO);
+    let reply = Object::new().with("error", json::to_value(&too_fast()).unwrap_or_default());
+    let mut response = respond(429, JSON, Value::from(reply).to_compact() + "\n");
+    response.headers_mut().insert(RETRY_AFTER, 1.into());
+    response
+}
+
 pub(crate) async fn document() -> Response {
     respond(200, JSON, OPENAPI)
 }
 
 /// Healthy means that the store answers, and is still this authority's.
-pub(crate) async fn health(State(server): State<Arc<Server>>, request: Request) -> Response {
+pub(crate) async fn health(State(server): State<Arc<Server>>) -> Response {
     let server = &server;
-    if !server.rates.admits(Payer::Address(server.rates.address(&request.into_parts().0))) {
-        return respond(429, TEXT, too_fast().message + "\n");
-    }
     match drive(&server.store, |io| async move { server.authority.open(&io).await }).await {
         Ok(()) => respond(200, TEXT, "ok\n"),
         Err(fault) => respond(503, TEXT, fault.message + "\n"),
@@ -104,11 +116,8 @@ pub(crate) async fn metrics(State(server): State<Arc<Server>>) -> Response {
 
 pub(crate) async fn callback(State(server): State<Arc<Server>>, request: Request) -> Response {
     let (started, (head, _)) = (Instant::now(), request.into_parts());
-    let address = server.rates.address(&head);
-    let page = match server.rates.admits(Payer::Address(address)) {
-        true => server.finish_login(head.uri.query().unwrap_or_default()).await,
-        false => Err(too_fast()),
-    };
+    let (address, page) =
+        (server.rates.address(&head), server.finish_login(head.uri.query().unwrap_or_default()).await);
     let outcome = page.as_ref().err().map_or("ok", |fault| fault.code.as_str());
     server.telemetry.record("callback", outcome, address, started.elapsed());
     match page {
@@ -130,8 +139,8 @@ fn status(code: ErrorCode) -> u16 {
         ErrorCode::Conflict => 409,
         ErrorCode::Expired => 410,
         ErrorCode::Limit => 429,
-        ErrorCode::Internal => 500,
         ErrorCode::Unavailable => 503,
+        _ => 500,
     }
 }
 

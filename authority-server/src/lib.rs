@@ -13,21 +13,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::middleware::from_fn_with_state;
 use axum::routing::{get, post};
 use parley_protocol_authority::Authority;
 use parley_protocol_host::{Store, drive};
 
 pub use oidc::{LoggingIn, Oidc};
 
-/// The OpenAPI document of the API.
-pub const OPENAPI: &str = include_str!("../openapi.json");
-
 const UPKEEP: Duration = Duration::from_secs(60);
 /// Sealing reads every person's log, so it is done only in one of this many rounds of upkeep.
 const SEAL_EVERY: u64 = 10;
 
 /// How a server is set up.
-#[derive(Debug)]
 pub struct Settings {
     /// How many calls a second one address may make. It may make four times as many at once.
     pub rate: NonZeroU32,
@@ -53,15 +50,20 @@ impl Server {
         Arc::new(Self { authority, store, oidc: settings.oidc, rates, telemetry: telemetry::Telemetry::new() })
     }
 
-    /// Its routes. Each request must carry its peer's `SocketAddr` as an extension, or all share one rate limit.
-    pub fn router(self: &Arc<Self>) -> Router {
+    /// Its routes and those `beside` it, all under the rate limit. Each request must carry its peer's `SocketAddr` as
+    /// an extension, or all share one allowance.
+    pub fn router(self: &Arc<Self>, beside: Router) -> Router {
+        // A call is limited where it is read: its refusal is a frame, and a person's stop has an allowance of its own.
+        let calls = Router::new().route("/v1/{op}", post(api::call)).with_state(self.clone());
         Router::new()
-            .route("/v1/{op}", post(api::call))
             .route("/openapi.json", get(api::document))
             .route("/healthz", get(api::health))
             .route("/metrics", get(api::metrics))
             .route(oidc::CALLBACK, get(api::callback))
             .with_state(self.clone())
+            .merge(beside)
+            .layer(from_fn_with_state(self.clone(), api::limit))
+            .merge(calls)
     }
 
     /// Signs checkpoints and forgets idle addresses, for as long as it is polled.

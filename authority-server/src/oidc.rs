@@ -3,21 +3,20 @@
 //! The browser ends with a code, which the key that began the login must bring back. Without that step, anyone could
 //! send their own login link to someone else and be verified as them.
 
-use std::fmt;
-use std::time::Duration;
-
-use openidconnect::core::{CoreAuthenticationFlow, CoreClient, CoreProviderMetadata};
-use openidconnect::url::form_urlencoded;
+use openidconnect::core::{CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreProviderMetadata};
+use openidconnect::url::{Url, form_urlencoded};
 use openidconnect::{
-    AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest,
-    HttpResponse, IssuerUrl, Nonce, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, TokenResponse as _,
+    AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet,
+    HttpRequest, HttpResponse, IssuerUrl, Nonce, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, TokenResponse as _,
 };
 use parley_protocol_authority::Verification;
 use parley_protocol_core::json::{self, Value};
 use parley_protocol_core::{Error, PublicKey};
-use parley_protocol_host::{drive, now, tls};
+use parley_protocol_host::outbound::Outbound;
+use parley_protocol_host::{drive, now, with_causes};
 use parley_protocol_machines::store::{Expect, Keep, Write, decode, encode, key};
 use parley_protocol_machines::{ErrorCode, Fault, Io, digest};
+use parley_protocol_openapi::http::Request;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -26,13 +25,13 @@ use crate::Server;
 pub(crate) const CALLBACK: &str = "/oidc/callback";
 /// How long each step of a login may take, in seconds.
 const STEP_SECONDS: i64 = 600;
-const TIMEOUT: Duration = Duration::from_secs(8);
+const TIMEOUT_SECONDS: u32 = 8;
+const MAX_ANSWER_BYTES: usize = 1 << 20;
 
 type Client =
     CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
 
 /// An OpenID Connect provider, and this authority's registration there.
-#[derive(Debug)]
 pub struct Oidc {
     issuer: IssuerUrl,
     client_id: ClientId,
@@ -40,7 +39,7 @@ pub struct Oidc {
     redirect: RedirectUrl,
     confidence: u8,
     lifetime: i64,
-    http: reqwest::Client,
+    http: Outbound,
 }
 
 /// The input of `login`. Without a code it gives the URL to open; with one, the person's identity.
@@ -81,7 +80,6 @@ impl Oidc {
             return Err(Error::new("must be an https:// URL").at("issuer"));
         }
         let redirect = RedirectUrl::new(format!("{}{CALLBACK}", url.trim_end_matches('/')));
-        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(TIMEOUT);
         Ok(Self {
             issuer,
             client_id: ClientId::new(client_id.into()),
@@ -89,7 +87,7 @@ impl Oidc {
             redirect: redirect.map_err(|error| Error::new(error).at("url"))?,
             confidence,
             lifetime,
-            http: http.tls_backend_preconfigured(tls::client(None)?).build().map_err(Error::new)?,
+            http: Outbound::default(),
         })
     }
 
@@ -98,7 +96,11 @@ impl Oidc {
         let http = self.transport();
         let provider =
             CoreProviderMetadata::discover_async(self.issuer.clone(), &http).await.map_err(provider_failed)?;
+        // The library always sends the secret in a header, which a provider that lists its methods need not take.
+        let methods = provider.token_endpoint_auth_methods_supported();
+        let takes_header = methods.is_none_or(|methods| methods.contains(&CoreClientAuthMethod::ClientSecretBasic));
         let client = CoreClient::from_provider_metadata(provider, self.client_id.clone(), self.secret.clone());
+        let client = client.set_auth_type(if takes_header { AuthType::BasicAuth } else { AuthType::RequestBody });
         Ok(client.set_redirect_uri(self.redirect.clone()))
     }
 
@@ -107,10 +109,11 @@ impl Oidc {
         let request = client.exchange_code(AuthorizationCode::new(code)).map_err(provider_failed)?;
         let request = request.set_pkce_verifier(PkceCodeVerifier::new(begun.verifier));
         let tokens = request.request_async(&http).await.map_err(provider_failed)?;
-        let token = tokens.id_token().ok_or_else(|| provider_failed("it sent no ID token"))?;
+        let token = tokens.id_token().ok_or_else(|| provider_failed(Error::new("it sent no ID token")))?;
         let claims = token.claims(&client.id_token_verifier(), &Nonce::new(begun.nonce));
-        let claims =
-            claims.map_err(|error| ErrorCode::Unauthorized.because(format_args!("the ID token fails: {error}")))?;
+        let claims = claims.map_err(|error| {
+            ErrorCode::Unauthorized.because(format_args!("the ID token fails: {}", with_causes(&error)))
+        })?;
         Ok(Verification {
             issuer: claims.issuer().to_string(),
             subject: claims.subject().to_string(),
@@ -120,23 +123,43 @@ impl Oidc {
     }
 
     fn transport(&self) -> impl Fn(HttpRequest) -> Sending + Send + Sync + use<> {
-        let http = self.http.clone();
-        move |request| Box::pin(send(http.clone(), request))
+        let (http, issuer) = (self.http.clone(), self.issuer.url().clone());
+        move |request| Box::pin(send(http.clone(), issuer.clone(), request))
     }
 }
 
-type Sending = std::pin::Pin<Box<dyn Future<Output = reqwest::Result<HttpResponse>> + Send>>;
+type Sending = std::pin::Pin<Box<dyn Future<Output = Result<HttpResponse, Error>> + Send>>;
 
-async fn send(http: reqwest::Client, request: HttpRequest) -> reqwest::Result<HttpResponse> {
-    let answer = http.execute(request.try_into()?).await?;
-    let mut response = HttpResponse::default();
-    (*response.status_mut(), *response.headers_mut()) = (answer.status(), answer.headers().clone());
-    *response.body_mut() = answer.bytes().await?.into();
-    Ok(response)
+/// The operator chose the issuer. Any other host was chosen by the issuer's document, so it must be public.
+async fn send(http: Outbound, issuer: Url, request: HttpRequest) -> Result<HttpResponse, Error> {
+    let (head, body) = request.into_parts();
+    let url = Url::parse(&head.uri.to_string()).map_err(Error::new)?;
+    let place = url.origin().ascii_serialization();
+    let about = |problem: &dyn std::fmt::Display| Error::new(format_args!("{place}: {problem}"));
+    if url.scheme() != "https" && url.origin() != issuer.origin() {
+        return Err(about(&"it is not https"));
+    }
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    let request = Request {
+        method: head.method.to_string(),
+        headers: head.headers.iter().map(|(name, value)| (name.to_string(), text(value.as_bytes()))).collect(),
+        body: Some(text(&body)),
+        public_only: url.host() != issuer.host(),
+        url,
+        max_bytes: MAX_ANSWER_BYTES,
+        timeout: TIMEOUT_SECONDS,
+    };
+    let answer = http.send(&request).await.map_err(|failure| about(&failure))?;
+    if answer.body.len() > MAX_ANSWER_BYTES {
+        return Err(about(&format_args!("its answer is longer than {MAX_ANSWER_BYTES} bytes")));
+    }
+    let kind = answer.headers.into_iter().filter(|(name, _)| name.eq_ignore_ascii_case("content-type"));
+    let response = openidconnect::http::Response::builder().status(answer.status);
+    kind.fold(response, |response, (name, value)| response.header(name, value)).body(answer.body).map_err(Error::new)
 }
 
-fn provider_failed(error: impl fmt::Display) -> Fault {
-    ErrorCode::Unavailable.because(format_args!("the identity provider failed: {error}"))
+fn provider_failed(error: impl std::error::Error + 'static) -> Fault {
+    ErrorCode::Unavailable.because(format_args!("the identity provider failed: {:.400}", with_causes(&error)))
 }
 
 impl Server {
@@ -169,7 +192,12 @@ impl Server {
             |wanted| form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == wanted).map(|(_, value)| value);
         let row = &state_row(&field("state").unwrap_or_default());
         let begun: Begun = drive(&self.store, |io| async move { take(&io, row).await }).await?;
-        let code = field("code").ok_or_else(|| ErrorCode::Forbidden.because("the provider did not let you in"))?;
+        let code = field("code").ok_or_else(|| {
+            // Anyone can write this query, so only a word of it is shown.
+            let why = field("error").filter(|why| why.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_'));
+            let why = why.unwrap_or("no reason".into());
+            ErrorCode::Forbidden.because(format_args!("the provider did not let you in ({why:.40})"))
+        })?;
         let (principal, found) = (begun.principal, oidc.exchange(code.into_owned(), begun).await?);
         let note = |io: Io| async move {
             let code = io.random_id("v_", 16);

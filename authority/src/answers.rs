@@ -193,10 +193,7 @@ fn named_agent(question: &Question, shown: Option<&Grant>) -> Result<PublicKey, 
 async fn served_by(io: &Io, agent: PublicKey) -> Result<Option<PublicKey>, Fault> {
     let mut found = None;
     for row in records::first(io, records::rows("serves", agent, &[]), 16).await? {
-        let mut principal: PublicKey = decode(&row.value)?;
-        while let Some(successor) = Person::find(io, principal).await?.and_then(|person| person.successor) {
-            principal = successor;
-        }
+        let principal = Person::present_key(io, decode(&row.value)?).await?;
         if found.replace(principal).is_some_and(|other| other != principal) {
             return Err(Error::new("is required, because this agent acts for several people").at("principal").into());
         }

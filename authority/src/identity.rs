@@ -90,11 +90,17 @@ impl Authority {
         Ok(person.map(|person| person.identity(io.now())))
     }
 
-    /// Gives, or takes back, the operator's word for a key. No call reaches this: it is for whoever holds the store.
-    pub async fn vouch(&self, io: &Io, principal: PublicKey, vouched: bool) -> Result<(), Fault> {
+    /// Gives, or takes back, the operator's word for a person. No call reaches this: it is for whoever holds the store.
+    ///
+    /// A key that has been replaced stands for its successor, or rotating would escape a withdrawal.
+    pub async fn vouch(&self, io: &Io, key: PublicKey, vouched: bool) -> Result<(), Fault> {
         for _ in 0..ATTEMPTS {
+            let principal = Person::present_key(io, key).await?;
             let head = Head::load(io, principal).await?;
             let person = Person::find(io, principal).await?.unwrap_or_default();
+            if person.successor.is_some() {
+                continue;
+            }
             if person.vouched == vouched {
                 return Ok(());
             }

@@ -32,7 +32,9 @@ pub use records::Approver;
 pub use status::{AgentStatus, Budget, GrantStatus, Permission, State, Status};
 
 /// The ledger in which an authority counts what it clears.
-pub const LEDGER: &str = "authority";
+const LEDGER: &str = "authority";
+
+const OWNER_ROW: &str = "authority";
 
 /// How often a guarded write is tried against writers that keep getting there first. Each loss is another's success.
 const ATTEMPTS: usize = 128;
@@ -58,17 +60,21 @@ impl Authority {
         self.id
     }
 
+    /// The authority whose store this is, if any has opened it.
+    pub async fn owner(io: &Io) -> Result<Option<PublicKey>, Fault> {
+        io.load(OWNER_ROW).await
+    }
+
     /// Makes the store this authority's, unless it is another's, whose checkpoints this key could not continue.
     pub async fn open(&self, io: &Io) -> Result<(), Fault> {
-        const ROW: &str = "authority";
         loop {
-            match io.load::<PublicKey>(ROW).await? {
+            match Self::owner(io).await? {
                 Some(owner) if owner == self.id => return Ok(()),
                 Some(owner) => {
                     return Err(ErrorCode::Conflict
                         .because(format_args!("this store belongs to the authority {owner}, not to {}", self.id)));
                 }
-                None => io.apply([Write::insert(ROW.into(), encode(&self.id)?, Keep::Permanently)]).await?,
+                None => io.apply([Write::insert(OWNER_ROW.into(), encode(&self.id)?, Keep::Permanently)]).await?,
             };
         }
     }

@@ -54,6 +54,14 @@ impl Person {
         io.load(&Self::key(principal)).await
     }
 
+    /// The key that the person who had `principal` has now.
+    pub(crate) async fn present_key(io: &Io, mut principal: PublicKey) -> Result<PublicKey, Fault> {
+        while let Some(successor) = Self::find(io, principal).await?.and_then(|person| person.successor) {
+            principal = successor;
+        }
+        Ok(principal)
+    }
+
     pub(crate) async fn require(io: &Io, principal: PublicKey) -> Result<Self, Fault> {
         Self::find(io, principal).await?.ok_or_else(|| not_enrolled(principal))
     }

@@ -20,7 +20,8 @@ pub(crate) async fn store(home: &Home) -> Outcome<Store> {
 
 /// The home's store. If the home has neither it nor an agent, an empty one in memory, so that nothing is created.
 pub(crate) async fn store_if_used(home: &Home) -> Outcome<Store> {
-    if home.store_path().exists() || home.agent_key_path().exists() { store(home).await } else { Ok(Store::memory()) }
+    let is_used = home.store_path().exists() || home.agent_key().map_err(Failure::failed)?.is_some();
+    if is_used { store(home).await } else { Ok(Store::memory()) }
 }
 
 #[derive(Args)]

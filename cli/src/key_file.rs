@@ -26,7 +26,7 @@ pub(crate) type Seed = Zeroizing<[u8; 32]>;
 /// Writes one line, or a PEM block, to a new file with mode 0600. It fails if the file exists.
 pub(crate) fn create(path: &Path, text: &str) -> Outcome<()> {
     let write = || -> io::Result<()> {
-        let folder = path.parent().unwrap_or(Path::new("."));
+        let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
         let mut file = NamedTempFile::new_in(folder)?;
         writeln!(file, "{}", text.trim_end())?;
         file.as_file().sync_all()?;

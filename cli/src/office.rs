@@ -44,7 +44,7 @@ impl Office {
     pub(crate) async fn of(principal: PublicKey) -> Outcome<Self> {
         let home = Home::locate()?;
         let store = home::store(&home).await?;
-        let authority = Arc::new(Authority::new(signing_key(&key_path(&home))?));
+        let authority = authority_of(&store, &key_path(&home)).await?;
         let (own, is_ours) = (&authority, Principal::locate()?.public_key().is_ok_and(|ours| ours == principal));
         let prepare = |io: Io| async move {
             own.open(&io).await?;
@@ -223,6 +223,17 @@ impl Office {
 
 pub(crate) fn key_path(home: &Home) -> PathBuf {
     home.path().join("authority.key")
+}
+
+/// The authority whose key is in a file. One is made only for a store that has no authority yet.
+pub(crate) async fn authority_of(store: &Store, file: &Path) -> Outcome<Arc<Authority>> {
+    match drive(store, |io| async move { Authority::owner(&io).await }).await? {
+        Some(owner) if !file.exists() => Err(Failure::failed(format_args!(
+            "{} is missing; put back the key of this store's authority, {owner}",
+            file.display()
+        ))),
+        _ => Ok(Arc::new(Authority::new(signing_key(file)?))),
+    }
 }
 
 /// The key in a file, which is made if there is none.

@@ -36,13 +36,14 @@ impl Principal {
     pub(crate) fn unlock(&self) -> Outcome<SecretKey> {
         let path = self.key_path();
         let damaged = |why: &dyn std::fmt::Display| Failure::failed(format_args!("{}: {why}", path.display()));
+        let public = self.folder.principal().map_err(Failure::failed)?;
         let text = key_file::read(&path)?.ok_or_else(|| self.missing())?;
         let key = if key_file::is_encrypted(&text) {
             decrypt(&text)?.map_err(|error| damaged(&error))?
         } else {
             text.parse().map_err(|error| damaged(&error))?
         };
-        match self.folder.principal().map_err(Failure::failed)? {
+        match public {
             Some(public) if public != key.public_key() => Err(damaged(&"it is not the key that principal.pub names")),
             _ => Ok(key),
         }

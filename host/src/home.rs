@@ -9,6 +9,9 @@ use parley_protocol_core::{Error, PublicKey, Result, SecretKey};
 
 use crate::Store;
 
+/// The file that names the version of a home's layout. A home without one has version 1.
+const VERSION_FILE: &str = "parley.version";
+
 /// The folder that holds an agent's key, its person's public key and its store.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Home(PathBuf);
@@ -32,11 +35,13 @@ impl Home {
     }
 
     /// The file that holds the agent's seed.
+    #[doc(hidden)]
     pub fn agent_key_path(&self) -> PathBuf {
         self.0.join("agent.key")
     }
 
     /// The file that holds the person's public key.
+    #[doc(hidden)]
     pub fn principal_path(&self) -> PathBuf {
         self.0.join("principal.pub")
     }
@@ -47,21 +52,25 @@ impl Home {
     }
 
     /// Makes the folder, for its owner alone, unless it exists.
+    #[doc(hidden)]
     pub fn create(&self) -> Result<()> {
+        self.check_version()?;
         let mut folder = DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-        folder.recursive(true).create(&self.0).map_err(|error| about(&self.0, error))
+        folder.recursive(true).create(&self.0).map_err(|error| about(&self.0, error))?;
+        let file = self.0.join(VERSION_FILE);
+        if file.exists() { Ok(()) } else { fs::write(&file, "1\n").map_err(|error| about(&file, error)) }
     }
 
     /// The agent's key, if there is one.
     pub fn agent_key(&self) -> Result<Option<SecretKey>> {
-        read_key(&self.agent_key_path())
+        self.read_key(&self.agent_key_path())
     }
 
     /// The person's public key, if there is one.
     pub fn principal(&self) -> Result<Option<PublicKey>> {
-        read_key(&self.principal_path())
+        self.read_key(&self.principal_path())
     }
 
     /// Whom a service trusts unless it is told: `$PARLEY_TRUST`, or else this home's person, or else nobody.
@@ -80,11 +89,29 @@ impl Home {
         self.create()?;
         Store::open(self.store_path()).await.map_err(Error::new)
     }
+
+    fn read_key<K: FromStr<Err = Error>>(&self, path: &Path) -> Result<Option<K>> {
+        self.check_version()?;
+        read(path)?.map(|text| text.parse().map_err(|error| about(path, error))).transpose()
+    }
+
+    /// The file is empty while another process writes it.
+    fn check_version(&self) -> Result<()> {
+        match read(&self.0.join(VERSION_FILE))?.as_deref() {
+            None | Some("" | "1") => Ok(()),
+            Some(other) => Err(about(
+                &self.0,
+                format_args!(
+                    "the home has version {other:.20}, and this release of Parley knows only 1; upgrade Parley"
+                ),
+            )),
+        }
+    }
 }
 
-fn read_key<K: FromStr<Err = Error>>(path: &Path) -> Result<Option<K>> {
+fn read(path: &Path) -> Result<Option<String>> {
     match fs::read_to_string(path) {
-        Ok(text) => text.trim_start_matches('\u{feff}').trim().parse().map(Some).map_err(|error| about(path, error)),
+        Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').trim().into())),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(error) => Err(about(path, error)),
     }

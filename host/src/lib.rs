@@ -37,7 +37,7 @@ pub fn warn(problem: impl Display) {
 }
 
 /// An error and all its causes, in one line.
-fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+pub fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 

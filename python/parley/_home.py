@@ -16,6 +16,7 @@ class Home:
     @property
     def store(self) -> Path:
         """The SQLite file with the agent's grants, approvals and ledger."""
+        self._check_version()
         return self.path / "parley.db"
 
     def agent_key(self) -> SecretKey | None:
@@ -30,7 +31,19 @@ class Home:
         keys = os.environ.get("PARLEY_TRUST", "").strip() or self._read("principal.pub") or ""
         return [key.strip() for key in keys.split(",") if key.strip()]
 
+    def _check_version(self) -> None:
+        version = self._text("parley.version") or "1"
+        if version != "1":
+            raise BadRequest(
+                f"{self.path}: the home has version {version:.20}, and this release of Parley knows only 1; "
+                "upgrade Parley"
+            )
+
     def _read(self, name: str) -> str | None:
+        self._check_version()
+        return self._text(name)
+
+    def _text(self, name: str) -> str | None:
         try:
             return (self.path / name).read_text("utf-8-sig", "replace").strip()
         except FileNotFoundError:

@@ -9,9 +9,11 @@ import sys
 from contextlib import contextmanager
 from types import SimpleNamespace
 from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from conftest import PARLEY, ROOT, decoded, schema
+from jsonschema import Draft202012Validator
 
 
 def run(*command, status=0):
@@ -125,3 +127,22 @@ def test_approvals_controls_and_the_log(world):
     for statement in statements:
         schema("statement").validate(statement)
     assert {statement["p"]["typ"] for statement in statements} >= {"control", "approval", "checkpoint", "export"}
+
+
+def test_the_authority_answers_as_its_openapi_document_says(world):
+    def fetch(path, body=None):
+        with build_opener(ProxyHandler({})).open(world.authority.url + path, body) as answer:
+            return json.load(answer)
+
+    def check(op, answer):
+        shape = document["paths"][f"/v1/{op}"]["post"]["responses"]["200"]["content"]["application/json"]["schema"]
+        assert "ok" in answer
+        Draft202012Validator({**shape, "components": document["components"]}).validate(answer)
+
+    document = fetch("/openapi.json")
+    parley("do", world.shop.url, "shop.order", "sku=s1")
+    question = {"question": {"about": "delegation", "grant": world.grant}, "nonce": "n"}
+    for op, given in [("about", {}), ("verify", question)]:
+        check(op, fetch(f"/v1/{op}", json.dumps({"input": given}).encode()))
+    check("status", {"ok": parley("status")})
+    check("audit", {"ok": {"entries": parley("audit"), "next": None}})

@@ -1,7 +1,7 @@
 //! The audit log: listing it, sealing it under signed checkpoints, exporting it, and verifying an export offline.
 //!
-//! An export is JSON lines: each entry as `{"n", "entry"}`, a `{"checkpoint"}` after the last entry of each batch, and
-//! one `{"seal"}` at the end. Every entry's line is in one hash chain, and every signed line names the one before.
+//! An export is JSON lines: a header, each entry as `{"n", "entry"}`, a `{"checkpoint"}` after the last entry of each
+//! batch, and one `{"seal"}` at the end. The entries are one hash chain, and every signed line names the one before.
 
 mod seal;
 mod verify;
@@ -14,6 +14,19 @@ use serde::{Deserialize, Serialize};
 
 pub use seal::{Chunk, Exporting};
 pub use verify::{MAX_LINE_BYTES, Summary, Verifier};
+
+/// Every event that a log can have.
+#[rustfmt::skip]
+pub const EVENTS: [&str; 31] = [
+    "allowed", "denied", "approval_required", "done", "released", "in_doubt", "approved", "refused",
+    "paused", "resumed", "restricted", "unrestricted", "revoked", "compromised", "grant_revoked", "permission_revoked",
+    "disconnected", "reconnected", "payments_off", "payments_on",
+    "agent_created", "granted", "delegated", "agent_replaced", "clearance_withdrawn",
+    "enrolled", "vouched", "unvouched", "verified", "paired", "key_rotated",
+];
+
+/// An export's first line. Every later version keeps these two fields there.
+const HEADER: &str = r#"{"format":"parley-audit","version":1}"#;
 
 const PAGE_ENTRIES: u32 = 200;
 /// Escaped again in a reply, this still fits in a frame.

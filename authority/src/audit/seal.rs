@@ -6,7 +6,7 @@ use parley_protocol_machines::store::{Keep, LogQuery, Read, Row, Write, contende
 use parley_protocol_machines::{Fault, Io};
 use serde::{Deserialize, Serialize};
 
-use super::{Mark, PAGE_BYTES, chained, entry_line, signed_line};
+use super::{HEADER, Mark, PAGE_BYTES, chained, entry_line, signed_line};
 use crate::records::{row, rows};
 use crate::{ATTEMPTS, Authority};
 
@@ -102,7 +102,7 @@ impl Authority {
         let (prefix, past) = (rows("checkpoint", principal, &[]), Some(checkpoint_row(principal, after)));
         let mut checkpoints = io.read(Read::Range { prefix, after: past, limit: BATCH }).await?.into_iter().peekable();
         let mut next_checkpoint = checkpoints.peek().and_then(covered);
-        let (mut lines, mut reached) = (String::new(), after);
+        let (mut lines, mut reached) = (if after == 0 { format!("{HEADER}\n") } else { String::new() }, after);
         for entry in entries_after(io, principal, after).await? {
             if reached >= sealed.entries || lines.len() > PAGE_BYTES {
                 break;

@@ -1,10 +1,10 @@
 //! Checking an export with nothing but the authority's key.
 
-use parley_protocol_core::json;
+use parley_protocol_core::json::{self, Value};
 use parley_protocol_core::{Claim, Error, PublicKey, Statement};
 use serde::Serialize;
 
-use super::{Mark, chained};
+use super::{HEADER, Mark, chained};
 
 /// No line of an export is longer, in bytes.
 pub const MAX_LINE_BYTES: usize = 2 << 20;
@@ -68,9 +68,14 @@ impl Verifier {
         if self.summary.is_some() {
             return Err("something follows the seal".into());
         }
+        if self.lines == 1 && line.starts_with(b"\xff\xfe") {
+            return Err("it is UTF-16, as PowerShell's > writes; save it as UTF-8".into());
+        }
         let line = line.strip_suffix(b"\n").ok_or("it has no line end, so the export is cut short")?;
         let line = str::from_utf8(line.strip_suffix(b"\r").unwrap_or(line)).map_err(|_| "it is not UTF-8")?;
-        let line = line.strip_prefix('\u{feff}').filter(|_| self.lines == 1).unwrap_or(line);
+        if self.lines == 1 {
+            return header(line.strip_prefix('\u{feff}').unwrap_or(line));
+        }
         let quoted = |start| line.strip_prefix(start)?.strip_suffix("\"}");
         if let Some(token) = quoted(r#"{"checkpoint":""#) {
             self.mark("checkpoint", token)?;
@@ -117,5 +122,16 @@ impl Verifier {
             return Err(format!("an entry between line {} and here has been changed", since + 1));
         }
         Ok(Summary { authority, principal: mark.aud, entries: mark.entries, sealed: statement.issued_at() })
+    }
+}
+
+fn header(line: &str) -> Result<(), String> {
+    let fields = json::parse(line).ok().filter(|it| it.get("format").and_then(Value::as_str) == Some("parley-audit"));
+    match fields.and_then(|fields| fields.get("version")?.as_integer()) {
+        _ if line == HEADER => Ok(()),
+        Some(later @ 2..) => {
+            Err(format!("the export has version {later}, and this release of Parley knows only 1; upgrade Parley"))
+        }
+        _ => Err(format!("an export starts with exactly {HEADER}")),
     }
 }

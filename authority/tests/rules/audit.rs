@@ -1,4 +1,4 @@
-use parley_protocol_authority::audit::{Exporting, Filter, Verifier};
+use parley_protocol_authority::audit::{EVENTS, Exporting, Filter, Verifier};
 use parley_protocol_authority::{Control, Desk};
 use parley_protocol_core::Error;
 use parley_protocol_machines::ledger::AuditEntry;
@@ -103,4 +103,22 @@ fn a_filter_finds_rare_entries_page_by_page() {
         }
     }
     assert_eq!(found, [4002, 3002, 2002, 1002, 2]);
+}
+
+#[test]
+fn an_export_of_a_later_version_is_refused_by_name() {
+    let later = export(&World::new()).replacen(r#""version":1"#, r#""version":2,"more":true"#, 1);
+    assert!(
+        verify(later.as_bytes())
+            .unwrap_err()
+            .problem()
+            .ends_with("has version 2, and this release of Parley knows only 1; upgrade Parley")
+    );
+}
+
+#[test]
+fn the_events_are_those_of_the_manual() {
+    let table = include_str!("../../../docs/audit.md").split("## Events").nth(1).unwrap().lines();
+    let rows = table.skip_while(|line| !line.starts_with('|')).take_while(|line| line.starts_with('|'));
+    assert_eq!(rows.flat_map(|row| row.split('`').skip(1).step_by(2)).collect::<Vec<_>>(), EVENTS);
 }

@@ -155,6 +155,9 @@ fn rotation_kills_the_old_key_and_moves_budgets_and_stops() {
     assert_eq!(code(world.control(PERSON, Control::Payments { enabled: true })), "forbidden");
     let old_log = |who| code(world.call(who, "audit", js!({"principal": id(PERSON)})));
     assert_eq!([old_log(SPARE), old_log(PERSON)], ["ok", "forbidden"]);
+
+    world.vouch(PERSON, false);
+    assert_eq!(world.status(SPARE).identity.level, Level::Unverified, "a new key escapes no withdrawal");
 }
 
 #[test]

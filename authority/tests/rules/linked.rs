@@ -3,7 +3,7 @@
 use parley_protocol_authority::Control;
 use parley_protocol_core::json;
 use parley_protocol_core::{Grant, Proof};
-use parley_protocol_machines::inbox::Entry;
+use parley_protocol_machines::inbox::{Entry, State};
 use parley_protocol_machines::{Deed, Guard, Reply};
 
 use crate::rig::*;
@@ -116,6 +116,37 @@ fn a_phone_approves_at_the_authority_once() {
     assert!(world.committing(&agent, 0, &next).finish().approval.is_some());
     assert_eq!(answer(&world, PERSON, false), "ok");
     assert_eq!(said(&world.committing(&agent, 0, &next).finish()), "forbidden: the person refused this");
+}
+
+#[test]
+fn only_the_person_answers_a_request_and_only_once() {
+    let (world, grant) = World::with_agent(tied());
+    world.vouch(STRANGER, true);
+    let agent = client(AGENT, &grant, false);
+    let [first, second] = [(); 2].map(|()| world.plan(&agent, 0, 20_000).unwrap());
+    let waits = |proposal: &str| world.committing(&agent, 0, proposal).finish().approval.is_some();
+    let waiting = || -> Entry {
+        let inbox = world.call(PERSON, "inbox", js!({"principal": id(PERSON)})).unwrap();
+        json::from_value(&inbox.as_array().unwrap()[0]).unwrap()
+    };
+    let send = |who, entry: &Entry, token: &str| {
+        code(world.call(who, "answer", js!({"principal": id(PERSON), "id": entry.id, "answer": token})))
+    };
+    assert!(waits(&first));
+    let entry = waiting();
+    let poll = |who| code(world.call(who, "request", js!({"principal": id(PERSON), "id": entry.id})));
+    assert_eq!([PERSON, AGENT, STRANGER].map(poll), ["ok", "ok", "forbidden"]);
+
+    let [own, genuine] = [AGENT, PERSON].map(|who| entry.request.approve(&key(who), world.now()).unwrap());
+    let mut forged = entry.clone();
+    (forged.state, forged.answers) = (State::Approved, vec![own.clone()]);
+    world.call(AGENT, "file", js!({"entry": forged})).unwrap();
+    assert_eq!([send(PERSON, &entry, &own), send(STRANGER, &entry, &genuine)], ["forbidden"; 2]);
+    assert!(waits(&first) && waiting() == entry);
+
+    assert_eq!([send(PERSON, &entry, &genuine), send(PERSON, &entry, &genuine)], ["ok", "conflict"]);
+    assert!(!waits(&first) && waits(&second));
+    assert_eq!((send(PERSON, &waiting(), &genuine), world.effects.get()), ("invalid_params", 1));
 }
 
 #[test]

@@ -111,12 +111,18 @@ impl RotateKey {
     /// The new key waits in a folder of its own until every authority has it, so running this again finishes the job.
     pub(crate) async fn run(self, output: Output) -> Outcome {
         let (office, principal) = (Office::open().await?, Principal::locate()?);
+        let next = Principal { folder: Home::at(principal.folder.path().join("next")) };
+        if let (false, Some(to)) = (next.key_path().exists(), next.folder.principal()?) {
+            publish(&next, &[&principal.folder, &office.home])?;
+            output.print(&Object::new().with("principal", to.to_string()), format_args!("principal: {to}"))?;
+            return Ok(Status::Done);
+        }
         let details = "Every grant that your present key has signed will be revoked, and your devices unpaired. Your own \
                        agents, as `parley status` lists them, get the same grants under the new key.";
         if !terminal::confirm(details, "Replace your key?", self.yes)? {
             return Err(Failure::failed("nothing was changed"));
         }
-        let (old, next) = (office.key()?, Principal { folder: Home::at(principal.folder.path().join("next")) });
+        let old = office.key()?;
         let new = &if next.key_path().exists() { next.unlock()? } else { next.create(!self.no_passphrase)? };
         let (from, to) = (old.public_key(), new.public_key());
 
@@ -142,13 +148,11 @@ impl RotateKey {
             office.install(&own, &its).await?;
             grants::drop_those_of(&office.store, own.public_key(), from).await?;
         }
-        swap(&principal.key_path(), &next.key_path())?;
-        for folder in [&principal.folder, &office.home] {
-            let fresh = folder.path().join("principal.pub.new");
-            key_file::create(&fresh, &to.to_string())?;
-            fs::rename(fresh, folder.principal_path())?;
+        if next.folder.principal()?.is_none() {
+            key_file::create(&next.folder.principal_path(), &to.to_string())?;
         }
-        fs::remove_dir(next.folder.path())?;
+        swap(&principal.key_path(), &next.key_path())?;
+        publish(&next, &[&principal.folder, &office.home])?;
 
         let others: Vec<_> = issued.iter().map(|grant| format!("\n{} {grant}", grant.holder())).collect();
         let data = Object::new().with("principal", to.to_string()).with("former", from.to_string());
@@ -157,6 +161,18 @@ impl RotateKey {
         terminal::note("Services must now trust this key. Agents in other homes import the grants above.");
         Ok(Status::Done)
     }
+}
+
+/// The last step of a rotation, once the new key itself is in place.
+fn publish(next: &Principal, folders: &[&Home]) -> Outcome<()> {
+    for folder in folders {
+        let fresh = folder.path().join("principal.pub.new");
+        if !fresh.exists() {
+            key_file::create(&fresh, &next.public_key()?.to_string())?;
+        }
+        fs::rename(fresh, folder.principal_path())?;
+    }
+    Ok(fs::remove_dir_all(next.folder.path())?)
 }
 
 /// The live grants of all the person's own agents, signed again by `key` if one is given.

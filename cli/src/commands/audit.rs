@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand, value_parser};
 use parley_protocol::{Home, PublicKey};
-use parley_protocol_authority::audit::{Exporting, Filter, MAX_LINE_BYTES, Numbered, Verifier};
+use parley_protocol_authority::audit::{EVENTS, Exporting, Filter, MAX_LINE_BYTES, Numbered, Verifier};
 use parley_protocol_host::{drive, now};
 use parley_protocol_machines::link::Link;
 use parley_protocol_policy::parse_duration;
@@ -31,11 +31,11 @@ pub(crate) struct Audit {
     agent: Option<String>,
 
     /// Only at this service
-    #[arg(long, visible_alias = "svc", value_name = "ID")]
+    #[arg(long, value_name = "ID")]
     service: Option<String>,
 
     /// Only these events, such as denied or paused
-    #[arg(long, value_delimiter = ',')]
+    #[arg(long, value_delimiter = ',', value_parser = event)]
     event: Vec<String>,
 
     /// Only from this time on: how long ago, like 2h, or a UTC day or time, like 2026-12-01
@@ -92,8 +92,8 @@ impl Audit {
         if self.agent.is_some() {
             filter.agent = Some(office.agent(self.agent.as_deref()).await?);
         }
-        filter.events = self.event.iter().map(|event| event.trim().to_lowercase()).collect();
-        (filter.service, filter.since, filter.until) = (self.service, self.since, self.until);
+        (filter.events, filter.service) = (self.event, self.service);
+        (filter.since, filter.until) = (self.since, self.until);
         let mut entries = Vec::new();
         while let wanted @ 1.. = self.limit - entries.len() as u32 {
             filter.limit = Some(wanted);
@@ -200,7 +200,7 @@ struct Progress {
 
 impl Progress {
     fn show(&mut self, entries: i64) {
-        if entries >= self.shown + 50_000 {
+        if entries >= self.shown + 10_000 {
             self.shown = entries;
             let _ = write!(io::stderr(), "{entries} entries…{}", if io::stderr().is_terminal() { '\r' } else { '\n' });
         }
@@ -213,6 +213,12 @@ impl Drop for Progress {
             terminal::note("");
         }
     }
+}
+
+/// A misspelled event would match nothing, and pass for a clean log.
+fn event(text: &str) -> Result<String, String> {
+    let event = text.trim().to_lowercase();
+    if EVENTS.contains(&&*event) { Ok(event) } else { Err(format!("the events are {}", EVENTS.join(", "))) }
 }
 
 fn moment(text: &str) -> Result<i64, &'static str> {

@@ -4,6 +4,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use parley_protocol::lens::printable;
 use parley_protocol::{Grant, json};
 use parley_protocol_authority::{Control, State};
+use parley_protocol_machines::pins;
 
 use crate::exit::{Failure, Outcome, Status};
 use crate::office::Office;
@@ -106,9 +107,25 @@ impl Command {
         }
         report(&control, outcome, output)?;
         if control.takes_away() {
+            warn_of_a_stranger(&office, &control).await;
             office.note_reach();
         }
         Ok(Status::Done)
+    }
+}
+
+/// A stop holds for any name, so a mistyped one would seem to have worked.
+async fn warn_of_a_stranger(office: &Office, control: &Control) {
+    if let Control::Disconnect { service } = control {
+        let met = office.run(|io| async move { pins::list(&io).await }).await;
+        if met.is_ok_and(|met| met.iter().all(|pin| pin.id != *service)) {
+            terminal::warn(format_args!("warning: `parley services` lists no {service}; check its spelling"));
+        }
+    } else if let (Some(agent), Ok(desk)) = (control.agent(), office.reading(false)) {
+        let held = office.run(|io| async move { desk.grants(&io, agent).await }).await;
+        if held.is_ok_and(|held| held.is_empty()) {
+            terminal::warn("warning: no grant to this key is on record; check that it is the one you meant");
+        }
     }
 }
 

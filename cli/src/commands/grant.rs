@@ -7,6 +7,7 @@ use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 use parley_protocol::json::Object;
 use parley_protocol::{Caveat, Error, Home, Money, PublicKey, Risk, Verb};
 use parley_protocol_host::{drive, now};
+use parley_protocol_machines::link::authorities;
 use parley_protocol_machines::wallet::Held;
 use parley_protocol_policy::{Options, PRESETS, check_delegation, parse_duration, parse_money};
 
@@ -114,16 +115,20 @@ impl Grant {
         ));
 
         let Issued { grant, replaced } = office.issue(holder, caveats, self.restore).await?;
+        let outlasts = replaced.iter().any(|earlier| authorities(earlier, "checked").is_empty());
         let replaced: Vec<_> = replaced.iter().map(parley_protocol::Grant::id).collect();
         output.print(&describe(&grant).with("installed", is_own).with("replaced", replaced.clone()), &grant)?;
         if !is_own {
-            terminal::note("That agent takes it with `parley grant-import TOKEN`.");
+            let flag = if replaced.is_empty() { "" } else { " --replace" };
+            terminal::note(format_args!("That agent takes it with `parley grant-import{flag} TOKEN`."));
         }
         for id in replaced {
             terminal::note(format_args!("It replaces {id}, which is revoked with all that was delegated from it."));
         }
         if office.link.is_none() {
             terminal::note("Each service counts its own totals, and a stop binds only what runs on this store.");
+        } else if outlasts {
+            terminal::note("That grant names no authority, so a service with its own store takes it until it expires.");
         }
         Ok(Status::Done)
     }

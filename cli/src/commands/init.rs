@@ -27,6 +27,8 @@ impl Init {
     /// Each step does only what is missing, so a second run changes nothing and finishes one that was interrupted.
     pub(crate) async fn run(self, output: Output) -> Outcome {
         let (home, principal) = (Home::locate()?, Principal::locate()?);
+        // A home that cannot be used is refused before anything is made.
+        home.agent_key().map_err(Failure::failed)?;
         let has_key = principal.key_path().exists();
         let is_elsewhere = !has_key && (home.principal_path().exists() || principal.folder.principal_path().exists());
         if self.agent_only || is_elsewhere {

@@ -50,10 +50,10 @@ pub(crate) struct Try {
     #[arg(required = true, value_name = "ACTION", value_delimiter = ',')]
     classes: Vec<Class>,
     /// The service's id
-    #[arg(long, visible_alias = "svc", default_value = "any.example")]
+    #[arg(long, default_value = "any.example")]
     service: String,
     /// The capability's name
-    #[arg(long, visible_alias = "can", default_value = "any")]
+    #[arg(long, default_value = "any")]
     capability: String,
     /// The price, like 40USD
     #[arg(long, value_parser = parse_money)]

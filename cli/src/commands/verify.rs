@@ -41,7 +41,7 @@ pub(crate) struct Verify {
     principal: Option<PublicKey>,
 
     /// The authority to ask, if not this home's
-    #[arg(long, visible_alias = "authority")]
+    #[arg(long)]
     url: Option<String>,
 
     /// The key that must have signed the answer. Without it, the one that --url gives is taken on trust
@@ -49,11 +49,11 @@ pub(crate) struct Verify {
     key: Option<PublicKey>,
 
     /// For an action: the service
-    #[arg(long, visible_alias = "svc", value_name = "ID", requires = "capability")]
+    #[arg(long, value_name = "ID", requires = "capability")]
     service: Option<String>,
 
     /// For an action: the capability
-    #[arg(long, visible_alias = "can", requires = "service")]
+    #[arg(long, requires = "service")]
     capability: Option<String>,
 
     /// For an action: its cost, like 25USD

@@ -75,7 +75,8 @@ fn an_import_adds_unless_it_replaces() {
     let key = text(&agent.json("init --agent-only")["agent"]);
     let import = |service: &str, flags: &str| {
         let issued = user.json(&format!("grant --to {key} --svc {service}"));
-        assert_eq!((&issued["installed"], &issued["replaced"]), (&json!(false), &json!([])));
+        let replaced = issued["replaced"].as_array().unwrap().len();
+        assert_eq!((&issued["installed"], replaced), (&json!(false), usize::from(service != "a")));
         agent.run(&format!("grant-import {}{flags}", text(&issued["token"]))).exits(0);
         agent.json("whoami")["grants"].as_array().unwrap().len()
     };

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { messageOf, ParleyError } from "../core/errors.js";
-import { Key } from "../core/key.js";
+import { SecretKey } from "../core/key.js";
 import type { PublicKey } from "../core/types.js";
 
 /** `PARLEY_HOME`, or `~/.parley`. */
@@ -13,21 +13,35 @@ export function homeFolder(): string {
 }
 
 export function homeStore(): string {
+  checkVersion();
   return join(homeFolder(), "parley.db");
 }
 
 /** The agent's key, if `parley init` has made one. */
-export function homeKey(): Key | undefined {
-  return read("agent.key", Key.fromSeed);
+export function homeKey(): SecretKey | undefined {
+  return read("agent.key", SecretKey.fromSeed);
 }
 
 /** The principals of `PARLEY_TRUST`, else the home's own, else nobody. */
 export function homeTrust(): PublicKey[] {
-  const listed = (process.env.PARLEY_TRUST ?? "").split(",").map((key) => key.trim());
-  return listed.some(Boolean) ? listed.filter(Boolean) : (read("principal.pub", (key) => [key]) ?? []);
+  const listed = process.env.PARLEY_TRUST?.trim();
+  if (!listed) return read("principal.pub", (key) => [key]) ?? [];
+  return listed.split(",").flatMap((key) => key.trim() || []);
+}
+
+function checkVersion(): void {
+  const version = readFile("parley.version", (text) => text.slice(0, 20)) || "1";
+  if (version === "1") return;
+  const problem = `the home has version ${version}, and this release of Parley knows only 1; upgrade Parley`;
+  throw new ParleyError("bad_request", `${homeFolder()}: ${problem}`);
 }
 
 function read<T>(name: string, parse: (text: string) => T): T | undefined {
+  checkVersion();
+  return readFile(name, parse);
+}
+
+function readFile<T>(name: string, parse: (text: string) => T): T | undefined {
   const file = join(homeFolder(), name);
   try {
     return parse(readFileSync(file, "utf8").trim());

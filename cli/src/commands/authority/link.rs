@@ -39,9 +39,7 @@ impl Use {
                 earlier.authority, link.authority
             )));
         }
-        if link.url.starts_with("http://")
-            && !["localhost", "127.0.0.1", "[::1]"].iter().any(|host| link.url[7..].starts_with(host))
-        {
+        if link.url.strip_prefix("http://").is_some_and(|place| !is_loopback(place)) {
             terminal::warn("warning: this link is not encrypted, so others on the network can read your records");
         }
         // A home that has only an agent needs nothing but the way there.
@@ -62,6 +60,11 @@ impl Use {
         }
         Ok(())
     }
+}
+
+fn is_loopback(place: &str) -> bool {
+    let mut rests = ["localhost", "127.0.0.1", "[::1]"].into_iter().filter_map(|host| place.strip_prefix(host));
+    rests.any(|rest| rest.is_empty() || rest.starts_with([':', '/']))
 }
 
 /// Makes the person known at the authority, with the agents and the stops that this home has and it has not.

@@ -40,7 +40,7 @@ impl Records {
             home.create().map_err(Failure::failed)?;
         }
         let default = || if is_elsewhere { home.path().join("server.key") } else { own.clone() };
-        let authority = Arc::new(Authority::new(office::signing_key(&self.key.clone().unwrap_or_else(default))?));
+        let authority = office::authority_of(&store, &self.key.clone().unwrap_or_else(default)).await?;
         // A home that meets its own key at a link takes that for its own store, and sends no control there.
         if is_elsewhere && own.exists() && office::signing_key(&own)?.public_key() == authority.public_key() {
             return Err(Failure::bad_input("that is the key of this home's own store; each store needs its own"));
@@ -114,7 +114,7 @@ impl Serve {
             drive(&store, |io| async move { authority.vouch(&io, principal, true).await }).await?;
         }
         let server = Server::new(authority.clone(), store.clone(), settings);
-        let router = server.router().merge(parley_protocol_console::router(authority.clone(), store, self.url));
+        let router = server.router(parley_protocol_console::router(authority.clone(), store, self.url));
 
         let (tls, host) = (self.tls_cert.as_deref().zip(self.tls_key.as_deref()), self.host.trim_matches(['[', ']']));
         let host = if host.contains(':') { format!("[{host}]") } else { host.into() };

@@ -1,7 +1,7 @@
 //! The API as a program that knows only HTTP sees it, and a login at a real OpenID Connect provider.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead as _, BufReader};
+use std::io::{BufRead as _, BufReader, Write as _};
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
 
@@ -9,7 +9,7 @@ use reqwest::{Client, RequestBuilder, Url, redirect};
 use serde_json::{Value, json};
 
 use super::authority_for;
-use crate::common::{Server, User, text};
+use crate::common::{Ran, Server, User, text};
 
 fn client() -> Client {
     let tls = parley_protocol_host::tls::client(None).unwrap();
@@ -58,11 +58,68 @@ async fn a_flood_is_limited_and_does_not_keep_the_person_from_stopping() {
     let about = || send(http.post(format!("{}/v1/about", authority.urls[0])).body("{}"));
     let statuses = futures_util::future::join_all((0..60).map(|_| about())).await;
     assert!(statuses.iter().any(|(status, _)| *status == 429));
+    assert_eq!(send(http.get(&authority.urls[0])).await.0, 200);
     let mut pause = user.command(&["pause"]).stdout(Stdio::null()).spawn().unwrap();
     while pause.try_wait().unwrap().is_none() {
         about().await;
     }
     assert!(pause.wait().unwrap().success());
+}
+
+#[tokio::test]
+async fn every_route_is_limited_by_the_address_that_the_proxy_gives() {
+    let (_operator, authority) = authority_for(&User::ready(), "--rate 1 --behind-proxy");
+    let http = client();
+    for (n, path) in ["/", "/metrics", "/healthz", "/openapi.json", "/oidc/callback"].into_iter().enumerate() {
+        let get = |port: usize| {
+            let hops = format!("192.0.2.{port}, 198.51.100.{n}:{port}");
+            send(http.get(format!("{}{path}", authority.urls[0])).header("x-forwarded-for", hops))
+        };
+        assert_ne!(get(1).await.0, 429, "{path}");
+        let flood = futures_util::future::join_all((2..30).map(get)).await;
+        assert!(flood.iter().any(|(status, _)| *status == 429), "{path}");
+    }
+}
+
+#[tokio::test]
+async fn each_call_is_logged_as_json() {
+    let (operator, log) = (User::new(), tempfile::NamedTempFile::new().unwrap());
+    let mut command = operator.command(&["authority", "--port", "0"]);
+    let child = command.stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
+    let mut server = Server { child, urls: Vec::new() };
+    let line = BufReader::new(server.child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    send(client().post(format!("{}/v1/status", line.split_once(' ').unwrap().1)).body("{")).await;
+    let logged: Value = serde_json::from_slice(&std::fs::read(log.path()).unwrap()).unwrap();
+    assert_eq!([&logged["op"], &logged["outcome"], &logged["peer"]], ["status", "bad_frame", "127.0.0.1"]);
+}
+
+#[test]
+fn a_providers_document_cannot_send_the_authority_elsewhere() {
+    let provider = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = provider.local_addr().unwrap().port();
+    let issuer = format!("http://127.0.0.1:{port}");
+    let (user, operator) = (User::ready(), User::new());
+    let flags = format!("--url {issuer} --oidc-issuer {issuer} --oidc-client parley");
+    let authority = operator.serve(&format!("authority --port 0 {flags}"));
+    user.run(&format!("authority use {}", authority.urls[0])).exits(0);
+    let document = |keys: String| {
+        json!({"issuer": issuer, "authorization_endpoint": issuer, "jwks_uri": keys, "response_types_supported": ["code"],
+            "subject_types_supported": ["public"], "id_token_signing_alg_values_supported": ["RS256"]})
+        .to_string()
+    };
+    let cases = [
+        (document(format!("https://localhost:{port}")), "not public"),
+        (document(format!("http://localhost:{port}")), "not https"),
+        (" ".repeat(2 << 20), "longer than"),
+    ];
+    for (body, cause) in cases {
+        let login = user.command(&["authority", "login"]).stderr(Stdio::piped()).spawn().unwrap();
+        let mut socket = provider.accept().unwrap().0;
+        BufReader::new(&socket).lines().find(|line| line.as_ref().unwrap().is_empty());
+        let _ = write!(socket, "HTTP/1.0 200 OK\r\ncontent-type: application/json\r\n\r\n{body}");
+        drop(socket);
+        Ran::from(login.wait_with_output().unwrap()).exits(1).says(cause);
+    }
 }
 
 /// Signs in at the provider's own development pages, as a browser would, and gives the URL that it ends at.
@@ -99,19 +156,27 @@ async fn sign_in(http: &Client, start: &str, account: &str) -> Url {
 #[tokio::test]
 #[ignore = "needs Node and oidc-provider: cargo xtask test oidc"]
 async fn a_person_is_verified_by_openid_connect() {
+    verify_a_person("client_secret_basic").await;
+    verify_a_person("client_secret_post").await;
+}
+
+async fn verify_a_person(method: &str) {
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let (url, script) = (
         format!("http://127.0.0.1:{port}"),
         concat!(env!("CARGO_MANIFEST_DIR"), "/../authority-server/tests/provider/provider.mjs"),
     );
-    let child =
-        Command::new("node").args([script, &format!("{url}/oidc/callback")]).stdout(Stdio::piped()).spawn().unwrap();
+    let child = Command::new("node")
+        .args([script, &format!("{url}/oidc/callback"), method])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut provider = Server { child, urls: Vec::new() };
     let mut output = BufReader::new(provider.child.stdout.take().unwrap()).lines().map(Result::unwrap);
     let issuer = output.find(|line| line.starts_with("http://")).unwrap();
 
     let (mut operator, http) = (User::new(), client());
-    operator.variables.push(("PARLEY_OIDC_SECRET", "secret".into()));
+    operator.variables.push(("PARLEY_OIDC_SECRET", "se+cr:et%".into()));
     let _authority =
         operator.serve(&format!("authority --port {port} --url {url} --oidc-issuer {issuer} --oidc-client parley"));
     let [ana, other] = [(); 2].map(|()| User::ready());
@@ -131,4 +196,11 @@ async fn a_person_is_verified_by_openid_connect() {
     ana.run("grant --preset balanced").exits(0);
     let answer = ana.json("verify identity");
     assert_eq!((&answer["answer"], &answer["confidence"]), (&json!("verified"), &json!(80)));
+
+    let begun = Url::parse(&text(&ana.json("authority login")["url"])).unwrap();
+    let state = begun.query_pairs().find(|(name, _)| name == "state").unwrap().1;
+    let declined = send(http.get(format!("{url}/oidc/callback?state={state}&error=access_denied"))).await;
+    assert!(declined.0 == 403 && declined.1.contains("(access_denied)"), "{declined:?}");
+    drop(provider);
+    ana.run("authority login").exits(1).says("Connection refused");
 }

@@ -10,7 +10,7 @@ fn a_stop_reaches_a_shop_that_never_calls_the_authority() {
     let user = User::ready();
     let ((_operator, authority), (_owner, shop)) = (authority_for(&user, ""), shop_for(&user));
     user.run(&format!("authority use {}", authority.urls[0])).exits(0).says("linked to");
-    user.run("grant --preset balanced --max-age 2s").exits(0);
+    user.run("grant --preset balanced --max-age 2s").exits(0).says("takes it until it expires");
     let search = format!("ask {} shop.search", shop.urls[0]);
     user.run(&order(&shop.urls[0])).exits(0);
     user.run("pause").exits(0);

@@ -1,5 +1,9 @@
 use std::fs;
 
+use parley_protocol_host::{Store, now};
+use parley_protocol_machines::ledger::AuditEntry;
+use parley_protocol_machines::store::Batch;
+
 use super::{left, order, principal};
 use crate::common::{User, text};
 
@@ -22,7 +26,7 @@ fn each_control_binds_the_homes_own_agent() {
         ("disconnect shop.example", 1, "disconnected", "reconnect shop.example"),
         ("revoke-permission purchase", 1, "revoked", "grant --preset balanced --restore purchase"),
     ] {
-        user.run(stop).exits(0).says("binds only what runs on this store");
+        assert!(!user.run(stop).exits(0).says("binds only what runs on this store").err.contains("warning"));
         user.run(&order).exits(status).says(reason);
         user.run(lift).exits(0);
     }
@@ -32,7 +36,11 @@ fn each_control_binds_the_homes_own_agent() {
     assert_eq!(user.json("revoke --yes --compromised")["state"], "COMPROMISED");
     user.run("resume").exits(1).says("final");
     user.run("verify revocation").exits(1).says("compromised");
+    user.run("disconnect shop.exmaple").exits(0).says("check its spelling");
+    user.run(&format!("pause {}", principal(&User::ready()))).exits(0).says("no grant to this key");
     user.run("pause nobody").exits(2).says("no agent is called");
+    user.run("agent replace --yes").exits(0);
+    assert_eq!(left(&user), 7400);
 }
 
 #[test]
@@ -64,6 +72,28 @@ fn new_keys_keep_the_budget_and_kill_the_old_grants() {
 }
 
 #[test]
+fn a_rotation_that_stopped_after_the_keys_were_swapped_is_finished() {
+    let user = User::ready();
+    let (old, public) = (principal(&user), user.path(".parley/principal.pub"));
+    let new = user.json("rotate-key --yes --no-passphrase")["principal"].clone();
+    fs::create_dir(user.path(".parley/next")).unwrap();
+    fs::rename(&public, user.path(".parley/next/principal.pub")).unwrap();
+    fs::write(public, old).unwrap();
+    assert_eq!(user.json("rotate-key --yes --no-passphrase")["principal"], new);
+    user.run("pause").exits(0);
+}
+
+#[test]
+fn a_missing_authority_key_is_named_and_not_made_again() {
+    let user = User::ready();
+    fs::rename(user.path(".parley/authority.key"), user.path("moved")).unwrap();
+    for command in ["pause", "authority --port 0"] {
+        user.run(command).exits(1).says("authority.key is missing");
+    }
+    assert!(!user.path(".parley/authority.key").exists());
+}
+
+#[test]
 fn the_log_is_listed_exported_and_verified() {
     let user = User::ready();
     let _shop = user.shop();
@@ -76,6 +106,7 @@ fn the_log_is_listed_exported_and_verified() {
         [count("--event denied,paused"), count("-n 1"), count("--service other"), count("--until 2020-01-01")],
         [2, 1, 0, 0]
     );
+    user.run("audit --event deny").exits(2).says("the events are allowed, denied");
 
     let export = user.run("audit export").exits(0).out;
     let verify = |text: &str| user.run_with(&["audit", "verify", "-"], text);
@@ -89,4 +120,14 @@ fn the_log_is_listed_exported_and_verified() {
     auditor.run("audit verify log").exits(2).says("--authority");
     assert_eq!(auditor.run(&format!("audit verify log --authority {key}")).exits(0).out, sealed.out);
     User::ready().run_with(&["audit", "verify", "-"], &export).exits(1).says("not an authority that is trusted");
+}
+
+#[tokio::test]
+async fn a_long_export_and_its_check_show_their_progress() {
+    let user = User::ready();
+    let entry = AuditEntry::new("allowed", principal(&user).parse().unwrap(), now()).to_log().unwrap();
+    let store = Store::open(user.path(".parley/parley.db")).await.unwrap();
+    assert!(store.apply(&Batch { writes: Vec::new(), log: vec![entry; 10_500] }).await.unwrap());
+    let export = user.run("audit export").exits(0).says("10000 entries…").out;
+    user.run_with(&["audit", "verify", "-"], &export).exits(0).says("10000 entries…").says("valid: 10503 entries");
 }
