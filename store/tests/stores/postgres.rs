@@ -108,7 +108,7 @@ async fn a_role_needs_only_a_schema_in_a_shared_database() {
 #[ignore = "needs PostgreSQL: cargo xtask test postgres"]
 async fn the_documented_grants_are_enough() {
     let ((url, _), role) = (fresh().await, format!("role_{}", fastrand::u64(..)));
-    let page = fs::read_to_string("../docs/stores.md").unwrap();
+    let page = fs::read_to_string("../docs/production.md").unwrap();
     let grants = page.lines().filter(|line| line.starts_with("GRANT")).collect::<String>().replace("service", &role);
     run(&url, &format!("CREATE ROLE {role} LOGIN PASSWORD 'p'; {grants}")).await;
     let store = Store::open(format!("postgres://{role}:p@{}", url.split_once('@').unwrap().1)).await.unwrap();
