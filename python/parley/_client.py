@@ -72,18 +72,18 @@ class Client:
         `hash` is only needed for a proposal that this client's store has not seen.
         """
         if isinstance(proposal, Proposal):
-            proposal, hash = proposal.id, hash or proposal.fields.get("hash")
+            hash = hash or proposal.fields.get("hash")
+            proposal = proposal.id
         if not isinstance(proposal, str):
             raise TypeError(f"commit takes one of a reply's proposals, or its id, not {type(proposal).__name__}")
         return await self._request(budget, verb="COMMIT", proposal=proposal, hash=hash, wait=math.ceil(seconds(wait)))
 
     async def undo(self, receipt: Reply | str, *, budget: int | None = None) -> Reply:
         """Reverses the commit with this receipt."""
-        if not isinstance(receipt, Reply | str):
+        id = receipt.receipt if isinstance(receipt, Reply) else receipt
+        if not isinstance(id, str):
             raise TypeError(f"undo takes a commit's reply, or its receipt's id, not {type(receipt).__name__}")
-        return await self._request(
-            budget, verb="UNDO", receipt=receipt.receipt if isinstance(receipt, Reply) else receipt
-        )
+        return await self._request(budget, verb="UNDO", receipt=id)
 
     async def expand(self, handle: str, *, budget: int | None = None) -> Reply:
         """Reads more of a reply that was cut."""

@@ -108,6 +108,7 @@ class Service:
 
         `resources` lists the parameters that name what is read, for grants that limit that.
         """
+        _require_name("ask", name)
 
         def declare(handler: Handler) -> Handler:
             self._declare(
@@ -126,6 +127,7 @@ class Service:
         risk: Risk | None = None,
     ) -> Callable[[Callable[P, R]], Intent[P, R]]:
         """Declares an action. The function changes nothing: it returns a `Plan`, a list of them, or a `Clarify`."""
+        _require_name("intent", name)
 
         def declare(plan: Callable[P, R]) -> Intent[P, R]:
             capability = _Capability(plan, params, name=name, kind="intent", summary=summary, risk=risk)
@@ -242,3 +244,9 @@ class Service:
 
     def __repr__(self) -> str:
         return f"<Service {self.id}: {', '.join(self._capabilities)}>"
+
+
+def _require_name(decorator: str, name: object) -> None:
+    """A decorator without its brackets would otherwise declare nothing, and say nothing."""
+    if not isinstance(name, str):
+        raise TypeError(f'give the capability a name, as in @service.{decorator}("shop.order")')

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 CHILD_EXIT_SECONDS = 5
 
+_readers: set[asyncio.Task[None]] = set()
+"""The loop holds tasks weakly, and that of a client which was never closed must still end in order."""
+
 
 class Transports:
     def __init__(self, tls: ssl.SSLContext | None) -> None:
@@ -113,6 +116,8 @@ class Link:
         self._writer, self._child = writer, child
         self._waiting: dict[str, tuple[News, asyncio.Future[str]]] = {}
         self._reading = asyncio.create_task(self._read_replies(reader))
+        _readers.add(self._reading)
+        self._reading.add_done_callback(_readers.discard)
 
     @property
     def is_open(self) -> bool:

@@ -38,7 +38,7 @@ async def url(shopper):
     async def answer(request):
         call, op = await request.json(), request.path_params["op"]
         if op not in ops:
-            return JSONResponse({"re": call["id"], "error": {"code": "forbidden", "message": "not cleared"}}, 403)
+            return JSONResponse({"re": call["id"], "error": {"code": "forbidden", "message": "not cleared"}})
         return JSONResponse({"re": call["id"], "ok": ops[op](**call["input"])})
 
     async with asgi_server(Starlette(routes=[Route("/v1/{op}", answer, methods=["POST"])])) as place:

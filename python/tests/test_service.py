@@ -246,3 +246,9 @@ async def test_a_restart_loses_no_proposal_and_no_receipt(shopper, durable_place
         assert (await shop.commit(done.id, hash=done.fields["hash"])).receipt == receipt.receipt
         assert (await shop.commit(still_open.id, hash=still_open.fields["hash"])).receipt
     assert (tmp_path / "journal").read_text().split() == [done.id, fatal.id, still_open.id]
+
+
+@pytest.mark.parametrize("decorator", ["ask", "intent"])
+def test_a_decorator_without_a_name_is_refused(decorator):
+    with pytest.raises(TypeError, match="give the capability a name"):
+        getattr(Service("a.example", "A", store=":memory:"), decorator)(lambda: None)

@@ -94,6 +94,18 @@ async def test_every_verb_over_every_transport(url, shopper):
         assert (await shop.undo(receipt)).lens.startswith(f"↶ undid {receipt.receipt}")
 
 
+async def test_a_client_that_is_never_closed_ends_quietly(tcp):
+    program = f"""
+import asyncio, gc, parley
+async def main():
+    await parley.connect({tcp!r})
+    gc.collect()
+asyncio.run(main())
+"""
+    child = await asyncio.create_subprocess_exec(sys.executable, "-c", program, stderr=asyncio.subprocess.PIPE)
+    assert (await child.communicate())[1] == b""
+
+
 async def test_frames_go_to_no_proxy(http, shopper, monkeypatch):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
-import { connect, FaultError, listen, patched, service } from "parley-protocol/node";
+import { connect, FaultError, listen, patched, Refusal, service } from "parley-protocol/node";
 import { initSync } from "../generated/protocol.js";
 import { agent, grant, openTill, pay, person, till, usd } from "./support/fixtures.mjs";
 import { root, temporaryFolder } from "./support/project.mjs";
@@ -60,6 +60,15 @@ test("roots that fetch would not use are refused, and no reply over HTTP may be 
   await assert.rejects(connect("https://till.example", { ca: tls.cert, fetch: till().service.fetch }), /ca: is for/);
   const { headers } = await till().service.fetch(new Request("https://till.example/parley"));
   assert.equal(headers.get("cache-control"), "no-store");
+});
+
+test("slips with replies and refusals are named", async (t) => {
+  const client = await (await openTill(t)).visit();
+  const offer = await client.intent("till.pay", { cents: 1 });
+  await assert.rejects(client.commit(offer), /one of a reply's `proposals`/);
+  await assert.rejects(client.undo(offer), /takes a commit's reply/);
+  assert.match((await client.undo(await client.commit(offer.proposals[0]))).lens, /^↶ undid/);
+  assert.throws(() => new Refusal("sold_out", "no rooms"), /is one of .*conflict.*not sold_out/);
 });
 
 test("a certificate that is not trusted is refused", async (t) => {

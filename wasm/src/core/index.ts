@@ -1,4 +1,4 @@
-export type { Cap, Caveat, Hours, Limit, Meter, Patterns, Permission } from "./caveat.js";
+export type { Cap, Caveat, Hours, Limit, Meter, Patterns, Permission, PlainLimit } from "./caveat.js";
 export type { AnsweringGrant, ApprovalNeeded, Charge, Decision, LimitUsage, Reason, Verdict } from "./decision.js";
 export { authorize, call, Engine, unixNow } from "./engine.js";
 export { NotAllowedError, ParleyError } from "./errors.js";

@@ -106,14 +106,17 @@ export class Client {
   }
 
   /** Carries out a proposal. It is safe to repeat. An id alone is enough for one that this client's store has seen. */
-  commit(proposal: Pick<Proposal, "id" | "hash"> | string, options: CommitOptions = {}): Promise<Reply> {
-    const named = typeof proposal === "string" ? { proposal } : { proposal: proposal?.id, hash: proposal?.hash };
-    return this.#request({ verb: "COMMIT", ...named }, options);
+  async commit(proposal: Pick<Proposal, "id" | "hash"> | string, options: CommitOptions = {}): Promise<Reply> {
+    const { id, hash } = typeof proposal === "string" ? { id: proposal, hash: undefined } : (proposal ?? {});
+    if (!id) throw new TypeError("commit takes one of a reply's `proposals`, or its id");
+    return this.#request({ verb: "COMMIT", proposal: id, hash }, options);
   }
 
-  /** Reverses a commit. */
-  undo(receipt: Pick<Receipt, "id"> | string, options: RequestOptions = {}): Promise<Reply> {
-    return this.#request({ verb: "UNDO", receipt: typeof receipt === "string" ? receipt : receipt?.id }, options);
+  /** Reverses a commit, given its reply, its receipt or that receipt's id. */
+  async undo(done: Reply | Pick<Receipt, "id"> | string, options: RequestOptions = {}): Promise<Reply> {
+    const receipt = typeof done === "string" ? done : (done instanceof Reply ? done.requireOk().receipt : done)?.id;
+    if (!receipt) throw new TypeError("undo takes a commit's reply, its `receipt`, or that receipt's id");
+    return this.#request({ verb: "UNDO", receipt }, options);
   }
 
   /** Reads more of a reply that was cut. */

@@ -3,19 +3,22 @@ import { ParleyError } from "../core/errors.js";
 import type { Json } from "../core/json.js";
 import type { PublicKey, UnixSeconds } from "../core/types.js";
 
-export type ErrorCode =
-  | "bad_frame"
-  | "unknown_capability"
-  | "invalid_params"
-  | "unauthorized"
-  | "forbidden"
-  | "consent_required"
-  | "not_found"
-  | "expired"
-  | "conflict"
-  | "limit"
-  | "unavailable"
-  | "internal";
+const CODES = [
+  "bad_frame",
+  "unknown_capability",
+  "invalid_params",
+  "unauthorized",
+  "forbidden",
+  "consent_required",
+  "not_found",
+  "expired",
+  "conflict",
+  "limit",
+  "unavailable",
+  "internal",
+] as const;
+
+export type ErrorCode = (typeof CODES)[number];
 
 /** Why a request was not carried out, and what to do about it. */
 export interface Fault {
@@ -70,6 +73,8 @@ export class Refusal extends ParleyError {
 
   constructor(code: ErrorCode, message: string, help: Pick<Fault, "fix" | "retry"> = {}) {
     super(code, message);
+    // The machine would take it for a failure, and nobody would be told why.
+    if (!CODES.includes(code)) throw new TypeError(`a Refusal's code is one of ${CODES.join(", ")}, not ${code}`);
     this.fault = { ...help, code, message: this.message.toWellFormed() };
   }
 }
