@@ -81,6 +81,17 @@ test("the drafted tools file works as it is", async (t) => {
   assert.match(await call(client, "create_directory", { path: `${notes}/new` }), /^error consent_required/);
 });
 
+test("a large write can be approved, and one past the limit is refused", async (t) => {
+  const { notes, home, gate } = setUp(t);
+  const client = await connectOlder(t, gate);
+  const write = (content) => call(client, "write_file", { path: `${notes}/b.txt`, content });
+  const content = 'a "line"\n'.repeat(50_000);
+  home.approve(await write(content));
+  assert.match(await write(content), /^Successfully/);
+  assert.equal(readFileSync(`${notes}/b.txt`, "utf8"), content);
+  assert.match(await write("x".repeat(1 << 20)), /^error invalid_params: .*1 MiB/);
+});
+
 test("a control takes effect on the very next call", async (t) => {
   const { notes, home, gate } = setUp(t);
   const client = await connectOlder(t, gate);

@@ -2,9 +2,18 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { gated, Refusal } from "parley-protocol";
 import { guardOf } from "./support/buyer.mjs";
-import { Home } from "./support/home.mjs";
+import { Home, program } from "./support/home.mjs";
 
 const MAIL = { service: "mail.example", capability: "mail.send", class: "send", contacts: ["to"] };
+
+for (const example of ["mail.ts", "mail.py"]) {
+  test(`${example} mails only whom the policy names`, async (t) => {
+    const home = new Home(t, 'send.contacts = ["*@example.com"]');
+    const mail = (to) => home.run([...program(`examples/gates/${example}`), to]);
+    assert.equal(await mail("ana@example.com"), "sent Hello to ana@example.com");
+    assert.match(await mail("eve@elsewhere.example"), /forbidden: "eve@/);
+  });
+}
 
 test("a function runs only for what the policy allows, and once for an approval", async (t) => {
   const home = new Home(t, 'send.or_ask.contacts = ["*@example.com"]');

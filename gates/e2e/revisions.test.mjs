@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { TasksClientExtension } from "@modelcontextprotocol/client/ext/tasks";
 import { call, connect, toolNames } from "./support/clients.mjs";
 import { Home, program } from "./support/home.mjs";
 
@@ -17,6 +18,7 @@ seen = { class = "read", resources = [] }
 "find.part" = { class = "read", resources = [] }
 slow.class = "write"
 grow.class = "write"
+later.class = "write"
 confirm = { class = "purchase", price = "1 USD" }
 `;
 const parts = (mode) => [...program("gates/e2e/support/parts.mjs"), mode];
@@ -84,6 +86,28 @@ for (const [mode, era] of [
     });
   });
 }
+
+const MODERN = { versionNegotiation: { mode: { pin: "2026-07-28" } }, capabilities: { elicitation: { form: {} } } };
+
+test("a control stops a call between its rounds", async (t) => {
+  const home = new Home(t, 'purchase = "allow"');
+  const client = await connect(t, home.gate(parts("stdio"), TOOLS), MODERN);
+  client.setRequestHandler("elicitation/create", () => {
+    home.parley("payments", "off");
+    return { action: "accept", content: {} };
+  });
+  assert.match(await call(client, "confirm"), /^error forbidden: .*payments/);
+  await until(() => home.parley("doubts").includes("confirm"));
+});
+
+test("a task is followed, and given its input", async (t) => {
+  const [home, tasks] = [new Home(t, POLICY), new TasksClientExtension()];
+  const gate = home.gate(await home.serve(parts("stateless")), TOOLS, "--header", "Authorization: Bearer sesame");
+  await connect(t, gate, { ...MODERN, extensions: [tasks] });
+  const { taskId } = (await tasks.callTool({ name: "later" })).task;
+  await tasks.update(taskId, { sure: { action: "accept", content: {} } });
+  assert.equal((await tasks.waitFor(taskId)).result.content[0].text, "done at last");
+});
 
 test("an HTTP server that turns the gate away says why, and one that takes it can be drafted", async (t) => {
   const home = new Home(t, POLICY);

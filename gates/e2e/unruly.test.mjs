@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { openSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { call, connectOlder } from "./support/clients.mjs";
 import { Home, program } from "./support/home.mjs";
@@ -47,6 +47,17 @@ test("noise goes to stderr, and never to stdout", (t) => {
   assert.equal(JSON.parse(stdout).result.content[0].text, "ran noisy \ud83d");
   assert.match(stderr, /Unruly server 1\.0.*a log line/s);
   assert.equal(status, 0);
+});
+
+test("requests can come from a file", (t) => {
+  const { home, gate } = setUp(t);
+  const stdio = [openSync(home.file("requests.jsonl", request(1, "noisy"))), "pipe", "ignore"];
+  assert.equal(JSON.parse(spawnSync(gate.command, gate.args, { env: gate.env, stdio }).stdout).id, 1);
+});
+
+test("a refusal is an error for a client that expects a task", (t) => {
+  const asking = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "find_part", task: {} } };
+  assert.match(JSON.parse(pipe(setUp(t).gate, [JSON.stringify(asking)]).stdout).error.message, /^forbidden/);
 });
 
 test("nothing reaches the server unjudged", (t) => {

@@ -23,6 +23,7 @@ impl Currency {
         let is_code = code.len() == 3 && code.bytes().all(|byte| byte.is_ascii_alphabetic());
         match parse_money(&format!("1 {code}")) {
             Ok(one) if is_code => Ok(Self { code: one.currency, decimals: one.amount.ilog10() as usize }),
+            Err(error) if is_code => Err(error),
             _ => Err(Error::new("must be a currency's ISO code, like USD")),
         }
     }

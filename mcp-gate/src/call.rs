@@ -100,7 +100,7 @@ impl Call {
             let round = round.take();
             async move {
                 let (call, ended) = round.ok_or("a call runs once")?;
-                Self::run(call, ended).await
+                Self::run(deed, call, ended).await
             }
         });
         let guarded = driver.run(|io| async move { relay.gate.guard.run(&io, deed).await }).await;
@@ -118,8 +118,8 @@ impl Call {
     }
 
     /// Runs an allowed call through all its rounds. A server's request for input is part of the same action, so that
-    /// it costs one approval and one charge.
-    async fn run(call: &mut Option<Self>, ended: &mut Option<End>) -> Result<Value, Failure> {
+    /// it costs one approval and one charge, but a control stops the next round.
+    async fn run(deed: &Deed, call: &mut Option<Self>, ended: &mut Option<End>) -> Result<Value, Failure> {
         let mut has_begun = false;
         while let Some(round) = call {
             let sent = round.send();
@@ -145,6 +145,13 @@ impl Call {
             *call = timeout(relay.gate.timeout, next).await.ok().and_then(Result::ok);
             lock(&relay.paused).retain(|_, waiting| !waiting.is_closed());
             has_begun = true;
+            let guard = &relay.gate.guard;
+            if let Err(fault) = relay.driver().run(|io| async move { guard.allow_more(&io, deed).await }).await
+                && let Some(stopped) = call.take()
+            {
+                stopped.refuse(&fault).await;
+                return Err(format!("it was stopped between two rounds: {fault}").into());
+            }
         }
         Err("the client never gave the input that the server asked for".into())
     }
@@ -179,13 +186,17 @@ impl Call {
         if let Err(end) = sent {
             return end;
         }
-        if text(&self.request, &["method"]) == Some("subscriptions/listen") {
+        let method = text(&self.request, &["method"]);
+        if method == Some("subscriptions/listen") {
             return (&mut self.end).await.unwrap_or(End::Cancelled);
         }
         let limit = self.relay.gate.timeout;
         timeout(limit, &mut self.end).await.ok().and_then(Result::ok).unwrap_or_else(|| {
-            let params = Object::new().with("requestId", self.id.clone());
-            let _ = self.relay.to_server.try_send(message::request(None, CANCELLED, Some(params.into())));
+            // MCP forbids cancelling `initialize`.
+            if method != Some("initialize") {
+                let params = Object::new().with("requestId", self.id.clone());
+                let _ = self.relay.to_server.try_send(message::request(None, CANCELLED, Some(params.into())));
+            }
             End::lost(format!("the server did not answer in {} s", limit.as_secs()))
         })
     }
@@ -210,9 +221,9 @@ impl Call {
         Ok(message::response(&self.id, "result", page))
     }
 
-    /// For a tool it is a result, which the model reads. Anything else gets an error.
+    /// For a tool it is a result, which the model reads. Anything else gets an error, as does a call that asks for a task.
     pub(crate) fn refusal(&self, fault: &Fault) -> Value {
-        if text(&self.request, &["method"]) != Some("tools/call") {
+        if text(&self.request, &["method"]) != Some("tools/call") || at(&self.request, &["params", "task"]).is_some() {
             return message::error(&self.id, message::INTERNAL_ERROR, explain(fault));
         }
         let content = Object::new().with("type", "text").with("text", explain(fault));

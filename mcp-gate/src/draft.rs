@@ -9,7 +9,7 @@ use parley_protocol_host::warn;
 use tokio::time::timeout;
 
 use crate::Server;
-use crate::message::{self, Kind, REVISION, at, text};
+use crate::message::{self, INITIALIZED, Kind, REVISION, at, text};
 use crate::server::{Connection, News};
 
 const MAX_PAGES: i64 = 1000;
@@ -31,7 +31,7 @@ async fn list(server: &mut Connection) -> io::Result<Vec<Value>> {
     let mut params = Object::new();
     let greeted = ask(server, 0, "initialize", hello.with("clientInfo", client.clone())).await?;
     if greeted.get("result").is_some() {
-        let _ = server.outbox.send(message::request(None, "notifications/initialized", None)).await;
+        let _ = server.outbox.send(message::request(None, INITIALIZED, None)).await;
     } else {
         let meta = Object::new().with(REVISION, "2026-07-28").with("io.modelcontextprotocol/clientInfo", client);
         params.insert("_meta", meta.with("io.modelcontextprotocol/clientCapabilities", Object::new()));

@@ -11,6 +11,7 @@ mod draft;
 mod message;
 mod relay;
 mod server;
+mod stdio;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;

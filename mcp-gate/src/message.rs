@@ -13,6 +13,7 @@ pub(crate) const INVALID_REQUEST: i64 = -32600;
 pub(crate) const METHOD_NOT_FOUND: i64 = -32601;
 pub(crate) const INTERNAL_ERROR: i64 = -32603;
 
+pub(crate) const INITIALIZED: &str = "notifications/initialized";
 pub(crate) const CANCELLED: &str = "notifications/cancelled";
 /// The key in `_meta` by which a request of the stateless revisions names its own.
 pub(crate) const REVISION: &str = "io.modelcontextprotocol/protocolVersion";

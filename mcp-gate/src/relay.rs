@@ -10,7 +10,7 @@ use parley_protocol_gates::mcp::{Route, passes_notification};
 use parley_protocol_host::{Connections, warn};
 use parley_protocol_machines::Fault;
 use parley_protocol_machines::limits::MAX_IN_FLIGHT;
-use tokio::io::{AsyncRead, AsyncWrite, BufReader};
+use tokio::io::{AsyncRead, BufReader};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
@@ -18,7 +18,7 @@ use tokio_util::task::TaskTracker;
 use crate::call::{Call, End};
 use crate::message::{self, CANCELLED, Kind, at, read_line, write_lines};
 use crate::server::{Connection, News};
-use crate::{Gate, Server, lock};
+use crate::{Gate, Server, lock, stdio};
 
 /// How long calls in flight may go on once the client has closed its end.
 const DRAIN: Duration = Duration::from_secs(5);
@@ -37,14 +37,9 @@ pub(crate) struct Relay {
 }
 
 impl Gate {
-    /// Serves one client until it closes `input`, or `stop` comes. An error says why the server or the client was lost.
-    pub async fn serve(
-        self,
-        server: &Server,
-        input: impl AsyncRead + Unpin,
-        output: impl AsyncWrite + Unpin + Send + 'static,
-        stop: impl Future<Output = ()>,
-    ) -> io::Result<()> {
+    /// Serves the client on standard input until it leaves, or `stop` comes. An error says why either side was lost.
+    pub async fn serve(self, server: &Server, stop: impl Future<Output = ()>) -> io::Result<()> {
+        let (input, output) = stdio::open()?;
         let Connection { outbox, mut news, closing } = server.connect().map_err(io::Error::other)?;
         let (to_client, lines) = mpsc::channel(16);
         let writing = tokio::spawn(write_lines(output, lines, |line| line));

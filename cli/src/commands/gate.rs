@@ -19,8 +19,10 @@ use crate::{home, input, terminal};
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Serve an MCP server's tools on standard input and output, and judge every call
+    #[command(override_usage = "parley gate mcp --id <SERVICE> [OPTIONS] <URL | -- COMMAND...>")]
     Mcp(Mcp),
     /// Print a tools file for an MCP server, drafted from its own list, for you to review
+    #[command(override_usage = "parley gate draft [OPTIONS] <URL | -- COMMAND...>")]
     Draft(Upstream),
 }
 
@@ -45,7 +47,7 @@ pub(crate) struct Upstream {
     #[arg(group = "server", value_parser = http_url)]
     url: Option<String>,
 
-    /// The command that runs a server
+    /// The command that runs a server, after --
     #[arg(group = "server", last = true)]
     command: Vec<String>,
 
@@ -92,7 +94,7 @@ impl Mcp {
         let mut config = GuardConfig::default();
         config.key = Some(key);
         let gate = Gate { service: self.id, tools, guard: Guard::new(config)?, store, timeout: self.upstream.timeout };
-        Ok(gate.serve(&server, tokio::io::stdin(), tokio::io::stdout(), stop_signal()).await?)
+        Ok(gate.serve(&server, stop_signal()).await?)
     }
 }
 

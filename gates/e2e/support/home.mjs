@@ -43,7 +43,7 @@ export class Home {
   }
 
   parley(...args) {
-    return execFileSync(PARLEY, args, { env: this.env, encoding: "utf8", stdio: "pipe" });
+    return execFileSync(PARLEY, args, { env: this.env, encoding: "utf8", stdio: "pipe", maxBuffer: Infinity });
   }
 
   /** Does what a refusal tells the person to do. */

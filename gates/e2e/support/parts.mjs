@@ -2,16 +2,20 @@
 
 import { serve } from "@hono/node-server";
 import * as mcp from "@modelcontextprotocol/server";
+import { InMemoryTaskStore, TasksExtension } from "@modelcontextprotocol/server/ext/tasks";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 
 const text = (value) => ({ content: [{ type: "text", text: String(value) }] });
 const schema = (properties) => ({ inputSchema: mcp.fromJsonSchema({ type: "object", properties }) });
 const seen = [];
+const store = new InMemoryTaskStore();
+const sure = mcp.inputRequired.elicit({ message: "Sure?", requestedSchema: { type: "object", properties: {} } });
 let hasGrown = false;
 let announce;
 
 function build() {
-  const server = new mcp.McpServer({ name: "parts", version: "1" });
+  const tasks = new TasksExtension(store, { defaultPollIntervalMs: 10, defaultTtlMs: null });
+  const server = new mcp.McpServer({ name: "parts", version: "1" }, { extensions: [tasks] });
   const addNew = () => server.registerTool("new", {}, () => text("ran"));
   server.registerTool("seen", {}, () => text(seen));
   server.registerTool("find.part", schema({ region: { type: "string", "x-mcp-header": "Region" } }), ({ region }) =>
@@ -33,8 +37,13 @@ function build() {
   });
   server.registerTool("confirm", {}, ({ mcpReq }) => {
     if (mcp.acceptedContent(mcpReq.inputResponses, "sure")) return text("confirmed");
-    const sure = mcp.inputRequired.elicit({ message: "Sure?", requestedSchema: { type: "object", properties: {} } });
     return mcp.inputRequired({ inputRequests: { sure } });
+  });
+  server.registerTool("later", {}, async (context) => {
+    const task = await tasks.create(context);
+    const handle = store.handle(task.taskId);
+    handle.requireInput({ sure }).then(() => handle.complete(text("done at last")));
+    return task;
   });
   if (hasGrown) addNew();
   for (const uri of ["parts://open/list", "parts://secret"]) {

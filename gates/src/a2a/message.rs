@@ -28,6 +28,8 @@ impl Message {
             "filename" | "mediaType" | "metadata" => {
                 value.is_null() || value.as_str() == Some("") || value.as_object().is_some_and(Object::is_empty)
             }
+            // The TypeScript SDK reads a part whose data is null as one with no content.
+            "data" => value.is_null(),
             _ => false,
         };
         let parts = self.parts.iter().map(|part| {

@@ -9,8 +9,9 @@ const HEADING: &str = "\
 # A draft. Each class is the server's own claim, and the rest is guessed from the names of arguments: review every line.
 # A tool with no class always asks, and is denied while payments are off.
 ";
-const RESOURCE_ENDINGS: [&str; 9] =
-    ["path", "file", "filename", "directory", "folder", "source", "destination", "url", "uri"];
+/// Names are compared without a final `s`.
+const RESOURCE_ENDINGS: [&str; 10] =
+    ["path", "file", "filename", "directory", "directorie", "folder", "source", "destination", "url", "uri"];
 const CONTACT_NAMES: [&str; 7] = ["to", "cc", "bcc", "recipient", "email", "phone", "attendee"];
 const PRICE_ENDINGS: [&str; 5] = ["price", "amount", "cost", "total", "cent"];
 
@@ -29,8 +30,11 @@ fn entry(name: &str, tool: &Value) -> String {
         let names = schema("properties").and_then(Value::as_object).into_iter().flat_map(Object::keys);
         names.filter(|name| is_like(name.to_lowercase().trim_end_matches('s'))).collect()
     };
-    let resources = arguments(|name| RESOURCE_ENDINGS.iter().any(|ending| name.ends_with(ending)));
-    let contacts = arguments(|name| CONTACT_NAMES.contains(&name));
+    let may_be_text = |name: &&str| schema("properties").and_then(|all| all.get(name)).is_none_or(may_hold_text);
+    let mut resources = arguments(|name| RESOURCE_ENDINGS.iter().any(|ending| name.ends_with(ending)));
+    let mut contacts = arguments(|name| CONTACT_NAMES.contains(&name));
+    resources.retain(may_be_text);
+    contacts.retain(may_be_text);
     let prices = arguments(|name| PRICE_ENDINGS.iter().any(|ending| name.ends_with(ending)));
 
     let mut lines = vec![String::new()];
@@ -64,6 +68,11 @@ fn entry(name: &str, tool: &Value) -> String {
         lines.push(format!("contacts = {}", list(contacts.into_iter().map(marked))));
     }
     lines.join("\n") + "\n"
+}
+
+/// A switch or a count, such as `include_files` or `max_files`, names nothing.
+fn may_hold_text(schema: &Value) -> bool {
+    !matches!(schema.get("type").and_then(Value::as_str), Some("boolean" | "integer" | "number"))
 }
 
 fn list(names: impl Iterator<Item = String>) -> String {

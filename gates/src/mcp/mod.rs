@@ -57,7 +57,7 @@ pub fn explain(fault: &Fault) -> String {
         _ if fault.retry.is_some() => "try again in a few seconds".into(),
         ErrorCode::InvalidParams => "correct the arguments and call again".into(),
         ErrorCode::Unauthorized => "ask the person to give this agent a grant, with `parley grant`".into(),
-        ErrorCode::Forbidden => "tell the person; do not retry it, or look for another way to do it".into(),
+        ErrorCode::Forbidden => "tell the person; do not retry it, and do not try to do it another way".into(),
         _ => "tell the person".into(),
     };
     let same = if fault.code == ErrorCode::ConsentRequired { " with the same arguments" } else { "" };

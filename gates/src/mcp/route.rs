@@ -36,15 +36,16 @@ impl Tools {
             "resources/unsubscribe" | "tasks/cancel" => return Ok(Route::Pass),
             "tools/list" => return Ok(Route::ListTools),
             "tools/call" => return self.call(service, fields).map(|deed| Route::Judge(deed.into())),
-            "resources/read" | "resources/subscribe" => named("uri")?,
+            "resources/read" | "resources/subscribe" | "resources/directory/read" | "skills/get" => named("uri")?,
             "subscriptions/listen" => match named("/notifications/resourceSubscriptions?")? {
                 uris if uris.is_empty() => return Ok(Route::Pass),
                 uris => uris,
             },
             "prompts/get" => prompts(named("name")?),
             "completion/complete" => [named("/ref/uri?")?, prompts(named("/ref/name?")?)].concat(),
-            "resources/list" | "resources/templates/list" | "prompts/list" => Vec::new(),
-            "tasks/get" | "tasks/list" | "tasks/result" => Vec::new(),
+            "resources/list" | "resources/templates/list" | "prompts/list" | "skills/list" => Vec::new(),
+            // A task was judged and counted as the call that made it.
+            "tasks/get" | "tasks/list" | "tasks/result" | "tasks/update" => Vec::new(),
             _ => return Ok(Route::Unknown),
         };
         let mut deed = Deed::read(service, method).params(arguments(fields)?);

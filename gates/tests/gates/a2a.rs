@@ -52,9 +52,10 @@ fn a_context_holds_for_one_message_at_one_receiver_once() {
 #[test]
 fn what_protobuf_changes_is_not_covered() {
     let world = World::new("send = 'allow'");
-    let sent = js!([{"data": {"n": 9_007_199_254_740_993_u64, "k": 2}, "filename": "", "metadata": {}}]);
+    let sent =
+        js!([{"data": {"n": 9_007_199_254_740_993_u64, "k": 2}, "filename": "", "metadata": {}}, {"data": null}]);
     let context = attach(&world, &message("m", sent)).context.unwrap();
-    let received = message("m", js!([{"data": {"k": 2.0, "n": 9_007_199_254_740_992.0}}]));
+    let received = message("m", js!([{"data": {"k": 2.0, "n": 9_007_199_254_740_992.0}}, {}]));
     check(&world, &Receiver::new("desk"), &received, &context).unwrap();
 }
 

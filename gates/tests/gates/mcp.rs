@@ -78,6 +78,30 @@ fn an_unclassified_tool_always_asks_and_stops_with_payments() {
 }
 
 #[test]
+fn a_call_that_has_begun_is_stopped_by_controls_and_not_by_its_own_charge() {
+    let world = World::new("write = 'allow'\npurchase.or_deny.budget = '1 USD a day'");
+    let deeds = [("tip", js!({"cents": 100})), ("new", js!({})), ("note", js!({}))];
+    let deeds = deeds.map(|(name, arguments)| deed(name, arguments).unwrap());
+    let guard = &world.guard;
+    let go_on =
+        || deeds.each_ref().map(|deed| world.drive(|io| async move { guard.allow_more(&io, deed).await }).is_ok());
+    assert_eq!(reason(&world.run(&deeds[0])), "granted");
+    assert_eq!(go_on(), [true, true, true]);
+    world.stop(None, true);
+    assert_eq!(go_on(), [false, false, true]);
+    world.stop(Some(Switch::Paused(key(AGENT).public_key())), false);
+    assert_eq!(go_on(), [false, false, false]);
+}
+
+#[test]
+fn the_manuals_tools_file_is_read() {
+    let manual = include_str!("../../../docs/gates.md");
+    let tools = Tools::parse(manual.split("```toml").nth(1).unwrap().split("```").next().unwrap()).unwrap();
+    let order = tools.deed("s", "order", js!({"basket": {"total": 12.5}})).unwrap();
+    assert_eq!(order.plan.unwrap().cost, Some(Money::new(1250, "USD")));
+}
+
+#[test]
 fn every_named_resource_and_contact_is_judged() {
     let policy = "resources = ['/a/*', 'ana@x.example', 'eve@y.example']\ncontacts = ['*@x.example']\n";
     let world = World::new(&format!("{policy}read = 'allow'\nwrite = 'allow'\ndelete = 'allow'\nsend = 'allow'"));
@@ -147,6 +171,8 @@ fn resources_and_prompts_are_reads_and_the_unknown_is_not_forwarded() {
     let listen = js!({"notifications": {"resourceSubscriptions": ["file:///b"]}});
     for (method, params, resource) in [
         ("resources/read", js!({"uri": "file:///b"}), "file:///b"),
+        ("resources/directory/read", js!({"uri": "file:///b"}), "file:///b"),
+        ("skills/get", js!({"uri": "skill://b/SKILL.md"}), "skill://b/SKILL.md"),
         ("subscriptions/listen", listen, "file:///b"),
         ("prompts/get", js!({"name": "p"}), "prompt:p"),
         ("completion/complete", js!({"ref": {"name": "p"}}), "prompt:p"),
@@ -164,7 +190,7 @@ fn a_draft_keeps_a_servers_text_as_text() {
     let name = "a\"]\nclass = \"read\"\n[tools.\"é";
     let listed = js!([
         {"name": name, "description": "x\r[tools.b]\nclass = 'read'"},
-        {"name": "cat", "annotations": {"readOnlyHint": true}, "inputSchema": {"properties": {"path": {}}}},
+        {"name": "cat", "annotations": {"readOnlyHint": true}, "inputSchema": {"properties": {"path": {}, "max_files": {"type": "integer"}}}},
         {"name": "buy", "annotations": {"readOnlyHint": false}, "inputSchema": {"properties": {"amount": {}}}},
     ]);
     let drafted = Tools::parse(&draft(listed.as_array().unwrap())).unwrap();

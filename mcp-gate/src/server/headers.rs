@@ -12,6 +12,8 @@ use crate::message::{at, revision, text};
 #[derive(Default)]
 pub(super) struct Mirror {
     pub(super) session: Option<String>,
+    /// The parameters of the client's `initialize`, with which a session can begin again.
+    pub(super) greeting: Option<Value>,
     /// The revision that `initialize` settled on.
     revision: Option<String>,
     /// The input schemas that ask for headers, by tool.
@@ -39,6 +41,9 @@ impl Mirror {
     }
 
     pub(super) fn headers(&self, message: &Value) -> Vec<(String, String)> {
+        if text(message, &["method"]) == Some("initialize") {
+            return Vec::new();
+        }
         let method = text(message, &["method"]).filter(|_| revision(message).is_some());
         let name = match method {
             Some("tools/call" | "prompts/get") => text(message, &["params", "name"]),
@@ -74,5 +79,5 @@ fn add_parameters(schema: &Value, value: &Value, headers: &mut Vec<(String, Stri
 fn encoded(value: &str) -> String {
     let looks_encoded = value.starts_with("=?base64?") && value.ends_with("?=");
     let is_plain = value.bytes().all(|byte| matches!(byte, b' '..=b'~')) && value.trim() == value && !looks_encoded;
-    if is_plain { value.into() } else { format!("=?base64?{}?=", STANDARD.encode(value)) }
+    if is_plain && !value.is_empty() { value.into() } else { format!("=?base64?{}?=", STANDARD.encode(value)) }
 }

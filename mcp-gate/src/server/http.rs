@@ -9,36 +9,70 @@ use std::time::Duration;
 use futures_util::{StreamExt as _, TryStreamExt as _, stream};
 use parley_protocol_core::json::{self, MAX_BYTES, Value};
 use parley_protocol_core::{Error, Result};
-use parley_protocol_host::{Failure, tls, warn};
+use parley_protocol_host::{Failure, tls, warn, with_causes};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url, redirect};
 use sse_stream::SseByteStream;
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::sleep;
 
 use super::News;
 use super::headers::Mirror;
 use crate::lock;
-use crate::message::{CANCELLED, Kind, at, text, too_long};
+use crate::message::{self, CANCELLED, INITIALIZED, Kind, at, text, too_long};
 
 const EVENTS: &str = "text/event-stream";
 /// How long a connection, or the receipt of a notification, may take.
 const PATIENCE: Duration = Duration::from_secs(10);
+/// The pause before a stream is resumed, unless the server names another.
 const RECONNECT: Duration = Duration::from_secs(1);
+const LEAST_RECONNECT: Duration = Duration::from_millis(50);
+/// The statuses by which a server turns a request away before any tool sees it.
+const TURNED_AWAY: [u16; 9] = [307, 308, 401, 403, 404, 405, 413, 415, 429];
 
 pub(super) struct Endpoint {
     client: Client,
     url: Url,
     mirror: Mutex<Mirror>,
+    /// Held while a session that the server has ended is begun again.
+    renewing: tokio::sync::Mutex<()>,
+    renewed: Notify,
     news: mpsc::Sender<News>,
+}
+
+/// Why a request has no answer.
+struct Unanswered {
+    why: String,
+    may_have_run: bool,
+}
+
+impl From<Failure> for Unanswered {
+    fn from(failure: Failure) -> Self {
+        Self { why: with_causes(&*failure), may_have_run: true }
+    }
+}
+
+impl From<reqwest::Error> for Unanswered {
+    fn from(error: reqwest::Error) -> Self {
+        let may_have_run = !error.is_connect() && !error.is_builder();
+        // The URL may hold a secret, and this text reaches the model.
+        Self { why: with_causes(&error.without_url()), may_have_run }
+    }
 }
 
 /// How far one stream of events has got.
 #[derive(Default)]
 struct Progress {
     last_event: Option<String>,
+    pause: Option<Duration>,
     is_answered: bool,
+}
+
+impl Progress {
+    async fn pause(&self) {
+        sleep(self.pause.unwrap_or(RECONNECT).max(LEAST_RECONNECT)).await;
+    }
 }
 
 impl Endpoint {
@@ -54,7 +88,15 @@ impl Endpoint {
             // A redirect would take the owner's credentials, and a judged call, somewhere else.
             .redirect(redirect::Policy::none())
             .connect_timeout(PATIENCE);
-        Ok(Self { client: client.build().map_err(Error::new)?, url, mirror: Mutex::default(), news })
+        let client = client.build().map_err(Error::new)?;
+        Ok(Self {
+            client,
+            url,
+            mirror: Mutex::default(),
+            renewing: tokio::sync::Mutex::new(()),
+            renewed: Notify::new(),
+            news,
+        })
     }
 
     pub(super) async fn serve(self, mut messages: mpsc::Receiver<Value>) {
@@ -72,7 +114,7 @@ impl Endpoint {
                     }
                     let cancelled = at(&message, &["params", "requestId"]).filter(|_| method == Some(CANCELLED));
                     cancelled.and_then(|id| requests.remove(&id.to_compact())).inspect(|task| task.abort());
-                    if method == Some("notifications/initialized") {
+                    if method == Some(INITIALIZED) {
                         tasks.spawn(this.clone().listen());
                     }
                 }
@@ -91,39 +133,59 @@ impl Endpoint {
     }
 
     async fn ask(self: Arc<Self>, id: String, request: Value) {
-        let Err(failure) = self.exchange(&request).await else { return };
-        let was_sent =
-            !failure.downcast_ref::<reqwest::Error>().is_some_and(|error| error.is_connect() || error.is_builder());
-        let causes = std::iter::successors(Some(&*failure as &dyn std::error::Error), |error| error.source());
-        let why = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
-        let _ = self.news.send(News::Lost { id, why, was_sent }).await;
+        if let Err(Unanswered { why, may_have_run }) = self.exchange(&request).await {
+            let _ = self.news.send(News::Lost { id, why, was_sent: may_have_run }).await;
+        }
     }
 
-    async fn exchange(&self, request: &Value) -> Result<(), Failure> {
-        // The URL may hold a secret, and this text reaches the model.
-        let mut response = self.post(request).send().await.map_err(reqwest::Error::without_url)?;
+    async fn exchange(&self, request: &Value) -> Result<(), Unanswered> {
+        drop(self.renewing.lock().await);
+        let session = lock(&self.mirror).session.clone();
+        let mut response = self.post(request).send().await?;
+        if response.status() == StatusCode::NOT_FOUND && session.is_some() {
+            self.renew(session).await.map_err(|failed| Unanswered {
+                why: format!("the server has ended the session, and begins no other: {}", failed.why),
+                may_have_run: false,
+            })?;
+            response = self.post(request).send().await?;
+        }
+        self.hear(response, request).await
+    }
+
+    /// Begins a session in place of `ended`, as MCP asks of a client. One on standard input cannot know that it should.
+    async fn renew(&self, ended: Option<String>) -> Result<(), Unanswered> {
+        let _alone = self.renewing.lock().await;
+        let greeting = match &*lock(&self.mirror) {
+            mirror if mirror.session == ended => mirror.greeting.clone(),
+            _ => return Ok(()),
+        };
+        warn("the server has ended the session, so the gate begins another");
+        let request = message::request(Some(&"parley-gate".into()), "initialize", greeting);
+        self.hear(self.post(&request).send().await?, &request).await?;
+        self.tell(&message::request(None, INITIALIZED, None)).await;
+        self.renewed.notify_one();
+        Ok(())
+    }
+
+    /// Passes on all that the server says in answer to `request`.
+    async fn hear(&self, response: Response, request: &Value) -> Result<(), Unanswered> {
         let status = response.status();
-        if text(request, &["method"]) == Some("initialize") {
+        if text(request, &["method"]) == Some("initialize") && status.is_success() {
             let session = response.headers().get("mcp-session-id").and_then(|id| id.to_str().ok());
-            lock(&self.mirror).session = session.map(Into::into);
-        } else if status == StatusCode::NOT_FOUND && lock(&self.mirror).session.is_some() {
-            let _ = self.news.send(News::Closed("the server has ended the session".into())).await;
-            return Ok(());
+            let mirror = &mut *lock(&self.mirror);
+            (mirror.session, mirror.greeting) = (session.map(Into::into), request.get("params").cloned());
         }
-        if !is_events(&response) {
-            let mut body = Vec::new();
-            while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
-                body.extend(chunk);
-                if body.len() > MAX_BYTES {
-                    return Err(too_long().into());
-                }
-            }
-            let body = String::from_utf8_lossy(&body);
-            let is_answered = self.deliver(&body, request).await;
-            return is_answered
-                .then_some(())
-                .ok_or_else(|| format!("the server answered {status}: {body:.200}").into());
+        if is_events(&response) {
+            return Ok(self.follow_to_answer(response, request).await?);
         }
+        let body = read_body(response).await?;
+        self.deliver(&body, request).await.then_some(()).ok_or_else(|| Unanswered {
+            why: format!("the server answered {status}: {body:.200}"),
+            may_have_run: !TURNED_AWAY.contains(&status.as_u16()),
+        })
+    }
+
+    async fn follow_to_answer(&self, mut response: Response, request: &Value) -> Result<(), Failure> {
         let mut progress = Progress::default();
         loop {
             let ended = self.follow(response, request, &mut progress).await;
@@ -133,7 +195,7 @@ impl Endpoint {
             if progress.last_event.is_none() || !lock(&self.mirror).is_initialized() {
                 return Err(ended.err().unwrap_or_else(|| "the server ended its stream with no answer".into()));
             }
-            sleep(RECONNECT).await;
+            progress.pause().await;
             response = self.resume(&progress).await?;
         }
     }
@@ -145,9 +207,13 @@ impl Endpoint {
             match self.resume(&progress).await {
                 Ok(response) => drop(self.follow(response, &Value::Null, &mut progress).await),
                 Err(failure) if failure.is::<io::Error>() => {}
-                Err(_) => return,
+                Err(_) => {
+                    self.renewed.notified().await;
+                    progress = Progress::default();
+                    continue;
+                }
             }
-            sleep(RECONNECT).await;
+            progress.pause().await;
         }
     }
 
@@ -156,7 +222,6 @@ impl Endpoint {
         if let Some(id) = &progress.last_event {
             request = request.header("last-event-id", id);
         }
-        // Not the client's own error: the request that is being resumed was sent, even if this one cannot connect.
         let response = request.send().await.map_err(|error| io::Error::other(error.without_url()))?;
         is_events(&response).then_some(response).ok_or_else(|| "the server ended its stream with no answer".into())
     }
@@ -173,8 +238,10 @@ impl Endpoint {
         let mut events = SseByteStream::new(chunks).boxed();
         while let Some(event) = events.try_next().await? {
             unfinished.store(0, Ordering::Relaxed);
-            progress.last_event = event.id.or(progress.last_event.take());
-            if self.deliver(&event.data.unwrap_or_default(), request).await {
+            progress.last_event = event.id.or(progress.last_event.take()).filter(|id| !id.is_empty());
+            progress.pause = event.retry.map(Duration::from_millis).or(progress.pause);
+            let is_message = matches!(event.event.as_deref(), None | Some("" | "message"));
+            if is_message && self.deliver(&event.data.unwrap_or_default(), request).await {
                 progress.is_answered = true;
                 break;
             }
@@ -209,6 +276,17 @@ impl Endpoint {
         headers
             .fold(self.client.request(method, self.url.clone()), |request, (name, value)| request.header(name, value))
     }
+}
+
+async fn read_body(mut response: Response) -> Result<String, Failure> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
+        body.extend(chunk);
+        if body.len() > MAX_BYTES {
+            return Err(too_long().into());
+        }
+    }
+    Ok(String::from_utf8_lossy(&body).into())
 }
 
 fn is_events(response: &Response) -> bool {

@@ -1,0 +1,102 @@
+// Streamable HTTP: sessions that end, requests that are turned away, and streams that break.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { test } from "node:test";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { call, connectOlder } from "./support/clients.mjs";
+import { FILESYSTEM, Home, root, temporaryFolder } from "./support/home.mjs";
+
+async function listen(t, handle) {
+  const server = createServer(handle).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  t.after(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}/mcp`;
+}
+
+/** The official filesystem server on the official HTTP transport, with one process for each session. */
+async function filesystemOverHttp(t, folder) {
+  const [sessions, begun] = [new Map(), []];
+  const url = await listen(t, async (request, response) => {
+    const id = request.headers["mcp-session-id"];
+    if (id) return sessions.get(id)?.handleRequest(request, response) ?? response.writeHead(404).end();
+    const files = new StdioClientTransport({ command: process.execPath, args: [FILESYSTEM, folder], stderr: "ignore" });
+    const front = new StreamableHTTPServerTransport({
+      sessionIdGenerator: () => crypto.randomUUID(),
+      onsessioninitialized: (id) => begun.push(sessions.set(id, front)),
+    });
+    front.onmessage = (message) => files.send(message);
+    files.onmessage = (message) => front.send(message);
+    t.after(() => files.close());
+    await files.start();
+    await front.handleRequest(request, response);
+  });
+  return { url, sessions, begun };
+}
+
+test("the filesystem server is gated over HTTP, and a session that it ends is begun again, once", async (t) => {
+  const folder = temporaryFolder(t);
+  const path = `${folder}/a.txt`;
+  writeFileSync(path, "milk");
+  const { url, sessions, begun } = await filesystemOverHttp(t, folder);
+  const home = new Home(t, `resources = ["${path}"]\nread = "allow"\nwrite = "ask"`);
+  const tools = readFileSync(`${root}/examples/gates/files.tools.toml`, "utf8");
+  const client = await connectOlder(t, home.gate(url, tools));
+  const read = () => call(client, "read_text_file", { path });
+  assert.equal(await read(), "milk");
+  assert.match(await call(client, "list_directory", { path: folder }), /^error forbidden/);
+  home.approve(await call(client, "write_file", { path, content: "eggs" }));
+
+  sessions.clear();
+  assert.match(await call(client, "write_file", { path, content: "eggs" }), /^Successfully/);
+  sessions.clear();
+  assert.deepEqual(await Promise.all([read(), read(), read()]), ["eggs", "eggs", "eggs"]);
+  assert.equal(begun.length, 3);
+});
+
+/** A server with one priced tool, whose calls and resumed streams go to `handle`. */
+async function shop(t, handle) {
+  const url = await listen(t, async (request, response) => {
+    const resumed = request.headers["last-event-id"];
+    if (request.method !== "POST") return resumed ? handle({ resumed }, response) : response.writeHead(405).end();
+    const { id, method, params } = await json(request);
+    if (method === "tools/call") return handle({ id, ...params.arguments }, response);
+    if (method !== "initialize") return response.writeHead(202).end();
+    const result = { ...params, capabilities: { tools: {} }, serverInfo: params.clientInfo };
+    response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify({ jsonrpc: "2.0", id, result }));
+  });
+  const home = new Home(t, 'purchase.or_deny.budget = "1 USD in total"');
+  const client = await connectOlder(t, home.gate(url, 'tools.buy = { class = "purchase", price = "1 USD" }'));
+  return (args) => call(client, "buy", args);
+}
+
+test("a call that the server turns away costs nothing, and one that it fails on stays counted", async (t) => {
+  const buy = await shop(t, ({ status }, response) => response.writeHead(status).end());
+  for (const status of [307, 401, 403, 429]) {
+    assert.match(await buy({ status }), new RegExp(`^error unavailable: the server answered ${status} [^,]*\nnext: `));
+  }
+  assert.match(await buy({ status: 502 }), /502 Bad Gateway.*It stays counted/);
+  assert.match(await buy({ status: 401 }), /^error forbidden/);
+});
+
+test("a broken stream is resumed when the server says, and the call is not sent again", async (t) => {
+  const calls = [];
+  const buy = await shop(t, ({ id, resumed }, response) => {
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    if (!resumed) {
+      calls.push({ id, ended: performance.now() });
+      return response.end("id: e1\nretry: 1500\ndata:\n\n");
+    }
+    const [{ id: asked, ended }] = calls;
+    const answer = (text) =>
+      JSON.stringify({ jsonrpc: "2.0", id: asked, result: { content: [{ type: "text", text }] } });
+    const when = performance.now() - ended < 1400 ? "too soon" : "in time";
+    response.end(`event: other\ndata: ${answer("no message")}\n\ndata: ${answer(`after ${resumed}, ${when}`)}\n\n`);
+  });
+  assert.equal(await buy(), "after e1, in time");
+  assert.equal(calls.length, 1);
+});
