@@ -31,7 +31,7 @@ class Authority:
     """What the grant permits, in words."""
     expires: int | None
     grant: str
-    """With `statements`, and `agent` as the holder, this lets `Guard.admit` judge what the message asks for."""
+    """With `statements`, and `agent` as the holder, this lets `Guard.run_for` judge what the message asks for."""
     statements: list[str]
 
 

@@ -23,7 +23,7 @@ export interface A2aMessage {
 }
 
 /** For whom a message's sender acts. */
-export interface Authority {
+export interface A2aAuthority {
   principal: PublicKey;
   agent: PublicKey;
   /** Whether one of your `authorities` has verified the person, or vouches for them. Null if none was heard. */
@@ -84,9 +84,9 @@ export function a2aInterceptor(guard: Guard, sender: A2aSender) {
 }
 
 /** Checks a message's context, and throws a `FaultError` if it is missing, moved, replayed or no longer in force. */
-export async function a2aCheck(guard: Guard, message: A2aMessage, receiver: A2aReceiver): Promise<Authority> {
+export async function a2aCheck(guard: Guard, message: A2aMessage, receiver: A2aReceiver): Promise<A2aAuthority> {
   const input = JSON.stringify({ receiver, message: asJson(message), context: message.metadata?.[A2A_EXTENSION] });
-  const checked = await inside(guard).job<{ authority: Authority } | { fault: Fault }>("a2a_check", input);
+  const checked = await inside(guard).job<{ authority: A2aAuthority } | { fault: Fault }>("a2a_check", input);
   if ("fault" in checked) throw new FaultError(checked.fault, printable(checked.fault.message), null);
   return checked.authority;
 }

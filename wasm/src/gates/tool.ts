@@ -9,7 +9,7 @@ export type Price =
   string | ({ argument: string; unit: "major" | "minor" } & ({ currency: string } | { currency_argument: string }));
 
 /** What a function does. Arguments are named as in an MCP tools file: `path`, `/order/sku`, or `cc?` if optional. */
-export interface Tool {
+export interface GatedTool {
   /** What grants call the place where it acts. */
   service: string;
   capability: string;
@@ -31,7 +31,7 @@ export interface Tool {
  */
 export function gated<A extends object, Rest extends unknown[], R>(
   guard: Guard,
-  { service, capability, wait, ...tool }: Tool,
+  { service, capability, wait, ...tool }: GatedTool,
   run: (args: A, ...rest: Rest) => R,
 ): (args: A, ...rest: Rest) => Promise<Awaited<R>> {
   const jobs = inside(guard);

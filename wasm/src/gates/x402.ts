@@ -4,7 +4,7 @@ import type { Guard } from "../protocol/guard.js";
 import { inside } from "./inside.js";
 
 /** A token on a network, one unit of which counts as one unit of `currency`. */
-export interface Asset {
+export interface X402Asset {
   network: string;
   asset: string;
   decimals: number;
@@ -15,7 +15,7 @@ export interface X402Options {
   /** What grants call the place where payments are made, if not `x402`. */
   service?: string;
   /** Assets beside USDC. */
-  assets?: readonly Asset[];
+  assets?: readonly X402Asset[];
   risk?: Risk;
   category?: string;
   country?: string;
