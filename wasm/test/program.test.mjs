@@ -4,13 +4,14 @@ import assert from "node:assert/strict";
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { test } from "node:test";
 import { FILE, PACKAGE } from "../bin/platform.mjs";
 import { assertDemoRuns, install, root, temporaryFolder } from "./support/project.mjs";
 
 const tarballs = execFileSync(process.execPath, [join(root, "wasm/tarballs.mjs"), temporaryFolder()], {
-  env: { ...process.env, PARLEY_PROGRAM: "", PARLEY_PROFILE: "dev" },
+  // `cargo xtask package` tests the program's build.
+  env: { ...process.env, PARLEY_PROGRAM: resolve(root, process.env.CARGO_TARGET_DIR ?? "target", "debug/parley") },
   encoding: "utf8",
 });
 const project = install(tarballs.trim().split("\n"));

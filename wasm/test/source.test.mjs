@@ -24,7 +24,7 @@ test("the last commit installs from a git URL, decides a purchase and runs the d
     CARGO_TARGET_DIR: target,
     // A wrapper gives the clone's own crates other hashes than the checkout's.
     RUSTC_WORKSPACE_WRAPPER: join(root, "wasm/test/support/unoptimised.sh"),
-    // Packing the tarballs tests the program's build.
+    // `cargo xtask package` tests the program's build.
     PARLEY_PROGRAM: join(target, "debug/parley"),
     // The clone would compile the SQLite addon, which nothing here runs. It is optional, so it may fail.
     MAKE: "false",

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fmt};
 
 use anyhow::{Context as _, Result, ensure};
@@ -35,23 +36,19 @@ impl Context {
         Ok(found.ok_or_else(|| Missing::new(program, package))?)
     }
 
-    /// Builds a debug program of the root workspace.
-    pub(crate) fn build(&self, package: &str, program: &str) -> Result<PathBuf> {
+    /// Builds a debug program. Naming a test gives it the features of `cargo test --workspace`, so nothing compiles twice.
+    pub(crate) fn build(&self, program: &str) -> Result<PathBuf> {
         let manifest = self.root.join("Cargo.toml");
-        cmd!(self.sh, "cargo build --manifest-path {manifest} --package {package} --bin {program}").run()?;
+        cmd!(self.sh, "cargo build --manifest-path {manifest} --workspace --bin {program} --test commands").run()?;
         Ok(self.target.join("debug").join(program))
     }
 
-    /// Builds `parley`. Naming a test gives it the features of `cargo test --workspace`, so that it is compiled once.
     pub(crate) fn parley(&self) -> Result<PathBuf> {
-        let manifest = self.root.join("Cargo.toml");
-        cmd!(self.sh, "cargo build --manifest-path {manifest} --workspace --bin parley --test commands").run()?;
-        Ok(self.target.join("debug/parley"))
+        self.build("parley")
     }
 
-    /// Builds `parley-conformance`.
     pub(crate) fn conformance(&self) -> Result<PathBuf> {
-        self.build("parley-protocol-conformance", "parley-conformance")
+        self.build("parley-conformance")
     }
 
     /// Builds the whole `bindings` workspace, so that its slow generators are built with one set of features.
@@ -96,6 +93,15 @@ impl Context {
         let list = cmd!(self.sh, "git -C {root} ls-files -z --cached --others --exclude-standard {pattern}").read()?;
         Ok(list.split_terminator('\0').map(|file| root.join(file)).filter(|file| file.exists()).collect())
     }
+}
+
+/// Does `job` unless this run already has, with success.
+pub(crate) fn once(done: &AtomicBool, job: impl FnOnce() -> Result<()>) -> Result<()> {
+    if !done.load(Ordering::Relaxed) {
+        job()?;
+        done.store(true, Ordering::Relaxed);
+    }
+    Ok(())
 }
 
 /// Something that only the system's package manager can supply is not installed.

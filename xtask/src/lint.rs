@@ -6,16 +6,17 @@ use anyhow::{Context as _, Result, ensure};
 use xshell::cmd;
 
 use crate::context::Context;
+use crate::steps::Lane::{Main, Side};
 use crate::steps::Step;
 use crate::suites::npm;
 
 pub(crate) const ALL: &[Step] = &[
-    Step { name: "rustfmt", run: rustfmt },
-    Step { name: "clippy", run: clippy },
-    Step { name: "ruff", run: ruff },
-    Step { name: "mypy", run: mypy },
-    Step { name: "js", run: js },
-    Step { name: "links", run: crate::links::run },
+    Step::new(Side, "rustfmt", rustfmt),
+    Step::new(Side, "clippy", clippy),
+    Step::new(Main, "ruff", ruff),
+    Step::new(Main, "mypy", mypy),
+    Step::new(Main, "js", js),
+    Step::new(Main, "links", crate::links::run),
 ];
 
 fn rustfmt(cx: &Context) -> Result<()> {
@@ -32,6 +33,8 @@ fn clippy(cx: &Context) -> Result<()> {
         }
         let targets = if cx.sh.path_exists("memory.x") {
             cx.cross_compile("thumbv7em-none-eabihf")?
+        } else if cx.sh.current_dir().ends_with("bench") {
+            vec!["--all-targets".into(), "--all-features".into()]
         } else {
             vec!["--all-targets".into()]
         };

@@ -21,6 +21,8 @@ fn main() -> ExitCode {
     forget_own_package();
     let arguments: Vec<String> = env::args().skip(1).collect();
     let outcome: Result<bool> = match arguments.split_first() {
+        Some((task, [])) if task == "test" => steps::run_in_lanes(task, suites::ALL),
+        Some((task, [])) if task == "lint" => steps::run_in_lanes(task, lint::ALL),
         Some((task, names)) if task == "test" => steps::run(suites::ALL, names),
         Some((task, names)) if task == "lint" => steps::run(lint::ALL, names),
         Some((task, names)) if task == "package" => steps::run(packages::ALL, names),

@@ -1,5 +1,7 @@
-//! Runs suites or linters one after another, whatever fails, and sums up.
+//! Runs suites or linters whatever fails, and sums up.
 
+use std::io::{Read as _, Seek as _};
+use std::process::Command;
 use std::time::Instant;
 use std::{env, panic};
 
@@ -7,12 +9,40 @@ use anyhow::{Context as _, Result, anyhow};
 
 use crate::context::{Context, Missing};
 
+const SUMMARY: &str = "\n=== summary ===\n";
+
 pub(crate) struct Step {
-    pub(crate) name: &'static str,
+    name: &'static str,
     pub(crate) run: fn(&Context) -> Result<()>,
+    lane: Lane,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Lane {
+    Main,
+    /// At the same time as the main lane, so it must leave the npm package and the Python environment alone.
+    Side,
+    /// When both have ended.
+    Last,
 }
 
 impl Step {
+    pub(crate) const fn new(lane: Lane, name: &'static str, run: fn(&Context) -> Result<()>) -> Self {
+        Self { name, run, lane }
+    }
+
+    /// Runs it, and returns its line of the summary.
+    fn attempt(&self) -> String {
+        println!("\n=== {} ===", self.name);
+        let start = Instant::now();
+        let result = panic::catch_unwind(|| (self.run)(&Context::new()?)).unwrap_or_else(|_| Err(anyhow!("panicked")));
+        let outcome = Outcome::of(&result, env::var_os("CI").is_some());
+        let why = result.err().map(|error| format!("  {error:#}").replace('\n', "\n  ")).unwrap_or_default();
+        let line = format!("{:<8}{:<16}{:>7.1} s{why}\n", outcome.label(), self.name, start.elapsed().as_secs_f64());
+        print!("{line}");
+        line
+    }
+
     pub(crate) fn names(steps: &[Self]) -> String {
         steps.iter().map(|step| step.name).collect::<Vec<_>>().join(" ")
     }
@@ -45,27 +75,45 @@ impl Outcome {
 
 /// Runs the steps that `names` chooses, or all of them. True if none failed.
 pub(crate) fn run(all: &[Step], names: &[String]) -> Result<bool> {
-    let in_ci = env::var_os("CI").is_some();
-    let (mut outcomes, mut summary) = (Vec::new(), String::new());
-    for step in choose(all, names)? {
-        println!("\n=== {} ===", step.name);
-        let start = Instant::now();
-        let result = panic::catch_unwind(|| (step.run)(&Context::new()?)).unwrap_or_else(|_| Err(anyhow!("panicked")));
-        let outcome = Outcome::of(&result, in_ci);
-        let why = result.err().map(|error| format!("  {error:#}")).unwrap_or_default();
-        let line = format!("{:<8}{:<16}{:>7.1} s{why}\n", outcome.label(), step.name, start.elapsed().as_secs_f64());
-        print!("{line}");
-        summary += &line;
-        outcomes.push(outcome);
-    }
-    let count = |wanted| outcomes.iter().filter(|&&outcome| outcome == wanted).count();
+    let summary: String = choose(all, names)?.into_iter().map(Step::attempt).collect();
+    Ok(sum_up(&summary))
+}
+
+/// Runs every step of `task`, two at a time, since most keep only one core busy. True if none failed.
+pub(crate) fn run_in_lanes(task: &str, all: &[Step]) -> Result<bool> {
+    let of = |lane| all.iter().filter(move |step| step.lane == lane);
+    let side: Vec<&str> = of(Lane::Side).map(|step| step.name).collect();
+    println!("Running on the side, to be shown later: {}", side.join(" "));
+    let mut log = tempfile::tempfile()?;
+    let mut second = Command::new(env::current_exe()?)
+        .arg(task)
+        .args(side)
+        .stdout(log.try_clone()?)
+        .stderr(log.try_clone()?)
+        .spawn()?;
+
+    let main: String = of(Lane::Main).map(Step::attempt).collect();
+    second.wait()?;
+    let mut bytes = Vec::new();
+    log.rewind()?;
+    log.read_to_end(&mut bytes)?;
+    let text = String::from_utf8_lossy(&bytes);
+    let (output, summary) = text.rsplit_once(SUMMARY).with_context(|| format!("the side lane died:\n{text}"))?;
+    print!("{output}");
+    let (side, _totals) = summary.trim_end().rsplit_once('\n').context("the side lane ran nothing")?;
+    let last: String = of(Lane::Last).map(Step::attempt).collect();
+    Ok(sum_up(&format!("{side}\n{main}{last}")))
+}
+
+fn sum_up(summary: &str) -> bool {
+    let count = |outcome: Outcome| summary.lines().filter(|line| line.starts_with(outcome.label())).count();
     let (passed, failed) = (count(Outcome::Passed), count(Outcome::Failed));
     let skipped = match count(Outcome::Skipped) {
         0 => String::new(),
         skipped => format!(", {skipped} skipped"),
     };
-    println!("\n=== summary ===\n{summary}{passed} passed, {failed} failed{skipped}");
-    Ok(failed == 0)
+    println!("{SUMMARY}{summary}{passed} passed, {failed} failed{skipped}");
+    failed == 0
 }
 
 fn choose<'a>(all: &'a [Step], names: &[String]) -> Result<Vec<&'a Step>> {
@@ -99,7 +147,7 @@ mod tests {
             RAN.store(true, Ordering::Relaxed);
             Ok(())
         };
-        let steps = [Step { name: "bad", run: |_| Err(anyhow!("wrong")) }, Step { name: "good", run: last }];
+        let steps = [Step::new(Lane::Main, "bad", |_| Err(anyhow!("wrong"))), Step::new(Lane::Main, "good", last)];
         assert!(!run(&steps, &[]).unwrap());
         assert!(RAN.load(Ordering::Relaxed));
         assert!(run(&steps, &["good".into()]).unwrap());

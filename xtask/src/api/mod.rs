@@ -8,6 +8,7 @@ use anyhow::{Context as _, Result};
 use xshell::cmd;
 
 use crate::context::Context;
+use crate::steps::Lane::Main;
 use crate::steps::Step;
 use crate::suites::{npm, python};
 
@@ -22,7 +23,7 @@ const SNAPSHOTS: [(&str, Describe); 6] = [
     ("routes.txt", routes::describe),
 ];
 
-pub(crate) const RECORD: &[Step] = &[Step { name: "api", run: |cx| write(cx, &cx.root.join("api")) }];
+pub(crate) const RECORD: &[Step] = &[Step::new(Main, "api", |cx| write(cx, &cx.root.join("api")))];
 
 pub(crate) fn check(cx: &Context) -> Result<()> {
     let folder = cx.sh.create_temp_dir()?;

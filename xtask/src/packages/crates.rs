@@ -17,7 +17,7 @@ pub(super) fn run(cx: &Context) -> Result<()> {
 
     let _outside = leave_checkout(cx)?;
     let (version, profile) = (env!("CARGO_PKG_VERSION"), profile(cx));
-    let mut manifest = format!("[workspace]\nresolver = '3'\nmembers = ['*-{version}', 'shop']\n[patch.crates-io]\n");
+    let mut manifest = format!("[workspace]\nresolver = '3'\nmembers = ['*-{version}', 'user']\n[patch.crates-io]\n");
     for file in cx.sh.read_dir(scratch.join("package"))? {
         let name = file.file_name().and_then(|name| name.to_str()).context("a crate has no name")?;
         if let Some(name) = name.strip_suffix(&format!("-{version}.crate")) {
@@ -31,13 +31,14 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     let ours = cx.sh.read_file(cx.root.join("Cargo.toml"))?;
     cx.sh.write_file("Cargo.toml", manifest + &ours[ours.find("[profile.").context("no profiles")?..])?;
     cx.sh.copy_file(cx.root.join("Cargo.lock"), ".")?;
-    let shop = format!("[package]\nname = 'shop'\nedition = '2024'\n[dependencies]\nparley-protocol = '{version}'\n");
-    cx.sh.write_file("shop/Cargo.toml", shop)?;
-    cx.sh.write_file("shop/src/main.rs", git_dependency::PROGRAM)?;
+    let user = format!("[package]\nname = 'user'\nedition = '2024'\n[dependencies]\nparley-protocol = '{version}'\n");
+    cx.sh.write_file("user/Cargo.toml", user)?;
+    cx.sh.write_file("user/src/main.rs", git_dependency::PROGRAM)?;
 
-    let run = || cmd!(cx.sh, "cargo run --profile {profile} --bin");
-    check_demo(run().args(["parley", "--"]))?;
-    git_dependency::check_output(&run().arg("shop").read()?)
+    cmd!(cx.sh, "cargo build --profile {profile} --package parley-protocol-cli --package user").run()?;
+    let built = cx.target.join(if profile == "dev" { "debug" } else { &profile });
+    check_demo(cmd!(cx.sh, "{built}/parley"))?;
+    git_dependency::check_output(&cmd!(cx.sh, "{built}/user").read()?)
 }
 
 fn unpublished(cx: &Context) -> Result<Vec<String>> {

@@ -11,13 +11,14 @@ use anyhow::{Result, ensure};
 use xshell::{Cmd, TempDir};
 
 use crate::context::Context;
+use crate::steps::Lane::Main;
 use crate::steps::Step;
 
 pub(crate) const ALL: &[Step] = &[
-    Step { name: "crates", run: crates::run },
-    Step { name: "npm", run: npm::run },
-    Step { name: "python", run: python::run },
-    Step { name: "c", run: c::run },
+    Step::new(Main, "crates", crates::run),
+    Step::new(Main, "npm", npm::run),
+    Step::new(Main, "python", python::run),
+    Step::new(Main, "c", c::run),
 ];
 
 /// The Cargo profile of the packages' native code.

@@ -13,7 +13,7 @@ pub(crate) const PROGRAM: &str = include_str!("git_dependency/main.rs");
 pub(super) fn run(cx: &Context) -> Result<()> {
     let (commit, root) = (cmd!(cx.sh, "git rev-parse HEAD").read()?, cx.root.display());
     let _project = leave_checkout(cx)?;
-    cmd!(cx.sh, "cargo init --quiet --name shop --vcs none").run()?;
+    cmd!(cx.sh, "cargo init --quiet --name user --vcs none").run()?;
     let url = format!("file://{root}");
     cmd!(cx.sh, "cargo add parley-protocol --git {url} --rev {commit} --no-default-features").run()?;
     cx.sh.write_file("src/main.rs", PROGRAM)?;

@@ -21,29 +21,30 @@ mod schemas;
 mod tokens;
 mod vectors;
 
+use crate::steps::Lane::{Last, Main, Side};
 use crate::steps::Step;
 
 #[rustfmt::skip]
 pub(crate) const ALL: &[Step] = &[
-    Step { name: "rust", run: rust::run },
-    Step { name: "postgres", run: postgres::run },
-    Step { name: "oidc", run: oidc::run },
-    Step { name: "openapi", run: openapi::run },
-    Step { name: "vectors", run: vectors::run },
-    Step { name: "schemas", run: schemas::run },
-    Step { name: "python", run: python::run },
-    Step { name: "python-git", run: python_git::run },
-    Step { name: "npm", run: npm::run },
-    Step { name: "api", run: crate::api::check },
-    Step { name: "interop", run: interop::run },
-    Step { name: "mcp", run: mcp::run },
-    Step { name: "tokens", run: tokens::run },
-    Step { name: "gates", run: gates::run },
-    Step { name: "console", run: console::run },
-    Step { name: "c", run: c::run },
-    Step { name: "kotlin", run: kotlin::run },
-    Step { name: "firmware", run: firmware::run },
-    Step { name: "git-dependency", run: git_dependency::run },
-    Step { name: "same-bytes", run: same_bytes::run },
-    Step { name: "packages", run: packages::run },
+    Step::new(Side, "rust", rust::run),
+    Step::new(Side, "postgres", postgres::run),
+    Step::new(Side, "oidc", oidc::run),
+    Step::new(Side, "openapi", openapi::run),
+    Step::new(Main, "schemas", schemas::run),
+    Step::new(Main, "vectors", vectors::run),
+    Step::new(Main, "python", python::run),
+    Step::new(Main, "python-git", python_git::run),
+    Step::new(Main, "npm", npm::run),
+    Step::new(Main, "api", crate::api::check),
+    Step::new(Main, "interop", interop::run),
+    Step::new(Main, "mcp", mcp::run),
+    Step::new(Main, "tokens", tokens::run),
+    Step::new(Main, "gates", gates::run),
+    Step::new(Main, "console", console::run),
+    Step::new(Side, "c", c::run),
+    Step::new(Side, "kotlin", kotlin::run),
+    Step::new(Side, "firmware", firmware::run),
+    Step::new(Side, "git-dependency", git_dependency::run),
+    Step::new(Last, "same-bytes", same_bytes::run),
+    Step::new(Last, "packages", packages::run),
 ];

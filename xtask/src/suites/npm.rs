@@ -1,9 +1,11 @@
 //! The npm package: its API, sockets and stores, its tarball in Node, Chromium, Vite and workerd, and an install from git.
 
+use std::sync::atomic::AtomicBool;
+
 use anyhow::Result;
 use xshell::cmd;
 
-use crate::context::Context;
+use crate::context::{Context, once};
 use crate::postgres::Server;
 
 pub(super) fn run(cx: &Context) -> Result<()> {
@@ -22,10 +24,11 @@ pub(super) fn driver(cx: &Context) -> Result<Vec<String>> {
 
 /// Installs the locked dependencies, unless they are installed, and builds the package without the program.
 pub(crate) fn build(cx: &Context) -> Result<()> {
+    static BUILT: AtomicBool = AtomicBool::new(false);
     let npm = cx.require("npm", "Node.js")?;
     let _root = cx.sh.push_dir(&cx.root);
     // `npm ci` would compile the SQLite addon again each time, and optimised that takes 85 s. This runs `prepare` too.
     let unoptimised = [("CFLAGS", "-O0"), ("CXXFLAGS", "-O0")];
     let install = cmd!(cx.sh, "{npm} install --no-save --no-audit --no-fund");
-    Ok(install.envs(unoptimised).env("PARLEY_PROGRAM", "none").run()?)
+    once(&BUILT, || Ok(install.envs(unoptimised).env("PARLEY_PROGRAM", "none").run()?))
 }

@@ -1,11 +1,12 @@
 //! The Python package, tested as the wheel that it ships in.
 
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context as _, Result};
 use xshell::cmd;
 
-use crate::context::Context;
+use crate::context::{Context, once};
 use crate::postgres;
 
 pub(super) fn run(cx: &Context) -> Result<()> {
@@ -24,11 +25,15 @@ pub(super) fn driver(cx: &Context) -> Result<Vec<String>> {
 
 /// Installs a debug wheel, without the program, into `target/venv`, and returns that interpreter.
 pub(crate) fn install(cx: &Context) -> Result<PathBuf> {
+    static INSTALLED: AtomicBool = AtomicBool::new(false);
     let (python, manifest) = (cx.python()?, cx.root.join("python/Cargo.toml"));
-    let folder = cx.sh.create_temp_dir()?;
-    let folder = folder.path();
-    cmd!(cx.sh, "{python} -m maturin build --manifest-path {manifest} --out {folder}").run()?;
-    let wheel = cx.sh.read_dir(folder)?.pop().context("maturin made no wheel")?;
-    cmd!(cx.sh, "{python} -m pip install --quiet --force-reinstall --no-deps {wheel}").run()?;
+    once(&INSTALLED, || {
+        let folder = cx.sh.create_temp_dir()?;
+        let folder = folder.path();
+        cmd!(cx.sh, "{python} -m maturin build --manifest-path {manifest} --out {folder}").run()?;
+        let wheel = cx.sh.read_dir(folder)?.pop().context("maturin made no wheel")?;
+        cmd!(cx.sh, "{python} -m pip install --quiet --force-reinstall --no-deps {wheel}").run()?;
+        Ok(())
+    })?;
     Ok(python)
 }
