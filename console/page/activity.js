@@ -25,7 +25,9 @@ export function activityView(session) {
   const agent = choice([["", "All agents"], ...agents.map((key) => [key, session.nameOf(key)])]);
   const until = h("input", { type: "date" });
   const labels = Object.entries({ Show: kind, Agent: agent, "Up to": until }).map((parts) => h("label", "", parts));
-  const [filters, place, spent] = [h("div", "filters", labels), h("div"), spending(session)];
+  const filters = h("details", "", h("summary", "caption", "Filters"), h("div", "filters", labels));
+  filters.open = matchMedia("(width >= 48rem)").matches;
+  const [place, spent] = [h("div"), spending(session)];
 
   const filtered = () => {
     const end = until.value ? midnight(Date.parse(`${until.value}T12:00`) / 1000, -1) : null;

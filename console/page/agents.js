@@ -1,6 +1,6 @@
 // The tree of agents, what each may do, and the controls that take it away.
 
-import { confirm, showCommand } from "./dialog.js";
+import { command, confirm, showCommand } from "./dialog.js";
 import { button, capitalised, disc, h, heading, refill, toast } from "./dom.js";
 import { count, date, day, shortKey } from "./format.js";
 import { money } from "./rules.js";
@@ -46,7 +46,8 @@ export function agentsView(session) {
 /** @type {(session: Session, terms: Terms) => HTMLElement} */
 function tree(session, terms) {
   const { agents } = session.status;
-  if (agents.length === 0) return h("p", "card soft", "You have no agents yet. Make one with parley init.");
+  if (agents.length === 0)
+    return h("div", "card tight", h("p", "soft", "You have no agents yet. To make one:"), command("init"));
   // They come in the tree's order, so an agent's place is under the latest one that is a level up.
   const lists = [h("ul", "stack")];
   for (const agent of agents) {
@@ -61,16 +62,20 @@ function tree(session, terms) {
 /** @type {(session: Session, terms: Terms, agent: Agent) => HTMLElement} */
 function agentCard(session, terms, agent) {
   const [tone, meaning] = STATES[agent.state] ?? ["plain", ""];
+  const isInherited = { PAUSED: !agent.paused, RESTRICTED: !agent.restricted }[agent.state];
   const role = agent.primary ? "Primary" : agent.depth > 0 ? "Delegated" : "Agent";
-  const name = h("h2", "", session.nameOf(agent.agent));
-  const title = h("div", "grow", name, h("small", "", `${role} · ${shortKey(agent.agent)}`));
+  const [name, key] = [session.nameOf(agent.agent), shortKey(agent.agent)];
+  const title = h("div", "grow", h("h2", "", name), h("small", "", name.endsWith(key) ? role : `${role} · ${key}`));
   const state = h("span", `chip ${tone}`, capitalised(agent.state.toLowerCase()));
   const card = h("article", "card stack", h("div", "row", disc("agent", tone), title, state));
   if (tone === "bad") return card;
 
   const grants = agent.grants.filter((grant) => !grant.revoked);
   const budgets = new Map(grants.flatMap((grant) => grant.budgets).map((it) => [JSON.stringify(it), it]));
-  if (meaning) card.append(h("p", `note ${tone}`, meaning));
+  const above = session.status.agents.flatMap(({ grants }) => grants).find(({ id }) => id === agent.parent);
+  for (const shownAbove of above?.budgets ?? []) budgets.delete(JSON.stringify(shownAbove));
+  const why = isInherited ? `An agent above it is ${agent.state.toLowerCase()}.` : meaning;
+  if (why) card.append(h("p", `note ${tone}`, why));
   card.append(...[...budgets.values()].map(budgetBar));
   card.append(...grants.map((grant) => permissions(session, terms, agent, grant)), controls(session, agent));
   return card;
@@ -104,13 +109,14 @@ function permissions(session, terms, { agent, depth }, grant) {
       if (!(await confirm(`Revoke “${permission}”?`, consequence, "Revoke"))) return;
       await session.control({ type: "revoke_permission", agent, permission });
     });
-    const text = h("div", "grow", h("p", isRevoked ? "struck" : "", capitalised(action)));
+    const title = capitalised(action === permission ? action : `${permission}: ${action}`);
+    const text = h("div", "grow", h("p", isRevoked ? "struck" : "", title));
     text.append(...limits.map((limit) => h("small", "", capitalised(limit))));
     return h("li", "row top", text, isRevoked ? h("span", "chip bad", "Revoked") : revoke);
   });
   const notes = [
     ...words.limits.map(capitalised),
-    depth > 0 && "Never more than the agent above it may do",
+    depth > 0 && "Never more than the agent above it may do, and out of the same budgets",
     !grant.checked && "A stop reaches only the services and guards that use this store",
   ];
   const hasExpired = grant.expires !== null && grant.expires <= session.api.now();
@@ -129,7 +135,7 @@ function controls(session, { agent, parent, paused, restricted }) {
   const name = session.nameOf(agent);
   /** @type {(role: string, label: string, action: () => unknown, look?: string) => HTMLElement} */
   const control = (role, label, action, look = "") =>
-    button(label, { class: `grow ${look}`, "data-key": `${role} ${agent} ${parent}` }, action);
+    button(label, { class: look, "data-key": `${role} ${agent} ${parent}` }, action);
   /** @type {(type: string, done: string) => () => Promise<void>} */
   const stop = (type, done) => () => session.control({ type, agent }).then(() => toast(`${name} is ${done}`));
   const revoke = async () => {

@@ -33,7 +33,7 @@ export async function confirm(title, consequence, verb) {
 
 /** @type {(title: string, ...words: string[]) => Promise<unknown>} */
 export function showCommand(title, ...words) {
-  const why = "A paired device can take authority away, but never give it. Run this where your own key is:";
+  const why = "A paired device cannot do this. Run it where your own key is:";
   return show(title, (close) => [h("p", "soft", why), command(...words), button("Done", "", () => close(""))]);
 }
 

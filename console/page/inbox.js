@@ -134,7 +134,7 @@ function requestCard(session, { id, request, reason, excesses }, review) {
 
   /** @param {boolean} isWaiting */
   function update(isWaiting) {
-    const left = review.expires - session.api.now();
+    const left = review.expires - Math.max(session.api.now(), session.read_at);
     if (state === "waiting" && left <= 0) close("warn", "clock", "Expired. The agent must ask again.");
     else if (state === "waiting" && !isWaiting) close("plain", "check", "No longer waiting");
     else if (state === "waiting") fill(deadline, span(left).replace(/(min|sec)\w+/, "$1"));

@@ -7,7 +7,7 @@ import { money } from "./rules.js";
 
 /**
  * @typedef {import("./session.js").Session} Session
- * @typedef {{at: number, event: string, agent?: string, service?: string, capability?: string, hash?: string, summary?: string, cost?: import("./rules.js").Money, message?: string, detail?: {by?: string, permission?: string, approver?: string}}} Entry
+ * @typedef {{at: number, event: string, agent?: string, service?: string, verb?: string, capability?: string, hash?: string, summary?: string, cost?: import("./rules.js").Money, message?: string, detail?: {by?: string, permission?: string, approver?: string}}} Entry
  * @typedef {{entries: {n: number, entry: Entry}[], next: number | null}} Page
  * @typedef {[Entry, ...Entry[]]} Story The entries about one action, the newest first.
  */
@@ -29,6 +29,9 @@ const EVENTS = {
   vouched: ["You were vouched for", "plain", "lock"],
   verified: ["You were verified", "plain", "lock"],
 };
+
+/** @type {Record<string, string>} */
+const VERBS = { ASK: "Read: ", EXPAND: "Read: ", INTENT: "Plan: ", UNDO: "Undo: " };
 
 /** @param {string} event */
 const look = (event) =>
@@ -117,11 +120,11 @@ function dayOf(session, day) {
 
 /** @type {(session: Session, story: Story) => HTMLElement} */
 function row(session, story) {
-  // A repeat that was denied must not hide that the action was done.
-  const { at, event, agent, service, capability, summary, cost, detail } =
-    story.find(({ event }) => event === "done") ?? story[0];
+  // An agent's retry is logged too, and must not hide how the action ended.
+  const ending = story.find(({ event }) => event === "done") ?? story.find(({ event }) => event === "refused");
+  const { at, event, agent, service, verb = "", capability, summary, cost, detail } = ending ?? story[0];
   const [what, tone, symbol] = look(event);
-  const subject = summary ?? capability;
+  const subject = (summary || capability) && (VERBS[verb] ?? "") + (summary || capability);
   const steps = [...new Set(story.map(({ event }) => event).reverse())];
   const told = steps.filter((step) => step !== "allowed" || !steps.includes("done")).map((step) => look(step)[0]);
   const reasons = new Set(story.flatMap(({ event, message }) => (event !== "allowed" && message) || []).reverse());
@@ -133,7 +136,7 @@ function row(session, story) {
   const text = h(
     "div",
     "grow",
-    h("p", "ends", h("strong", "", subject ?? what), amount),
+    h("p", "ends", h("strong", "", subject || what), amount),
     subject && h("small", `steps ${tone}`, told.join(" → ")),
     [...reasons].map((reason) => h("small", "", capitalised(reason))),
     h("small", "", where.filter(Boolean).join(" · ")),

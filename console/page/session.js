@@ -18,6 +18,8 @@ export class Session extends EventTarget {
   status = { payments: true, disconnected: [], approvers: [], agents: [] };
   /** @type {Waiting[]} */
   inbox = [];
+  /** When the server read those, by its own clock. */
+  read_at = 0;
   /** @type {"loading" | "live" | "failing" | "unpaired"} */
   state = "loading";
   /** @type {unknown} */

@@ -18,6 +18,8 @@ const RECENT_ENTRIES: u32 = 200;
 /// What changes from moment to moment.
 #[derive(Serialize)]
 pub(crate) struct Overview {
+    /// Tells a request that has left the inbox by expiring from one that was answered elsewhere.
+    read_at: i64,
     status: Status,
     inbox: Vec<Waiting>,
 }
@@ -63,7 +65,7 @@ pub(crate) async fn overview(authority: &Authority, io: &Io, principal: PublicKe
         let excesses = excesses(&entry, &status, io.now());
         inbox.push(Waiting { request: encode(&entry.request)?, id: entry.id, reason: entry.reason, excesses });
     }
-    Ok(Overview { status, inbox })
+    Ok(Overview { read_at: io.now(), status, inbox })
 }
 
 pub(crate) async fn terms(authority: &Authority, io: &Io, principal: PublicKey) -> Result<Terms, Fault> {
@@ -89,11 +91,12 @@ impl Words {
         for phrase in phrases {
             match phrase.strip_prefix("permission ").and_then(|rest| rest.split_once(": ")) {
                 Some((id, what)) => {
-                    let mut parts = what.split("; ").map(String::from);
+                    let mut parts = what.split("; ").map(|part| part.replace(" (meter ", " (budget "));
                     let action = parts.next().unwrap_or_default();
                     words.permissions.push(Permission { id: id.into(), action, limits: parts.collect() });
                 }
                 None if phrase.strip_prefix("until ").is_some_and(|time| !time.contains(' ')) => {}
+                None if phrase == "nothing that no permission covers" => words.limits.push("nothing else".into()),
                 None => words.limits.push(phrase.replace(&authority.to_string(), "this authority")),
             }
         }

@@ -1,10 +1,12 @@
 // The console in Chromium, against the real program, a real service and an agent that waits.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { after, afterEach, before, describe, test } from "node:test";
+import { call } from "parley-protocol";
 import { assertUsable, launch, World } from "./world.mjs";
 
 let browser, world, page;
@@ -45,6 +47,22 @@ function callFrom(tab, op, input, isPaired = true) {
     );
   };
   return tab.evaluate(inPage, [op, input, isPaired]);
+}
+
+/** Until the routes are cleared, the page's news is what `change` makes of its text. */
+function changeNews(change) {
+  return page.route("**/overview", async (route) =>
+    route.fulfill({ body: change(await (await route.fetch()).text()) }),
+  );
+}
+
+/** The same, for each waiting request. */
+function changeRequests(change) {
+  return changeNews((text) => {
+    const news = JSON.parse(text);
+    for (const item of news.ok.inbox) item.request = JSON.stringify(change(JSON.parse(item.request)));
+    return JSON.stringify(news);
+  });
 }
 
 describe("parley console", () => {
@@ -165,10 +183,7 @@ describe("parley console", () => {
   });
 
   test("a request that was changed on its way is not shown", async () => {
-    await page.route("**/overview", async (route) => {
-      const body = await (await route.fetch()).text();
-      await route.fulfill({ body: body.replaceAll("4300", "43") });
-    });
+    await changeNews((text) => text.replaceAll("4300", "43"));
     const order = world.order("Order a kettle", 4300);
     await sees("A request failed its check");
     assert.equal(await card("kettle").count(), 0);
@@ -177,17 +192,73 @@ describe("parley console", () => {
     await order;
   });
 
-  test("an expired request says so", async () => {
-    await world.order("Order a teapot", 4400, "lasts=6");
+  test("terms that we do not know are shown, and a plain v1 service's request is sent to the terminal", async () => {
+    await changeRequests(({ chain, waives, detail, ...consent }) => {
+      const proposal = { ...detail, summary: "Join a tea club", renews: "<b>monthly</b>", context: { country: "DE" } };
+      const hash = JSON.parse(call("hash", JSON.stringify(proposal))).ok;
+      return { ...consent, hash, detail: { ...proposal, hash } };
+    });
+    const order = world.order("Order a sampler", 4500);
+    await sees('renews: "<b>monthly</b>"', card("tea club"));
+    await sees(/^DE$/, card("tea club"));
+    await press(card("tea club"), "Approve");
+    await sees(/^parley approve --v1 a_\S+$/, page.getByRole("dialog"));
+    await press(page, "Done");
+    await assertUsable(page);
+    await page.unrouteAll({ behavior: "wait" });
+    await press(card("sampler"), "Refuse");
+    await order;
+  });
+
+  test("no button moves while a request waits, and answered cards then make room", async () => {
+    const first = world.order("Order cups", 4600);
+    await card("cups").waitFor();
+    const second = world.order("Order saucers", 4700);
+    const place = () => card("saucers").evaluate((it) => it.getBoundingClientRect().top + scrollY);
+    const before = await place();
+    await press(card("cups"), "Refuse");
+    await first;
+    await page.waitForResponse("**/overview");
+    assert.equal(await place(), before);
+    await press(card("saucers"), "Refuse");
+    await second;
+    await sees("Nothing is waiting");
+    await sees("Refused", card("saucers"));
+  });
+
+  test("an expired request says so, by the page's clock or by the server's", async () => {
+    // A service rounds its expiry up to a minute, which is too long to wait for.
+    const soon = Math.floor(Date.now() / 1000) + 5;
+    await changeRequests((request) => ({ ...request, expires: soon }));
+    const order = world.order("Order a teapot", 4400);
     await sees("Expired", card("teapot"));
     assert.equal(await card("teapot").getByRole("button").count(), 0);
+
+    await page.unrouteAll({ behavior: "wait" });
+    await page.reload();
+    await card("teapot").waitFor();
+    await changeNews((text) => {
+      const { ok } = JSON.parse(text);
+      return JSON.stringify({ ok: { ...ok, inbox: [], read_at: ok.read_at + 3600 } });
+    });
+    await sees("Expired", card("teapot"));
+    await page.unrouteAll({ behavior: "wait" });
+    await press(card("teapot"), "Refuse");
+    await order;
   });
 
   test("a lost connection says so, and mends itself", async () => {
+    const order = world.order("Order spoons", 4800);
+    await card("spoons").waitFor();
     await world.server.stop();
     await sees("Connection lost");
+    await press(card("spoons"), "Refuse");
+    await sees("this was not confirmed", card("spoons"));
+    await assertUsable(page);
     await world.serve(new URL(world.url).port);
     await page.getByText("Connection lost").waitFor({ state: "detached" });
+    await press(card("spoons"), "Refuse");
+    await assertEnds(order, 1, /refused/);
   });
 
   test("the agents are a tree, with permissions in words and budgets as bars", async () => {
@@ -200,7 +271,10 @@ describe("parley console", () => {
     const bar = page.getByRole("meter").first();
     assert.equal(await bar.getAttribute("aria-valuetext"), "52.00 USD of 300.00 USD this month");
     await page.getByText("Permissions").first().click();
-    await sees(/up to 40.00 USD an action/i);
+    await sees("Groceries: write, purchase");
+    await sees("Up to 300.00 USD a month (budget groceries), else ask");
+    await sees("Nothing else");
+    assert.equal(await page.getByRole("meter").count(), 1);
     await assertUsable(page);
   });
 
@@ -236,11 +310,19 @@ describe("parley console", () => {
   test("activity has reasons, filters, a chart, and an export that verifies", async () => {
     await open("Activity");
     await sees("53.00 USD");
+    const log = page.getByRole("region", { name: "Log" });
+    await press(page, "Show older");
+    await sees("Asked you → You approved → Done", log.getByRole("listitem").filter({ hasText: "2 boxes" }));
+    await sees("You refused", log.getByRole("listitem").filter({ hasText: "samovar", has: page.locator(".struck") }));
+    await page.getByText("Filters").click();
     await assertUsable(page);
     await page.getByLabel("Show").selectOption("Denied");
-    const log = page.getByRole("list", { name: "Log" });
-    await sees(/paused/, log);
-    assert.deepEqual([...new Set(await log.locator("strong").allTextContents())], ["Denied"]);
+    await sees(/has paused/, log);
+    assert.deepEqual([...new Set(await log.locator(".steps").allTextContents())], ["Denied"]);
+    await page.getByLabel("Agent").selectOption({ index: 2 });
+    await sees("Nothing matches");
+    await page.getByLabel("Agent").selectOption({ index: 1 });
+    await sees(/has paused/, log);
     await page.getByLabel("Up to").fill("2020-01-01");
     await sees("Nothing matches");
     const [download] = await Promise.all([page.waitForEvent("download"), press(page, "Export")]);
@@ -274,6 +356,20 @@ describe("parley console", () => {
     await assertEnds(order, 1, /refused/);
   });
 
+  test("an approval that has not been used ends with its device", async () => {
+    const tablet = (await world.pair("Tablet")).page;
+    const asked = await world.spawn(["do", world.shop, "shop.order", "summary=Order a tray", "cents=4900"]).ended;
+    const commit = () => world.spawn(["commit", world.shop, /\bp_[\w-]+/.exec(asked.stdout + asked.stderr)[0]]).ended;
+    await press(card("tray", tablet), "Approve");
+    await sees("Approved", tablet);
+    await world.ok("pair", "remove", "Tablet");
+    await sees("no longer paired", tablet);
+    await assertEnds(commit(), 3, /consent_required/);
+    await press(card("tray"), "Approve");
+    await sees("Approved", card("tray"));
+    await assertEnds(commit(), 0, /placed/);
+  });
+
   test("what is final asks first", async () => {
     await open("Agents");
     await press(card("Primary"), "Revoke");
@@ -292,17 +388,28 @@ describe("parley console", () => {
   test("a log of 100,000 rows comes a page at a time", async () => {
     world.lengthenLog(100_000);
     await open("Activity");
-    const rows = page.getByRole("list", { name: "Log" }).getByRole("listitem");
+    const rows = page.getByRole("region", { name: "Log" }).getByRole("listitem");
     await sees("Order 100000", rows.first());
     assert.equal(await rows.count(), 50);
     await press(page, "Show older");
     await sees("Order 99901", rows.last());
     assert.equal(await rows.count(), 100);
+    await world.ok("payments", "off");
+    await sees("Payments off", rows.first());
+    assert.equal(await rows.count(), 101);
   });
 
-  test("parley pair remove unpairs a device", async () => {
-    await world.ok("pair", "remove", "Laptop");
-    await sees("no longer paired");
+  test("it serves TLS under the name that it is given, as for a phone", async () => {
+    const [key, certificate] = ["key.pem", "certificate.pem"].map((name) => join(world.home, name));
+    const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=console".split(" ");
+    execFileSync("openssl", [...request, "-keyout", key, "-out", certificate], { stdio: "ignore" });
+    const { port } = new URL(world.url);
+    await world.closeTabs();
+    await world.server.stop();
+    // Chromium takes any such name for this machine, and the console does not.
+    await world.serve(port, "--tls-cert", certificate, "--tls-key", key, "--url", `https://console.localhost:${port}`);
+    const { link } = await world.pair("Away", { ignoreHTTPSErrors: true });
+    assert.match(link, /^https:\/\/console\.localhost:/);
   });
 });
 
@@ -315,5 +422,29 @@ describe("parley authority", () => {
     const order = world.order("Order 2 boxes of tea", 5200);
     await press(card("2 boxes"), "Approve");
     await assertEnds(order, 0, /placed/);
+  });
+
+  test("a pause there fails the next purchase, and shows in the log", async () => {
+    await open("Agents");
+    await sees("52.00 USD of 300.00 USD");
+    await page.getByText("Permissions").click();
+    await sees("Purchases only when this authority clears them");
+    // The page waits out the authority's rate limit.
+    await page.route("**/control", (route) => route.fulfill({ status: 429 }), { times: 1 });
+    await press(page, "Pause");
+    await press(page, "Resume");
+    await assertEnds(world.order("Order milk", 100), 1, /paused/);
+    await runShownCommand();
+    await open("Activity");
+    await sees("Resumed");
+    await sees("52.00 USD", page.locator("section", { has: page.locator(".chart") }));
+    const [download] = await Promise.all([page.waitForEvent("download"), press(page, "Export")]);
+    await world.ok("audit", "verify", await download.path());
+  });
+
+  test("parley pair lists and removes its devices there", async () => {
+    assert.match(await world.ok("pair", "list"), /Phone/);
+    await world.ok("pair", "remove", "Phone");
+    await sees("no longer paired");
   });
 });

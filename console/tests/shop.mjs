@@ -4,8 +4,8 @@ import { listen, service } from "parley-protocol/node";
 
 const shop = service({ id: "shop.example", name: "Corner Shop" }).intent("shop.order", {
   summary: "Order something",
-  params: { summary: "string", cents: "int", "lasts?": "int" },
-  plan: ({ params: { summary, cents, lasts } }) => ({
+  params: { summary: "string", cents: "int" },
+  plan: ({ params: { summary, cents } }) => ({
     summary,
     effects: [
       { op: "create", target: "order", detail: "Delivery on Friday" },
@@ -13,7 +13,6 @@ const shop = service({ id: "shop.example", name: "Corner Shop" }).intent("shop.o
     ],
     cost: { amount: cents, currency: "USD" },
     undoWindow: 7200,
-    expiresIn: lasts ?? 600,
   }),
   commit: () => ({ status: "placed" }),
   undo: () => ({ status: "cancelled" }),

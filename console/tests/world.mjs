@@ -85,14 +85,14 @@ export class World {
     return stdout;
   }
 
-  async serve(port) {
-    this.server = this.spawn(["console", "--port", String(port)]);
+  async serve(port, ...flags) {
+    this.server = this.spawn(["console", "--port", String(port), ...flags]);
     this.url = await this.server.line();
   }
 
   /** The agent orders, and waits for the person if it must. */
-  order(summary, cents, ...more) {
-    const params = [`summary=${summary}`, `cents=${cents}`, ...more];
+  order(summary, cents) {
+    const params = [`summary=${summary}`, `cents=${cents}`];
     return this.spawn(["do", "--wait", "120", this.shop, "shop.order", ...params]).ended;
   }
 
@@ -147,8 +147,12 @@ export class World {
     database.close();
   }
 
+  closeTabs() {
+    return Promise.all(this.#contexts.splice(0).map((context) => context.close()));
+  }
+
   async close() {
-    await Promise.all(this.#contexts.map((context) => context.close()));
+    await this.closeTabs();
     await Promise.all(this.#children.map((child) => child.stop()));
     rmSync(this.home, { recursive: true });
   }
@@ -157,10 +161,7 @@ export class World {
 /** In both themes and at both sizes, what is on the screen fits it and has no serious axe finding. */
 export async function assertUsable(page) {
   await page.evaluate(AXE);
-  for (const [colorScheme, width] of [
-    ["dark", 1280],
-    ["light", 360],
-  ]) {
+  for (const [colorScheme, width] of ["dark", "light"].flatMap((theme) => [1280, 360].map((width) => [theme, width]))) {
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize({ width, height: 780 });
     const { violations } = await page.evaluate(() => axe.run({ resultTypes: ["violations"], preload: false }));

@@ -67,7 +67,8 @@ impl Console {
         let mut running = pin!(listener.run());
         // The first poll catches the signals, so whoever has read the address can send one.
         if running.as_mut().now_or_never().is_none() {
-            output.print(&Object::new().with("url", &*url), &url)?;
+            let id = office.authority.public_key().to_string();
+            output.print(&[Object::new().with("id", id).with("url", &*url)], &url)?;
             terminal::note("To let a browser or a phone in, run `parley pair` in another terminal.");
             running.await;
         }

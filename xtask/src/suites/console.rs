@@ -8,6 +8,7 @@ use crate::context::Context;
 pub(super) fn run(cx: &Context) -> Result<()> {
     cx.require("chromium", "chromium")?;
     cx.require("script", "bsdutils")?;
+    cx.require("openssl", "openssl")?;
     super::npm::build(cx)?;
     let fresh = cx.target.join("console-rules.wasm");
     cmd!(cx.sh, "node console/wasm/build.mjs {fresh}").run()?;
