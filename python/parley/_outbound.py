@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import aclosing, suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +11,7 @@ from urllib.request import url2pathname
 import httpcore
 
 CONNECT_SECONDS = 10
+Trace = Callable[[str, object], Awaitable[None]]
 Refusal = Callable[[list[str]], str | None]
 """Says why a guarded request may not go to these addresses, if it may not."""
 
@@ -23,26 +24,32 @@ class Outbound:
 
     async def send(self, request: dict[str, Any]) -> tuple[dict[str, Any], bytes]:
         """The outcome, and the body."""
+        is_sent = False
+
+        async def trace(event: str, _: object) -> None:
+            nonlocal is_sent
+            is_sent |= event == "http11.send_request_headers.started"
+
         try:
             if request["url"].startswith("file:"):
                 return {"response": {"status": 200}}, await asyncio.to_thread(_read_file, request)
             async with asyncio.timeout(request["timeout"]):
-                return await self._exchange(request)
-        except (httpcore.ConnectError, httpcore.ConnectTimeout) as error:
-            return {"failure": {"not_sent": _why(error)}}, b""
-        except (OSError, httpcore.NetworkError, httpcore.ProtocolError) as error:
-            return {"failure": {"interrupted": _why(error)}}, b""
+                return await self._exchange(request, trace)
+        except (OSError, httpcore.NetworkError, httpcore.ProtocolError, httpcore.TimeoutException) as error:
+            return {"failure": {"interrupted" if is_sent else "not_sent": _why(error)}}, b""
 
-    async def _exchange(self, request: dict[str, Any]) -> tuple[dict[str, Any], bytes]:
+    async def _exchange(self, request: dict[str, Any], trace: Trace) -> tuple[dict[str, Any], bytes]:
         method, url = request["method"], urlsplit(request["url"])
         # Given in parts, since httpcore's own parser drops what follows a `;` in the last segment.
         target = url.path + (f"?{url.query}" if url.query else "")
+        # It holds for TCP and again for TLS, and must come first: a handshake that is cancelled leaves its socket open.
+        connect = min(CONNECT_SECONDS, request["timeout"] / 3)
         async with (self._guarded if request["public_only"] else self._open).stream(
             method,
             httpcore.URL(scheme=url.scheme, host=url.hostname or "", port=url.port, target=target),
             headers=[("Host", url.netloc), *map(tuple, request["headers"])],
             content=None if method == "GET" else (request["body"] or "").encode(),
-            extensions={"timeout": {"connect": CONNECT_SECONDS}},
+            extensions={"timeout": {"connect": connect}, "trace": trace},
         ) as response:
             peer = response.extensions["network_stream"].get_extra_info("server_addr")
             headers = [[part.decode(errors="replace") for part in header] for header in response.headers]

@@ -22,14 +22,12 @@ __all__ = ["Spec", "from_openapi", "load_openapi", "load_preset"]
 
 
 class Spec:
-    """What `load_openapi` and `load_preset` give."""
+    """What `load_openapi` and `load_preset` give, for `from_openapi`."""
 
     def __init__(self, session: _native.OpenApi, contents: dict[str, Any]) -> None:
         self._session = session
-        self.routes: list[tuple[str, str]] = [(method, path) for method, path in contents["routes"]]
-        """The method and the path template of each operation."""
-        self.variables: list[str] = contents["variables"]
-        """The environment variables that its preset reads."""
+        self._routes: list[tuple[str, str]] = [(method, path) for method, path in contents["routes"]]
+        self._variables: list[str] = contents["variables"]
 
 
 def load_openapi(spec: str | os.PathLike[str]) -> Spec:
@@ -73,9 +71,9 @@ def from_openapi(
         "id": id,
         "prefix": prefix,
         "timeout": None if timeout is None else seconds(timeout),
-        "variables": {name: os.environ[name] for name in spec.variables if name in os.environ},
-        "exclude": [route for route in spec.routes if include and not include(*route)],
-        "risks": [(*route, chosen) for route in spec.routes if risk and (chosen := risk(*route))],
+        "variables": {name: os.environ[name] for name in spec._variables if name in os.environ},
+        "exclude": [route for route in spec._routes if include and not include(*route)],
+        "risks": [(*route, chosen) for route in spec._routes if risk and (chosen := risk(*route))],
     }
     session = spec._session.fork()
     adapted = _call(session, "adapt", options)

@@ -1,13 +1,16 @@
 """The OpenAPI adapter, between a client and a real HTTP server. The mapping's own tests are in Rust."""
 
 import asyncio
+import re
+import socket
 import threading
 from contextlib import aclosing, asynccontextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
-from parley import BadRequest, Grant, Risk, SecretKey, _native, caveats, connect
+from parley import BadRequest, Grant, Risk, SecretKey, Service, _native, caveats, connect
 from parley.openapi import _outbound, from_openapi, load_openapi, load_preset
 
 ID = 2**63 - 1
@@ -107,6 +110,31 @@ async def test_a_write_is_in_doubt_exactly_when_the_server_may_have_seen_it(upst
         assert "gave no answer" in (await remove(zoo, 1)).lens
 
 
+async def test_a_write_that_times_out_in_the_handshake_is_not_in_doubt(upstream):
+    spec = load_openapi(f"{upstream.origin}/zoo.yaml")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        async with visiting(spec, base_url=f"https://127.0.0.1:{silent.getsockname()[1]}", timeout=1) as zoo:
+            assert "gave no answer" in (await remove(zoo, 1)).lens
+
+
+def test_the_manuals_example(upstream, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/openapi.md").read_text("utf-8")
+    [code] = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    (tmp_path / "openapi.yaml").write_text(f"{FILES['zoo.yaml']}\nservers: [{{url: '{upstream.origin}'}}]")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PARLEY_HOME", str(tmp_path))
+    monkeypatch.setenv("TOKEN", TOKEN)
+    briefs = []
+
+    async def greet(service):
+        async with service, await service.listen(port=0) as listener, connect(listener.url) as client:
+            briefs.append((await client.hello()).lens)
+
+    monkeypatch.setattr(Service, "run", lambda service, port: asyncio.run(greet(service)))
+    exec(code, {})
+    assert "zoo.get" in briefs[0] and "admin" not in briefs[0]
+
+
 async def test_an_endless_reply_is_cut_off(upstream):
     async with visiting(load_openapi(f"{upstream.origin}/zoo.yaml")) as zoo:
         assert "longer than 16 MiB" in (await zoo.ask("zoo.get", {"id": "endless"})).lens
@@ -118,7 +146,9 @@ async def test_a_preset_reads_its_variable_and_a_document_may_be_a_dict(upstream
         assert (await github.ask("github.users_get_authenticated")).data == {"login": "[redacted]"}
     assert upstream.seen[0][1]["authorization"] == f"Bearer {TOKEN}"
 
-    async with visiting({"openapi": "3.0.0", "servers": [{"url": upstream.origin}], "paths": {"/a;b": {"get": {}}}}) as api:
+    async with visiting(
+        {"openapi": "3.0.0", "servers": [{"url": upstream.origin}], "paths": {"/a;b": {"get": {}}}}
+    ) as api:
         assert (await api.ask("api.get_a_b")).data["id"] == ID
     assert upstream.seen[1][0] == "GET /a;b "
 

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -10,8 +10,8 @@ import { test } from "node:test";
 import { connect, listen } from "parley-protocol/node";
 import { fromOpenAPI, loadOpenAPI, loadPreset } from "parley-protocol/openapi";
 import { Outbound } from "../dist/openapi/outbound.js";
-import { agent, grant, person } from "./support/fixtures.mjs";
-import { temporaryFolder } from "./support/project.mjs";
+import { agent, grant, person, start } from "./support/fixtures.mjs";
+import { root, temporaryFolder } from "./support/project.mjs";
 
 const ID = 2n ** 63n - 1n;
 const TOKEN = "tok_9f8e7d6c5b4a";
@@ -100,6 +100,23 @@ test("a preset reads its variable, and a document may be an object", async (t) =
 
   const plain = await visit(t, { openapi: "3.0.0", servers: [{ url: origin }], paths: { "/a": { get: {} } } });
   assert.equal((await plain.ask("api.get_a", {})).data.id, ID);
+});
+
+test("the manual's example", async (t) => {
+  const [{ seen, origin }, folder] = [await upstream(t), temporaryFolder()];
+  writeFileSync(join(folder, "why.json"), FILES["/why.json"]);
+  writeFileSync(join(folder, "openapi.yaml"), `${SPEC}\nservers: [{url: "${origin}"}]`);
+  const [, example] = readFileSync(join(root, "docs/openapi.md"), "utf8").match(/```ts\n(.*?)```/s);
+  const code = example
+    .replace('"openapi.yaml"', JSON.stringify(join(folder, "openapi.yaml")))
+    .replace("await listen(api, { port: 7447 })", "console.log((await listen(api, { port: 0 })).url)");
+  const env = { TOKEN, PARLEY_HOME: folder, PARLEY_TRUST: `${person.publicKey}` };
+  const { url } = await start(t, ["--input-type=module", "--eval", code], env);
+  const client = await connect(url, { key: agent, grants: [grant()] });
+  t.after(() => client.close());
+  assert.doesNotMatch(client.brief.lens, /admin/);
+  await client.ask("zoo.get", { id: 1 });
+  assert.equal(seen[0].headers.authorization, `Bearer ${TOKEN}`);
 });
 
 test("a broken spec is named", async () => {

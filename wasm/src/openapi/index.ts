@@ -30,6 +30,7 @@ export interface OpenAPIOptions extends Pick<ServiceOptions, "trust" | "store" |
 
 interface Contents {
   routes: [method: string, path: string][];
+  /** The environment variables that its preset reads. */
   variables: string[];
 }
 
@@ -40,20 +41,17 @@ interface Adapted {
 
 type Turn = { send: Request; state: unknown } | { answer: string };
 
-/** What `loadOpenAPI` and `loadPreset` give. */
+/** What `loadOpenAPI` and `loadPreset` give, for `fromOpenAPI`. */
 export class Spec {
   /** @internal */
   readonly session: Session;
-  /** The method and the path template of each operation. */
-  readonly routes: Contents["routes"];
-  /** The environment variables that its preset reads. */
-  readonly variables: string[];
+  /** @internal */
+  readonly contents: Contents;
 
   /** @internal */
-  constructor(session: Session, { routes, variables }: Contents) {
+  constructor(session: Session, contents: Contents) {
     this.session = session;
-    this.routes = routes;
-    this.variables = variables;
+    this.contents = contents;
   }
 }
 
@@ -72,8 +70,9 @@ export async function loadPreset(preset: string | URL, spec?: string | URL): Pro
 /** The API as a service. `spec` is a loaded one, or a whole document as an object. */
 export function fromOpenAPI(spec: Spec | object, options: OpenAPIOptions = {}): Service {
   const { baseUrl, headers = {}, id, prefix, timeout, risk, include, onSkip, ...hosting } = options;
-  const { session: loaded, routes, variables } = spec instanceof Spec ? spec : fromDocument(spec);
-  const session = loaded.fork();
+  const loaded = spec instanceof Spec ? spec : fromDocument(spec);
+  const { routes, variables } = loaded.contents;
+  const session = loaded.session.fork();
   const { config, skipped } = call<Adapted>(session, "adapt", {
     base_url: baseUrl?.toString(),
     headers: Symbol.iterator in headers ? Array.from(headers as unknown as Headers) : Object.entries(headers),
@@ -110,7 +109,7 @@ async function load(session: Session, source: object): Promise<Spec> {
 }
 
 function fromDocument(document: unknown): Spec {
-  if (typeof document !== "object" || document instanceof Promise) {
+  if (typeof document !== "object" || document instanceof URL || document instanceof Promise) {
     throw new ParleyError("bad_request", "spec: expected a document, or the result of `await loadOpenAPI(…)`");
   }
   const session = new Session();
