@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parley_protocol::client::ClientBuilder;
 use parley_protocol::json::{Object, Value};
-use parley_protocol::{Error, Event, Fault, Reply, SecretKey, Store, lens};
+use parley_protocol::{Error, ErrorCode, Event, Fault, Fix, Reply, SecretKey, Store, lens};
 use parley_protocol_host::stop_signal;
 use parley_protocol_machines::Address;
 use rmcp::model::{
@@ -19,11 +19,14 @@ use crate::call::Call;
 use crate::directory::{Directory, ids};
 use crate::{progress, tools};
 
+const NO_AGENT: &str = "ask the person to run `parley init`, then restart the service and this MCP client";
+
 /// An MCP server for one agent.
 #[derive(Clone)]
 pub struct Bridge {
     directory: Arc<Directory>,
     calls: TaskTracker,
+    has_agent: bool,
 }
 
 impl Bridge {
@@ -37,9 +40,10 @@ impl Bridge {
         store: Store,
         services: Vec<Address>,
     ) -> Result<Self, Error> {
+        let has_agent = key.is_some();
         let client = key.into_iter().fold(client.store(store.clone()), |client, key| client.key(key).guarded());
         let directory = Directory { client: client.name("parley-mcp").build("").await?, store, addresses: services };
-        Ok(Self { directory: directory.into(), calls: TaskTracker::new() })
+        Ok(Self { directory: directory.into(), calls: TaskTracker::new(), has_agent })
     }
 
     /// Serves until the input ends or a signal comes, and then finishes the calls that are running.
@@ -70,7 +74,12 @@ impl Bridge {
         if service.is_none() && call.is_hello() {
             return Ok(CallToolResult::success(vec![ContentBlock::text(self.services().await?)]));
         }
-        Ok(result(call.send(&self.directory.resolve(service.as_deref()).await?, tell).await?))
+        let reply = call.send(&self.directory.resolve(service.as_deref()).await?, tell).await?;
+        // A client hides our stderr, so the model is the only one who can tell the person.
+        match reply.fault().filter(|fault| !self.has_agent && fault.code == ErrorCode::Unauthorized) {
+            Some(fault) => Err(fault.fix(Fix::new(NO_AGENT))),
+            None => Ok(result(reply)),
+        }
     }
 
     async fn services(&self) -> Result<String, Fault> {

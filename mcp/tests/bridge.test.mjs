@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer as createHttpServer } from "node:http";
 import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -80,6 +81,36 @@ class World {
     };
     return { client, ok: call(false), fails: call(true) };
   }
+
+  /** With no client library, to see each message. */
+  rawBridge(url) {
+    const child = spawn(program, ["mcp", url], { env: this.env });
+    this.cleanups.push(() => child.kill("SIGKILL"));
+    const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
+    return {
+      child,
+      send: (method, params, id) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`),
+      next: async () => JSON.parse((await lines.next()).value),
+    };
+  }
+
+  /** `parley openapi` before an API that records its requests. */
+  async restApi(paths, ...flags) {
+    const seen = [];
+    const api = createHttpServer((request, response) => {
+      seen.push(`${request.method} ${request.url} ${request.headers.authorization}`);
+      response.end('{"name": "Rex"}');
+    });
+    await once(api.listen(0, "127.0.0.1"), "listening");
+    this.cleanups.push(() => api.close().closeAllConnections());
+    const [spec, servers] = [join(this.folder, "openapi.json"), [{ url: `http://127.0.0.1:${api.address().port}` }]];
+    writeFileSync(spec, JSON.stringify({ openapi: "3.1.0", info: { title: "Zoo" }, servers, paths }));
+    const child = spawn(program, ["openapi", spec, "--json", "--port", "0", ...flags], { env: this.env });
+    const exited = once(child, "exit");
+    this.cleanups.push(() => child.kill() && exited);
+    const { id, urls } = JSON.parse(await once(createInterface(child.stdout), "line"));
+    return { id, url: urls[0], seen };
+  }
 }
 
 function ready(t) {
@@ -127,6 +158,43 @@ for (const [name, kind] of Object.entries(clients)) {
     assert.match(await orders(), /^items\[2\]/);
   });
 }
+
+test("a REST API gets reads, previews and approvals, and the model never sees its token", async (t) => {
+  const world = ready(t);
+  const paths = { "/pets/{id}": { get: { operationId: "get" }, delete: { operationId: "remove" } } };
+  const { id: service, url, seen } = await world.restApi(paths, "--header", "Authorization: Bearer tok_9f8e7d");
+  const { ok, fails } = await world.bridge([url]);
+  assert.equal(await ok("ask", { service, capability: "zoo.get", params: { id: 7 } }), "name: Rex");
+  const offer = await ok("intent", { service, capability: "zoo.remove", params: { id: 7 }, auto: true });
+  assert.match(offer, /DELETE \/pets\/7\n.*\n.*risk: medium · undo: never/);
+  const commit = { service, proposal: first("p", offer) };
+  const held = await fails("commit", commit);
+  assert.equal(seen.length, 1);
+  world.parley(...held.match(/`parley (approve \w+)`/)[1].split(" "), "--yes");
+  assert.doesNotMatch(offer + held + (await ok("commit", commit)), /tok_/);
+  assert.deepEqual(seen, ["GET /pets/7 Bearer tok_9f8e7d", "DELETE /pets/7 Bearer tok_9f8e7d"]);
+});
+
+test("a service's events are progress, for a call that asks for it", async (t) => {
+  const world = ready(t);
+  const { send, next } = world.rawBridge((await world.shop()).url);
+  const _meta = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
+  };
+  send("tools/list", { _meta }, 1);
+  const { ttlMs, cacheScope } = (await next()).result;
+  assert.deepEqual([ttlMs, cacheScope], [0, "private"]);
+
+  const buy = { name: "parley_intent", arguments: { ...order("s1"), auto: true } };
+  send("tools/call", { ...buy, _meta }, 2);
+  assert.match((await next()).result.content[0].text, /^✓ Order/);
+  send("tools/call", { ...buy, _meta: { ..._meta, progressToken: "t" } }, 3);
+  const { method, params } = await next();
+  assert.deepEqual([method, params.progressToken, params.progress], ["notifications/progress", "t", 1]);
+  assert.match(params.message, /charging the card/);
+  assert.match((await next()).result.content[0].text, /^✓ Order/);
+});
 
 test("a service may be down at the start, and may restart", async (t) => {
   const world = ready(t);
@@ -215,11 +283,9 @@ test("the oldest revision is served, and a commit outlives a client that cancels
   const receipt = new Promise((resolve) => {
     receipted = resolve;
   });
-  const child = spawn(program, ["mcp", await world.relay(await world.shop(), receipted)], { env: world.env });
-  world.cleanups.push(() => child.kill("SIGKILL"));
-  const [exited, lines] = [once(child, "exit"), createInterface(child.stdout)];
-  const send = (method, params, id) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`);
-  const result = async () => JSON.parse(await once(lines, "line")).result;
+  const { child, send, next } = world.rawBridge(await world.relay(await world.shop(), receipted));
+  const exited = once(child, "exit");
+  const result = async () => (await next()).result;
 
   send("initialize", { protocolVersion: "2024-11-05", capabilities: {}, clientInfo: about }, 1);
   assert.equal((await result()).protocolVersion, "2024-11-05");
@@ -253,6 +319,6 @@ test("with no agent it reads and previews, and creates nothing", async (t) => {
   const world = new World(t);
   const { ok, fails } = await world.bridge([(await world.shop()).url]);
   const proposal = first("p", await ok("intent", order("s1")));
-  assert.match(await fails("commit", { service, proposal }), /unauthorized/);
+  assert.match(await fails("commit", { service, proposal }), /unauthorized.*\n.*`parley init`/);
   assert.equal(existsSync(world.env.PARLEY_HOME), false);
 });
