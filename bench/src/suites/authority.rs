@@ -1,9 +1,11 @@
-//! Whether a guarded commit and a verification answer slow down as an authority's SQLite store grows.
+//! Whether a guarded commit and a verification answer slow down as an authority's SQLite store grows, and whether
+//! exporting its log takes more memory.
 
 use std::rc::Rc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use parley_protocol::{Action, Caveat, Grant, Money, Risk, SecretKey, Store, json};
+use parley_protocol_authority::audit::{Exporting, Verifier};
 use parley_protocol_authority::{Authority, Control, Desk};
 use parley_protocol_host::{Driver, drive, now};
 use parley_protocol_machines::ledger::{AuditEntry, Credentials};
@@ -15,6 +17,7 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::clock::CpuClock;
 use crate::harness::{Case, interleave, print_header, verdict};
+use crate::heap;
 
 /// How many of the agents act. They are spread evenly over all of them.
 const ACTIVE: usize = 100;
@@ -35,14 +38,25 @@ struct Records {
 
 pub fn run() -> Result<()> {
     let (runtime, folder) = (Rc::new(Builder::new_current_thread().enable_all().build()?), TempDir::new()?);
+    let filled = |agents, entries| {
+        let store = runtime.block_on(Store::open(folder.path().join(format!("{entries}.db"))))?;
+        runtime.block_on(fill(store, agents, entries)).map(Rc::new)
+    };
+    let (small, medium, large) = (filled(100, 100)?, filled(100, 10_000)?, filled(100_000, 1_000_000)?);
+    print_header(&["Entries exported and verified", "CPU, µs an entry", "Peak heap, KiB"]);
+    for records in [&medium, &large] {
+        let (mut entries, mut peak) = (Ok(0), 0);
+        let took = CpuClock::THIS_PROCESS.time(|| {
+            peak = heap::measure(|| entries = runtime.block_on(records.export())).peak_bytes;
+        });
+        let entries = entries?;
+        println!("| {entries} | {:.1} | {} |", took.as_secs_f64() * 1e6 / entries as f64, peak >> 10);
+    }
+    println!();
     let mut cases = Vec::new();
-    for (agents, entries) in [(100, 100), (100_000, 1_000_000)] {
-        let store = runtime
-            .block_on(Store::open(folder.path().join(format!("{agents}.db"))))
-            .map_err(|error| anyhow!("{error}"))?;
-        let records = Rc::new(runtime.block_on(fill(store, agents, entries))?);
-        cases.push(case("Guarded commit", &runtime, &records, async |records, grant| records.commit(grant).await));
-        cases.push(case("Answer about an action", &runtime, &records, async |records, grant| {
+    for records in [&small, &large] {
+        cases.push(case("Guarded commit", &runtime, records, async |records, grant| records.commit(grant).await));
+        cases.push(case("Answer about an action", &runtime, records, async |records, grant| {
             records.answer(grant).await
         }));
     }
@@ -101,11 +115,14 @@ async fn fill(store: Store, agents: usize, entries: usize) -> Result<Records> {
     };
     let active = drive(&memory, enrol).await?;
     let apply = async |batch: Batch| {
-        ensure!(store.apply(&batch).await.map_err(|error| anyhow!("{error}"))?, "the store refused a batch");
+        ensure!(store.apply(&batch).await?, "the store refused a batch");
         Ok(())
     };
     let rows = memory.read(&Read::Range { prefix: String::new(), after: None, limit: u32::MAX }).await;
-    for piece in rows.map_err(|error| anyhow!("{error}"))?.chunks(PIECE) {
+    // The memory store's log is left behind, and so are its checkpoints.
+    let mut rows = rows?;
+    rows.retain(|row| !row.key.starts_with("checkpoint/") && !row.key.starts_with("sealed/"));
+    for piece in rows.chunks(PIECE) {
         apply(piece.iter().map(|row| Write::put(row.key.clone(), row.value.clone(), Keep::Indefinitely)).into())
             .await?;
     }
@@ -131,6 +148,19 @@ fn order(hash: String) -> Action {
 }
 
 impl Records {
+    async fn export(&self) -> Result<i64> {
+        let principal = self.active[0].principal();
+        let desk = Desk::local(&self.authority, principal);
+        let (mut verifier, mut next) = (Verifier::new(vec![desk.authority()]), Some(0));
+        while let Some(after) = next {
+            let piece = |io| async move { desk.export(&io, &Exporting { principal, after }).await };
+            let chunk = drive(&self.store, piece).await?;
+            chunk.lines.split_inclusive('\n').try_for_each(|line| verifier.line(line.as_bytes()))?;
+            next = chunk.next;
+        }
+        Ok(verifier.finish()?.entries)
+    }
+
     async fn commit(&self, grant: &Grant) -> bool {
         let mut shown = Credentials::default();
         shown.grants.push(grant.to_string());
