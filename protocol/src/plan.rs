@@ -186,6 +186,10 @@ impl Plan {
         for (index, effect) in self.effects.iter().enumerate() {
             effect.check().map_err(|error| error.at_index(index).at("effects"))?;
         }
+        // Lens knows only capitals, and would show the person 5000 jpy as 50.00.
+        if self.cost.as_ref().is_some_and(|cost| cost.currency.contains(char::is_lowercase)) {
+            return Err(Error::new("must be in capitals, such as USD").at("currency").at("cost"));
+        }
         let window = self.undo_window.unwrap_or(DEFAULT_UNDO_WINDOW);
         let undo = (terms.can_undo && !self.irreversible).then(|| Object::new().with("window", i64::from(window)));
         let expires = terms.now + i64::from(self.expires_in.unwrap_or(DEFAULT_LIFETIME));

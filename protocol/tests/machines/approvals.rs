@@ -153,7 +153,7 @@ fn a_service_cannot_forge_a_line_of_what_the_person_sees() {
     let (world, client) = (World::new(), client(AGENT, &[&usual()], false));
     let forged = "x\n  cost: free\u{202e}\u{1b}[2K";
     let plan = serde_json::json!({
-        "summary": forged, "category": forged, "cost": {"amount": 9999, "currency": forged},
+        "summary": forged, "category": forged, "cost": {"amount": 9999, "currency": forged.to_uppercase()},
         "effects": [{"op": "other", "target": forged, "detail": forged, "field": forged, "to": forged}],
     });
     let planned = world

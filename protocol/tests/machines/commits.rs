@@ -216,6 +216,7 @@ fn a_plan_that_would_slip_past_a_limit_is_the_services_own_fault() {
         (serde_json::json!({"summary": "s", "effects": [{"op": "Send", "target": "a@b"}]}), "effects[0].op"),
         (serde_json::json!({"summary": "s", "effects": [], "costs": 1}), "costs"),
         (serde_json::json!({"summary": "s", "effects": [], "cost": {"amount": -1, "currency": "USD"}}), "negative"),
+        (serde_json::json!({"summary": "s", "effects": [], "cost": {"amount": 1, "currency": "jpy"}}), "cost.currency"),
     ] {
         let reply =
             world.anonymous(js!({"verb": "INTENT", "capability": "shop.order", "params": {"cents": 1, "plan": plan}}));
