@@ -1,6 +1,6 @@
 //! Clearances: the authority judges a purchase and counts it in its one ledger, so that a budget holds across services.
 
-use parley_protocol_core::json::{self, Value};
+use parley_protocol_core::json;
 use parley_protocol_core::{Claim, Clearance, Error, PublicKey, Verdict};
 use parley_protocol_machines::ledger::{Caller, Job};
 use parley_protocol_machines::link::{Clearing, authorities};
@@ -85,12 +85,7 @@ impl Authority {
                 }
                 let (id, summary) = (run_id(principal, proposal.hash()), proposal.summary().into());
                 let job = Job { id, summary, writes: vec![cleared.write(principal, None)?], ..Job::default() };
-                match self.ledger.reserve(io, &judgement, job).await? {
-                    Some(running) => {
-                        running.finish(io, Value::Null, Some("cleared for the service to act")).await.map(|()| true)?
-                    }
-                    None => false,
-                }
+                self.ledger.count(io, &judgement, job, "cleared for the service to act").await?
             };
             if is_counted {
                 return Ok(Claim::Clearance(clearance).sign(&self.key, now, usable_until)?);

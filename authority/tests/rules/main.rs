@@ -2,6 +2,7 @@
 
 mod answers;
 mod audit;
+mod clearances;
 mod controls;
 mod linked;
 mod rig;

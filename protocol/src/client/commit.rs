@@ -119,7 +119,7 @@ impl Client {
         Ok(reply)
     }
 
-    /// Reserves in the agent's own ledger, then sends. Only a plain refusal of the first and only copy releases.
+    /// Reserves in the agent's own ledger, then sends.
     async fn attempt_guarded(
         &self,
         io: &Io,
@@ -132,18 +132,17 @@ impl Client {
         let mut judged = caller.clone();
         judged.retain(|grant| !grant.is_consent());
         for _ in 0..ATTEMPTS {
-            if let Prior::Done(earlier) | Prior::InDoubt(earlier) = ledger.outcome(io, &id).await? {
+            match ledger.outcome(io, &id).await? {
+                Prior::Never => {}
+                Prior::Done(_) => {
+                    ledger.allow_replay(io, &judged, action).await?;
+                    return Ok(self.post(io, order, caller, None).await?.reply);
+                }
                 // It is counted already, and the service runs nothing twice, so asking again is how a doubt is cleared up.
-                // But it may be the first copy to arrive, so a stop since then holds it back.
-                match earlier.is_done() {
-                    true => ledger.allow_replay(io, &judged, action).await?,
-                    false => ledger.allow_resend(io, &judged, action).await?,
+                Prior::Active(doubted) | Prior::InDoubt(doubted) => {
+                    let Some(running) = ledger.reopen(io, &judged, action.clone(), doubted).await? else { continue };
+                    return self.post_counted(io, order, caller, running, false).await;
                 }
-                let reply = self.post(io, order, caller, None).await?.reply;
-                if reply.receipt().is_some() && !earlier.is_done() {
-                    let _ = earlier.finish(io, Value::Null, None).await;
-                }
-                return Ok(reply);
             }
             let judgement = ledger.judge(io, &judged, action.clone()).await?;
             if judgement.report.decision != Verdict::Allow {
@@ -158,20 +157,34 @@ impl Client {
                 });
             }
             let job = Job { id: id.clone(), summary: seen.proposal.summary().into(), ..Job::default() };
-            let Some(mut running) = ledger.reserve(io, &judgement, job).await? else { continue };
-            let Exchanged { reply, is_uncertain, was_sent } = self.post(io, order, caller, Some(&mut running)).await?;
-            let had_no_effect = |fault: &Fault| {
-                !is_uncertain && (!was_sent || !matches!(fault.code, ErrorCode::Unavailable | ErrorCode::Internal))
-            };
-            // If this is not recorded, the lease lapses and the commit stays counted.
-            match reply.fault() {
-                None if reply.receipt().is_some() => drop(running.finish(io, Value::Null, None).await),
-                Some(fault) if had_no_effect(&fault) => drop(running.release(io, &fault.message).await),
-                _ => running.doubt(io, &reply.lens).await,
+            if let Some(running) = ledger.reserve(io, &judgement, job).await? {
+                return self.post_counted(io, order, caller, running, true).await;
             }
-            return Ok(reply);
         }
         Err(contended())
+    }
+
+    /// Sends a commit under its lease, and records how it ended. Only a plain refusal of the first and only copy releases.
+    async fn post_counted(
+        &self,
+        io: &Io,
+        order: &Order<'_>,
+        caller: &Caller,
+        mut running: Running,
+        is_first: bool,
+    ) -> Result<Reply, Fault> {
+        let Exchanged { reply, is_uncertain, was_sent } = self.post(io, order, caller, Some(&mut running)).await?;
+        let had_no_effect = |fault: &Fault| {
+            let is_plain = !matches!(fault.code, ErrorCode::Unavailable | ErrorCode::Internal);
+            is_first && !is_uncertain && (!was_sent || is_plain)
+        };
+        // If this is not recorded, the lease lapses and the commit stays counted.
+        match reply.fault() {
+            None if reply.receipt().is_some() => drop(running.finish(io, Value::Null, None).await),
+            Some(fault) if had_no_effect(&fault) => drop(running.release(io, &fault.message).await),
+            _ => running.doubt(io, &reply.lens).await,
+        }
+        Ok(reply)
     }
 
     async fn post(

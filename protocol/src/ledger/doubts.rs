@@ -12,7 +12,7 @@ use crate::{ErrorCode, Fault, Io};
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Doubt {
-    /// The name by which to settle it.
+    /// The name by which to settle it. It changes if the action is tried again.
     pub id: String,
     /// At a service, the proposal's id, after `undo:` for an undo.
     pub run: String,
@@ -33,7 +33,8 @@ pub async fn doubts(io: &Io) -> Result<Vec<Doubt>, Fault> {
 pub async fn settle(io: &Io, id: &str, happened: bool) -> Result<(), Fault> {
     const NOTE: &str = "settled by the operator";
     let Some((_, running)) = lapsed(io).await?.into_iter().find(|(known, _)| known == id) else {
-        return Err(ErrorCode::NotFound.because(format_args!("nothing called {id} is in doubt")));
+        return Err(ErrorCode::NotFound
+            .because(format_args!("nothing called {id} is in doubt; it may have been settled or tried again")));
     };
     if happened {
         running.finish(io, running.run.record.clone(), Some(NOTE)).await
@@ -48,7 +49,8 @@ async fn lapsed(io: &Io) -> Result<Vec<(String, Running)>, Fault> {
         if decode::<i64>(&lease.value)? <= io.now()
             && let Prior::InDoubt(running) = prior(io, &lease.key.replacen("lease", "run", 1), &lease.key).await?
         {
-            lapsed.push((short_id("d_", &lease.key), running));
+            // What the operator has found out about one attempt says nothing about a later one.
+            lapsed.push((short_id("d_", &format!("{}/{}", lease.key, running.run.attempt)), running));
         }
     }
     Ok(lapsed)

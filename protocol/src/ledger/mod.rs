@@ -166,22 +166,45 @@ impl Ledger {
         for record in &mut standing {
             (record.payments_disabled, record.unverified) = (false, false);
         }
-        self.allow_counted(io, caller, action, standing)
+        self.allow_counted(io, caller, action, standing).map(drop)
     }
 
     /// Checks a commit that is counted but may not have happened yet: not for money or risk, but every stop holds it back.
     pub async fn allow_resend(&self, io: &Io, caller: &Caller, action: Action) -> Result<(), Fault> {
         let (standing, _) = self.standing(io, caller, &action).await?;
-        self.allow_counted(io, caller, action, standing)
+        self.allow_counted(io, caller, action, standing).map(drop)
     }
 
-    fn allow_counted(&self, io: &Io, caller: &Caller, action: Action, standing: Vec<Standing>) -> Result<(), Fault> {
+    /// Takes over a run that is in doubt, in order to send it again. The service may know nothing of this store's stops,
+    /// so a restriction holds it back too. `None` means that the store has moved on.
+    pub(crate) async fn reopen(
+        &self,
+        io: &Io,
+        caller: &Caller,
+        action: Action,
+        doubted: Running,
+    ) -> Result<Option<Running>, Fault> {
+        let (standing, unchanged) = self.standing(io, caller, &action).await?;
+        let needed = self.allow_counted(io, caller, action, standing)?.approval;
+        if needed.is_some_and(|needed| needed.waives.contains(Reason::Restricted.as_str())) {
+            return Err(in_doubt());
+        }
+        doubted.take_over(io, unchanged).await
+    }
+
+    fn allow_counted(
+        &self,
+        io: &Io,
+        caller: &Caller,
+        action: Action,
+        standing: Vec<Standing>,
+    ) -> Result<Report, Fault> {
         let request = caller.request(io.now(), action, standing);
         let report = self.engine.authorize(&request)?.report();
         let is_about_money =
             matches!(report.reason, Reason::Per | Reason::Spend | Reason::Meter | Reason::Risk | Reason::Cleared)
                 && report.need.iter().all(caller::limits_money_or_risk);
-        if report.decision != Verdict::Deny || is_about_money { Ok(()) } else { Err(Fault::from(&report)) }
+        if report.decision != Verdict::Deny || is_about_money { Ok(report) } else { Err(Fault::from(&report)) }
     }
 
     async fn standing(&self, io: &Io, caller: &Caller, action: &Action) -> Result<(Vec<Standing>, Vec<Write>), Fault> {

@@ -38,7 +38,7 @@ pub(crate) struct Run {
     pub(super) ledger: String,
     pub(super) id: String,
     /// Tells this run from a later one with the same id.
-    attempt: String,
+    pub(super) attempt: String,
     pub(super) done: bool,
     pub(crate) allowed: AuditEntry,
     /// The keys down the grant's chain.
@@ -80,6 +80,21 @@ impl Ledger {
     /// Reserves the charges of a judgement that allows its action, in one step with checking them. `None` means that
     /// the store has moved on, by a run of the same id, a control or other charges: look and judge again.
     pub async fn reserve(&self, io: &Io, judgement: &Judgement, job: Job) -> Result<Option<Running>, Fault> {
+        self.begin(io, judgement, job, None).await
+    }
+
+    /// The same for a job that is over once it is counted, and so can never be in doubt. It says whether it was counted.
+    pub async fn count(&self, io: &Io, judgement: &Judgement, job: Job, note: &str) -> Result<bool, Fault> {
+        Ok(self.begin(io, judgement, job, Some(note)).await?.is_some())
+    }
+
+    async fn begin(
+        &self,
+        io: &Io,
+        judgement: &Judgement,
+        job: Job,
+        done: Option<&str>,
+    ) -> Result<Option<Running>, Fault> {
         let allowed = AuditEntry::of(&self.name, judgement, Some(&job.summary), io.now());
         let (Verdict::Allow, Some(grant), Some(allowed)) = (judgement.report.decision, &judgement.grant, allowed)
         else {
@@ -94,8 +109,8 @@ impl Ledger {
         let run = Run {
             ledger: self.name.clone(),
             id: job.id,
-            attempt: io.random_id("", 12),
-            done: false,
+            attempt: new_attempt(io),
+            done: done.is_some(),
             allowed,
             holders: grant.blocks().map(Block::holder).collect(),
             plain_v1: is_plain_v1(grant),
@@ -107,7 +122,11 @@ impl Ledger {
 
         let mut writes = [job.writes, judgement.unchanged.clone()].concat();
         writes.push(Write::insert(running.key("run"), running.row.clone(), Keep::Indefinitely));
-        writes.push(running.lease(io.now() + LEASE_SECONDS));
+        let mut log = vec![running.run.allowed.to_log()?];
+        match done {
+            Some(note) => log.push(running.entry("done", Some(note), io)?),
+            None => writes.push(running.lease(io.now() + LEASE_SECONDS)),
+        }
         writes.extend(
             running.run.alias.clone().map(|alias| Write::insert(alias, running.run.id.clone(), Keep::Indefinitely)),
         );
@@ -123,7 +142,7 @@ impl Ledger {
         if new_counters > 0 {
             writes.push(Write::Add { key: quota.clone(), amount: new_counters, max: Some(MAX_COUNTERS), until: None });
         }
-        if io.apply(Batch::from(writes).logging(running.run.allowed.to_log()?)).await? {
+        if io.apply(Batch { writes, log }).await? {
             return Ok(Some(running));
         }
         if new_counters > 0 && io.load::<i64>(&quota).await?.is_some_and(|made| made + new_counters > MAX_COUNTERS) {
@@ -160,6 +179,10 @@ impl Ledger {
     }
 }
 
+fn new_attempt(io: &Io) -> String {
+    io.random_id("", 12)
+}
+
 pub(super) async fn prior(io: &Io, run_key: &str, lease_key: &str) -> Result<Prior, Fault> {
     let [Some(row), lease] = io.get([run_key, lease_key]).await? else { return Ok(Prior::Never) };
     let running = Running { run: decode(&row)?, row, renewed: 0 };
@@ -171,8 +194,14 @@ pub(super) async fn prior(io: &Io, run_key: &str, lease_key: &str) -> Result<Pri
 }
 
 impl Running {
-    pub(crate) fn is_done(&self) -> bool {
-        self.run.done
+    /// Makes this a new attempt under a new lease, so that nobody who knew only the old one can end it.
+    pub(super) async fn take_over(self, io: &Io, mut guards: Vec<Write>) -> Result<Option<Self>, Fault> {
+        let expect = self.as_written();
+        let run = Run { attempt: new_attempt(io), ..self.run };
+        let taken = Self { row: encode(&run)?, run, renewed: io.now() };
+        guards.push(Write::Put { key: taken.key("run"), value: taken.row.clone(), keep: Keep::Indefinitely, expect });
+        guards.push(taken.lease(io.now() + LEASE_SECONDS));
+        Ok(io.apply(guards).await?.then_some(taken))
     }
 
     /// Keeps the lease while the action goes on. Call it at least once a second.

@@ -10,7 +10,7 @@ use super::{Request, Service};
 use crate::frame::Body;
 use crate::ledger::{Caller, Ended, Job, Judgement, Prior, Running, in_doubt, is_plain_v1};
 use crate::limits::{ATTEMPTS, MAX_BODY_BYTES, MAX_FRAME_BYTES, is_too_deep};
-use crate::store::{contended, decode, key};
+use crate::store::{Write, contended, decode, key};
 use crate::{Call, Consent, ErrorCode, Fault, Fix, Handler, Io, Proposal, activity};
 
 /// The longest result that a receipt keeps, in bytes.
@@ -104,7 +104,7 @@ impl Service {
                 let consent = judgement.report.approval.map(|needed| Consent::new(needed, &offer.proposal).into());
                 return Err(Fault { consent, ..fault });
             }
-            if let Some(receipt) = self.run_offer(io, request, &judgement, &offer).await? {
+            if let Some(receipt) = self.run_offer(io, request, &judgement, &offer, Vec::new()).await? {
                 return self.send_receipt(io, request, receipt, &offer.reader).await;
             }
         }
@@ -139,6 +139,7 @@ impl Service {
         request: &Request,
         judgement: &Judgement,
         offer: &Offer,
+        guards: Vec<Write>,
     ) -> Result<Option<Body>, Fault> {
         let receipt_id = io.random_id("r_", 8);
         // The grant was only needed to decide on this commit, and the record is kept for good.
@@ -149,7 +150,7 @@ impl Service {
             summary: offer.proposal.summary().into(),
             record: committed.to_record()?,
             alias: Some(self.receipt_key(&receipt_id)),
-            writes: Vec::new(),
+            writes: guards,
         };
         let Some(running) = self.ledger.reserve(io, judgement, job).await? else { return Ok(None) };
         committed

@@ -11,7 +11,7 @@ use crate::frame::Body;
 use crate::ledger::{Caller, Prior, has_caveat, in_doubt};
 use crate::limits::{ATTEMPTS, MAX_BODY_BYTES, MAX_PROPOSALS};
 use crate::plan::Terms;
-use crate::store::{Keep, Write, encode, key};
+use crate::store::{Expect, Keep, Write, encode, key};
 use crate::{Call, ErrorCode, Fault, Handler, Io, Plan, Planned};
 
 /// How long after its arrival, or its proof's time, the id of an `auto` request is remembered. It outlasts the proof.
@@ -29,6 +29,22 @@ struct Remembered {
     reply: Option<Object>,
 }
 
+impl Remembered {
+    /// The write that adds the reply, unless there is one already.
+    fn close(self, row: &str, keep: Keep, reply: &Body) -> Result<Write, Fault> {
+        let expect = Expect::Equals(encode(&self)?);
+        let value = encode(&Self { reply: Some(reply.0.clone()), ..self })?;
+        Ok(Write::Put { key: row.into(), value, keep, expect })
+    }
+}
+
+/// The first proposal of a request.
+struct First {
+    id: String,
+    /// With `auto`, a guard that no repeat has given the request up for lost.
+    still_open: Option<Write>,
+}
+
 impl Service {
     pub(super) async fn intent(&self, io: &Io, request: &Request, intended: &Invocation) -> Result<Body, Fault> {
         let mut action = Action::new(self.id(), Verb::Intent, &intended.capability);
@@ -36,40 +52,42 @@ impl Service {
         let visitor = self.visitor(io, request, &action)?;
         let first_id = io.random_id("p_", 8);
         let (true, Some(caller), Some(proof)) = (intended.auto, &visitor.caller, &request.shown.proof) else {
-            return self.propose(io, request, intended, &visitor, action, first_id).await;
+            return self
+                .propose(io, request, intended, &visitor, action, First { id: first_id, still_open: None })
+                .await;
         };
 
         // The proof does not cover the parameters, so the id is used up whatever the reply is.
         let row = key(&["auto", self.id(), &caller.agent().to_string(), &request.id]);
         let keep = Keep::Until(io.now().max(proof.ts) + AUTO_SECONDS);
-        let mut first = Remembered {
-            proposal: first_id.clone(),
-            deadline: io.now() + i64::from(self.config.timeout) + 10,
-            reply: None,
-        };
-        if !io.apply([Write::insert(row.clone(), encode(&first)?, keep)]).await? {
-            return self.repeat(io, request, &row, caller).await;
+        let deadline = io.now() + i64::from(self.config.timeout) + 10;
+        let open = Remembered { proposal: first_id.clone(), deadline, reply: None };
+        if !io.apply([Write::insert(row.clone(), encode(&open)?, keep)]).await? {
+            return self.repeat(io, request, &row, keep, caller).await;
         }
-        let reply = self.propose(io, request, intended, &visitor, action, first_id).await.unwrap_or_else(Body::from);
-        first.reply = Some(reply.0.clone());
-        // Without this row a repeat still finds the commit, so its loss must not cost the agent its receipt.
-        let _ = io.apply([Write::put(row, encode(&first)?, keep)]).await;
+        let still_open = Some(Write::Check { key: row.clone(), expect: Expect::Equals(encode(&open)?) });
+        let first = First { id: first_id, still_open };
+        let reply = self.propose(io, request, intended, &visitor, action, first).await.unwrap_or_else(Body::from);
+        // Without this a repeat still finds the commit, so its loss must not cost the agent its receipt.
+        let _ = io.apply([open.close(&row, keep, &reply)?]).await;
         Ok(reply)
     }
 
-    async fn repeat(&self, io: &Io, request: &Request, row: &str, caller: &Caller) -> Result<Body, Fault> {
+    async fn repeat(&self, io: &Io, request: &Request, row: &str, keep: Keep, caller: &Caller) -> Result<Body, Fault> {
         loop {
-            let Some(Remembered { proposal, deadline, reply }) = io.load(row).await? else { return Err(interrupted()) };
-            let is_receipt = |reply: &Object| reply.get("receipt").is_some();
-            match (reply, self.ledger.outcome(io, &proposal).await?) {
-                (Some(reply), _) if is_receipt(&reply) => return Ok(Body(reply).with("replay", true)),
-                (Some(reply), _) => return Ok(Body(reply)),
-                (None, Prior::Done(done)) => {
-                    return Ok(self.replay(io, request, caller, &done).await?.with("auto", true));
+            let Some(first) = io.load::<Remembered>(row).await? else { return Err(interrupted()) };
+            let is_error = |reply: &Object| reply.get("kind").and_then(Value::as_str) == Some("ERROR");
+            match (first.reply.clone(), self.ledger.outcome(io, &first.proposal).await?) {
+                (Some(reply), _) if reply.get("receipt").is_some() => return Ok(Body(reply).with("replay", true)),
+                (Some(reply), Prior::Never) => return Ok(Body(reply)),
+                (Some(reply), _) if !is_error(&reply) => return Ok(Body(reply)),
+                (_, Prior::Done(done)) => return Ok(self.replay(io, request, caller, &done).await?.with("auto", true)),
+                (_, Prior::Active(_) | Prior::InDoubt(_)) => return Err(in_doubt()),
+                // The first may only be stalled. Once its row is closed it can reserve nothing, and one more look is final.
+                (None, Prior::Never) if io.now() > first.deadline => {
+                    io.apply([first.close(row, keep, &interrupted().into())?]).await?;
                 }
-                (None, Prior::InDoubt(_)) => return Err(in_doubt()),
-                (None, _) if io.now() > deadline => return Err(interrupted()),
-                (None, _) => io.sleep(50).await,
+                (None, Prior::Never) => io.sleep(50).await,
             }
         }
     }
@@ -81,7 +99,7 @@ impl Service {
         intended: &Invocation,
         visitor: &Visitor,
         action: Action,
-        first_id: String,
+        First { id: first_id, still_open }: First,
     ) -> Result<Body, Fault> {
         let (declared, grant) = self.allow(io, visitor, action, intended).await?;
         let reader = Reader::new(visitor.agent, grant.as_ref(), &intended.capability);
@@ -123,8 +141,8 @@ impl Service {
         };
         let offers = plans.iter().zip(ids).map(offer).collect::<Result<Vec<_>, Fault>>()?;
 
-        if let (true, Some(caller), Some(first)) = (intended.auto, &visitor.caller, offers.first())
-            && let Some(receipt) = self.commit_at_once(io, request, caller, first).await?
+        if let (Some(still_open), Some(caller), Some(first)) = (still_open, &visitor.caller, offers.first())
+            && let Some(receipt) = self.commit_at_once(io, request, caller, first, still_open).await?
         {
             return Ok(receipt);
         }
@@ -147,6 +165,7 @@ impl Service {
         request: &Request,
         caller: &Caller,
         offer: &Offer,
+        still_open: Write,
     ) -> Result<Option<Body>, Fault> {
         if offer.proposal.undo_window().is_none_or(|window| window <= 0) {
             return Ok(None);
@@ -158,7 +177,7 @@ impl Service {
             if judgement.report.reason != Reason::Granted {
                 break;
             }
-            if let Some(receipt) = self.run_offer(io, request, &judgement, offer).await? {
+            if let Some(receipt) = self.run_offer(io, request, &judgement, offer, vec![still_open.clone()]).await? {
                 return self.send_receipt(io, request, receipt.with("auto", true), &offer.reader).await.map(Some);
             }
         }

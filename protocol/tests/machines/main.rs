@@ -8,3 +8,4 @@ mod guard;
 mod guarded_client;
 mod params;
 mod rig;
+mod stalls;
