@@ -11,6 +11,9 @@ use parley_protocol_host::{Driver, drive, now};
 use parley_protocol_machines::Guard;
 use parley_protocol_machines::ledger::Credentials;
 
+use super::stored;
+use crate::common::User;
+
 fn key(who: u8) -> SecretKey {
     SecretKey::from_seed([who; 32])
 }
@@ -115,17 +118,31 @@ async fn on_sqlite() {
     }
 }
 
+async fn connect(url: &str) -> tokio_postgres::Client {
+    let (client, connection) = tokio_postgres::connect(url, tokio_postgres::NoTls).await.unwrap();
+    tokio::spawn(connection);
+    client
+}
+
+/// The URL of a new database.
+async fn database(name: &str) -> String {
+    let (server, name) = (std::env::var("PARLEY_TEST_POSTGRES").unwrap(), format!("{name}_{}", std::process::id()));
+    connect(&server).await.batch_execute(&format!("CREATE DATABASE {name}")).await.unwrap();
+    format!("{}/{name}", server.rsplit_once('/').unwrap().0)
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL: cargo xtask test postgres"]
+async fn a_dump_of_version_1_opens_whole_on_postgres() {
+    let (url, dump) = (database("stored").await, std::fs::read_to_string(stored::fixture("authority.sql")).unwrap());
+    connect(&url).await.batch_execute(&dump).await.unwrap();
+    stored::an_authority_of_version_1_opens_whole(&User::new(), &url);
+}
+
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL: cargo xtask test postgres"]
 async fn on_postgres() {
-    let connect = async |url: &str| {
-        let (client, connection) = tokio_postgres::connect(url, tokio_postgres::NoTls).await.unwrap();
-        tokio::spawn(connection);
-        client
-    };
-    let (server, name) = (std::env::var("PARLEY_TEST_POSTGRES").unwrap(), format!("authority_{}", std::process::id()));
-    connect(&server).await.batch_execute(&format!("CREATE DATABASE {name}")).await.unwrap();
-    let url = format!("{}/{name}", server.rsplit_once('/').unwrap().0);
+    let url = database("authority").await;
     super::linked::a_budget_holds_across_three_shops(&url);
     all_hold(&url).await;
     let database = connect(&url).await;

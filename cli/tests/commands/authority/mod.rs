@@ -4,6 +4,7 @@ mod databases;
 mod http;
 mod linked;
 mod local;
+mod stored;
 
 use serde_json::Value;
 
