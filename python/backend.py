@@ -40,7 +40,7 @@ prepare_metadata_for_build_editable = prepare_metadata_for_build_wheel
 
 def build_wheel(wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None) -> str:
     folder = os.path.abspath(wheel_directory)
-    with _project(), _program_as_script(config_settings):
+    with _project(), _program_and_notices(config_settings):
         return maturin.build_wheel(folder, config_settings, metadata_directory)
 
 
@@ -48,7 +48,7 @@ def build_editable(
     wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
 ) -> str:
     folder = os.path.abspath(wheel_directory)
-    with _project(), _program_as_script(config_settings):
+    with _project(), _program_and_notices(config_settings):
         return maturin.build_editable(folder, config_settings, metadata_directory)
 
 
@@ -87,7 +87,7 @@ def _project() -> contextlib.AbstractContextManager[None]:
 
 
 @contextlib.contextmanager
-def _program_as_script(settings: Settings) -> Iterator[None]:
+def _program_and_notices(settings: Settings) -> Iterator[None]:
     shutil.rmtree(DATA, ignore_errors=True)
     try:
         if (chosen := os.environ.get("PARLEY_PROGRAM")) != "none":
@@ -98,6 +98,10 @@ def _program_as_script(settings: Settings) -> Iterator[None]:
             script.parent.mkdir(parents=True)
             shutil.copyfile(program, script)
             script.chmod(0o755)
+        if notices := os.environ.get("PARLEY_NOTICES"):
+            documents = DATA / "data/share/doc/parley-protocol"
+            documents.mkdir(parents=True)
+            shutil.copyfile(notices, documents / "THIRD-PARTY-NOTICES")
         yield
     finally:
         shutil.rmtree(DATA, ignore_errors=True)

@@ -9,6 +9,7 @@ import { fileURLToPath } from "node:url";
 import { FILE, PACKAGE, PLATFORM } from "./bin/platform.mjs";
 import { placeProgram } from "./program.mjs";
 
+const NOTICES = "THIRD-PARTY-NOTICES";
 const root = fileURLToPath(new URL("..", import.meta.url));
 const destination = resolve(process.argv[2] ?? join(root, "target", "npm"));
 
@@ -22,6 +23,7 @@ function pack(manifest, fill) {
   try {
     fill(folder);
     cpSync(join(root, "LICENSE"), join(folder, "LICENSE"));
+    if (process.env.PARLEY_NOTICES) cpSync(process.env.PARLEY_NOTICES, join(folder, NOTICES));
     writeFileSync(join(folder, "package.json"), `${JSON.stringify(manifest, null, 2)}\n`);
     const name = execSync("npm pack --loglevel=error", { cwd: folder, encoding: "utf8" }).trim();
     mkdirSync(destination, { recursive: true });
@@ -35,7 +37,7 @@ function pack(manifest, fill) {
 try {
   const { scripts, devDependencies, ...library } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
   library.files = library.files.filter((/** @type {string} */ path) => path !== "wasm/program");
-  pack(library, (folder) => {
+  pack({ ...library, files: [...library.files, NOTICES] }, (folder) => {
     for (const path of [...library.files, "README.md"])
       cpSync(join(root, path), join(folder, path), { recursive: true });
   });

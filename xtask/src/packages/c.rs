@@ -5,7 +5,7 @@ use std::env::consts::{ARCH, OS};
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
-use super::{leave_checkout, shelf};
+use super::{leave_checkout, notices, shelf};
 use crate::context::Context;
 
 pub(super) fn run(cx: &Context) -> Result<()> {
@@ -16,10 +16,12 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     let beside_itself = "PREFIX=$${pcfiledir}/../..";
     cmd!(cx.sh, "{make} --silent -C bindings/c all install ROOT={stage}/{name} {beside_itself}").run()?;
     cx.sh.copy_file("LICENSE", stage.join(&name))?;
+    cx.sh.copy_file(notices::write(cx, "bindings", &["c"])?, stage.join(&name))?;
     cmd!(cx.sh, "tar -czf {archive} -C {stage} {name}").run()?;
 
     let outside = leave_checkout(cx)?;
     cmd!(cx.sh, "tar -xzf {archive}").run()?;
+    notices::check(cx, &outside.path().join(&name))?;
     for file in ["order.c", "sample.h"] {
         cx.sh.copy_file(cx.root.join("examples/c").join(file), file)?;
     }

@@ -2,6 +2,7 @@
 
 mod c;
 mod crates;
+mod notices;
 mod npm;
 pub(crate) mod python;
 

@@ -3,19 +3,24 @@
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
-use super::{check_demo, leave_checkout, profile, shelf};
+use super::{check_demo, leave_checkout, notices, profile, shelf};
 use crate::context::Context;
 use crate::suites::npm;
 
 pub(super) fn run(cx: &Context) -> Result<()> {
     npm::build(cx)?;
     let shelf = shelf(cx, "npm")?;
+    notices::write(cx, "", &["cli", "wasm"])?;
     cmd!(cx.sh, "node wasm/tarballs.mjs {shelf}").env("PARLEY_PROFILE", profile(cx)).run()?;
 
     let _outside = leave_checkout(cx)?;
     cx.sh.write_file("package.json", r#"{"type": "module"}"#)?;
     let tarballs = cx.sh.read_dir(shelf)?;
     cmd!(cx.sh, "npm install --omit=optional --prefer-offline --no-audit --no-fund {tarballs...}").run()?;
+    let mut ours = cx.sh.read_dir("node_modules")?;
+    ours.retain(|folder| folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with("parley-protocol")));
+    ensure!(ours.len() == 2, "the tarballs installed {ours:?}");
+    ours.iter().try_for_each(|folder| notices::check(cx, folder))?;
     cx.sh.copy_file(cx.root.join("examples/typescript/decide.ts"), ".")?;
     let tsx = cx.root.join("node_modules/.bin/tsx");
     let output = cmd!(cx.sh, "{tsx} decide.ts").read()?;

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, ensure};
 use xshell::{TempDir, cmd};
 
-use super::{check_demo, leave_checkout, profile, shelf};
+use super::{check_demo, leave_checkout, notices, profile, shelf};
 use crate::context::Context;
 
 pub(super) fn run(cx: &Context) -> Result<()> {
     let (shelf, tools, project) = (shelf(cx, "python")?, cx.python()?, cx.root.join("python"));
+    notices::write(cx, "", &["cli", "python"])?;
     let user = Environment::new(cx, &profile(cx))?;
     cmd!(cx.sh, "{tools} -m build --no-isolation --wheel --sdist --outdir {shelf} {project}").run()?;
     let files: Vec<String> = cx.sh.read_dir(shelf)?.iter().map(|file| file.display().to_string()).collect();
@@ -60,6 +61,9 @@ impl<'a> Environment<'a> {
     fn try_package(&self, source: &str) -> Result<()> {
         let (sh, bin) = (&self.cx.sh, &self.bin);
         cmd!(sh, "{bin}/python -m pip install --quiet --no-cache-dir {source}").run()?;
+        if source.ends_with(".whl") {
+            notices::check(self.cx, &bin.with_file_name("share/doc/parley-protocol"))?;
+        }
         let output = cmd!(sh, "{bin}/python decide.py").read()?;
         ensure!(output.starts_with("REQUIRE_APPROVAL") && output.ends_with("approved"), "{source} printed: {output}");
         let output = cmd!(sh, "{bin}/python guarded.py").read()?;
