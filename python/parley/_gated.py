@@ -2,16 +2,18 @@
 
 import inspect
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from decimal import Decimal
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+from . import _native
 from ._blocking import blocking
-from ._guard import Guard, Guarded
+from ._guard import Guard
 from ._json import Duration, seconds
-from ._words import Class, Risk
+from ._plan import Refusal
+from ._words import Class, ErrorCode, Risk
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -29,12 +31,13 @@ def gated(
     category: str | None = None,
     country: str | None = None,
     wait: Duration = 0,
-    ignore: Sequence[str] = ("self", "cls"),
+    ignore: str | Sequence[str] = (),
 ) -> Callable[[F], F]:
     """Puts a function, sync or async, behind `guard`. A call that is not allowed raises `Fault` or `ConsentRequired`.
 
     `capability` is the function's name unless given. From `class_` to `country`, the keywords are those of an MCP tools
-    file. Every argument that `ignore` does not name is judged, defaults too. It must be JSON, a path or a `Decimal`.
+    file. Every argument is judged, defaults too, but for a method's `self` or `cls` and those that `ignore` names. It
+    must be JSON, a path or a `Decimal`.
     """
     tool = {"class": class_, "resources": resources, "contacts": contacts, "price": price, "risk": risk}
     tool |= {"category": category, "country": country}
@@ -42,20 +45,31 @@ def gated(
     def decorate(function: F) -> F:
         signature = inspect.signature(function)
         call = {"service": service, "capability": capability or function.__name__, "tool": tool, "wait": seconds(wait)}
+        ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+        ignored |= {"self", "cls"} & set(list(signature.parameters)[:1])
 
-        def around(*args: Any, **kwargs: Any) -> AbstractAsyncContextManager[Guarded]:
+        def subject(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
             given = _by_name(signature.bind(*args, **kwargs))
-            arguments = {name: _plain(value) for name, value in given.items() if name not in ignore}
-            return guard._around("tool", call | {"arguments": arguments})
+            return call | {"arguments": {name: _plain(value) for name, value in given.items() if name not in ignored}}
+
+        @asynccontextmanager
+        async def around(args: Sequence[Any], kwargs: Mapping[str, Any]) -> AsyncIterator[None]:
+            judged = subject(args, kwargs)
+            before = _native.dumps(judged)
+            async with guard._around("tool", judged):
+                # Other tasks have been free to change them while the store answered.
+                if _native.dumps(subject(args, kwargs)) != before:
+                    raise Refusal(ErrorCode.CONFLICT, "the arguments changed while they were being judged")
+                yield
 
         @wraps(function)
         async def run_async(*args: Any, **kwargs: Any) -> Any:
-            async with around(*args, **kwargs):
+            async with around(args, kwargs):
                 return await function(*args, **kwargs)
 
         @wraps(function)
         def run_sync(*args: Any, **kwargs: Any) -> Any:
-            with blocking(around(*args, **kwargs)):
+            with blocking(around(args, kwargs)):
                 return function(*args, **kwargs)
 
         return cast(F, run_async if inspect.iscoroutinefunction(function) else run_sync)

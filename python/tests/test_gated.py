@@ -1,3 +1,4 @@
+import asyncio
 from decimal import Decimal
 from pathlib import Path
 
@@ -52,6 +53,32 @@ async def test_sync_and_async_functions_share_a_budget_in_which_an_exception_sta
     assert await order(1.5) == "ordered"
     with pytest.raises(ConsentRequired):
         await order(0.01)
+
+
+def test_only_what_is_named_is_ignored():
+    guard = guard_with({"args": {"to": {"in": ["ana"]}}})
+
+    class Mail:
+        @gated(guard, "mail", class_="write", ignore="token")
+        def send(self, to, token):
+            return to
+
+    assert Mail().send("ana", object()) == "ana"
+    with pytest.raises(Fault, match="forbidden"):
+        Mail().send("eve", object())
+
+
+async def test_arguments_that_change_while_they_are_judged_are_refused():
+    @gated(guard_with(), "mail", class_="send", contacts="to")
+    async def send(to):
+        pytest.fail("it ran")
+
+    to = ["ana@example.com"]
+    sending = asyncio.create_task(send(to))
+    await asyncio.sleep(0)
+    to.append("eve@example.com")
+    with pytest.raises(Refusal, match="changed"):
+        await sending
 
 
 def test_a_function_with_no_class_asks():
