@@ -19,8 +19,8 @@ use crate::{Error, lock};
 
 const MAX_READERS: usize = 16;
 
-/// Up to this many keys are found in less time than it takes to wake another thread.
-const FEW_KEYS: usize = 64;
+/// Up to this many rows are found in less time than it takes to wake another thread.
+const FEW_ROWS: u32 = 64;
 
 pub(crate) struct Sqlite {
     readers: Arc<Readers>,
@@ -49,14 +49,11 @@ impl Sqlite {
     }
 
     pub(crate) async fn read(&self, read: &Read) -> Result<Vec<Row>, Error> {
-        let statement = Dialect::Sqlite.read(read);
         let turn = Arc::clone(&self.turns).acquire_owned().await.map_err(Error::new)?;
-        if matches!(read, Read::Keys(keys) if keys.len() <= FEW_KEYS)
-            && let Some(rows) = self.readers.read_at_once(&statement)
-        {
+        if let Some(rows) = self.readers.read_few(read) {
             return Ok(rows);
         }
-        let readers = Arc::clone(&self.readers);
+        let (readers, statement) = (Arc::clone(&self.readers), Dialect::Sqlite.read(read));
         let reading = spawn_blocking(move || {
             let _turn = turn;
             readers.read_patiently(&statement)
@@ -70,9 +67,22 @@ impl Sqlite {
 }
 
 impl Readers {
-    fn read_at_once(&self, statement: &Statement) -> Option<Vec<Row>> {
+    /// The answer, if it is short and the file is free.
+    fn read_few(&self, read: &Read) -> Option<Vec<Row>> {
+        match read {
+            Read::Keys(keys) if keys.len() <= FEW_ROWS as usize => self.read_at_once(read),
+            Read::Range { limit, .. } if *limit <= FEW_ROWS => self.read_at_once(read),
+            Read::Range { prefix, after, .. } => {
+                let first = Read::Range { prefix: prefix.clone(), after: after.clone(), limit: FEW_ROWS };
+                self.read_at_once(&first).filter(|rows| rows.len() < FEW_ROWS as usize)
+            }
+            _ => None,
+        }
+    }
+
+    fn read_at_once(&self, read: &Read) -> Option<Vec<Row>> {
         let connection = lock(&self.idle).pop()?;
-        let rows = rows(&connection, statement);
+        let rows = rows(&connection, &Dialect::Sqlite.read(read));
         lock(&self.idle).push(connection);
         rows.ok()
     }

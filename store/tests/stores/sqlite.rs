@@ -127,3 +127,13 @@ async fn no_statement_walks_a_long_log() {
         assert!(steps < 500, "{steps} steps: {sql} {params:?}");
     }
 }
+
+#[tokio::test]
+async fn a_range_is_whole_on_either_side_of_the_short_path() {
+    let (_folder, _, store) = fresh().await;
+    for count in 1..=70 {
+        must(&store, vec![put(&format!("r/{count:02}"), "1")]).await;
+        let all = Read::Range { prefix: "r/".into(), after: None, limit: 500 };
+        assert_eq!(store.read(&all).await.unwrap().len(), count);
+    }
+}
