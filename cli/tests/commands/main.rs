@@ -6,10 +6,12 @@ mod approvals;
 mod authority;
 #[path = "../common/mod.rs"]
 mod common;
+mod console;
 mod doubts;
 mod grants;
 mod hostile;
 mod install;
 mod keys;
+mod manual;
 mod openapi;
 mod requests;

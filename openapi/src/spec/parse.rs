@@ -43,6 +43,7 @@ fn yaml(text: &str) -> Result<Value> {
         allow_numeric_underscores: false,
         non_finite_float_policy: NonFiniteFloatPolicy::AsString,
         null_as_string: true,
+        ignore_binary_tag_for_string: true,
         with_snippet: false,
         alias_limits: alias_limits! {
             max_total_replayed_events: (text.len() * ALIASED_VALUES_PER_BYTE).min(MAX_ALIASED_VALUES),

@@ -6,6 +6,7 @@ mod real;
 use std::fs::{self, File};
 use std::io::{self, BufRead as _, BufReader, Write as _};
 use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 use mock::{Mock, respond};
 use parley_protocol::{Caveat, Client, Grant, Reply, SecretKey, lens};
@@ -76,6 +77,15 @@ impl Running {
         (id, reply)
     }
 
+    /// Warnings follow the banner, so they may not have been written yet.
+    async fn logs(&self, wanted: &str) {
+        let deadline = Instant::now() + Duration::from_secs(30);
+        while !self.log().contains(wanted) && Instant::now() < deadline {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        assert_has(&self.log(), wanted);
+    }
+
     fn log(&self) -> String {
         fs::read_to_string(self.user.path("log")).unwrap()
     }
@@ -109,7 +119,7 @@ async fn a_write_is_previewed_whole_and_sent_once() {
     }
     let [sent] = &mock.seen()[..] else { panic!("{:?}", mock.seen()) };
     assert_eq!((&*sent.method, &*sent.target, &*sent.body), ("POST", "/pets", body));
-    assert_has(&zoo.log(), "skipped HEAD /pets: only GET");
+    zoo.logs("skipped HEAD /pets: only GET").await;
 }
 
 #[tokio::test]
@@ -279,7 +289,7 @@ async fn a_remote_spec_reaches_its_own_server_and_no_file_or_other_private_one()
     for (path, why) in [("file", "names a local file"), ("private", "not public")] {
         let partial = Running::start(User::new(), &[&url(path)]).await;
         assert_has(&partial.agent.intent("zoo.add", json!({})).await.lens, "unknown_capability");
-        assert_has(&partial.log(), why);
+        partial.logs(why).await;
     }
     user.run(&format!("openapi {}", url("server"))).exits(2).says("is not public");
     user.run(&format!("openapi {}", url("moved"))).exits(2).says("its redirect is refused");
