@@ -16,7 +16,7 @@ const MAX_SEED_BYTES: usize = 8192;
 
 /// What follows a document in the `openapi` target: a parameter's value and a response.
 const OPENAPI_CALL: &str =
-    "\0a b/é\0200\nlink: <https://api.test/v1/pets?page=2>; rel=\"next\"\n\n[{\"key\":\"$secret\"}]";
+    "\0a b/é\x00200\nlink: <https://api.test/v1/pets?page=2>; rel=\"next\"\n\n[{\"key\":\"$secret\"}]";
 
 fn main() -> Result {
     for file in files("vectors", "json")? {

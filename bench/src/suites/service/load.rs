@@ -99,9 +99,6 @@ impl Clients {
             }
             Ok(delays)
         };
-        Ok(self
-            .runtime
-            .block_on(try_join_all(self.connections.iter_mut().map(|connection| client(connection))))?
-            .concat())
+        Ok(self.runtime.block_on(try_join_all(self.connections.iter_mut().map(client)))?.concat())
     }
 }
