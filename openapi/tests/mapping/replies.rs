@@ -41,7 +41,8 @@ fn any_success_is_data() {
 #[test]
 fn statuses_become_codes() {
     let reset = (NOW + 90).to_string();
-    let cases: [(u16, &[(&str, &str)], &str, Option<u32>); 12] = [
+    type Headers<'a> = &'a [(&'a str, &'a str)];
+    let cases: [(u16, Headers, &str, Option<u32>); 12] = [
         (400, &[], "invalid_params", None),
         (401, &[], "forbidden", None),
         (403, &[("x-ratelimit-remaining", "9")], "forbidden", None),
