@@ -55,6 +55,8 @@ paths:
         - *since
         - *per_page
         - *page
+        # GitHub's document omits it, but its links carry it, and deep pages get 422 without it.
+        - {name: after, in: query, schema: *text, description: the cursor in next_params}
     post:
       operationId: issues/create
       summary: Open an issue

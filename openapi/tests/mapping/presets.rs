@@ -47,6 +47,16 @@ fn github_is_anonymous_without_a_token() {
 }
 
 #[test]
+fn github_s_issues_are_paged_by_their_cursor() {
+    let adapter = shipped("github", &Options::default());
+    let list = |params: &str| start(&adapter, "github.issues_list_for_repo", params).unwrap();
+    let link = ("Link", r#"<https://api.github.com/repositories/1/issues?page=2&after=Y3U%3D>; rel="next""#);
+    let first = adapter.resume(list(r#"{"owner":"o","repo":"r"}"#), Ok(response(200, &[link], "[]")), NOW);
+    assert_has(finished(first).unwrap().to_compact(), r#""next_params":{"page":2,"after":"Y3U="}"#);
+    assert_has(&list(r#"{"owner":"o","repo":"r","page":2,"after":"Y3U="}"#).request().url, "after=Y3U%3D");
+}
+
+#[test]
 fn github_s_risks() {
     let adapter = shipped("github", &Options::default());
     let risky = adapter.config().capabilities.iter().filter(|capability| capability.risk > Some(Risk::Low));

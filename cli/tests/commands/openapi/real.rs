@@ -242,7 +242,9 @@ async fn the_github_preset_agrees_with_github_s_document() {
         let name = format!("github.{}", id.replace(['/', '-'], "_"));
         let [our, their] =
             [0, 1].map(|side| adapters[side].config().capabilities.iter().find(|found| found.name == name).unwrap());
-        let (our_params, their_params) = (declared(our), declared(their));
+        let (mut our_params, their_params) = (declared(our), declared(their));
+        // The cursor for issues is in GitHub's replies, but not in its document.
+        our_params.as_object_mut().unwrap().remove("after?");
         for (param, declaration) in our_params.as_object().unwrap() {
             let same = their_params.get(param).or(their_params.get(format!("{param}?")));
             assert!(same.is_some_and(|same| admits(same, declaration)), "{id}: {param} is {same:?}");
