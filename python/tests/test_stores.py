@@ -99,6 +99,13 @@ async def test_postgres_fails_closed_and_recovers(postgres):
         assert await store.read({"keys": ["n"]}) == [{"key": "n", "value": "2"}]
 
 
+async def test_postgres_keeps_client_settings_from_the_server(postgres):
+    async with open_store(f"{postgres}?connect_timeout=10&application_name=shop&keepalives_idle=30") as store:
+        assert await store.apply(add("n", 1))
+    with pytest.raises(StoreError, match="verify-full"):
+        open_store(f"{postgres}?channel_binding=require")
+
+
 async def test_postgres_over_verified_tls(postgres):
     url = f"{postgres}?sslrootcert={os.environ['PARLEY_TEST_POSTGRES_ROOT']}"
     async with open_store(url) as named, open_store(url.replace("@localhost", "@127.0.0.1")) as misnamed:

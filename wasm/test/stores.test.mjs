@@ -187,6 +187,7 @@ test("with a server that offers no TLS, only the default mode goes on in the cle
   url.host = `127.0.0.1:${relay.address().port}`;
   await (await openStore(url.href)).close();
   await assert.rejects(openStore(`${url}?sslmode=require`), /does not support SSL/);
+  await assert.rejects(openStore(`${url}?channel_binding=require`), /verify-full/);
 });
 
 test("a SQLite file is its owner's alone, and another program's file is left as it was", async () => {

@@ -8,6 +8,9 @@ from ._base import PATIENCE_SECONDS, Rows, Store, StoreError, sql
 
 MAX_CONNECTIONS = 16
 
+# libpq keeps these for the client. asyncpg would send them to the server, which refuses the connection.
+_CLIENT_SETTINGS = ("connect_timeout=", "keepalives", "tcp_user_timeout=", "channel_binding=")
+
 
 class PostgresStore(Store):
     """A database that any number of replicas can share. It needs the extra `postgres`, and serves one event loop."""
@@ -19,7 +22,7 @@ class PostgresStore(Store):
             raise ImportError("a PostgreSQL store needs asyncpg: install parley-protocol[postgres]") from error
         self._new_pool = partial(
             asyncpg.create_pool,
-            server["url"],
+            _for_asyncpg(server["url"]),
             ssl=_tls(server["tls"], server["trust"]),
             min_size=0,
             max_size=MAX_CONNECTIONS,
@@ -52,6 +55,15 @@ class PostgresStore(Store):
 
     def __repr__(self) -> str:
         return "<PostgresStore>"
+
+
+def _for_asyncpg(url: str) -> str:
+    place, _, query = url.partition("?")
+    settings = query.split("&")
+    if "channel_binding=require" in settings:
+        raise StoreError("asyncpg has no channel binding; replace channel_binding=require with sslmode=verify-full")
+    kept = "&".join(setting for setting in settings if not setting.startswith(_CLIENT_SETTINGS))
+    return f"{place}?{kept}" if kept else place
 
 
 def _tls(mode: str, trust: Mapping[str, Any]) -> str | ssl.SSLContext:

@@ -14,6 +14,9 @@ const PATIENCE_MS = 15_000;
 const dialect = new Dialect("postgres");
 
 export async function openPostgres({ url, tls, trust }: Server): Promise<Store> {
+  // `pg` would connect without it.
+  if (/[?&]channel_binding=require(&|$)/.test(url))
+    throw new Error("pg cannot insist on channel binding; replace channel_binding=require with sslmode=verify-full");
   const pool = await openPool(url, tls !== "disable" && checking(trust)).catch((error) => {
     // `pg` has no such mode, and no code for this error.
     if (tls === "prefer" && error?.message === "The server does not support SSL connections")
