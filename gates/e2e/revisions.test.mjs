@@ -100,6 +100,18 @@ test("a control stops a call between its rounds", async (t) => {
   await until(() => home.parley("doubts").includes("confirm"));
 });
 
+test("a call whose headers are not yet known takes one approval and one charge", async (t) => {
+  const home = new Home(t, POLICY);
+  const tools = 'tools."find.part" = { class = "purchase", price = "1 USD" }';
+  const gate = home.gate(await home.serve(parts("stateless")), tools, "--header", "Authorization: Bearer sesame");
+  const client = await connect(t, gate, MODERN);
+  for (const region of ["north", "south"]) {
+    home.approve(await call(client, "find.part", { region }));
+    assert.equal(await call(client, "find.part", { region }), `in ${region}`);
+  }
+  assert.match(await call(client, "find.part", { region: "east" }), /^error forbidden/);
+});
+
 test("a task is followed, and given its input", async (t) => {
   const [home, tasks] = [new Home(t, POLICY), new TasksClientExtension()];
   const gate = home.gate(await home.serve(parts("stateless")), TOOLS, "--header", "Authorization: Bearer sesame");

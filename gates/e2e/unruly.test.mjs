@@ -1,8 +1,9 @@
 // Servers and clients that misbehave.
 
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { openSync, readFileSync } from "node:fs";
+import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { call, connectOlder } from "./support/clients.mjs";
 import { Home, program } from "./support/home.mjs";
@@ -49,6 +50,24 @@ test("noise goes to stderr, and never to stdout", (t) => {
   assert.equal(status, 0);
 });
 
+test("a client is told not to cache a read, so that the next one is judged too", (t) => {
+  const gate = new Home(t, 'read = "allow"').gate(setUp(t).server);
+  const reading = { jsonrpc: "2.0", id: 1, method: "resources/read", params: { uri: "parts://list" } };
+  const { result } = JSON.parse(pipe(gate, [JSON.stringify(reading)]).stdout);
+  assert.deepEqual(result, { contents: [], cacheScope: "public", ttlMs: 0 });
+});
+
+test("a subscription that the server cancels gives up its place", async (t) => {
+  const { command, args, env } = setUp(t).gate;
+  const gate = spawn(command, args, { env, stdio: ["pipe", "pipe", "ignore"] });
+  t.after(() => gate.stdin.end());
+  const lines = createInterface(gate.stdout)[Symbol.asyncIterator]();
+  for (let id = 0; id < 1100; id++) {
+    gate.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method: "subscriptions/listen", params: {} })}\n`);
+    assert.deepEqual(JSON.parse((await lines.next()).value).params, { requestId: id });
+  }
+});
+
 test("requests can come from a file", (t) => {
   const { home, gate } = setUp(t);
   const stdio = [openSync(home.file("requests.jsonl", request(1, "noisy"))), "pipe", "ignore"];
@@ -90,6 +109,14 @@ test("a server that hangs, prints garbage or crashes gives a clear error, and th
   }
   for (const name of FAULTS) assert.match(home.parley("doubts"), new RegExp(name));
   assert.match(await call(await connectOlder(t, gate), "buy"), /^error forbidden/);
+});
+
+test("a server that outlives its input gets SIGTERM before it is killed", (t) => {
+  const home = new Home(t, POLICY);
+  const log = home.file("stopped.txt", "");
+  const script = `trap 'echo cleaned up > "$0"; exit' TERM; while :; do sleep 0.1; done`;
+  pipe(home.gate(["sh", "-c", script, log]), []);
+  assert.equal(readFileSync(log, "utf8"), "cleaned up\n");
 });
 
 test("a bad set-up stops the gate with its cause", (t) => {

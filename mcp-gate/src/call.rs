@@ -11,8 +11,9 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use crate::lock;
-use crate::message::{self, CANCELLED, at, revision, text};
-use crate::relay::Relay;
+use crate::message::{self, CANCELLED, LISTEN, at, revision, text};
+use crate::relay::{Pending, Relay};
+use crate::server::can_be_mirrored;
 
 /// How a request ended.
 pub(crate) enum End {
@@ -47,8 +48,9 @@ impl Call {
             return Err("too many requests are in flight");
         }
         let (tell, end) = oneshot::channel();
+        let pending = Pending { tell: Some(tell), is_subscription: text(&request, &["method"]) == Some(LISTEN) };
         match lock(&relay.calls).entry(id.to_compact()) {
-            std::collections::hash_map::Entry::Vacant(entry) => drop(entry.insert(Some(tell))),
+            std::collections::hash_map::Entry::Vacant(entry) => drop(entry.insert(pending)),
             _ => return Err("a request with this id is in flight"),
         }
         Ok(Self { relay: relay.clone(), id: id.clone(), request, end })
@@ -72,8 +74,21 @@ impl Call {
                 let shown = self.hide_tools(&line).await.unwrap_or_else(|fault| self.refusal(&fault));
                 self.reply(shown.to_compact()).await;
             }
+            End::Answered(line) => {
+                let line = self.uncached(&line).unwrap_or(line);
+                self.reply(line).await;
+            }
             end => self.finish(end).await,
         }
+    }
+
+    /// A client answers a repeated read from its cache for `ttlMs`, where no control or log would see it.
+    fn uncached(&self, line: &str) -> Option<String> {
+        let answer = line.contains("cacheScope").then(|| json::parse(line).ok())??;
+        // A task has a `ttlMs` too, with another meaning and no scope.
+        let result = answer.get("result")?.as_object().filter(|result| result.get("cacheScope").is_some())?;
+        let may_be_kept = result.get("ttlMs").and_then(Value::as_integer) != Some(0);
+        may_be_kept.then(|| message::response(&self.id, "result", result.clone().with("ttlMs", 0)).to_compact())
     }
 
     pub(crate) async fn judge(mut self, deed: Deed) {
@@ -187,7 +202,7 @@ impl Call {
             return end;
         }
         let method = text(&self.request, &["method"]);
-        if method == Some("subscriptions/listen") {
+        if method == Some(LISTEN) {
             return (&mut self.end).await.unwrap_or(End::Cancelled);
         }
         let limit = self.relay.gate.timeout;
@@ -206,7 +221,10 @@ impl Call {
             |error| ErrorCode::Unavailable.because(format_args!("the server's tools cannot be read: {error}"));
         let answer = json::parse(line).map_err(garbled)?;
         let Some(mut page) = answer.get("result").and_then(Value::as_object).cloned() else { return Ok(answer) };
-        let tools: Vec<Value> = json::from_value(page.get("tools").unwrap_or(&Value::Null)).map_err(garbled)?;
+        let mut tools: Vec<Value> = json::from_value(page.get("tools").unwrap_or(&Value::Null)).map_err(garbled)?;
+        if self.relay.is_over_http && revision(&self.request).is_some() {
+            tools.retain(can_be_mirrored);
+        }
         let gate = &self.relay.gate;
         let outline = |tool| gate.tools.outline(&gate.service, text(tool, &["name"]).unwrap_or_default());
         let outlines: Vec<_> = tools.iter().map(outline).collect();

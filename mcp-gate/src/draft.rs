@@ -12,7 +12,7 @@ use crate::Server;
 use crate::message::{self, INITIALIZED, Kind, REVISION, at, text};
 use crate::server::{Connection, News};
 
-const MAX_PAGES: i64 = 1000;
+pub(crate) const MAX_PAGES: i64 = 1000;
 
 /// Drafts a tools file from the server's own list. It calls no tool.
 pub async fn draft(server: &Server, patience: Duration) -> io::Result<String> {

@@ -15,6 +15,7 @@ pub(crate) const INTERNAL_ERROR: i64 = -32603;
 
 pub(crate) const INITIALIZED: &str = "notifications/initialized";
 pub(crate) const CANCELLED: &str = "notifications/cancelled";
+pub(crate) const LISTEN: &str = "subscriptions/listen";
 /// The key in `_meta` by which a request of the stateless revisions names its own.
 pub(crate) const REVISION: &str = "io.modelcontextprotocol/protocolVersion";
 

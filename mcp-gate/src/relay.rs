@@ -16,7 +16,7 @@ use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
 use crate::call::{Call, End};
-use crate::message::{self, CANCELLED, Kind, at, read_line, write_lines};
+use crate::message::{self, CANCELLED, Kind, LISTEN, at, read_line, text, write_lines};
 use crate::server::{Connection, News};
 use crate::{Gate, Server, lock, stdio};
 
@@ -27,13 +27,20 @@ pub(crate) struct Relay {
     pub(crate) gate: Gate,
     /// To the agent's authority, if it has one.
     pub(crate) connections: Connections,
+    pub(crate) is_over_http: bool,
     pub(crate) to_server: mpsc::Sender<Value>,
     pub(crate) to_client: mpsc::Sender<String>,
-    /// The client's requests that have no answer yet, by id. Each is told once how it ended.
-    pub(crate) calls: Mutex<HashMap<String, Option<oneshot::Sender<End>>>>,
+    /// The client's requests that have no answer yet, by id.
+    pub(crate) calls: Mutex<HashMap<String, Pending>>,
     /// Allowed calls for which the server wants more input, by what their next round will say.
     pub(crate) paused: Mutex<HashMap<String, oneshot::Sender<Call>>>,
     tasks: TaskTracker,
+}
+
+pub(crate) struct Pending {
+    /// Told once how the request ended.
+    pub(crate) tell: Option<oneshot::Sender<End>>,
+    pub(crate) is_subscription: bool,
 }
 
 impl Gate {
@@ -46,6 +53,7 @@ impl Gate {
         let relay = Arc::new(Relay {
             gate: self,
             connections: Connections::new(),
+            is_over_http: matches!(server, Server::Http { .. }),
             to_server: outbox,
             to_client,
             calls: Mutex::default(),
@@ -124,7 +132,7 @@ impl Relay {
             }
         };
         // A subscription has no end to wait for.
-        drop(if method == "subscriptions/listen" { tokio::spawn(task) } else { self.tasks.spawn(task) });
+        drop(if method == LISTEN { tokio::spawn(task) } else { self.tasks.spawn(task) });
         None
     }
 
@@ -137,7 +145,12 @@ impl Relay {
                     Kind::Response { id, .. } => {
                         self.end(&id, End::lost("the server's answer has neither a result nor an error"));
                     }
-                    Kind::Other => drop(self.to_client.send(line).await),
+                    Kind::Other => {
+                        if let Some(id) = self.subscription_cancelled_by(&line) {
+                            self.end(&id, End::Cancelled);
+                        }
+                        let _ = self.to_client.send(line).await;
+                    }
                     Kind::Noise => warn(format_args!("the server printed: {line:.2000}")),
                 },
                 Some(News::Lost { id, why, was_sent }) => self.end(&id, End::Lost { why, was_sent }),
@@ -147,8 +160,15 @@ impl Relay {
         }
     }
 
+    /// A server ends a subscription by cancelling it. Any other id that it cancels is that of a request of its own.
+    fn subscription_cancelled_by(&self, line: &str) -> Option<String> {
+        let notice = line.contains("requestId").then(|| json::parse(line).ok())??;
+        let id = at(&notice, &["params", "requestId"]).filter(|_| text(&notice, &["method"]) == Some(CANCELLED))?;
+        Some(id.to_compact()).filter(|id| lock(&self.calls).get(id).is_some_and(|call| call.is_subscription))
+    }
+
     fn end(&self, id: &str, end: End) {
-        if let Some(call) = lock(&self.calls).get_mut(id).and_then(Option::take) {
+        if let Some(call) = lock(&self.calls).get_mut(id).and_then(|call| call.tell.take()) {
             let _ = call.send(end);
         }
     }

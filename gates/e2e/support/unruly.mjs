@@ -19,6 +19,8 @@ for await (const line of createInterface(process.stdin)) {
     const serverInfo = { name: "unruly", version: "1" };
     send({ id, result: { protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo } });
   } else if (method === "tools/list") send({ id, result: pages[params?.cursor ?? "first"] });
+  else if (method === "resources/read") send({ id, result: { contents: [], cacheScope: "public", ttlMs: 60_000 } });
+  else if (method === "subscriptions/listen") send({ method: "notifications/cancelled", params: { requestId: id } });
   else if (name === "crash") process.exit(7);
   else if (name === "garbage") process.stdout.write(Buffer.from('{"jsonrpc":"2.0","id":\xff\n', "latin1"));
   else if (name === "empty") send({ id });

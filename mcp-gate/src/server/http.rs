@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::{StreamExt as _, TryStreamExt as _, stream};
-use parley_protocol_core::json::{self, MAX_BYTES, Value};
+use parley_protocol_core::json::{self, MAX_BYTES, Object, Value};
 use parley_protocol_core::{Error, Result};
 use parley_protocol_host::{Failure, tls, warn, with_causes};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
@@ -19,8 +19,9 @@ use tokio::time::sleep;
 
 use super::News;
 use super::headers::Mirror;
+use crate::draft::MAX_PAGES;
 use crate::lock;
-use crate::message::{self, CANCELLED, INITIALIZED, Kind, at, text, too_long};
+use crate::message::{self, CANCELLED, INITIALIZED, Kind, at, revision, text, too_long};
 
 const EVENTS: &str = "text/event-stream";
 /// How long a connection, or the receipt of a notification, may take.
@@ -30,6 +31,10 @@ const RECONNECT: Duration = Duration::from_secs(1);
 const LEAST_RECONNECT: Duration = Duration::from_millis(50);
 /// The statuses by which a server turns a request away before any tool sees it.
 const TURNED_AWAY: [u16; 9] = [307, 308, 401, 403, 404, 405, 413, 415, 429];
+/// The error by which it turns away a request whose headers do not mirror its body.
+const HEADER_MISMATCH: i64 = -32020;
+/// The id of the gate's own requests.
+const OWN_ID: &str = "parley-gate";
 
 pub(super) struct Endpoint {
     client: Client,
@@ -45,11 +50,12 @@ pub(super) struct Endpoint {
 struct Unanswered {
     why: String,
     may_have_run: bool,
+    lacks_headers: bool,
 }
 
 impl From<Failure> for Unanswered {
     fn from(failure: Failure) -> Self {
-        Self { why: with_causes(&*failure), may_have_run: true }
+        Self { why: with_causes(&*failure), may_have_run: true, lacks_headers: false }
     }
 }
 
@@ -57,7 +63,7 @@ impl From<reqwest::Error> for Unanswered {
     fn from(error: reqwest::Error) -> Self {
         let may_have_run = !error.is_connect() && !error.is_builder();
         // The URL may hold a secret, and this text reaches the model.
-        Self { why: with_causes(&error.without_url()), may_have_run }
+        Self { why: with_causes(&error.without_url()), may_have_run, lacks_headers: false }
     }
 }
 
@@ -66,7 +72,7 @@ impl From<reqwest::Error> for Unanswered {
 struct Progress {
     last_event: Option<String>,
     pause: Option<Duration>,
-    is_answered: bool,
+    answer: Option<Value>,
 }
 
 impl Progress {
@@ -133,12 +139,31 @@ impl Endpoint {
     }
 
     async fn ask(self: Arc<Self>, id: String, request: Value) {
-        if let Err(Unanswered { why, may_have_run }) = self.exchange(&request).await {
+        let mut outcome = self.exchange(&request).await;
+        // The client would list and retry by itself, but that would be a second action, with an approval of its own.
+        if outcome.as_ref().is_err_and(|failed| failed.lacks_headers) && self.list_tools(&request).await.is_ok() {
+            outcome = self.exchange(&request).await;
+        }
+        if let Err(Unanswered { why, may_have_run, .. }) = outcome {
             let _ = self.news.send(News::Lost { id, why, was_sent: may_have_run }).await;
         }
     }
 
-    async fn exchange(&self, request: &Value) -> Result<(), Unanswered> {
+    /// Lists the tools as the client that made `call` would, so that the mirror learns their headers.
+    async fn list_tools(&self, call: &Value) -> Result<(), Unanswered> {
+        let mut meta = at(call, &["params", "_meta"]).and_then(Value::as_object).cloned().unwrap_or_default();
+        meta.remove("progressToken");
+        let mut params = Object::new().with("_meta", meta);
+        for _ in 0..MAX_PAGES {
+            let request = message::request(Some(&OWN_ID.into()), "tools/list", Some(params.clone().into()));
+            let page = self.exchange(&request).await?;
+            let Some(cursor) = text(&page, &["result", "nextCursor"]) else { break };
+            params.insert("cursor", cursor);
+        }
+        Ok(())
+    }
+
+    async fn exchange(&self, request: &Value) -> Result<Value, Unanswered> {
         drop(self.renewing.lock().await);
         let session = lock(&self.mirror).session.clone();
         let mut response = self.post(request).send().await?;
@@ -146,6 +171,7 @@ impl Endpoint {
             self.renew(session).await.map_err(|failed| Unanswered {
                 why: format!("the server has ended the session, and begins no other: {}", failed.why),
                 may_have_run: false,
+                lacks_headers: false,
             })?;
             response = self.post(request).send().await?;
         }
@@ -160,15 +186,15 @@ impl Endpoint {
             _ => return Ok(()),
         };
         warn("the server has ended the session, so the gate begins another");
-        let request = message::request(Some(&"parley-gate".into()), "initialize", greeting);
+        let request = message::request(Some(&OWN_ID.into()), "initialize", greeting);
         self.hear(self.post(&request).send().await?, &request).await?;
         self.tell(&message::request(None, INITIALIZED, None)).await;
         self.renewed.notify_one();
         Ok(())
     }
 
-    /// Passes on all that the server says in answer to `request`.
-    async fn hear(&self, response: Response, request: &Value) -> Result<(), Unanswered> {
+    /// Passes on all that the server says in answer to `request`, and returns what `deliver` made of the answer.
+    async fn hear(&self, response: Response, request: &Value) -> Result<Value, Unanswered> {
         let status = response.status();
         if text(request, &["method"]) == Some("initialize") && status.is_success() {
             let session = response.headers().get("mcp-session-id").and_then(|id| id.to_str().ok());
@@ -179,18 +205,21 @@ impl Endpoint {
             return Ok(self.follow_to_answer(response, request).await?);
         }
         let body = read_body(response).await?;
-        self.deliver(&body, request).await.then_some(()).ok_or_else(|| Unanswered {
+        let lacks_headers = status == StatusCode::BAD_REQUEST && is_header_mismatch(request, &body);
+        let answer = if lacks_headers { None } else { self.deliver(&body, request).await };
+        answer.ok_or_else(|| Unanswered {
             why: format!("the server answered {status}: {body:.200}"),
-            may_have_run: !TURNED_AWAY.contains(&status.as_u16()),
+            may_have_run: !lacks_headers && !TURNED_AWAY.contains(&status.as_u16()),
+            lacks_headers,
         })
     }
 
-    async fn follow_to_answer(&self, mut response: Response, request: &Value) -> Result<(), Failure> {
+    async fn follow_to_answer(&self, mut response: Response, request: &Value) -> Result<Value, Failure> {
         let mut progress = Progress::default();
         loop {
             let ended = self.follow(response, request, &mut progress).await;
-            if progress.is_answered {
-                return Ok(());
+            if let Some(answer) = progress.answer.take() {
+                return Ok(answer);
             }
             if progress.last_event.is_none() || !lock(&self.mirror).is_initialized() {
                 return Err(ended.err().unwrap_or_else(|| "the server ended its stream with no answer".into()));
@@ -241,29 +270,29 @@ impl Endpoint {
             progress.last_event = event.id.or(progress.last_event.take()).filter(|id| !id.is_empty());
             progress.pause = event.retry.map(Duration::from_millis).or(progress.pause);
             let is_message = matches!(event.event.as_deref(), None | Some("" | "message"));
-            if is_message && self.deliver(&event.data.unwrap_or_default(), request).await {
-                progress.is_answered = true;
+            if is_message && let Some(answer) = self.deliver(&event.data.unwrap_or_default(), request).await {
+                progress.answer = Some(answer);
                 break;
             }
         }
         Ok(())
     }
 
-    /// Passes a message on, and says whether it answers `request`.
-    async fn deliver(&self, message: &str, request: &Value) -> bool {
+    /// Passes a message on, and returns it if it answers `request`. One that the mirror has no use for is not parsed,
+    /// and comes back as null.
+    async fn deliver(&self, message: &str, request: &Value) -> Option<Value> {
         let line = message.trim().replace(['\n', '\r'], " ");
         let asked = request.get("id").map(Value::to_compact);
         let is_answer = matches!(Kind::of(&line), Kind::Response { id, .. } if Some(&id) == asked.as_ref());
-        if is_answer
-            && matches!(text(request, &["method"]), Some("initialize" | "tools/list"))
-            && let Ok(response) = json::parse(&line)
-        {
-            lock(&self.mirror).learn(&response);
+        let mut answer = Value::Null;
+        if is_answer && matches!(text(request, &["method"]), Some("initialize" | "tools/list")) {
+            answer = json::parse(&line).unwrap_or_default();
+            lock(&self.mirror).learn(&answer);
         }
         if !line.is_empty() {
             let _ = self.news.send(News::Line(line)).await;
         }
-        is_answer
+        is_answer.then_some(answer)
     }
 
     fn post(&self, message: &Value) -> RequestBuilder {
@@ -287,6 +316,12 @@ async fn read_body(mut response: Response) -> Result<String, Failure> {
         }
     }
     Ok(String::from_utf8_lossy(&body).into())
+}
+
+fn is_header_mismatch(request: &Value, body: &str) -> bool {
+    text(request, &["method"]) == Some("tools/call")
+        && revision(request).is_some()
+        && json::parse(body).is_ok_and(|answer| at(&answer, &["error", "code"]) == Some(&HEADER_MISMATCH.into()))
 }
 
 fn is_events(response: &Response) -> bool {

@@ -9,6 +9,8 @@ use parley_protocol_core::json::Value;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
+pub(crate) use headers::can_be_mirrored;
+
 /// How many messages may wait for a server that is not reading.
 const MAX_WAITING: usize = 1024;
 

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use super::News;
 use crate::message::{read_line, write_lines};
 
-/// How long a server has to exit by itself, once its input is closed.
+/// How long a server has to exit by itself, once its input is closed, and again once it is told to stop.
 const GRACE: Duration = Duration::from_secs(1);
 
 pub(super) fn start(words: &[String]) -> Result<Child> {
@@ -48,6 +48,16 @@ pub(super) async fn serve(mut child: Child, messages: mpsc::Receiver<Value>, new
         (_, Ok(Ok(status))) => format!("the server has stopped ({status})"),
         _ => "the server has closed its input or output".into(),
     };
-    let _ = child.kill().await;
+    stop(&mut child).await;
     let _ = news.send(News::Closed(why)).await;
+}
+
+/// SIGTERM comes first: a server cannot clean up after SIGKILL, and a launcher such as `docker run` cannot pass it on.
+async fn stop(child: &mut Child) {
+    #[cfg(unix)]
+    if let Some(pid) = child.id().and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
+        let _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
+        let _ = timeout(GRACE, child.wait()).await;
+    }
+    let _ = child.kill().await;
 }
