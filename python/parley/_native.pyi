@@ -10,6 +10,7 @@ __all__ = [
     "Key",
     "Machine",
     "Memory",
+    "OpenApi",
     "dumps",
     "format_money",
     "rule",
