@@ -64,7 +64,7 @@ impl Upstream {
         let mut base = match given.map(|given| Url::parse(given.trim())) {
             Some(parsed) => parsed.map_err(|_| Error::new("the base URL must be like https://api.example.com/v1"))?,
             None => default_server(reader)
-                .map_err(|error| reader.document().fault(format_args!("{error}; give a base URL")))?,
+                .map_err(|error| reader.document().fault(format_args!("{error}; give a base URL, as with --base")))?,
         };
         if let Some(why) = refusal(&base, false) {
             return Err(Error::new(format_args!("the base URL {} cannot be used: {why}", shown(&base))));

@@ -10,6 +10,7 @@ use std::collections::HashMap;
 
 pub(crate) use declare::{Detail, declare};
 pub(crate) use describe::describe;
+use icu_normalizer::DecomposingNormalizerBorrowed;
 pub(crate) use inputs::{Mapped, map};
 use parley_protocol_core::Error;
 
@@ -90,8 +91,10 @@ fn name(route: &Route<'_>) -> String {
     from_id.filter(|name| !name.is_empty()).unwrap_or_else(|| slug(&format!("{}_{}", route.method, route.path)))
 }
 
-/// Lower-case letters and digits, with one `_` for each run of anything else.
+/// Lower-case letters and digits without their accents, with one `_` for each run of anything else.
 pub(crate) fn slug(text: &str) -> String {
+    let is_accent = |character| matches!(character, '\u{300}'..='\u{36f}');
+    let text = DecomposingNormalizerBorrowed::new_nfd().normalize(text).replace(is_accent, "");
     let words = text.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("_").to_ascii_lowercase()
 }

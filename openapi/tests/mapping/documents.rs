@@ -20,7 +20,7 @@ fn byte_order_marks_line_ends_and_utf16_change_nothing() {
         let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         for bytes in [windows.as_bytes().to_vec(), windows.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
             let adapter = Adapter::new(&Spec::parse(&bytes).unwrap(), &Options::default()).unwrap();
-            assert_eq!((&*adapter.config().name, names(&adapter)), ("Café", vec!["caf.cups"]));
+            assert_eq!((&*adapter.config().name, names(&adapter)), ("Café", vec!["cafe.cups"]));
         }
     }
 }
@@ -183,7 +183,7 @@ fn a_remote_document_s_server_must_be_public_unless_the_operator_gives_it() {
         load(Some("https://a.test/docs/s.json"), None, |_| Some(response(200, &[], &text))).0.unwrap()
     };
     let sent =
-        |spec, options| start(&Adapter::new(&spec, &options).unwrap(), "caf.cups", "{}").unwrap().request().clone();
+        |spec, options| start(&Adapter::new(&spec, &options).unwrap(), "cafe.cups", "{}").unwrap().request().clone();
     assert_has(failure(Adapter::new(&spec("http://10.1.2.3"), &Options::default())), "is not public");
     assert!(sent(spec("https://b.test"), Options::default()).public_only);
     assert!(!sent(spec("http://10.1.2.3"), Options::default().base_url("http://10.1.2.3")).public_only);

@@ -35,6 +35,14 @@ fn the_id_and_the_prefix_have_defaults() {
 }
 
 #[test]
+fn a_name_does_not_depend_on_how_its_accents_are_saved() {
+    for title in ["Cr\u{e8}me Caf\u{e9}", "Cre\u{300}me Cafe\u{301}"] {
+        let text = document("paths: {/a: {get: {}}}").replace("title: T", &format!("title: {title}"));
+        assert_eq!(names(&adapt(&text, &Options::default()).unwrap()), ["creme_cafe.get_a"]);
+    }
+}
+
+#[test]
 fn methods_give_kinds_effects_and_risks() {
     let text = document("paths: {/a: {get: {}, post: {}, put: {}, patch: {}, delete: {}, head: {}}}");
     let options = Options::default().risk(|method, _| (method == "PATCH").then_some(Risk::High));
