@@ -1,5 +1,7 @@
 //! What a tool's owner says of it, and the deed that follows for each call.
 
+use std::str::FromStr;
+
 use parley_protocol_core::json::{Value, from_value};
 use parley_protocol_core::{Action, Class, Error, Result, Risk};
 use parley_protocol_machines::{Deed, Effect, Plan};
@@ -16,11 +18,11 @@ pub struct Tool(Written);
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Written {
-    class: Option<List<Class>>,
+    class: Option<List<Word<Class>>>,
     resources: Option<List<String>>,
     contacts: Option<List<String>>,
     price: Option<Price>,
-    risk: Option<Risk>,
+    risk: Option<Word<Risk>>,
     category: Option<String>,
     country: Option<String>,
 }
@@ -35,6 +37,19 @@ impl<T: serde::de::DeserializeOwned> TryFrom<Value> for List<T> {
 
     fn try_from(value: Value) -> Result<Self> {
         if value.as_array().is_some() { from_value(&value) } else { from_value(&value).map(|one| vec![one]) }.map(Self)
+    }
+}
+
+/// One of a few words, in any case.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String", bound = "T: FromStr<Err = Error>")]
+struct Word<T>(T);
+
+impl<T: FromStr<Err = Error>> TryFrom<String> for Word<T> {
+    type Error = Error;
+
+    fn try_from(word: String) -> Result<Self> {
+        word.trim().to_lowercase().parse().map(Self)
     }
 }
 
@@ -82,9 +97,9 @@ impl Tool {
         if self.is_read() {
             return Action::ask(service, name);
         }
-        let classes = if self.is_classified() { self.classes() } else { &[Class::Write] };
+        let classes = if self.is_classified() { self.classes() } else { vec![Class::Write] };
         let purchase = self.0.price.as_ref().map(|_| Class::Purchase);
-        Action::commit(service, name, "outline", self.risk()).classes(classes.iter().copied().chain(purchase))
+        Action::commit(service, name, "outline", self.risk()).classes(classes.into_iter().chain(purchase))
     }
 
     /// Where nothing names a target, the tool itself stands in, which no list of permitted resources or contacts holds.
@@ -92,7 +107,7 @@ impl Tool {
         let itself = [format!("tool:{name}")];
         let targets = resources.filter(|named| !named.is_empty()).unwrap_or(&itself);
         let mut effects: Vec<_> = contacts.iter().map(Effect::send).collect();
-        for class in if self.is_classified() { self.classes() } else { &[Class::Write] } {
+        for class in if self.is_classified() { self.classes() } else { vec![Class::Write] } {
             match class {
                 Class::Send if contacts.is_empty() => effects.extend(itself.iter().map(Effect::send)),
                 Class::Write if self.classes() == [Class::Write] && resources == Some(&[]) && contacts.is_empty() => {}
@@ -109,8 +124,8 @@ impl Tool {
         effects
     }
 
-    fn classes(&self) -> &[Class] {
-        self.0.class.as_ref().map_or(&[], |classes| &classes.0)
+    fn classes(&self) -> Vec<Class> {
+        self.0.class.iter().flat_map(|classes| &classes.0).map(|word| word.0).collect()
     }
 
     fn is_classified(&self) -> bool {
@@ -122,6 +137,6 @@ impl Tool {
     }
 
     fn risk(&self) -> Risk {
-        self.0.risk.unwrap_or(if self.is_classified() { Risk::Low } else { Risk::High })
+        self.0.risk.map_or(if self.is_classified() { Risk::Low } else { Risk::High }, |word| word.0)
     }
 }

@@ -9,7 +9,9 @@ use parley_protocol_core::json::Value;
 use parley_protocol_core::lens::printable;
 use parley_protocol_core::{Action, Error, Result};
 use parley_protocol_machines::{Deed, ErrorCode, Fault};
+use parley_protocol_policy::toml_fix;
 use serde::Deserialize;
+use toml::de::DeTable;
 
 pub use draft::draft;
 pub use route::{Route, passes_notification};
@@ -34,8 +36,12 @@ impl Tools {
             let header = text.lines().take(line + 1).filter(|line| line.trim_start().starts_with('[')).last();
             let has_bare_dot =
                 header.is_some_and(|header| header.matches('.').count() > 1 && !header.contains(['"', '\'']));
-            let hint = if has_bare_dot { "; a name with a dot needs quotes, as in [tools.\"find.part\"]" } else { "" };
-            Error::new(format_args!("line {}: {}{hint}", line + 1, printable(error.message())))
+            let hint = match DeTable::parse(text) {
+                Err(syntax) => toml_fix(text, &syntax),
+                Ok(_) if has_bare_dot => "; a name with a dot needs quotes, as in [tools.\"find.part\"]".into(),
+                Ok(_) => String::new(),
+            };
+            Error::new(format_args!("line {}: {}{}", line + 1, printable(error.message()), printable(&hint)))
         })
     }
 

@@ -156,12 +156,16 @@ fn a_faulty_tools_file_names_its_line() {
         ("[tools.a]\nclass = 'purchase'", "needs a price"),
         ("[tools.a]\nclass = 'read'\nprice = '1 USD'", "only reads"),
         ("[tools.a]\nprice = 5", "needs its currency"),
+        ("[tools.a]\nclass =\u{a0}'read'", "replace the no-break space"),
+        ("[tools.a]\nclass = “read”", "replace the curly quotes"),
         ("[tools.a]\nprice = '1.000 EUR'", "between thousands"),
         ("[tools.a]\nprice = { argument = 'n', currency = 'USD' }", "unit"),
     ] {
         let error = Tools::parse(text).unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
     }
+    let tool = |class, risk| Tools::parse(&format!("[tools.a]\nclass = '{class}'\nrisk = '{risk}'")).unwrap();
+    assert_eq!(tool("WRITE", "High "), tool("write", "high"));
     assert_eq!(Tools::parse(&format!("\u{feff}{}", TOOLS.replace('\n', "\r\n"))), Ok(tools()));
 }
 

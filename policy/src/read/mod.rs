@@ -16,6 +16,7 @@ use crate::limit::{Limit, Test};
 use crate::policy::{Options, Policy};
 use crate::rules::{Permission, Rules};
 use crate::text::quoted;
+use crate::toml_fix;
 use limits::{LIMIT_KEYS, WRAPPER_KEYS, pattern};
 use node::{Node, Read, Table};
 
@@ -206,24 +207,6 @@ fn authority(node: Node<'_>) -> Read<Vec<Test>> {
 }
 
 fn syntax(text: &str, error: &toml::de::Error) -> Problem {
-    let at = error.span().map_or(0, |span| span.start);
-    let start = text.get(..at).and_then(|before| before.rfind('\n')).map_or(0, |end| end + 1);
-    let line = text[start..].lines().next().unwrap_or_default();
-    let fix = match line.split_once('=').map(|(key, value)| (key.trim(), value.trim())) {
-        _ if error.message().contains("duplicate") && line.starts_with("[permission") => {
-            "; write [[permission]]".into()
-        }
-        _ if error.message().contains("duplicate") => "; remove one, or write several budgets as a list".into(),
-        _ if line.contains(['“', '”', '‘', '’', '„']) => {
-            "; replace the curly quotes with straight ones".into()
-        }
-        _ if line.starts_with("```") => "; remove the ``` lines around the policy".into(),
-        _ if line.contains('\u{a0}') => "; replace the no-break space with a plain one".into(),
-        Some((key, value)) if !value.is_empty() && !value.contains(['"', '\'', '[', '{', '#']) => {
-            format!("; put the value in quotes: {key} = \"{value}\"")
-        }
-        None if line.contains(':') => "; write key = \"value\"".into(),
-        _ => String::new(),
-    };
+    let (at, fix) = (error.span().map_or(0, |span| span.start), toml_fix(text, error));
     Problem::new(at, format_args!("this is not valid TOML ({}){fix}", error.message().trim()))
 }
