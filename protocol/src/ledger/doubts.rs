@@ -1,11 +1,13 @@
 //! Commits in doubt, for the operator to look into and settle.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::AuditEntry;
 use super::run::{Prior, Running, prior};
 use crate::ids::short_id;
-use crate::store::{decode, prefix};
+use crate::store::{decode, key, prefix};
 use crate::{ErrorCode, Fault, Io};
 
 /// An action that was allowed and started, and of which nobody knows whether it happened.
@@ -22,8 +24,11 @@ pub struct Doubt {
 
 /// Every doubt in the store, in all its ledgers, the oldest first.
 pub async fn doubts(io: &Io) -> Result<Vec<Doubt>, Fault> {
-    let describe = |(id, running): (String, Running)| Doubt { id, run: running.run.id, allowed: running.run.allowed };
-    let mut doubts: Vec<_> = lapsed(io).await?.into_iter().map(describe).collect();
+    let describe = |(id, mut runs): (String, Vec<Running>)| {
+        let run = runs.pop()?.run;
+        Some(Doubt { id, run: run.id, allowed: run.allowed })
+    };
+    let mut doubts: Vec<_> = lapsed(io).await?.into_iter().filter_map(describe).collect();
     doubts.sort_by_key(|doubt| doubt.allowed.at);
     Ok(doubts)
 }
@@ -32,26 +37,34 @@ pub async fn doubts(io: &Io) -> Result<Vec<Doubt>, Fault> {
 /// its charges are given back and it may be tried again.
 pub async fn settle(io: &Io, id: &str, happened: bool) -> Result<(), Fault> {
     const NOTE: &str = "settled by the operator";
-    let Some((_, running)) = lapsed(io).await?.into_iter().find(|(known, _)| known == id) else {
+    let Some(runs) = lapsed(io).await?.remove(id) else {
         return Err(ErrorCode::NotFound
             .because(format_args!("nothing called {id} is in doubt; it may have been settled or tried again")));
     };
-    if happened {
-        running.finish(io, running.run.record.clone(), Some(NOTE)).await
-    } else {
-        running.release(io, NOTE).await
+    for running in runs {
+        if happened {
+            running.finish(io, running.run.record.clone(), Some(NOTE)).await?;
+        } else {
+            running.release(io, NOTE).await?;
+        }
     }
+    Ok(())
 }
 
-async fn lapsed(io: &Io) -> Result<Vec<(String, Running)>, Fault> {
-    let mut lapsed = Vec::new();
+/// The runs of each action in doubt, by its name. An agent and a service that share a store have one each, in that order.
+async fn lapsed(io: &Io) -> Result<BTreeMap<String, Vec<Running>>, Fault> {
+    let mut actions = BTreeMap::<_, (String, Vec<Running>)>::new();
     for lease in io.list(&prefix(&["lease"])).await? {
         if decode::<i64>(&lease.value)? <= io.now()
             && let Prior::InDoubt(running) = prior(io, &lease.key.replacen("lease", "run", 1), &lease.key).await?
         {
+            let AuditEntry { principal, service, verb, hash, .. } = running.run.allowed.clone();
+            let action = (principal, service, verb, hash.unwrap_or_else(|| lease.key.clone()));
+            let (attempts, runs) = actions.entry(action).or_default();
             // What the operator has found out about one attempt says nothing about a later one.
-            lapsed.push((short_id("d_", &format!("{}/{}", lease.key, running.run.attempt)), running));
+            attempts.push_str(&key(&[&lease.key, &running.run.attempt]));
+            runs.push(running);
         }
     }
-    Ok(lapsed)
+    Ok(actions.into_values().map(|(attempts, runs)| (short_id("d_", &attempts), runs)).collect())
 }
