@@ -13,7 +13,7 @@ use crate::Authority;
 use crate::audit::{self, Exporting, Filter};
 use crate::control::next_sequence;
 use crate::records::{self, Approver, ISSUED, PASSED, Person};
-use crate::standing::{is_revoked, read_grant, require_holder};
+use crate::standing::{read_grant, require_holder};
 
 /// Every op that [`Authority::handle`] knows.
 pub const OPS: [&str; 15] = [
@@ -148,7 +148,7 @@ impl Authority {
         require_holder(agent, &grant)?;
         Person::require(io, grant.principal()).await?;
         let (standing, _) = standing::load(io, grant.principal(), &[&grant], &[], &[]).await?;
-        if is_revoked(&grant, &standing) || !standing.paused.is_empty() {
+        if standing::is_revoked(&grant, &standing) || !standing.paused.is_empty() {
             return Err(ErrorCode::Forbidden.because("an agent that is stopped cannot ask for approval"));
         }
         let consent = entry.request.consent();

@@ -3,7 +3,7 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use parley_protocol_core::json::{self, Value};
-use parley_protocol_core::{Claim, Error, Grant, PublicKey, Standing};
+use parley_protocol_core::{Claim, Error, Grant, PublicKey};
 use parley_protocol_machines::ledger::{AuditEntry, standing};
 use parley_protocol_machines::link::{expiry, max_age};
 use parley_protocol_machines::store::{Batch, Keep, Read, Write, charge_quota, contended, encode, over_quota};
@@ -16,13 +16,6 @@ use crate::{ATTEMPTS, Authority};
 const LONGEST_STANDING: i64 = 86_400;
 /// How many delegations under one grant are recorded in ten minutes.
 const QUOTA: usize = 1000;
-
-/// Whether a block or a key of the grant's own chain is revoked.
-pub(crate) fn is_revoked(grant: &Grant, standing: &Standing) -> bool {
-    grant
-        .blocks()
-        .any(|block| standing.revoked.contains(block.id()) || standing.revoked.contains(&block.holder().to_string()))
-}
 
 impl Authority {
     /// The standing statement for the grant that `agent` holds. A stopped agent gets one too: it says so.
@@ -59,7 +52,7 @@ impl Authority {
             }
             Person::require(io, principal).await?;
             let (standing, unchanged) = standing::load(io, principal, &[grant], &[], &[]).await?;
-            if is_revoked(grant, &standing) {
+            if standing::is_revoked(grant, &standing) {
                 return Err(ErrorCode::Forbidden.because("this grant is revoked"));
             }
             let quota = charge_quota(&["delegations", grant.id()], 1, QUOTA, io.now());

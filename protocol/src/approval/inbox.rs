@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ApprovalRequest;
 use crate::ids::short_id;
-use crate::ledger::AuditEntry;
+use crate::ledger::{AuditEntry, standing};
 use crate::limits::ATTEMPTS;
 use crate::store::{Batch, Keep, Read, Write, charge_quota, contended, decode, encode, key, over_quota, prefix};
 use crate::{ErrorCode, Fault, Io};
@@ -156,15 +156,26 @@ pub async fn find(io: &Io, principal: PublicKey, id: &str) -> Result<Entry, Faul
     Ok(entry)
 }
 
-/// What waits for the principal and has not expired, verified, the oldest first.
+/// What waits for the principal and is neither expired nor revoked, verified, the oldest first.
 pub async fn waiting(io: &Io, principal: PublicKey) -> Result<Vec<Entry>, Fault> {
     let rows = io.list(&prefix(&["inbox", &principal.to_string()])).await?;
-    let mut entries = rows.iter().map(|row| decode(&row.value)).collect::<Result<Vec<Entry>, _>>()?;
-    entries.retain(|entry| {
-        entry.state == State::Waiting && io.now() < entry.request.consent.expires && entry.verify().is_ok()
-    });
+    let mut entries = Vec::new();
+    for row in rows {
+        let entry: Entry = decode(&row.value)?;
+        if entry.state == State::Waiting
+            && io.now() < entry.request.consent.expires
+            && let Ok(grant) = entry.verify()
+            && !is_revoked(io, &grant).await?
+        {
+            entries.push(entry);
+        }
+    }
     entries.sort_by_key(|entry| entry.filed);
     Ok(entries)
+}
+
+async fn is_revoked(io: &Io, grant: &Grant) -> Result<bool, Fault> {
+    Ok(standing::is_revoked(grant, &standing::load(io, grant.principal(), &[grant], &[], &[]).await?.0))
 }
 
 /// Records the person's answer to the request `id`: an approval, a refusal or a v1 consent grant. If a key other than the
@@ -185,6 +196,9 @@ pub async fn answer(
         let (state, signer, unchanged) = check_answer(io, &entry, token, approver).await?;
         entry.state = state;
         if state == State::Approved {
+            if is_revoked(io, &entry.grant.parse()?).await? {
+                return Err(ErrorCode::Conflict.because("this was asked under a grant that has since been revoked"));
+            }
             entry.answers.extend([token].into_iter().chain(approver).map(String::from));
         }
         let (consent, proposal) = (&entry.request.consent, &entry.request.detail);
@@ -211,7 +225,7 @@ async fn check_answer(
     let (state, signer) = read_answer(&entry.request, token, io.now())
         .ok_or_else(|| ErrorCode::InvalidParams.because("that is not a current answer to this request"))?;
     let principal = entry.request.consent.principal;
-    let (standing, unchanged) = crate::ledger::standing::load(io, principal, &[], &[signer], &[]).await?;
+    let (standing, unchanged) = standing::load(io, principal, &[], &[signer], &[]).await?;
     let names_signer = |statement: Statement| {
         statement.issuer() == principal
             && statement.is_current(io.now())

@@ -175,9 +175,9 @@ fn limit_in_words(waived: &str) -> String {
     match waived.split_once(':').unwrap_or((waived, "")) {
         ("per", _) => "the limit for one action".into(),
         ("spend", _) => "the grant's total".into(),
-        ("meter", counter) => format!("the budget {}", counter.split('/').nth(1).unwrap_or(counter)),
+        ("meter", counter) => format!("the budget \"{}\"", counter.split('/').nth(1).unwrap_or(counter)),
         ("approval", _) => "a rule that always asks".into(),
-        ("restricted", _) => "the agent being restricted".into(),
+        ("restricted", _) => "this agent's restriction".into(),
         ("missing_fact", _) => "a fact that the proposal does not give".into(),
         _ => format!("the limit on {waived}"),
     }

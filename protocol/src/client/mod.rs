@@ -118,16 +118,22 @@ impl Client {
             None if Address::is_url(service) => service.parse()?,
             None => return Err(pins::unknown(service)),
         };
+        let greet = async |address, budget| match self.hello(io, address, budget).await? {
+            (present, _) if !Address::is_url(service) && present.id != service => {
+                Err(pins::displaced(service, &present.id))
+            }
+            greeted => Ok(greeted),
+        };
         let Some(pin) = pin.filter(|_| *wish != Wish::Hello {}) else {
             let is_hello = *wish == Wish::Hello {};
-            let (peer, brief) = self.hello(io, address, budget.filter(|_| is_hello)).await?;
+            let (peer, brief) = greet(address, budget.filter(|_| is_hello)).await?;
             return if is_hello { Ok(brief) } else { self.send(io, &peer, wish, budget).await };
         };
         let peer = Peer { id: pin.id, address };
         let reply = self.send(io, &peer, wish, budget).await?;
         // Another service may have taken over this URL, and then our proof named the wrong one.
-        if Address::is_url(service) && reply.fault().is_some_and(|fault| fault.code == ErrorCode::Unauthorized) {
-            let (present, _) = self.hello(io, peer.address, None).await?;
+        if reply.fault().is_some_and(|fault| fault.code == ErrorCode::Unauthorized) {
+            let (present, _) = greet(peer.address, None).await?;
             if present.id != peer.id {
                 return self.send(io, &present, wish, budget).await;
             }

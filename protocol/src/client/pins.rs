@@ -76,7 +76,9 @@ pub(super) async fn meet(io: &Io, address: &Address, id: &str, name: &str) -> Re
         if pin.url != url {
             let fault = ErrorCode::Conflict
                 .because(format_args!("{url} claims to be {id:.100}, which was first met at {}", pin.url));
-            return Err(fault.fix(Fix::new("if it has moved, the person can run `parley remove` on its old address")));
+            let fix = "if it has moved, the person can run `parley remove` on its old address; \
+                       if these are two services, each needs an id of its own";
+            return Err(fault.fix(Fix::new(fix)));
         }
         let is_unchanged = known.is_some() && last_here == Some(encode(&id)?);
         let pinned = Write::Put {
@@ -90,6 +92,12 @@ pub(super) async fn meet(io: &Io, address: &Address, id: &str, name: &str) -> Re
         }
     }
     Err(contended())
+}
+
+pub(super) fn displaced(id: &str, present: &str) -> Fault {
+    ErrorCode::Conflict
+        .because(format_args!("another service, {present:.100}, answers at the address of {id:.100}"))
+        .fix(Fix::new("start it there again; or if it has moved, the person can run `parley remove` on its id"))
 }
 
 pub(super) fn unknown(service: &str) -> Fault {

@@ -117,6 +117,13 @@ pub async fn load(
     Ok((record, Write::Check { key: Head::key(principal), expect: head.seen.into() }))
 }
 
+/// Whether a block or a key of the grant's own chain is revoked.
+pub fn is_revoked(grant: &Grant, standing: &Standing) -> bool {
+    grant
+        .blocks()
+        .any(|block| standing.revoked.contains(block.id()) || standing.revoked.contains(&block.holder().to_string()))
+}
+
 fn switches_of(block: &Block) -> Vec<Switch> {
     let permissions = block.caveats().filter_map(|caveat| caveat.get("permit")?.as_array()).flatten();
     let permissions = permissions.filter_map(|permission| permission.get("id").and_then(Value::as_str));

@@ -3,7 +3,7 @@
 use parley_protocol_core::json::{self, Value};
 use parley_protocol_core::{Claim, Grant};
 use parley_protocol_machines::ledger::standing::Switch;
-use parley_protocol_machines::{Answer, ApprovalRequest, Client, ErrorCode, Wish, inbox, pins};
+use parley_protocol_machines::{Answer, ApprovalRequest, Client, ErrorCode, Service, Wish, inbox, pins};
 
 use crate::rig::*;
 
@@ -178,6 +178,33 @@ fn an_id_stays_pinned_to_its_first_address_until_it_is_forgotten() {
     );
     world.start(Side::Agent, |io| async move { pins::forget(&io, SHOP).await }).finish().unwrap();
     assert_eq!(ask("parley://new.example"), "ANSWER");
+}
+
+#[test]
+fn a_service_that_takes_over_an_address_is_not_taken_for_the_one_before() {
+    let (mut world, client) = (World::new(), client(AGENT, &[&grant(PERSON, AGENT, js!([]))], false));
+    let (hello, ask) = (js!({"verb": "HELLO"}), js!({"verb": "ASK", "capability": "shop.list"}));
+    assert_eq!(world.request_at(&client, URL, ask.clone(), None).kind(), "ANSWER");
+    world.service = Service::new(shop("other.example")).unwrap();
+    for wish in [&hello, &ask] {
+        let fault = world.request_at(&client, SHOP, wish.clone(), None).fault().unwrap();
+        assert_eq!((fault.code, fault.message.contains("other.example")), (ErrorCode::Conflict, true));
+    }
+    assert_eq!(world.request_at(&client, URL, ask, None).kind(), "ANSWER");
+}
+
+#[test]
+fn a_revoked_agents_request_leaves_the_inbox_and_cannot_be_approved() {
+    let mine = usual();
+    for revoked in [mine.id().into(), mine.holder().to_string()] {
+        let world = World::new();
+        let (_, id) = waiting_order(&world, &client(AGENT, &[&mine], false));
+        assert_eq!(waiting(&world).len(), 1);
+        world.stop(Side::Agent, Some(Switch::Revoked(revoked)), false);
+        assert_eq!(waiting(&world), []);
+        let approved = world.answer(&id, |request, now| request.approve(&key(PERSON), now).unwrap());
+        assert_eq!(approved.unwrap_err().code, ErrorCode::Conflict);
+    }
 }
 
 #[test]
