@@ -1,10 +1,10 @@
 //! What a person sees of their agents. A state is never stored: it follows from the switches.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use parley_protocol_core::{Allowance, Grant, PublicKey, Standing};
-use parley_protocol_machines::ledger::standing::{self, Head, Switch};
+use parley_protocol_machines::ledger::standing::{self, Head, Switch, is_revoked};
 use parley_protocol_machines::link::{authorities, expiry};
 use parley_protocol_machines::store::{Read, decode, encode};
 use parley_protocol_machines::{Fault, Io};
@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::counters::Ledgers;
 use crate::records::{self, AGENT, Agent, Approver, ISSUED, PASSED, Person, compromised_row, permissions, primary_row};
-use crate::standing::is_revoked;
 use crate::{Authority, Identity};
 
 /// A page ends after this many agents, or once it is about this long.
@@ -143,8 +142,10 @@ impl Status {
     /// Puts each delegation below the grant that it came from, and the primary agent first. Those whose grant has been
     /// replaced are dead, and are left out.
     pub(crate) fn arrange(&mut self) {
+        let names: BTreeMap<_, _> = self.agents.iter().filter_map(|it| Some((it.agent, it.name.clone()?))).collect();
         let mut below = BTreeMap::<Option<String>, Vec<AgentStatus>>::new();
-        for agent in std::mem::take(&mut self.agents) {
+        for mut agent in std::mem::take(&mut self.agents) {
+            agent.name = names.get(&agent.agent).cloned();
             below.entry(agent.parent.clone()).or_default().push(agent);
         }
         let mut stack = below.remove(&None).unwrap_or_default();
@@ -153,6 +154,9 @@ impl Status {
             stack.extend(agent.grants.iter().filter_map(|grant| below.remove(&Some(grant.id.clone()))).flatten());
             self.agents.push(agent);
         }
+        // Naming a sub-agent records it as an agent with no grant of its own.
+        let delegated: BTreeSet<_> = self.agents.iter().filter(|it| it.depth > 0).map(|it| it.agent).collect();
+        self.agents.retain(|it| it.primary || !it.grants.is_empty() || !delegated.contains(&it.agent));
     }
 }
 

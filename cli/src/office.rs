@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parley_protocol::{Caveat, ErrorCode, Fault, Grant, Home, PublicKey, SecretKey, Store};
-use parley_protocol_authority::{Authority, Control, Desk};
+use parley_protocol_authority::{AgentStatus, Authority, Control, Desk};
 use parley_protocol_host::{Connections, Driver, drive, now, random_seed};
 use parley_protocol_machines::Io;
 use parley_protocol_machines::link::Link;
@@ -109,7 +109,7 @@ impl Office {
                 (Ok(_), Err(fault)) => {
                     let fault = Failure::from(fault);
                     return Err(Failure::failed(format_args!(
-                        "this holds on this store, but NOT at the authority: {fault}"
+                        "this holds on this store, but NOT at the authority, so run it again when that is back: {fault}"
                     )));
                 }
                 (here, there) => (here, there?),
@@ -202,12 +202,19 @@ impl Office {
             agents.retain(|agent| live(agent.state));
         }
         match &agents[..] {
-            [only] => Ok(only.agent),
+            [first, rest @ ..] if rest.iter().all(|other| other.agent == first.agent) => Ok(first.agent),
             [] => Err(Failure::bad_input(format_args!(
                 "no agent is called {named:.64}; `parley status` lists their keys"
             ))),
             _ => Err(Failure::bad_input(format_args!("several agents are called {named:.64}; give its key"))),
         }
+    }
+
+    /// What this store has on record about an agent.
+    pub(crate) async fn status_of(&self, agent: PublicKey) -> Outcome<Option<AgentStatus>> {
+        let desk = self.local();
+        let agents = self.run(|io| async move { desk.status(&io).await }).await?.agents;
+        Ok(agents.into_iter().find(|known| known.agent == agent))
     }
 
     /// Says how far a stop reaches.

@@ -71,6 +71,11 @@ impl Change<'_> {
             return Err(ErrorCode::Conflict.because("a replacement needs a key that is not yet an agent's"));
         }
         self.set(Switch::Revoked(old.to_string())).await?;
+        for stop in [Switch::Paused, Switch::Restricted] {
+            if self.has(&stop(old).key(self.principal)).await? {
+                self.set(stop(new)).await?;
+            }
+        }
         let replaced = self.issued(old).await?;
         for earlier in &replaced {
             self.retire(earlier).await?;

@@ -133,6 +133,19 @@ fn a_replacement_takes_over_the_role_and_the_total() {
 }
 
 #[test]
+fn a_replacement_lifts_no_stop() {
+    let agent = id(AGENT);
+    for (stop, state) in [(Control::Pause { agent }, State::Paused), (Control::Restrict { agent }, State::Restricted)] {
+        let (world, _) = World::with_agent(policy());
+        world.control(PERSON, stop).unwrap();
+        let replace = Control::Replace { agent, with: id(SPARE) };
+        world.ordering(PERSON, PERSON, replace, &[&issue(PERSON, SPARE, policy())]).finish().unwrap();
+        let new = &world.status(PERSON).agents[0];
+        assert_eq!((new.agent, new.state), (id(SPARE), state));
+    }
+}
+
+#[test]
 fn rotation_kills_the_old_key_and_moves_budgets_and_stops() {
     let (world, old) = World::with_agent(policy());
     assert_eq!(world.act(&old, 7000), "granted");

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand};
 use parley_protocol::json::Object;
 use parley_protocol::{Caveat, Grant, Home, PublicKey, SecretKey};
-use parley_protocol_authority::{Control, Desk, State};
+use parley_protocol_authority::{AgentStatus, Control, Desk, State};
 use parley_protocol_host::now;
 use parley_protocol_machines::link::expiry;
 
@@ -92,6 +92,9 @@ async fn replace(office: &Office, old: PublicKey, with: Option<PublicKey>, yes: 
             "{old} is revoked. The new agent takes its grants with `parley grant-import TOKEN`."
         ));
     }
+    if let Some(AgentStatus { state, .. }) = office.status_of(new).await?.filter(|new| new.paused || new.restricted) {
+        terminal::note(format_args!("The new agent is {state}, as the old one was."));
+    }
     office.note_reach();
     Ok(Status::Done)
 }
@@ -158,7 +161,10 @@ impl RotateKey {
         let data = Object::new().with("principal", to.to_string()).with("former", from.to_string());
         let data = data.with("grants", issued.iter().map(Grant::token).collect::<Vec<_>>());
         output.print(&data, format_args!("principal: {to}{}", others.concat()))?;
-        terminal::note("Services must now trust this key. Agents in other homes import the grants above.");
+        terminal::note("Services must now trust this key.");
+        if !others.is_empty() {
+            terminal::note("Agents in other homes import the grants above.");
+        }
         Ok(Status::Done)
     }
 }

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use futures_util::future::join_all;
 use parley_protocol::{Client, Home, PublicKey, Store};
-use parley_protocol_host::{drive, now};
+use parley_protocol_host::{Connections, Driver, drive, now};
+use parley_protocol_machines::link::Link;
 use parley_protocol_machines::{inbox, ledger, pins};
 use serde::Serialize;
 
@@ -123,7 +124,18 @@ impl Findings {
         if let count @ 1.. = drive(store, |io| async move { ledger::doubts(&io).await }).await?.len() {
             self.add("doubts", Health::Warning, format_args!("{count} in doubt; run `parley doubts`"));
         }
+        self.authority(store).await?;
         self.services(store).await
+    }
+
+    async fn authority(&mut self, store: &Store) -> Outcome<()> {
+        let Some(link) = &drive(store, |io| async move { Link::current(&io).await }).await? else { return Ok(()) };
+        let ask = |io| async move { Link::discover(&io, &link.url, Some(link.authority)).await };
+        match Driver::new(store).connections(&Connections::new()).run(ask).await {
+            Ok(_) => self.add("authority", Health::Ok, format_args!("{}: it answers", link.url)),
+            Err(fault) => self.add("authority", Health::Problem, fault.message),
+        }
+        Ok(())
     }
 
     async fn services(&mut self, store: &Store) -> Outcome<()> {
@@ -132,10 +144,8 @@ impl Findings {
         let client = Client::builder().store(store.clone()).timeout(HELLO_SECONDS).build("").await?;
         let briefs = join_all(saved.iter().map(|pin| async { client.at(&pin.id).hello().await })).await;
         for (pin, brief) in saved.iter().zip(briefs) {
-            let present = brief.frame.get("service").and_then(|service| service.get("id")?.as_str());
             let (health, state) = match brief.fault() {
                 Some(fault) => (Health::Problem, fault.message),
-                None if present != Some(&pin.id) => (Health::Problem, "another service answers there".into()),
                 None => (Health::Ok, "it answers".into()),
             };
             self.add("service", health, format_args!("{} at {}: {state}", pin.id, pin.url));

@@ -6,6 +6,7 @@ use clap::Args;
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 use parley_protocol::json::Object;
 use parley_protocol::{Caveat, Error, Home, Money, PublicKey, Risk, Verb};
+use parley_protocol_authority::Permission;
 use parley_protocol_host::{drive, now};
 use parley_protocol_machines::link::authorities;
 use parley_protocol_machines::wallet::Held;
@@ -82,9 +83,9 @@ impl Limits {
 
 #[derive(Args)]
 pub(crate) struct Grant {
-    /// The agent's public key, if not this home's agent
-    #[arg(long, value_name = "KEY", value_parser = key)]
-    to: Option<PublicKey>,
+    /// The agent's public key or name, if not this home's agent
+    #[arg(long, value_name = "AGENT")]
+    to: Option<String>,
 
     /// Give back these permissions, which `parley revoke-permission` took away
     #[arg(long, value_name = "PERMISSION", value_delimiter = ',')]
@@ -100,11 +101,11 @@ pub(crate) struct Grant {
 
 impl Grant {
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let (home, now) = (Home::locate()?, now());
-        let holder = self.to.map_or_else(|| home::agent_key(&home).map(|key| key.public_key()), Ok)?;
-        let is_own = home.agent_key().map_err(Failure::failed)?.is_some_and(|key| key.public_key() == holder);
+        let now = now();
         let caveats = self.limits.caveats(now, Options::at(now), Some(grants::LIFETIME))?;
         let office = Office::open().await?;
+        let holder = office.agent(self.to.as_deref()).await?;
+        let is_own = office.own_agent()?.is_some_and(|key| key.public_key() == holder);
         if self.max_age.is_some() && office.link.is_none() {
             return Err(Failure::bad_input("--max-age needs an authority; run `parley authority use URL` first"));
         }
@@ -124,6 +125,10 @@ impl Grant {
         }
         for id in replaced {
             terminal::note(format_args!("It replaces {id}, which is revoked with all that was delegated from it."));
+        }
+        let recorded = office.status_of(holder).await?.into_iter().flat_map(|agent| agent.grants);
+        for Permission { id, .. } in recorded.flat_map(|grant| grant.permissions).filter(|it| it.revoked) {
+            terminal::note(format_args!("The permission {id} stays revoked; `--restore {id}` gives it back."));
         }
         if office.link.is_none() {
             terminal::note("Each service counts its own totals, and a stop binds only what runs on this store.");

@@ -1,5 +1,7 @@
 //! `parley status`.
 
+use std::collections::BTreeSet;
+
 use clap::Args;
 use parley_protocol::Money;
 use parley_protocol_authority::{AgentStatus, Budget, GrantStatus, Level};
@@ -40,8 +42,29 @@ impl Show {
         );
         lines.extend(status.agents.iter().flat_map(agent));
         output.print(&status, terminal::lines(&lines))?;
+
+        let here = office.local();
+        if desk.authority() != here.authority() {
+            let ours = office.run(|io| async move { here.status(&io).await }).await?;
+            for stop in stops(&ours).difference(&stops(&status)) {
+                terminal::warn(format_args!("warning: `parley {stop}` holds on this store, but NOT at the authority"));
+            }
+        }
         Ok(Status::Done)
     }
+}
+
+/// The commands that would set each stop that holds.
+fn stops(status: &parley_protocol_authority::Status) -> BTreeSet<String> {
+    let mut stops: BTreeSet<_> = status.disconnected.iter().map(|service| format!("disconnect {service}")).collect();
+    stops.extend((!status.payments).then(|| "payments off".into()));
+    for AgentStatus { agent, paused, restricted, revoked, grants, .. } in &status.agents {
+        let switches = [(*paused, "pause"), (*restricted, "restrict"), (*revoked, "revoke")];
+        stops.extend(switches.iter().filter(|(is_set, _)| *is_set).map(|(_, command)| format!("{command} {agent}")));
+        let permissions = grants.iter().flat_map(|grant| &grant.permissions).filter(|permission| permission.revoked);
+        stops.extend(permissions.map(|permission| format!("revoke-permission {} {agent}", permission.id)));
+    }
+    stops
 }
 
 fn agent(agent: &AgentStatus) -> Vec<String> {

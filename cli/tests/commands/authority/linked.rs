@@ -32,6 +32,21 @@ fn a_stop_reaches_a_shop_that_never_calls_the_authority() {
     drop(authority);
     user.run(&search).exits(1).says("needs fresh standing").says("did not answer");
     user.run("pause").exits(1).says("holds on this store, but NOT at the authority");
+    user.run("doctor").exits(1).says("✗ authority");
+}
+
+#[test]
+fn status_warns_of_a_stop_that_missed_the_authority() {
+    let user = User::ready();
+    let (operator, authority) = authority_for(&user, "");
+    let port = authority.urls[0].rsplit(':').next().unwrap().to_owned();
+    user.run(&format!("authority use {}", authority.urls[0])).exits(0);
+    drop(authority);
+    user.run("pause").exits(1).says("run it again");
+    let _authority = operator.serve(&format!("authority --port {port}"));
+    user.run("status").exits(0).says("warning: `parley pause ed25519:");
+    user.run("pause").exits(0);
+    assert!(!user.run("status").exits(0).says("PAUSED").err.contains("warning"));
 }
 
 #[test]

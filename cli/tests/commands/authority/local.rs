@@ -44,6 +44,30 @@ fn each_control_binds_the_homes_own_agent() {
 }
 
 #[test]
+fn a_named_sub_agent_is_listed_once_and_answers_to_its_name() {
+    let (user, helper) = (User::ready(), text(&User::new().json("init --agent-only")["agent"]));
+    for limit in ["5USD", "6USD"] {
+        user.run(&format!("delegate --to {helper} --per {limit}")).exits(0);
+    }
+    user.run(&format!("agent add {helper} --name helper")).exits(0);
+    let agents = user.json("status")["agents"].clone();
+    let seen: Vec<_> = agents.as_array().unwrap().iter().map(|it| format!("{} {}", it["depth"], it["name"])).collect();
+    assert_eq!(seen, ["0 null", r#"1 "helper""#, r#"1 "helper""#]);
+    assert_eq!(user.json("pause helper")["state"], "PAUSED");
+    assert_eq!(user.json("grant --to helper --per 1USD")["holder"], helper);
+}
+
+#[test]
+fn what_outlasts_a_new_grant_or_key_is_said() {
+    let user = User::ready();
+    user.run("grant --preset balanced").exits(0);
+    user.run("revoke-permission purchase").exits(0);
+    user.run("grant --preset balanced").exits(0).says("purchase stays revoked");
+    user.run("pause").exits(0);
+    user.run("agent replace --yes").exits(0).says("The new agent is PAUSED");
+}
+
+#[test]
 fn new_keys_keep_the_budget_and_kill_the_old_grants() {
     let (user, order) = (User::ready(), order("shop.example"));
     let shop = user.shop();
