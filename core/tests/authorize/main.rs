@@ -2,6 +2,7 @@
 
 mod allocation;
 mod example;
+mod findings;
 mod limits;
 mod ops;
 mod properties;

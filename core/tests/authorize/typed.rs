@@ -59,7 +59,8 @@ fn an_engine_verifies_a_proof_a_grant_or_a_statement_alone() {
     assert!(engine.verify_grant(grant.token(), &[person], person).is_none());
 
     let claim = Claim::Approver(agent);
-    assert_eq!(engine.verify_statement(&claim.sign(&key(1), NOW, NOW + 1).unwrap()).unwrap().claim(), &claim);
+    let statement = engine.verify_statement(&claim.sign(&key(1), NOW, NOW + 1).unwrap()).unwrap();
+    assert_eq!((statement.claim(), statement.issued_at(), statement.expires()), (&claim, NOW, NOW + 1));
     assert_eq!(engine.verify_statement("ps1.torn"), None);
 }
 
