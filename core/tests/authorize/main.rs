@@ -9,6 +9,7 @@ mod properties;
 mod revoked;
 mod scenario;
 mod tampering;
+mod typed;
 
 use parley_protocol_core::{Engine, SecretKey};
 use serde_json::Value;
