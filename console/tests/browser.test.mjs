@@ -301,7 +301,7 @@ describe("parley console", () => {
     await assertEnds(
       world.spawn(["do", world.shop, "shop.order", "summary=Order jam", "cents=100"]).ended,
       3,
-      /restriction/,
+      /restricted/,
     );
     await runShownCommand();
     await assertEnds(world.order("Order milk", 100), 0, /placed/);
