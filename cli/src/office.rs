@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parley_protocol::{Caveat, ErrorCode, Fault, Grant, Home, PublicKey, SecretKey, Store};
-use parley_protocol_authority::{AgentStatus, Authority, Control, Desk};
+use parley_protocol_authority::{AgentStatus, Authority, Control, Desk, Status};
 use parley_protocol_host::{Connections, Driver, drive, now, random_seed};
 use parley_protocol_machines::Io;
 use parley_protocol_machines::link::Link;
@@ -146,8 +146,7 @@ impl Office {
         let mut replaced = self.run(|io| async move { desk.grants(&io, holder).await }).await?;
         replaced.retain(|earlier| earlier.id() == earlier.chain_id());
         if own.is_some() && replaced.is_empty() {
-            let is_first =
-                !self.run(|io| async move { desk.status(&io).await }).await?.agents.iter().any(|it| it.primary);
+            let is_first = !self.status(desk).await?.agents.iter().any(|it| it.primary);
             self.control(key, &Control::Create { agent: holder, name: None, primary: is_first }, &[]).await?;
         }
         self.control(key, &Control::Grant { replace: true, restore }, std::slice::from_ref(&grant)).await?;
@@ -193,8 +192,7 @@ impl Office {
         if named.starts_with("ed25519:") {
             return Ok(named.parse()?);
         }
-        let desk = self.local();
-        let mut agents = self.run(|io| async move { desk.status(&io).await }).await?.agents;
+        let mut agents = self.status(self.local()).await?.agents;
         agents.retain(|agent| agent.name.as_deref() == Some(named));
         // A replacement keeps the name of the agent that it revokes.
         let live = |state| state < parley_protocol_authority::State::Revoked;
@@ -210,11 +208,13 @@ impl Office {
         }
     }
 
+    pub(crate) async fn status(&self, desk: Desk<'_>) -> Result<Status, Fault> {
+        self.run(|io| async move { desk.status(&io).await }).await
+    }
+
     /// What this store has on record about an agent.
     pub(crate) async fn status_of(&self, agent: PublicKey) -> Outcome<Option<AgentStatus>> {
-        let desk = self.local();
-        let agents = self.run(|io| async move { desk.status(&io).await }).await?.agents;
-        Ok(agents.into_iter().find(|known| known.agent == agent))
+        Ok(self.status(self.local()).await?.agents.into_iter().find(|known| known.agent == agent))
     }
 
     /// Says how far a stop reaches.

@@ -132,7 +132,7 @@ impl RotateKey {
         let mut issued = None;
         for desk in office.remote().into_iter().chain([office.local()]) {
             let after = desk.about(to).signing(new);
-            let is_done = office.run(|io| async move { after.status(&io).await }).await.is_ok();
+            let is_done = office.status(after).await.is_ok();
             let grants = match issued.take() {
                 Some(grants) => grants,
                 None if is_done => all_grants(&office, after, None).await?,
@@ -184,7 +184,7 @@ fn publish(next: &Principal, folders: &[&Home]) -> Outcome<()> {
 /// The live grants of all the person's own agents, signed again by `key` if one is given.
 async fn all_grants(office: &Office, desk: Desk<'_>, key: Option<&SecretKey>) -> Outcome<Vec<Grant>> {
     let mut all = Vec::new();
-    for agent in office.run(|io| async move { desk.status(&io).await }).await?.agents {
+    for agent in office.status(desk).await?.agents {
         if agent.depth == 0 && agent.state < State::Revoked {
             let grants = live_grants(office, desk, agent.agent).await?;
             all.extend(match key {

@@ -136,7 +136,7 @@ fn qr_code(link: &str) -> Outcome<String> {
 
 async fn devices(office: &Office) -> Outcome<Vec<Approver>> {
     let desk = office.reading(false)?;
-    Ok(office.run(|io| async move { desk.status(&io).await }).await?.approvers)
+    Ok(office.status(desk).await?.approvers)
 }
 
 fn line(Approver { key, name, expires, .. }: &Approver) -> String {

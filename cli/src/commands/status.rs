@@ -23,7 +23,7 @@ impl Show {
     pub(crate) async fn run(self, output: Output) -> Outcome {
         let office = Office::open().await?;
         let desk = office.reading(self.local)?;
-        let status = office.run(|io| async move { desk.status(&io).await }).await?;
+        let status = office.status(desk).await?;
         let identity = match (status.identity.level, status.identity.expires) {
             (Level::Unverified, _) => "unverified, so nothing can be bought; see `parley authority login`".into(),
             (level, Some(expires)) => format!("{} until {}", level.as_str(), time(expires)),
@@ -45,7 +45,7 @@ impl Show {
 
         let here = office.local();
         if desk.authority() != here.authority() {
-            let ours = office.run(|io| async move { here.status(&io).await }).await?;
+            let ours = office.status(here).await?;
             for stop in stops(&ours).difference(&stops(&status)) {
                 terminal::warn(format_args!("warning: `parley {stop}` holds on this store, but NOT at the authority"));
             }

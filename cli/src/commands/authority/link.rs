@@ -74,8 +74,8 @@ async fn enrol(office: &Office, link: &Link) -> Outcome<Level> {
         office.run(|io| async move { there.control(&io, &control, grants).await }).await
     };
     send(Control::Enrol {}, &[]).await?;
-    let ours = office.run(|io| async move { here.status(&io).await }).await?;
-    let theirs = office.run(|io| async move { there.status(&io).await }).await?;
+    let ours = office.status(here).await?;
+    let theirs = office.status(there).await?;
     let has_primary = theirs.agents.iter().any(|agent| agent.primary);
     for agent in &ours.agents {
         if theirs.agents.iter().any(|known| known.agent == agent.agent) {
