@@ -18,7 +18,7 @@ pub struct Tool(Written);
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Written {
-    class: Option<List<Word<Class>>>,
+    class: Option<Classes>,
     resources: Option<List<String>>,
     contacts: Option<List<String>>,
     price: Option<Price>,
@@ -50,6 +50,16 @@ impl<T: FromStr<Err = Error>> TryFrom<String> for Word<T> {
 
     fn try_from(word: String) -> Result<Self> {
         word.trim().to_lowercase().parse().map(Self)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(from = "List<Word<Class>>")]
+struct Classes(Vec<Class>);
+
+impl From<List<Word<Class>>> for Classes {
+    fn from(words: List<Word<Class>>) -> Self {
+        Self(words.0.into_iter().map(|word| word.0).collect())
     }
 }
 
@@ -97,9 +107,9 @@ impl Tool {
         if self.is_read() {
             return Action::ask(service, name);
         }
-        let classes = if self.is_classified() { self.classes() } else { vec![Class::Write] };
+        let classes = if self.is_classified() { self.classes() } else { &[Class::Write] };
         let purchase = self.0.price.as_ref().map(|_| Class::Purchase);
-        Action::commit(service, name, "outline", self.risk()).classes(classes.into_iter().chain(purchase))
+        Action::commit(service, name, "outline", self.risk()).classes(classes.iter().copied().chain(purchase))
     }
 
     /// Where nothing names a target, the tool itself stands in, which no list of permitted resources or contacts holds.
@@ -107,7 +117,7 @@ impl Tool {
         let itself = [format!("tool:{name}")];
         let targets = resources.filter(|named| !named.is_empty()).unwrap_or(&itself);
         let mut effects: Vec<_> = contacts.iter().map(Effect::send).collect();
-        for class in if self.is_classified() { self.classes() } else { vec![Class::Write] } {
+        for class in if self.is_classified() { self.classes() } else { &[Class::Write] } {
             match class {
                 Class::Send if contacts.is_empty() => effects.extend(itself.iter().map(Effect::send)),
                 Class::Write if self.classes() == [Class::Write] && resources == Some(&[]) && contacts.is_empty() => {}
@@ -124,8 +134,8 @@ impl Tool {
         effects
     }
 
-    fn classes(&self) -> Vec<Class> {
-        self.0.class.iter().flat_map(|classes| &classes.0).map(|word| word.0).collect()
+    fn classes(&self) -> &[Class] {
+        self.0.class.as_ref().map_or(&[], |classes| &classes.0)
     }
 
     fn is_classified(&self) -> bool {
