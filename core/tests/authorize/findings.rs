@@ -2,20 +2,15 @@
 
 use serde_json::{Value, json};
 
-use crate::{NOW, call, key};
+use crate::{NOW, call, issue, key};
 
 fn meter(name: &str, max: i64) -> Value {
     json!({"meter": {"name": name, "unit": "uses", "max": max, "every": "ever"}})
 }
 
-fn token(caveats: Value) -> Value {
-    let (seed, holder) = (key(1).expose_seed(), key(2).public_key());
-    call("issue", json!({"seed": seed, "holder": holder, "caveats": caveats, "iat": NOW, "nonce": "n"})).unwrap()
-}
-
-fn decide(caveats: Value, action: Value) -> Value {
+fn decide(caveats: Vec<Value>, action: Value) -> Value {
     let [person, agent] = [1, 2].map(|number| key(number).public_key());
-    let request = json!({"now": NOW, "trust": [person], "grants": [token(caveats)], "holder": agent, "usage": {}, "action": action});
+    let request = json!({"now": NOW, "trust": [person], "grants": [issue(caveats, "n")], "holder": agent, "usage": {}, "action": action});
     call("authorize", request).unwrap()
 }
 
@@ -34,26 +29,26 @@ fn only_the_budget_that_is_passed_must_be_waived() {
 }
 
 #[test]
-fn each_permission_is_judged_once_however_many_classes_it_covers() {
-    let permit = json!([{"permit": [
+fn each_permissions_limit_is_named_once_however_many_classes_it_covers() {
+    let permit = json!({"permit": [
         {"id": "first", "class": ["write"], "limits": [meter("first", 0)]},
         {"id": "second", "class": ["delete", "send"], "limits": [meter("second", 0)]},
-    ]}]);
-    let need = decide(permit, commit(&["write", "delete", "send"]))["need"].take();
+    ]});
+    let need = decide(vec![permit], commit(&["write", "delete", "send"]))["need"].take();
     assert_eq!(need, json!([meter("first", 0), meter("second", 0)]));
 }
 
 #[test]
 fn an_earlier_failure_is_not_blamed_on_a_permit() {
-    let caveats = json!([{"svc": ["other"]}, {"permit": [{"id": "all"}]}]);
+    let caveats = vec![json!({"svc": ["other"]}), json!({"permit": [{"id": "all"}]})];
     let intent = json!({"service": "s", "verb": "INTENT", "capability": "c"});
     assert_eq!(decide(caveats, intent)["need"], json!([{"svc": ["other"]}]));
 }
 
 #[test]
 fn a_malformed_caveat_leaves_no_budget() {
-    let caveats = json!([{"permit": [{"id": "good", "limits": [meter("lost", 1)]}, {"id": 7}]}, meter("kept", 1)]);
-    let grant: parley_protocol_core::Grant = token(caveats).as_str().unwrap().parse().unwrap();
+    let caveats = vec![json!({"permit": [{"id": "good", "limits": [meter("lost", 1)]}, {"id": 7}]}), meter("kept", 1)];
+    let grant: parley_protocol_core::Grant = issue(caveats, "n").parse().unwrap();
     let names: Vec<_> = grant.allowances(NOW).into_iter().filter_map(|allowance| allowance.name).collect();
     assert_eq!(names, ["kept"]);
 }

@@ -3,15 +3,9 @@
 use parley_protocol_core::*;
 use serde_json::{Value, json};
 
-use crate::{NOW, call, key};
+use crate::{NOW, call, issue, key};
 
 const MAX_TOKEN_CHARS: usize = 65_536;
-
-/// The ops sign whatever they are given, which the typed API will not.
-fn issue(caveats: Vec<Value>, nonce: &str) -> String {
-    let input = json!({"seed": key(1).expose_seed(), "holder": key(2).public_key(), "caveats": caveats, "iat": NOW, "nonce": nonce});
-    call("issue", input).unwrap().as_str().unwrap().into()
-}
 
 fn delegate(token: &str, caveats: Vec<Value>) -> String {
     let input = json!({"seed": key(2).expose_seed(), "token": token, "holder": key(2).public_key(), "caveats": caveats, "iat": NOW});

@@ -12,12 +12,18 @@ mod tampering;
 mod typed;
 
 use parley_protocol_core::{Engine, SecretKey};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const NOW: i64 = 1_790_000_000;
 
 fn key(number: u8) -> SecretKey {
     SecretKey::from_seed([number; 32])
+}
+
+/// The ops sign whatever they are given, which the typed API will not.
+fn issue(caveats: Vec<Value>, nonce: &str) -> String {
+    let input = json!({"seed": key(1).expose_seed(), "holder": key(2).public_key(), "caveats": caveats, "iat": NOW, "nonce": nonce});
+    call("issue", input).unwrap().as_str().unwrap().into()
 }
 
 /// The value of an op, or the message of its error.
