@@ -14,6 +14,7 @@ mod principal;
 mod runtime;
 mod server;
 mod services;
+mod stops;
 mod terminal;
 
 use std::process::ExitCode;

@@ -1,7 +1,5 @@
 //! `parley status`.
 
-use std::collections::BTreeSet;
-
 use clap::Args;
 use parley_protocol::Money;
 use parley_protocol_authority::{AgentStatus, Budget, GrantStatus, Level};
@@ -10,7 +8,7 @@ use parley_protocol_host::now;
 use crate::exit::{Outcome, Status};
 use crate::office::Office;
 use crate::output::Output;
-use crate::terminal;
+use crate::{stops, terminal};
 
 #[derive(Args)]
 pub(crate) struct Show {
@@ -46,25 +44,12 @@ impl Show {
         let here = office.local();
         if desk.authority() != here.authority() {
             let ours = office.status(here).await?;
-            for stop in stops(&ours).difference(&stops(&status)) {
+            for stop in stops::missing(&ours, &status).keys() {
                 terminal::warn(format_args!("warning: `parley {stop}` holds on this store, but NOT at the authority"));
             }
         }
         Ok(Status::Done)
     }
-}
-
-/// The commands that would set each stop that holds.
-fn stops(status: &parley_protocol_authority::Status) -> BTreeSet<String> {
-    let mut stops: BTreeSet<_> = status.disconnected.iter().map(|service| format!("disconnect {service}")).collect();
-    stops.extend((!status.payments).then(|| "payments off".into()));
-    for AgentStatus { agent, paused, restricted, revoked, grants, .. } in &status.agents {
-        let switches = [(*paused, "pause"), (*restricted, "restrict"), (*revoked, "revoke")];
-        stops.extend(switches.iter().filter(|(is_set, _)| *is_set).map(|(_, command)| format!("{command} {agent}")));
-        let permissions = grants.iter().flat_map(|grant| &grant.permissions).filter(|permission| permission.revoked);
-        stops.extend(permissions.map(|permission| format!("revoke-permission {} {agent}", permission.id)));
-    }
-    stops
 }
 
 fn agent(agent: &AgentStatus) -> Vec<String> {

@@ -1,8 +1,10 @@
 //! `parley authority use`.
 
+use std::collections::BTreeSet;
+
 use clap::Args;
 use parley_protocol::{Grant, Home, PublicKey};
-use parley_protocol_authority::{AgentStatus, Control, Desk, Level, State};
+use parley_protocol_authority::{Control, Desk, Level, State};
 use parley_protocol_host::{Connections, Driver, drive};
 use parley_protocol_machines::link::Link;
 
@@ -11,7 +13,7 @@ use crate::exit::{Failure, Outcome};
 use crate::office::Office;
 use crate::output::Output;
 use crate::principal::Principal;
-use crate::{home, terminal};
+use crate::{home, stops, terminal};
 
 #[derive(Args)]
 pub(super) struct Use {
@@ -74,44 +76,28 @@ async fn enrol(office: &Office, link: &Link) -> Outcome<Level> {
         office.run(|io| async move { there.control(&io, &control, grants).await }).await
     };
     send(Control::Enrol {}, &[]).await?;
-    let ours = office.status(here).await?;
-    let theirs = office.status(there).await?;
+    let (ours, theirs) = (office.status(here).await?, office.status(there).await?);
     let has_primary = theirs.agents.iter().any(|agent| agent.primary);
-    for agent in &ours.agents {
-        if theirs.agents.iter().any(|known| known.agent == agent.agent) {
+    let mut known: BTreeSet<_> = theirs.agents.iter().map(|known| known.agent).collect();
+    let (own, delegated): (Vec<_>, Vec<_>) = ours.agents.iter().partition(|agent| agent.depth == 0);
+    // A sub-agent is recorded only if there is something to show of it.
+    let delegated = delegated.into_iter().filter(|it| it.name.is_some() || it.paused || it.restricted || it.revoked);
+    for agent in own.into_iter().chain(delegated).filter(|agent| known.insert(agent.agent)) {
+        let (key, is_live) = (agent.agent, agent.state < State::Revoked);
+        let (name, primary) = (agent.name.clone().filter(|_| is_live), agent.primary && is_live && !has_primary);
+        let created = send(Control::Create { agent: key, name, primary }, &[]).await;
+        // The authority may have revoked it already, with no record to list. If not, its stop is sent below.
+        if !is_live {
             continue;
         }
-        if agent.depth == 0 && agent.state < State::Revoked {
-            let (key, name, primary) = (agent.agent, agent.name.clone(), agent.primary && !has_primary);
-            send(Control::Create { agent: key, name, primary }, &[]).await?;
-            let grants = live_grants(office, here, key).await?;
-            if !grants.is_empty() {
-                send(Control::Grant { replace: false, restore: Vec::new() }, &grants).await?;
-            }
-            let recorded = agent.grants.iter().filter(|grant| grants.iter().any(|live| live.id() == grant.id));
-            for revoked in recorded.flat_map(|grant| &grant.permissions).filter(|permission| permission.revoked) {
-                send(Control::RevokePermission { agent: key, permission: revoked.id.clone() }, &[]).await?;
-            }
-        }
-        for stop in stops(agent) {
-            send(stop, &[]).await?;
+        created?;
+        let grants = live_grants(office, here, key).await?;
+        if !grants.is_empty() {
+            send(Control::Grant { replace: false, restore: Vec::new() }, &grants).await?;
         }
     }
-    for service in ours.disconnected.into_iter().filter(|service| !theirs.disconnected.contains(service)) {
-        send(Control::Disconnect { service }, &[]).await?;
-    }
-    if theirs.payments && !ours.payments {
-        send(Control::Payments { enabled: false }, &[]).await?;
+    for stop in stops::missing(&ours, &office.status(there).await?).into_values() {
+        send(stop, &[]).await?;
     }
     Ok(theirs.identity.level)
-}
-
-fn stops(status: &AgentStatus) -> impl Iterator<Item = Control> {
-    let (agent, compromised) = (status.agent, status.state == State::Compromised);
-    let stops = [
-        status.paused.then_some(Control::Pause { agent }),
-        status.restricted.then_some(Control::Restrict { agent }),
-        status.revoked.then_some(Control::Revoke { agent, compromised }),
-    ];
-    stops.into_iter().flatten()
 }

@@ -63,6 +63,40 @@ fn linking_carries_stops_over_and_leaves_a_stranger_unverified() {
     user.run("status").exits(0).says("(vouched)");
 }
 
+#[test]
+fn linking_carries_over_sub_agents_and_revoked_agents_and_leaves_nothing_to_warn_of() {
+    let user = User::ready();
+    let [named, unnamed, revoked] = [(); 3].map(|()| text(&User::new().json("init --agent-only")["agent"]));
+    user.run(&format!("grant --to {revoked} --preset balanced")).exits(0);
+    user.run(&format!("revoke-permission purchase {revoked}")).exits(0);
+    user.run(&format!("revoke {revoked} --yes")).exits(0);
+    for helper in [&named, &unnamed] {
+        user.run(&format!("delegate --to {helper} --per 5USD")).exits(0);
+    }
+    user.run(&format!("agent add {named} --name scout")).exits(0);
+    user.run(&format!("pause {unnamed}")).exits(0);
+
+    let (_operator, authority) = authority_for(&user, "");
+    user.run(&format!("authority use {}", authority.urls[0])).exits(0);
+    let status = user.run("status").exits(0).says(&format!("{named} (scout)"));
+    let status = status.says(&format!("PAUSED {unnamed}")).says(&format!("REVOKED {revoked}"));
+    assert!(!status.err.contains("warning"), "{}", status.err);
+}
+
+#[test]
+fn linking_again_sends_a_stop_that_missed_the_authority() {
+    let user = User::ready();
+    let (operator, authority) = authority_for(&user, "");
+    let (link, port) = (format!("authority use {}", authority.urls[0]), authority.urls[0].rsplit(':').next().unwrap());
+    let serve = format!("authority --port {port}");
+    user.run(&link).exits(0);
+    drop(authority);
+    user.run("pause").exits(1);
+    let _authority = operator.serve(&serve);
+    user.run(&link).exits(0);
+    user.run("status").exits(0).says("PAUSED");
+}
+
 pub(super) fn a_budget_holds_across_three_shops(store: &str) {
     let (person, agent) = (User::ready(), User::new());
     let (_operator, authority) = authority_for(&person, &format!("--rate 1000 --store {store}"));

@@ -66,7 +66,7 @@ pub(super) fn an_authority_of_version_1_opens_whole(operator: &User, store: &str
     let authority = operator.serve(&format!("authority --port 0 --key authority.key --store {store}"));
     let user = stored_user();
     user.run(&format!("authority use {}", authority.urls[0])).exits(0);
-    assert_eq!((states(&user), left(&user)), (vec!["ACTIVE".to_owned()], 8700.into()));
+    assert_eq!((states(&user), left(&user)), (["ACTIVE", "PAUSED"].map(String::from).into(), 8700.into()));
     user.run("verify identity").exits(0).says("vouched");
 
     let (_owner, shop) = shop_for(&user);
