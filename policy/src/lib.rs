@@ -18,6 +18,7 @@
 #![warn(missing_docs)]
 
 mod call;
+mod currency;
 mod delegation;
 mod diff;
 mod duration;
@@ -35,6 +36,7 @@ mod wording;
 mod write;
 
 pub use call::{call, ops};
+pub use currency::check_currencies;
 pub use delegation::check_delegation;
 pub use diff::Diff;
 pub use duration::parse_duration;

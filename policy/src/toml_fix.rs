@@ -9,7 +9,10 @@ pub fn toml_fix(text: &str, error: &toml::de::Error) -> String {
         _ if error.message().contains("duplicate") && line.starts_with("[permission") => {
             "; write [[permission]]".into()
         }
-        _ if error.message().contains("duplicate") => "; remove one, or write several budgets as a list".into(),
+        Some((key, _)) if error.message().contains("duplicate") && key.ends_with("budget") => {
+            "; remove one, or write several budgets as a list".into()
+        }
+        _ if error.message().contains("duplicate") => "; remove one".into(),
         _ if line.contains(['“', '”', '‘', '’', '„']) => {
             "; replace the curly quotes with straight ones".into()
         }

@@ -100,6 +100,9 @@ fn a_fault_has_its_line_and_its_fix() {
         ("[purchase]\nbudget = '1 USD'", 4, "a month"),
         ("[write]\nrisk = 'low'\nsend = 'ask'", 5, "move it to the top"),
         ("[purchase]\nbudget = '1 USD a day'\nor_deny.budget = '2 USD a day'", 5, "two limits"),
+        ("[purchase]\nbudget = '1 USD a day'\nbudget = '2 USD a week'", 5, "several budgets as a list"),
+        ("[purchase]\nbudget = ['1 USD a day', '1 EUR a day']", 4, "both USD and EUR"),
+        ("per_action = '1 EUR'\n[purchase]\nor_deny.budget = '1 USD a day'", 5, "both EUR and USD"),
         ("[purchase]", 3, "is empty"),
         ("write = “ask”", 3, "curly quotes"),
         ("```", 3, "remove the ```"),
@@ -120,6 +123,13 @@ fn a_fault_has_its_line_and_its_fix() {
         let fault = Policy::compile(&format!("\nread = 'allow'\n{rest}"), Options::at(NOW)).unwrap_err();
         assert!(fault.line == line && fault.message.contains(fix), "{rest}: {fault}");
     }
+}
+
+#[test]
+fn two_permissions_may_have_a_currency_each() {
+    let abroad = "[[permission]]\nname = 'eu'\nactions = 'purchase'\nservices = 'shop.eu'\nper_action = '5 EUR'";
+    let caveats = caveats(&format!("budget = '9 uses a day'\npurchase.per_action = '5 USD'\n{abroad}"));
+    assert!(caveats.contains("EUR") && caveats.contains("USD"), "{caveats}");
 }
 
 #[test]

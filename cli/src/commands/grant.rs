@@ -10,7 +10,7 @@ use parley_protocol_authority::Permission;
 use parley_protocol_host::{drive, now};
 use parley_protocol_machines::link::authorities;
 use parley_protocol_machines::wallet::Held;
-use parley_protocol_policy::{Options, PRESETS, check_delegation, parse_duration, parse_money};
+use parley_protocol_policy::{Options, PRESETS, check_currencies, check_delegation, parse_duration, parse_money};
 
 use super::policy;
 use crate::exit::{Failure, Outcome, Status};
@@ -77,6 +77,7 @@ impl Limits {
             self.spend.map(Caveat::spend),
         ];
         caveats.extend(flags.into_iter().flatten());
+        check_currencies(&caveats)?;
         Ok(caveats)
     }
 }

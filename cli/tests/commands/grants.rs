@@ -52,6 +52,15 @@ fn a_policy_governs_real_commits() {
 }
 
 #[test]
+fn flags_in_two_currencies_are_refused() {
+    let user = User::ready();
+    for flags in ["--per 5USD --spend 50EUR", "--preset balanced --per 5EUR"] {
+        user.run(&format!("grant {flags}")).exits(2).says("use one currency");
+    }
+    user.run("grant --per 5EUR --spend 50EUR").exits(0);
+}
+
+#[test]
 fn a_sub_agent_gets_less_and_never_more() {
     let (user, sub) = (User::ready(), User::new());
     let shop = user.shop();

@@ -157,6 +157,7 @@ fn a_faulty_tools_file_names_its_line() {
         ("[tools.a]\nclass = 'read'\nprice = '1 USD'", "only reads"),
         ("[tools.a]\nprice = 5", "needs its currency"),
         ("[tools.a]\nclass =\u{a0}'read'", "replace the no-break space"),
+        ("[tools.a]\nclass = 'read'\nclass = 'write'", "duplicate key; remove one"),
         ("[tools.a]\nclass = “read”", "replace the curly quotes"),
         ("[tools.a]\nprice = '1.000 EUR'", "between thousands"),
         ("[tools.a]\nprice = { argument = 'n', currency = 'USD' }", "unit"),

@@ -35,7 +35,9 @@ impl Reader<'_> {
                 let (inner, asks) = (self.limits(&node.table(&[LIMIT_KEYS])?, owner)?, node.key == "or_ask");
                 limits.extend(inner.into_iter().map(|limit| Limit { asks, ..limit }));
             } else {
-                limits.extend(self.tests(node, owner)?.into_iter().map(Limit::from));
+                let read: Vec<_> = self.tests(node, owner)?.into_iter().map(Limit::from).collect();
+                self.currency.admit(&read).map_err(|error| node.problem(error))?;
+                limits.extend(read);
             }
         }
         Ok(limits)

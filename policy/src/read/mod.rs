@@ -10,6 +10,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use parley_protocol_core::{Block, Class, PublicKey, Verb};
 use toml::de::DeTable;
 
+use crate::currency::OneCurrency;
 use crate::duration::{DAY, parse_duration};
 use crate::fault::Problem;
 use crate::limit::{Limit, Test};
@@ -39,6 +40,8 @@ struct Reader<'a> {
     expires: Option<i64>,
     meters: Vec<budget::Meter>,
     selectors: usize,
+    /// That of the limits at the top and in the present permission.
+    currency: OneCurrency,
 }
 
 pub(crate) fn policy(text: &str, options: Options<'_>) -> Read<Policy> {
@@ -46,7 +49,15 @@ pub(crate) fn policy(text: &str, options: Options<'_>) -> Read<Policy> {
     let document = DeTable::parse(text).map_err(|error| syntax(text, &error))?;
     let mut top = Table::new(document.get_ref()).only(&[TOP_KEYS, SELECTOR_KEYS, LIMIT_KEYS, WRAPPER_KEYS].concat())?;
     let zone = top.read("zone", |node| node.parse("Europe/Berlin", time::zone))?;
-    let mut reader = Reader { options, now, zone, expires: None, meters: Vec::new(), selectors: 0 };
+    let mut reader = Reader {
+        options,
+        now,
+        zone,
+        expires: None,
+        meters: Vec::new(),
+        selectors: 0,
+        currency: OneCurrency::default(),
+    };
     let parents_expiry =
         options.delegation.and_then(|(parent, _)| Rules::read(parent.blocks().flat_map(Block::caveats)).expires());
     reader.expires = match (options.expires, top.get("expires"), options.delegation) {
@@ -77,11 +88,12 @@ impl Reader<'_> {
     fn permissions(&mut self, top: &Table<'_>) -> Read<Vec<Permission>> {
         let named = top.read("permission", Node::items)?.unwrap_or_default().into_iter().map(|node| (node, None));
         let general = Class::ALL.iter().filter_map(|&class| Some((top.get(class.as_str())?, Some(class))));
-        let mut permissions: Vec<Permission> = Vec::new();
+        let (mut permissions, top_currency) = (Vec::<Permission>::new(), self.currency.clone());
         for (node, class) in named.chain(general) {
             if permissions.len() == MAX_PERMISSIONS {
                 return Err(node.problem(format_args!("a policy has at most {MAX_PERMISSIONS} permissions")));
             }
+            self.currency = top_currency.clone();
             let permission = match class {
                 Some(class) => self.general(node, class),
                 None => self.named(node),
