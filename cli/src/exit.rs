@@ -89,7 +89,6 @@ impl From<io::Error> for Failure {
 
 impl From<Fault> for Failure {
     fn from(fault: Fault) -> Self {
-        let message = fault.fix.iter().fold(fault.to_string(), |message, fix| message + "; " + &fix.say);
-        Self { status: fault.code.into(), message }
+        Self { status: fault.code.into(), message: format!("{fault:#}") }
     }
 }

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use parley_protocol::lens::printable;
 use parley_protocol::{Client, ErrorCode, Fault, Fix, Store};
 use parley_protocol_host::drive;
 use parley_protocol_machines::Address;
@@ -54,16 +53,14 @@ impl Directory {
     pub(crate) async fn greet(&self) -> Vec<String> {
         let greet = async |(number, address): (usize, &Address)| {
             let client = self.client.at(&address.to_string());
-            let reply = timeout(GREETING, client.hello()).await;
-            let trouble = reply.map_or(Some("it is slow to answer".into()), |reply| reply.fault().map(with_fixes))?;
+            let trouble = match timeout(GREETING, client.hello()).await {
+                Ok(reply) => format!("{:#}", reply.fault()?),
+                Err(_) => "it is slow to answer".into(),
+            };
             Some(format!("tell the user that service {} of this bridge cannot be used: {trouble}", number + 1))
         };
         join_all(self.addresses.iter().enumerate().map(greet)).await.into_iter().flatten().collect()
     }
-}
-
-fn with_fixes(fault: Fault) -> String {
-    fault.fix.iter().fold(fault.to_string(), |text, fix| format!("{text}; {}", printable(&fix.say)))
 }
 
 /// Their ids, in a line. A service chooses its own, so each is kept short.

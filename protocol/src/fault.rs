@@ -72,6 +72,7 @@ impl ErrorCode {
 ///
 /// let fault = ErrorCode::NotFound.because("there is no meeting m9").fix(Fix::new("ask for calendar.agenda"));
 /// assert_eq!(fault.to_string(), "not_found: there is no meeting m9");
+/// assert_eq!(format!("{fault:#}"), "not_found: there is no meeting m9; ask for calendar.agenda");
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -109,9 +110,12 @@ impl Fault {
     }
 }
 
+/// `{:#}` adds the fixes.
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.code.as_str(), printable(&self.message))
+        write!(f, "{}: {}", self.code.as_str(), printable(&self.message))?;
+        let fixes = if f.alternate() { &*self.fix } else { &[] };
+        fixes.iter().try_for_each(|fix| write!(f, "; {}", printable(&fix.say)))
     }
 }
 

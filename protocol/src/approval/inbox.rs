@@ -1,5 +1,7 @@
 //! The inbox: an agent files a signed request and gets a short id, the person answers, and the agent's retry finds the answer.
 
+use std::collections::BTreeMap;
+
 use parley_protocol_core::json;
 use parley_protocol_core::{Approval, Claim, Error, Grant, PublicKey, SecretKey, Statement};
 use serde::{Deserialize, Serialize};
@@ -159,18 +161,23 @@ pub async fn find(io: &Io, principal: PublicKey, id: &str) -> Result<Entry, Faul
 /// What waits for the principal and is neither expired nor revoked, verified, the oldest first.
 pub async fn waiting(io: &Io, principal: PublicKey) -> Result<Vec<Entry>, Fault> {
     let rows = io.list(&prefix(&["inbox", &principal.to_string()])).await?;
-    let mut entries = Vec::new();
+    let mut by_grant = BTreeMap::<String, (Grant, Vec<Entry>)>::new();
     for row in rows {
         let entry: Entry = decode(&row.value)?;
         if entry.state == State::Waiting
             && io.now() < entry.request.consent.expires
             && let Ok(grant) = entry.verify()
-            && !is_revoked(io, &grant).await?
         {
-            entries.push(entry);
+            by_grant.entry(grant.chain_id().into()).or_insert((grant, Vec::new())).1.push(entry);
         }
     }
-    entries.sort_by_key(|entry| entry.filed);
+    let mut entries = Vec::new();
+    for (grant, its_entries) in by_grant.into_values() {
+        if !is_revoked(io, &grant).await? {
+            entries.extend(its_entries);
+        }
+    }
+    entries.sort_by(|a, b| (a.filed, &a.id).cmp(&(b.filed, &b.id)));
     Ok(entries)
 }
 
