@@ -38,18 +38,7 @@ impl Authority {
         let question: Question = json::from_value(&asking.question).map_err(|error| error.at("question"))?;
         let shown = question.grant.as_deref().map(read_grant).transpose()?;
         let agent = named_agent(&question, shown.as_ref()).map_err(|error| error.at("question"))?;
-        let mut finding = Finding {
-            aud: asking.nonce.clone(),
-            question: asking.digest(),
-            about: question.about,
-            answer: "unknown".into(),
-            confidence: 0,
-            agent,
-            principal: None,
-            state: None,
-            reason: None,
-            path: None,
-        };
+        let mut finding = asking.unknown(question.about, agent);
         let mut expires = now + LIFETIME;
         if let Some(subject) = self.subject(io, agent, question.principal, shown).await? {
             let identity = subject.person.identity(now);
@@ -103,6 +92,7 @@ impl Authority {
                     Verdict::Deny => "denied",
                 }
             }
+            _ => "unknown",
         })
     }
 

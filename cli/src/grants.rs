@@ -1,7 +1,7 @@
 //! Issuing grants, and the wallet that holds the agent's.
 
-use parley_protocol::{Caveat, Fault, Grant, Money, PublicKey, Risk, SecretKey, Store, inspect};
-use parley_protocol_host::{drive, now, random_seed};
+use parley_protocol::{Caveat, Fault, Grant, Money, PublicKey, Risk, SecretKey, Store, inspect, random};
+use parley_protocol_host::{drive, now};
 use parley_protocol_machines::Io;
 use parley_protocol_machines::wallet::{self, Held};
 
@@ -18,8 +18,7 @@ pub(crate) fn starter() -> Vec<Caveat> {
 
 /// Signs a grant; every command does so here.
 pub(crate) fn sign(principal: &SecretKey, holder: PublicKey, caveats: Vec<Caveat>) -> Outcome<Grant> {
-    let nonce: String = random_seed()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
-    Ok(Grant::issue(principal, holder, caveats, now(), &nonce)?)
+    Ok(Grant::issue(principal, holder, caveats, now(), &random::nonce())?)
 }
 
 /// Takes all of one principal's grants out of the wallet.

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use parley_protocol::{Caveat, ErrorCode, Fault, Grant, Home, PublicKey, SecretKey, Store};
+use parley_protocol::{Caveat, ErrorCode, Fault, Grant, Home, PublicKey, SecretKey, Store, random};
 use parley_protocol_authority::{AgentStatus, Authority, Control, Desk, Status};
-use parley_protocol_host::{Connections, Driver, drive, now, random_seed};
+use parley_protocol_host::{Connections, Driver, drive, now};
 use parley_protocol_machines::Io;
 use parley_protocol_machines::link::Link;
 use parley_protocol_machines::wallet::Held;
@@ -246,7 +246,7 @@ pub(crate) async fn authority_of(store: &Store, file: &Path) -> Outcome<Arc<Auth
 /// The key in a file, which is made if there is none.
 pub(crate) fn signing_key(path: &Path) -> Outcome<SecretKey> {
     if !path.exists()
-        && let Err(failure) = key_file::create(path, &Zeroizing::new(SecretKey::from_seed(random_seed()).expose_seed()))
+        && let Err(failure) = key_file::create(path, &Zeroizing::new(random::key().expose_seed()))
         // Another command may have just made it.
         && !path.exists()
     {

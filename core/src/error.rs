@@ -7,7 +7,7 @@ use core::fmt;
 use crate::lens::printable;
 
 /// A fault in the input, and the field that holds it. An error is never a decision.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Error {
     field: String,
     problem: String,
@@ -60,6 +60,13 @@ impl fmt::Display for Error {
             "" => f.write_str(&self.problem),
             field => write!(f, "{field}: {}", self.problem),
         }
+    }
+}
+
+/// The same words, since this is what `main` prints.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

@@ -94,7 +94,7 @@ impl Session {
             "parse" => self.loading(Loading::Done(Spec::parse(&bytes)?)),
             "adapt" => {
                 let adapter =
-                    Adapter::new(self.spec.as_ref().ok_or_else(too_soon)?, &from_value::<Adapt>(input)?.into())?;
+                    Adapter::new(self.spec.as_ref().ok_or_else(too_soon)?, &from_value::<Adapt>(input)?.options())?;
                 let adapter = self.adapter.insert(adapter);
                 Ok(Object::new()
                     .with("config", to_value(adapter.config())?)
@@ -157,10 +157,11 @@ fn turn(turn: Turn) -> Result<Value> {
     Ok(Object::new().with("answer", Value::from(Object::new().with(kind, content)).to_compact()).into())
 }
 
-impl From<Adapt> for Options {
-    fn from(Adapt { base_url, headers, id, prefix, timeout, variables, exclude, risks }: Adapt) -> Self {
+impl Adapt {
+    fn options(self) -> Options {
+        let Self { base_url, headers, id, prefix, timeout, variables, exclude, risks } = self;
         let risks: HashMap<_, _> = risks.into_iter().map(|(method, path, risk)| ((method, path), risk)).collect();
-        Self { base_url, headers, id, prefix, timeout, variables, include: None, risk: None }
+        Options { base_url, headers, id, prefix, timeout, variables, include: None, risk: None }
             .include(move |method, path| !exclude.contains(&(method.into(), path.into())))
             .risk(move |method, path| risks.get(&(method.into(), path.into())).copied())
     }

@@ -87,7 +87,7 @@ impl Deed {
 
     /// Names the things that a read reads, for a `res` caveat to judge.
     #[must_use]
-    pub fn resources(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+    pub fn resources(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { resources: Some(names.into_iter().map(Into::into).collect()), ..self }
     }
 

@@ -176,7 +176,7 @@ impl Plan {
         Self { data: Some(data.into()), ..self }
     }
 
-    /// Sets what the commit and undo handlers receive.
+    /// Sets what the commit and undo handlers receive. For a serde type, pass `json::to_value(&it)?`.
     #[must_use]
     pub fn payload(self, payload: impl Into<Value>) -> Self {
         Self { payload: payload.into(), ..self }

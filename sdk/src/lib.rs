@@ -27,6 +27,8 @@ mod guard;
 #[cfg(feature = "host")]
 pub mod openapi;
 #[cfg(feature = "host")]
+pub mod random;
+#[cfg(feature = "host")]
 mod service;
 
 pub use parley_protocol_core::{
@@ -62,5 +64,7 @@ pub mod lens {
 /// Policies that people can write: TOML goes in, and the caveats of one grant come out.
 #[cfg(feature = "host")]
 pub mod policy {
-    pub use parley_protocol_policy::{Diff, Fault, Options, PRESETS, Policy, Trial, parse_money, preset};
+    pub use parley_protocol_policy::{
+        Diff, Fault, Options, PRESETS, Policy, Trial, check_delegation, parse_money, preset,
+    };
 }

@@ -11,6 +11,9 @@ from typing import Any
 
 import parley
 
+# Users are handed these, and never make one.
+INTERNAL_CONSTRUCTORS = {"Call", "Client", "Decision", "Intent", "Listener", "Spec"}
+
 
 def members(owner: type) -> Iterator[tuple[str, Any]]:
     """What the package's own classes give to `owner`."""
@@ -35,7 +38,8 @@ def describe(name: str, value: Any) -> Iterator[str]:
             if not field.startswith("_"):
                 yield f"{name}.{field}: {inspect.formatannotation(annotation)}"
         for inner, member in members(value):
-            if not (dataclasses.is_dataclass(value) and inner.startswith("__") and inner != "__init__"):
+            is_generated = dataclasses.is_dataclass(value) and inner.startswith("__") and inner != "__init__"
+            if not is_generated and not (inner == "__init__" and value.__name__ in INTERNAL_CONSTRUCTORS):
                 yield from describe(f"{name}.{inner}", member)
     else:
         yield name

@@ -1,8 +1,8 @@
 //! `parley demo`: the whole story, against the example services on real sockets. Keys and stores live in memory.
 
 use parley_protocol::json::{self, Object, Value};
-use parley_protocol::{Caveat, Client, Grant, Listener, Reply, SecretKey, Service, Store, Verb, patched};
-use parley_protocol_host::{drive, now, random_seed};
+use parley_protocol::{Caveat, Client, Grant, Listener, Reply, SecretKey, Service, Store, Verb, patched, random};
+use parley_protocol_host::{drive, now};
 use parley_protocol_machines::inbox;
 use parley_protocol_machines::wallet::Held;
 use serde::Serialize;
@@ -14,7 +14,7 @@ use crate::output::Output;
 use crate::services::{calendar, shop};
 
 pub(crate) async fn run(output: Output) -> Outcome {
-    let [person, agent] = [(); 2].map(|()| SecretKey::from_seed(random_seed()));
+    let [person, agent] = [(); 2].map(|()| random::key());
     let (calendar, shop) = (serve(calendar::service(), &person).await?, serve(shop::service(), &person).await?);
     let store = Store::memory();
     let grant = grants::sign(&person, agent.public_key(), grants::starter())?;
@@ -105,7 +105,7 @@ impl Story {
 
     async fn delegate(&mut self, url: &str, agent: &SecretKey, grant: &Grant) -> Outcome<()> {
         self.scene("The agent lets a sub-agent compare offers, and the sub-agent tries to buy");
-        let key = SecretKey::from_seed(random_seed());
+        let key = random::key();
         let caveats = [Caveat::services([shop::ID]), Caveat::verbs([Verb::Ask, Verb::Intent, Verb::Expand])];
         let command = format!("parley delegate --to {} --svc {} --verbs ASK,INTENT,EXPAND", key.public_key(), shop::ID);
         self.say("agent", command, grants::preview(&caveats)?.replace("  - ", "- "));

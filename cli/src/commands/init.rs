@@ -1,8 +1,7 @@
 //! `parley init` and `whoami`.
 
 use clap::Args;
-use parley_protocol::{Home, Inspection, PublicKey, SecretKey, inspect};
-use parley_protocol_host::random_seed;
+use parley_protocol::{Home, Inspection, PublicKey, inspect, random};
 use serde::Serialize;
 use zeroize::Zeroizing;
 
@@ -70,7 +69,7 @@ impl Init {
 fn agent(home: &Home) -> Outcome<PublicKey> {
     if !home.agent_key_path().exists() {
         home.create().map_err(Failure::failed)?;
-        key_file::create(&home.agent_key_path(), &Zeroizing::new(SecretKey::from_seed(random_seed()).expose_seed()))?;
+        key_file::create(&home.agent_key_path(), &Zeroizing::new(random::key().expose_seed()))?;
     }
     Ok(home::agent_key(home)?.public_key())
 }

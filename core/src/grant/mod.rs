@@ -60,6 +60,8 @@ impl Grant {
     }
 
     /// Hands this grant on, with more caveats. `key` must be its holder's.
+    ///
+    /// A caveat that looks wider than this grant is signed, and widens nothing. `policy::check_delegation` finds one.
     pub fn delegate(
         &self,
         key: &SecretKey,

@@ -92,6 +92,12 @@ impl From<i32> for Value {
     }
 }
 
+impl From<u32> for Value {
+    fn from(integer: u32) -> Self {
+        i64::from(integer).into()
+    }
+}
+
 impl From<usize> for Value {
     fn from(count: usize) -> Self {
         (count as u64).into()

@@ -85,12 +85,21 @@ async fn the_guard_pays_within_the_grant_and_asks_beyond_it() {
 }
 
 #[test]
+fn the_decisions_are_those_that_the_page_shows() {
+    let decisions = printed(Command::new(env!("CARGO_BIN_EXE_decide")));
+    assert!(include_str!("../../../docs/rust.md").contains(&format!("```text\n{decisions}```")), "{decisions}");
+}
+
+#[test]
 fn the_docs_quote_these_programs() {
-    let sources =
-        [include_str!("../src/bin/tea.rs"), include_str!("../src/bin/buy.rs"), include_str!("../src/bin/pay.rs")];
-    let sources =
-        [&sources[..], &[include_str!("../src/bin/shop.rs"), include_str!("../../../sdk/tests/sockets/http.rs")]]
-            .concat();
+    let sources = [
+        include_str!("../src/bin/tea.rs"),
+        include_str!("../src/bin/buy.rs"),
+        include_str!("../src/bin/pay.rs"),
+        include_str!("../src/bin/decide.rs"),
+        include_str!("../src/bin/shop.rs"),
+        include_str!("../../../sdk/tests/sockets/http.rs"),
+    ];
     for page in [include_str!("../../../docs/rust.md"), include_str!("../../../docs/guard.md")] {
         let blocks: Vec<_> = page.split("```rust\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
         assert!(!blocks.is_empty());

@@ -30,7 +30,7 @@ pub(crate) fn declare<'a>(reader: &Reader<'a>, inputs: &[Input<'a>], detail: Det
         let about =
             if detail == Detail::Full { first_sentence(input.description(), ABOUT_CHARS) } else { String::new() };
         let shape = declarer.shape(&input.view, input.is_required).map_err(|error| error.at(&input.name))?;
-        Ok((key(&input.name, input.is_required), shape.noted(&about).into()))
+        Ok((key(&input.name, input.is_required), shape.noted(&about).into_value()))
     };
     inputs.iter().map(declare).collect()
 }
@@ -61,17 +61,15 @@ impl Shape {
     fn list(self) -> Self {
         match self {
             Self::Named(name, note) if !name.ends_with("[]") => Self::Named(name + "[]", note),
-            other => Self::Nested(vec![other].into()),
+            other => Self::Nested(vec![other.into_value()].into()),
         }
     }
-}
 
-impl From<Shape> for Value {
-    fn from(shape: Shape) -> Self {
-        match shape {
-            Shape::Named(name, note) if note.is_empty() => name.into(),
-            Shape::Named(name, note) => format!("{name} — {note}").into(),
-            Shape::Nested(value) => value,
+    fn into_value(self) -> Value {
+        match self {
+            Self::Named(name, note) if note.is_empty() => name.into(),
+            Self::Named(name, note) => format!("{name} — {note}").into(),
+            Self::Nested(value) => value,
         }
     }
 }
@@ -133,7 +131,7 @@ impl<'a> Declarer<'_, 'a> {
                 if !field.is_read_only() {
                     let is_required = view.required.contains(name);
                     let shape = declarer.shape(&field, is_required).map_err(|error| error.at(name))?;
-                    fields.push((key(name, is_required), shape.into()));
+                    fields.push((key(name, is_required), shape.into_value()));
                 }
             }
             Ok(Shape::Nested(Object::from_iter(fields).into()))

@@ -18,6 +18,7 @@ const LONGEST_APPROVAL: i64 = 86_400;
 
 impl Consent {
     /// The request for what a decision needs approved.
+    #[doc(hidden)]
     pub fn new(needed: ApprovalNeeded, proposal: &Proposal) -> Self {
         Self {
             proposal: proposal.id().into(),

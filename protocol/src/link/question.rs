@@ -11,6 +11,7 @@ use crate::{ErrorCode, Fault, Io};
 /// What a question is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Topic {
     /// Who is behind the agent? `verified`, `vouched` or `unverified`.
     Identity,
@@ -64,6 +65,7 @@ pub struct Asking {
 
 /// The body of an `answer` statement.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Finding {
     /// The asker's nonce.
     pub aud: String,
@@ -111,8 +113,24 @@ impl Asking {
     }
 
     /// What an answer names the question by.
-    pub fn digest(&self) -> String {
+    fn digest(&self) -> String {
         digest(&self.question.to_compact())
+    }
+
+    /// The answer to it for an agent of which nothing is known.
+    pub fn unknown(&self, about: Topic, agent: PublicKey) -> Finding {
+        Finding {
+            aud: self.nonce.clone(),
+            question: self.digest(),
+            about,
+            answer: "unknown".into(),
+            confidence: 0,
+            agent,
+            principal: None,
+            state: None,
+            reason: None,
+            path: None,
+        }
     }
 
     /// Checks that `token` is the answer of `authority` to exactly this.

@@ -1,6 +1,7 @@
 //! The public API, as text. The suite `api` compares it with `api/`, and `cargo xtask api` records it there.
 
 mod commands;
+mod kotlin;
 mod routes;
 mod rust;
 
@@ -14,11 +15,12 @@ use crate::suites::{npm, python};
 
 type Describe = fn(&Context) -> Result<String>;
 
-const SNAPSHOTS: [(&str, Describe); 6] = [
+const SNAPSHOTS: [(&str, Describe); 7] = [
     ("rust.txt", rust::describe),
     ("typescript.txt", typescript),
     ("python.txt", python),
     ("c.txt", c),
+    ("kotlin.txt", kotlin::describe),
     ("commands.txt", commands::describe),
     ("routes.txt", routes::describe),
 ];

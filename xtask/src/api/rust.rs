@@ -26,13 +26,15 @@ pub(super) fn describe(cx: &Context) -> Result<String> {
 }
 
 /// An item, its methods and its traits, without the methods that those traits dictate.
+///
+/// rustdoc drops the `Item` of some iterators; sdk/tests/item_types.rs holds those.
 fn declarations(cx: &Context, page: &Path) -> Result<Vec<String>> {
     let html = cx.sh.read_file(page)?;
     let own = html.split(r#"id="blanket-implementations""#).next().unwrap_or_default();
     let (inherent, traits) = own.split_once(r#"-implementations" class="section-header""#).unwrap_or((own, ""));
     let inherent = inherent.split(r#"id="deref-methods"#).next().unwrap_or_default();
     let items = Regex::new(r#"(?s)(?:<pre class="rust item-decl">|<h4 class="code-header">)(.*?)</(?:pre|h4)>"#)?;
-    let impls = Regex::new(r#"(?s)<h3 class="code-header">(.*?)</h3>"#)?;
+    let impls = Regex::new(r#"(?s)(?:<h3 class="code-header">|<h4 class="code-header">type )(.*?)</h[34]>"#)?;
     let markup = Regex::new(r"(?s)<summary.*?</summary>|<[^>]*>|ⓘ")?;
     // These come and go with the compiler's version.
     let unstable = Regex::new(r"\b(Freeze|UnsafeUnpin|StructuralPartialEq|TrivialClone|(Ref)?UnwindSafe) for ")?;

@@ -1,6 +1,6 @@
 //! The crates. A workspace made only of their contents runs the demo, and a project that depends on them.
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use xshell::cmd;
 
 use super::{check_demo, leave_checkout, profile, shelf};
@@ -24,6 +24,7 @@ pub(super) fn run(cx: &Context) -> Result<()> {
             cx.sh.copy_file(&file, &shelf)?;
             // With the archive's fixed times, cargo would take an earlier build for current.
             cmd!(cx.sh, "tar -xmzf {file}").quiet().run()?;
+            ensure!(cx.sh.read_file(format!("{name}-{version}/LICENSE"))?.contains("Apache"), "{name} has no licence");
             manifest += &format!("{name}.path = '{name}-{version}'\n");
         }
     }

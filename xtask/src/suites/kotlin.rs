@@ -1,13 +1,14 @@
 //! The uniffi binding: Kotlin is generated, compiled and run, and Swift is only generated.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
 use crate::context::{Context, Missing};
 
+pub(crate) const SOURCE: &str = "kotlin/uniffi/parley/parley.kt";
 const EXAMPLE: &str = "examples/kotlin/Order.kt";
 const PAGE: &str = "docs/kotlin-swift.md";
 
@@ -36,6 +37,12 @@ fn with_driver(mut java: Vec<String>) -> Vec<String> {
     java
 }
 
+/// Writes the Kotlin and the Swift into `out`.
+pub(crate) fn generate(cx: &Context, out: &Path) -> Result<()> {
+    let built = cx.build_bindings()?;
+    Ok(cmd!(cx.sh, "{built}/generate-bindings {built}/{DLL_PREFIX}parley_uniffi{DLL_SUFFIX} {out}").run()?)
+}
+
 /// Returns the `java` command, up to its main class.
 fn build(cx: &Context) -> Result<Vec<String>> {
     let java = cx.require("java", "default-jre-headless")?;
@@ -47,11 +54,11 @@ fn build(cx: &Context) -> Result<Vec<String>> {
     })?;
 
     let (built, out) = (cx.build_bindings()?, cx.target.join("uniffi"));
-    cmd!(cx.sh, "{built}/generate-bindings {built}/{DLL_PREFIX}parley_uniffi{DLL_SUFFIX} {out}").run()?;
+    generate(cx, &out)?;
 
     // kotlinc is slow and has no notion of being up to date.
     let mut sources = cx.files("bindings/uniffi/tests/*.kt")?;
-    sources.extend([cx.root.join(EXAMPLE), out.join("kotlin/uniffi/parley/parley.kt")]);
+    sources.extend([cx.root.join(EXAMPLE), out.join(SOURCE)]);
     let text = sources.iter().map(|source| cx.sh.read_file(source)).collect::<Result<String, _>>()?;
     let (jar, compiled) = (out.join("tests.jar"), out.join("compiled.txt"));
     if cx.sh.read_file(&compiled).ok().as_ref() != Some(&text) {

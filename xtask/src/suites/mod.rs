@@ -6,7 +6,7 @@ mod firmware;
 mod gates;
 pub(crate) mod git_dependency;
 mod interop;
-mod kotlin;
+pub(crate) mod kotlin;
 mod mcp;
 pub(crate) mod npm;
 mod oidc;

@@ -8,7 +8,7 @@ extern crate alloc;
 use alloc::vec::Vec;
 use core::mem::MaybeUninit;
 
-use parley_protocol_core::Engine;
+use parley_protocol::Engine;
 use semihosting::io::{self, Read, Write};
 use semihosting::{eprintln, process};
 

@@ -6,7 +6,7 @@
 
 use core::mem::MaybeUninit;
 
-use parley_protocol_core::{Action, Proof, Request, Result, Risk, authorize};
+use parley_protocol::{Action, Proof, Request, Result, Risk, authorize};
 use semihosting::{println, process};
 
 const HEAP_BYTES: usize = 16 << 10;
