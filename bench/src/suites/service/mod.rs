@@ -17,6 +17,7 @@ use crate::job;
 
 const CLIENTS: usize = 64;
 const ROUNDS: usize = 5;
+const HOSTS: [Host; 3] = [Host::Rust, Host::Node, Host::Python];
 const MEMORY: &str = ":memory:";
 
 pub fn cost() -> Result<()> {
@@ -46,7 +47,7 @@ pub fn cost() -> Result<()> {
 pub fn rates() -> Result<()> {
     let (agent, folder, postgres) = (Agent::new()?, folder()?, env::var("PARLEY_BENCH_POSTGRES").ok());
     let mut rows = Vec::new();
-    for host in [Host::Rust, Host::Node, Host::Python] {
+    for host in HOSTS {
         let stores = [
             ("memory", Some(MEMORY.into())),
             ("SQLite", Some(sqlite(&folder, host))),
@@ -67,9 +68,9 @@ pub fn rates() -> Result<()> {
         for (_, till, tallies) in &mut rows {
             let (mut one, mut many) = (Clients::connect(till, 1)?, Clients::connect(till, CLIENTS)?);
             let (asks, commits) = (agent.asks()?, agent.commits(&mut many, 500)?);
-            tallies[0].add(&mut many, &asks, 2000, "ANSWER")?;
-            tallies[1].add(&mut one, &commits[..100], 100, "RECEIPT")?;
-            tallies[2].add(&mut many, &commits[100..], 400, "RECEIPT")?;
+            tallies[0].add(till, &mut many, &asks, 2000, "ANSWER")?;
+            tallies[1].add(till, &mut one, &commits[..100], 100, "RECEIPT")?;
+            tallies[2].add(till, &mut many, &commits[100..], 400, "RECEIPT")?;
             if round == 0 {
                 *tallies = Default::default();
             }
@@ -86,30 +87,38 @@ pub fn rates() -> Result<()> {
 /// One request in twenty is an `INTENT` and one a `COMMIT`. The rest are `ASK`s.
 pub fn memory() -> Result<()> {
     let (agent, folder) = (Agent::new()?, folder()?);
-    let till = Till::start(Host::Rust, &sqlite(&folder, Host::Rust))?;
-    print_header(&["Requests", "Resident, MiB"]);
-    for thousands in (20..=1000).step_by(20) {
-        let mut clients = Clients::connect(&till, CLIENTS)?;
+    print_header(&["Service", "MiB after 100,000", "Most after any 100,000", "After a million"]);
+    for host in HOSTS {
+        let till = Till::start(host, &sqlite(&folder, host))?;
+        let resident = (0..10).map(|_| resident_after_100_000_more(&agent, &till)).collect::<Result<Vec<_>>>()?;
+        let most = resident.iter().copied().fold(0.0, f64::max);
+        println!("| {host:?} | {:.1} | {most:.1} | {:.1} |", resident[0], resident[9]);
+    }
+    Ok(())
+}
+
+fn resident_after_100_000_more(agent: &Agent, till: &Till) -> Result<f64> {
+    for _ in 0..5 {
+        let mut clients = Clients::connect(till, CLIENTS)?;
         let commits = agent.commits(&mut clients, 1000)?;
         clients.send(&commits, commits.len(), "RECEIPT", |_| {})?;
         clients.send(&agent.asks()?, 18_000, "ANSWER", |_| {})?;
-        if thousands % 100 == 0 {
-            println!("| {thousands},000 | {:.1} |", till.resident_mebibytes()?);
-        }
     }
-    Ok(())
+    till.resident_mebibytes()
 }
 
 #[derive(Default)]
 struct Tally {
     rates: Vec<f64>,
     delays: Vec<Duration>,
+    cpu: Duration,
 }
 
 impl Tally {
-    fn add(&mut self, clients: &mut Clients, frames: &[String], count: usize, kind: &str) -> Result<()> {
-        let start = Instant::now();
-        self.delays.extend(clients.send(frames, count, kind, |_| {})?);
+    fn add(&mut self, till: &Till, clients: &mut Clients, frames: &[String], count: usize, kind: &str) -> Result<()> {
+        let (start, mut delays) = (Instant::now(), Ok(Vec::new()));
+        self.cpu += till.cpu_time(|| delays = clients.send(frames, count, kind, |_| {}));
+        self.delays.extend(delays?);
         self.rates.push(count as f64 / start.elapsed().as_secs_f64());
         Ok(())
     }
@@ -119,11 +128,12 @@ impl Tally {
         self.rates[self.rates.len() / 2]
     }
 
-    /// The median round's requests a second, and the p99 of all rounds.
+    /// The median round's requests a second, and the p99 and the service's mean CPU time of all rounds.
     fn cell(&mut self) -> String {
         self.delays.sort();
         let p99 = self.delays[self.delays.len() * 99 / 100];
-        format!("{:.0}/s, {:.1} ms", self.rate(), p99.as_secs_f64() * 1e3)
+        let cpu = self.cpu.as_micros() / self.delays.len() as u128;
+        format!("{:.0}/s, {:.1} ms, {cpu} µs", self.rate(), p99.as_secs_f64() * 1e3)
     }
 }
 
