@@ -240,3 +240,25 @@ async fn take<T: DeserializeOwned>(io: &Io, row: &str) -> Result<T, Fault> {
     let Step { until, record } = decode(&seen)?;
     (is_ours && io.now() < until).then_some(record).ok_or_else(gone)
 }
+
+#[cfg(test)]
+#[path = "../../cli/tests/fixtures/rows.rs"]
+mod rows;
+
+#[cfg(test)]
+mod tests {
+    use parley_protocol_core::SecretKey;
+
+    use super::*;
+
+    #[test]
+    fn both_steps_of_a_login_that_the_first_release_stored_can_be_taken() {
+        let person = SecretKey::from_seed([1; 32]).public_key();
+        rows::run(&mut rows::load(&["login"]), |io| async move {
+            let Begun { principal, verifier, nonce } = take(&io, &state_row("state")).await.unwrap();
+            assert_eq!((principal, &*verifier, &*nonce), (person, "verifier", "nonce"));
+            let found: Verification = take(&io, &code_row(person, "v_code")).await.unwrap();
+            assert_eq!((&*found.issuer, &*found.subject), ("https://id.example", "ana"));
+        });
+    }
+}

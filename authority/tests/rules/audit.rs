@@ -6,7 +6,7 @@ use parley_protocol_machines::store::Batch;
 
 use crate::rig::*;
 
-fn export(world: &World) -> String {
+pub(crate) fn export(world: &World) -> String {
     let (desk, mut text, mut next) = (Desk::local(&world.authority, id(PERSON)), String::new(), Some(0));
     while let Some(after) = next {
         let chunk = world
@@ -18,7 +18,7 @@ fn export(world: &World) -> String {
     text
 }
 
-fn verify(text: &[u8]) -> Result<i64, Error> {
+pub(crate) fn verify(text: &[u8]) -> Result<i64, Error> {
     let mut verifier = Verifier::new(vec![id(AUTHORITY)]);
     text.split_inclusive(|&byte| byte == b'\n').try_for_each(|line| verifier.line(line))?;
     Ok(verifier.finish()?.entries)

@@ -6,3 +6,6 @@ mod clearances;
 mod controls;
 mod linked;
 mod rig;
+#[path = "../../../cli/tests/fixtures/rows.rs"]
+mod rows;
+mod stored;

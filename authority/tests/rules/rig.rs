@@ -10,6 +10,8 @@ use parley_protocol_machines::link::{Link, envelope};
 use parley_protocol_machines::store::Memory;
 use parley_protocol_machines::*;
 
+use crate::rows;
+
 pub(crate) const START: i64 = 1_790_000_000;
 pub(crate) const PERSON: u8 = 1;
 pub(crate) const AGENT: u8 = 2;
@@ -110,6 +112,18 @@ impl World {
         world.record(&grant).unwrap();
         world.call(AGENT, "introduce", js!({"grant": grant.token()})).unwrap();
         (world, grant)
+    }
+
+    /// As the first release left it. Its seeds are new ones, so that no stored id is drawn again.
+    pub(crate) fn stored() -> Self {
+        let files: [&[&str]; 5] = [&["linked-service"], &[], &[], &["authority"], &["linked-agent"]];
+        Self {
+            stores: files.map(|names| rows::load(names).into()),
+            millis: Cell::new(rows::SOON_AFTER * 1000),
+            seeds: Cell::new(1 << 32),
+            calls: RefCell::default(),
+            ..Self::new()
+        }
     }
 
     pub(crate) fn now(&self) -> i64 {

@@ -114,6 +114,18 @@ fn nothing_is_signed_without_the_passphrase() {
 }
 
 #[test]
+fn an_encrypted_key_of_version_1_opens_and_signs() {
+    let (user, stored) = (User::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1/encrypted"));
+    user.run("init --agent-only").exits(0);
+    for name in ["principal.key", "principal.pub"] {
+        fs::copy(format!("{stored}/{name}"), user.path(".parley").join(name)).unwrap();
+    }
+    let (status, shown) = converse(&user, "grant --per 9USD", &[("Passphrase: ", PASSPHRASE)]);
+    assert_eq!(status, 0, "{shown}");
+    assert_eq!(user.json("whoami")["grants"][0]["principal"], "ed25519:5V0F7mw488EGGUlp627HE2-7XwfsQFa0vN6ntjGEYd0");
+}
+
+#[test]
 fn openssl_can_change_the_passphrase() {
     let user = with_passphrase();
     let (key, changed) = (user.path(".parley/principal.key"), user.path("changed.key"));

@@ -5,6 +5,7 @@ use parley_protocol_machines::ledger::standing::Switch;
 use parley_protocol_machines::link::Link;
 
 use crate::rig::*;
+use crate::rows;
 
 const AUTHORITY: u8 = 9;
 
@@ -47,6 +48,15 @@ fn a_context_holds_for_one_message_at_one_receiver_once() {
     assert!(refusal(&desk, hello("m1"), &context).contains("received already"));
     world.now.set(START + 301);
     assert!(refusal(&desk, hello("m1"), &context).contains("too old"));
+}
+
+#[test]
+fn a_message_that_the_first_release_received_is_not_received_again() {
+    let (world, desk) = (World::new("send = 'allow'"), Receiver::new("desk"));
+    world.store.replace(rows::load(&["a2a"]));
+    let receive = |id| check(&world, &desk, &hello(id), &attach(&world, &hello(id)).context.unwrap());
+    assert!(receive("m1").unwrap_err().contains("received already"));
+    receive("m2").unwrap();
 }
 
 #[test]

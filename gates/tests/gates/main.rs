@@ -3,4 +3,6 @@
 mod a2a;
 mod mcp;
 mod rig;
+#[path = "../../../cli/tests/fixtures/rows.rs"]
+mod rows;
 mod x402;

@@ -37,7 +37,7 @@ pub(crate) struct World {
     pub(crate) now: Cell<i64>,
     /// What the authority answers to any call.
     pub(crate) authority_says: RefCell<Value>,
-    store: RefCell<Memory>,
+    pub(crate) store: RefCell<Memory>,
     seeds: Cell<u64>,
 }
 

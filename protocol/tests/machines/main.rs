@@ -8,4 +8,7 @@ mod guard;
 mod guarded_client;
 mod params;
 mod rig;
+#[path = "../../../cli/tests/fixtures/rows.rs"]
+mod rows;
 mod stalls;
+mod stored;

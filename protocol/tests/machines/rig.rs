@@ -10,6 +10,8 @@ use parley_protocol_machines::ledger::{AuditEntry, Ledger};
 use parley_protocol_machines::store::{LogQuery, Memory, Read, decode};
 use parley_protocol_machines::*;
 
+use crate::rows;
+
 pub(crate) const START: i64 = 1_790_000_000;
 pub(crate) const SHOP: &str = "shop.example";
 pub(crate) const URL: &str = "parley://shop.example";
@@ -119,6 +121,12 @@ impl World {
             mishap: RefCell::default(),
             tamper: RefCell::default(),
         }
+    }
+
+    /// As the first release left it. Its seeds are new ones, so that no stored id is drawn again.
+    pub(crate) fn stored() -> Self {
+        let stores = ["service", "agent"].map(|name| rows::load(&[name]).into());
+        Self { stores, millis: Cell::new(rows::SOON_AFTER * 1000), seeds: Cell::new(1 << 32), ..Self::new() }
     }
 
     pub(crate) fn now(&self) -> i64 {
