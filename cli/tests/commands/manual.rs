@@ -1,58 +1,205 @@
 //! The shell examples in the manual, run as they are printed.
 
+use std::net::TcpListener;
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use crate::common::{PARLEY, Ran, User};
+use serde_json::json;
+
+use crate::common::{PARLEY, Ran, Server, User, text, words};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
-fn blocks(page: &str, language: &str) -> Vec<String> {
-    let text = fs::read_to_string(format!("{ROOT}/docs/{page}.md")).unwrap();
+fn blocks_in(text: &str, language: &str) -> Vec<String> {
     let opening = format!("```{language}\n");
-    let blocks: Vec<String> =
-        text.split(&opening).skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect();
+    text.split(&opening).skip(1).map(|rest| rest.split("```").next().unwrap().replace("\\\n", "")).collect()
+}
+
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let blocks = blocks_in(&fs::read_to_string(format!("{ROOT}/docs/{page}.md")).unwrap(), language);
     assert!(!blocks.is_empty(), "{page} has no {language}");
     blocks
 }
 
-fn shell(user: &User, script: &str) -> Ran {
+fn shell(user: &User, script: &str) -> Command {
     let path = format!("{}:{}", Path::new(PARLEY).parent().unwrap().display(), env::var("PATH").unwrap());
     let mut shell = Command::new("sh");
-    shell.args(["-c", script]).current_dir(ROOT).env_clear().env("PATH", path).env("HOME", user.folder.path());
-    shell.output().unwrap().into()
+    shell.args(["-c", script]).current_dir(&user.folder).env_clear().env("PATH", path).env("HOME", user.folder.path());
+    shell.envs(user.variables.iter().cloned());
+    shell
+}
+
+fn at_root(script: &str) -> Ran {
+    shell(&User::new(), script).current_dir(ROOT).output().unwrap().into()
+}
+
+/// Runs a line, which must succeed unless its comment says otherwise. A test has no terminal for a passphrase.
+fn run(user: &User, line: &str) -> Ran {
+    let line = if line.contains("--agent-only") {
+        line.into()
+    } else {
+        line.replace("parley init", "parley init --no-passphrase")
+    };
+    Ran::from(shell(user, &line).output().unwrap()).exits(if line.ends_with("exits 3") { 3 } else { 0 })
+}
+
+/// Starts a line's server on a free port.
+fn serve(user: &User, line: &str) -> Server {
+    let command = line.split(['&', '#']).next().unwrap().replace("--port 7447", "");
+    Server::start(&mut shell(user, &format!("exec {command} --port 0 --json")))
+}
+
+/// Runs a block in order. Once it has started a server, the address `fixed` stands for that server's last one.
+fn follow(user: &User, block: &str, fixed: &str) -> Option<Server> {
+    let mut server: Option<Server> = None;
+    for line in block.lines() {
+        if line.contains(" &") {
+            server = Some(serve(user, line));
+            continue;
+        }
+        let line = server.as_ref().map_or(line.into(), |server| line.replace(fixed, server.urls.last().unwrap()));
+        // An MCP client would start what follows the dashes.
+        let ran = run(user, line.trim_start_matches("claude mcp add my-api -- "));
+        if let Some((_, comment)) = line.split_once("# ")
+            && let Some((cost, _)) = comment.split_once(" USD: ")
+        {
+            ran.says(cost);
+        }
+    }
+    server
+}
+
+/// The arguments of each `parley` in a line, without those that it passes on to another program.
+fn commands_in(line: &str) -> Vec<String> {
+    let line = line.replace("cargo run -- ", "parley ").replace("npx parley-protocol ", "parley ");
+    let words: Vec<_> = line.split_whitespace().collect();
+    let is_own = |word: &&str| *word != "--" && !word.starts_with(['#', '&', '|', '<', '>']);
+    let starts = (0..words.len()).filter(|&at| words[at] == "parley");
+    starts.map(|at| words[at..].iter().copied().take_while(is_own).collect::<Vec<_>>().join(" ")).collect()
+}
+
+#[test]
+fn every_command_on_every_page_parses() {
+    let (user, mut count) = (User::new(), 0);
+    let key = text(&user.json("init --no-passphrase")["agent"]);
+    let pages = fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|entry| entry.unwrap().path());
+    for page in pages.filter(|page| page.extension() == Some("md".as_ref())).chain([format!("{ROOT}/README.md").into()])
+    {
+        let page = fs::read_to_string(page).unwrap();
+        let blocks = [blocks_in(&page, "sh"), blocks_in(&page, "console")].concat();
+        for command in blocks.iter().flat_map(|block| block.lines()).flat_map(commands_in) {
+            let placeholders = ["ed25519:PERSON", "ed25519:AUTHORITY", "KEY"];
+            let filled = placeholders.iter().fold(command, |command, name| command.replace(name, &key));
+            // The parser reads all that comes before `--help`, and then nothing runs.
+            run(&user, &format!("{filled} --help")).says("Usage: parley");
+            count += 1;
+        }
+    }
+    assert!(count >= 40, "only {count} commands were found");
 }
 
 #[test]
 fn commands_print_what_the_pages_show() {
     for block in ["authorize", "call", "lens"].into_iter().flat_map(|page| blocks(page, "console")) {
         let (command, shown) = block.strip_prefix("$ ").unwrap().split_once('\n').unwrap();
-        assert_eq!(shell(&User::new(), command).out, shown, "{command}");
+        assert_eq!(at_root(command).out, shown, "{command}");
     }
 }
 
 #[test]
 fn a_key_leads_to_a_decision() {
-    assert_eq!(shell(&User::new(), &blocks("call", "sh")[0]).exits(3).out, blocks("call", "text")[0]);
+    assert_eq!(at_root(&blocks("call", "sh")[0]).exits(3).out, blocks("call", "text")[0]);
 }
 
 #[test]
-fn the_command_lines_first_steps_work() {
-    let (user, mut server) = (User::new(), None);
-    for line in blocks("cli", "sh")[0].lines() {
-        if line.starts_with("parley examples &") {
-            server = Some(user.serve("examples --port 0"));
-            continue;
-        }
-        // A test has no terminal for a passphrase, and no claim to a fixed port.
-        let shop = server.as_ref().map_or("", |server| &server.urls[1]);
-        let line = line.replace("parley init", "parley init --no-passphrase").replace("parley://127.0.0.1:7448", shop);
-        let ran = shell(&user, &line).exits(if line.ends_with("exits 3") { 3 } else { 0 });
-        if let Some((_, comment)) = line.split_once("# ")
-            && let Some((cost, _)) = comment.split_once(" USD")
-        {
-            ran.says(cost);
-        }
+fn the_command_lines_first_steps_work_and_their_log_verifies() {
+    let user = User::new();
+    follow(&user, &blocks("cli", "sh")[0], "parley://127.0.0.1:7448");
+    follow(&user, &blocks("audit", "sh")[0], "");
+    assert!(fs::read_to_string(user.path("log.jsonl")).unwrap().contains("shop.order"));
+}
+
+#[test]
+fn an_agent_on_another_account_gets_its_grant() {
+    let (agent, person, mut printed) = (User::new(), User::ready(), String::new());
+    for line in blocks("cli", "sh")[1].lines() {
+        let (prompt, command) = line.split_once('$').unwrap();
+        let find = |start| printed.split_whitespace().find(|word| word.starts_with(start)).unwrap_or_default();
+        let command = command.replace("KEY", find("ed25519:")).replace("TOKEN", find("pg1."));
+        printed = run(if prompt == "agent" { &agent } else { &person }, &command).out;
     }
+    assert_eq!(agent.json("whoami")["grants"][0]["principal"], person.json("whoami")["principal"]);
+}
+
+#[test]
+fn a_pause_shows_as_on_the_page() {
+    let user = User::ready();
+    let _shop = user.shop();
+    user.run("grant --preset balanced").exits(0);
+    user.run("do shop.example shop.order sku=s7").exits(0);
+    for example in blocks("controls", "console")[0].split("$ ").skip(1) {
+        let (command, shown) = example.split_once('\n').unwrap();
+        let out = run(&user, command).out;
+        let [printed, shown] = [&*out, shown].map(|text| text.split_whitespace().collect::<Vec<_>>());
+        // Keys, ids and times differ from run to run.
+        let is_alike =
+            |(printed, shown): (&&str, &&str)| printed == shown || shown.contains('…') || shown.ends_with("00Z");
+        assert!(printed.len() == shown.len() && printed.iter().zip(&shown).all(is_alike), "{out}");
+    }
+}
+
+#[test]
+fn an_mcp_client_is_set_up() {
+    let user = User::new();
+    fs::create_dir(user.path(".cursor")).unwrap();
+    follow(&user, &blocks("mcp", "sh")[0], "parley://127.0.0.1:7448");
+    user.run("services").exits(0).says("shop.example");
+    assert!(fs::read_to_string(user.path(".cursor/mcp.json")).unwrap().contains("parley"));
+}
+
+#[test]
+fn an_api_is_served_from_its_document() {
+    let api = TcpListener::bind("127.0.0.1:0").unwrap();
+    let document = json!({"openapi": "3.1.0", "info": {"title": "Notes", "version": "1"},
+        "servers": [{"url": format!("http://{}", api.local_addr().unwrap())}],
+        "paths": {"/notes": {"get": {"operationId": "listNotes", "responses": {"200": {"description": "Notes"}}}}}});
+    for page in ["../README", "openapi"] {
+        let mut user = User::new();
+        user.variables.push(("TOKEN", "secret".into()));
+        fs::write(user.path("openapi.json"), document.to_string()).unwrap();
+        let block = blocks(page, "sh").into_iter().find(|block| block.contains("parley openapi")).unwrap();
+        let server = follow(&user, &block, "parley://127.0.0.1:7447").unwrap();
+        user.run(&format!("hello {}", server.urls[0])).exits(0).says("Notes");
+    }
+}
+
+#[tokio::test]
+async fn a_home_links_to_an_authority_which_answers_questions() {
+    let (mut person, operator, blocks) = (User::ready(), User::new(), blocks("authority", "sh"));
+    let mut openssl = Command::new("openssl");
+    openssl.args(words("req -x509 -nodes -newkey ed25519 -subj /CN=authority -keyout key.pem -out chain.pem"));
+    openssl.args(words("-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"));
+    assert!(openssl.current_dir(&operator.folder).output().unwrap().status.success());
+    person.variables.push(("SSL_CERT_FILE", operator.path("chain.pem")));
+
+    let (start, link) = blocks[0].split_once('\n').unwrap();
+    let me = person.json("whoami");
+    let start = start.replace("postgres://db/parley", "records.db").replace("0.0.0.0", "127.0.0.1");
+    let authority = serve(&operator, &start.replace("ed25519:PERSON", &text(&me["principal"])));
+    let here = |block: &str| {
+        let block = block.replace("https://authority.example:7449", &authority.urls[0]);
+        block.replace("ed25519:AGENT", &text(&me["agent"])).replace("ed25519:…", &text(&me["agent"]))
+    };
+    follow(&person, &here(link), "");
+    let (key, grant) = (text(&person.json("status")["authority"]), text(&person.json("whoami")["grants"][0]["token"]));
+    follow(&person, &here(&blocks[1]).replace("ed25519:AUTHORITY", &key).replace("pg1.…", &grant), "");
+
+    // curl may not be installed, so its request is sent from here.
+    let curl = here(&blocks[2]);
+    let (url, body) = curl.strip_prefix("curl ").unwrap().split_once("-d ").unwrap();
+    let tls = parley_protocol_host::tls::client(Some(&operator.path("chain.pem"))).unwrap();
+    let http = reqwest::Client::builder().no_proxy().tls_backend_preconfigured(tls).build().unwrap();
+    let answer = http.post(url.trim()).body(body.trim().trim_matches('\'').to_owned()).send().await.unwrap();
+    assert!(answer.text().await.unwrap().contains(r#""ok":"ps1."#));
 }

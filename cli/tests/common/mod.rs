@@ -80,11 +80,7 @@ impl User {
 
     /// Starts a server, and waits until it listens.
     pub fn serve(&self, arguments: &str) -> Server {
-        let child = self.command(&words(arguments)).arg("--json").stdout(Stdio::piped()).spawn().unwrap();
-        let (mut server, mut line) = (Server { child, urls: Vec::new() }, String::new());
-        BufReader::new(server.child.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        server.urls = serde_json::from_str::<Vec<Value>>(&line).unwrap().iter().map(|one| text(&one["url"])).collect();
-        server
+        Server::start(self.command(&words(arguments)).arg("--json"))
     }
 
     /// Starts the example shop, and adds it as `shop.example`.
@@ -119,6 +115,22 @@ impl From<std::process::Output> for Ran {
     fn from(output: std::process::Output) -> Self {
         let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Self { status: output.status.code(), out, err }
+    }
+}
+
+impl Server {
+    /// Runs a command that has `--json`, and waits until it listens.
+    pub fn start(command: &mut Command) -> Self {
+        let child = command.stdout(Stdio::piped()).spawn().unwrap();
+        let (mut server, mut line) = (Self { child, urls: Vec::new() }, String::new());
+        BufReader::new(server.child.stdout.take().unwrap()).read_line(&mut line).unwrap();
+        let listed: Value = serde_json::from_str(&line).unwrap();
+        // `openapi` lists the addresses of one service, and the others list services.
+        server.urls = match listed["urls"].as_array() {
+            Some(urls) => urls.iter().map(text).collect(),
+            None => listed.as_array().unwrap().iter().map(|one| text(&one["url"])).collect(),
+        };
+        server
     }
 }
 
