@@ -253,3 +253,13 @@ fn nothing_runs_whose_receipt_would_not_fit_a_frame() {
     assert_eq!((outcome(&intent("c_1", (1 << 20) - 2000)), world.ran()), ("internal", 0));
     assert_eq!((outcome(&intent("c_2", (1 << 20) - 5000)), world.ran()), ("RECEIPT", 1));
 }
+
+#[test]
+fn a_proposal_carries_its_parameters_only_for_an_authority_to_clear() {
+    let cleared = grant(PERSON, AGENT, js!([{"cleared": {"by": key(OTHER).public_key().to_string()}}]));
+    for (grant, has_params) in [(usual(), false), (cleared, true)] {
+        let intent = js!({"verb": "INTENT", "capability": "shop.order", "params": {"cents": 1}});
+        let offer = World::new().send(AGENT, &[&grant], intent);
+        assert_eq!(at(&offer, "proposals.0").get("context").is_some(), has_params, "{offer}");
+    }
+}

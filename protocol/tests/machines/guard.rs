@@ -96,3 +96,53 @@ fn another_agents_action_runs_once_and_never_on_a_consent() {
     let theirs = grant(PERSON, OTHER, js!([]));
     assert_eq!([run(&theirs, STRANGER), run(&theirs, OTHER), run(&theirs, OTHER)], ["unauthorized", "ran", "conflict"]);
 }
+
+#[test]
+fn a_failure_is_in_doubt_at_once() {
+    let (world, guard) = (World::new(), guard(&[&usual()]));
+    world.mishap.replace(Some(vec![Answer::Failed("boom".into())]));
+    assert_eq!(ending(&start(&world, &guard, pay(100, js!({}))).finish()), "unavailable");
+    assert_eq!((world.now(), world.doubts(Side::Agent).len()), (START, 1));
+}
+
+#[test]
+fn fractions_share_a_cent_but_not_a_use() {
+    let uses = |max: i64| js!({"meter": {"name": "m", "unit": "uses", "max": max, "every": "ever"}});
+    for (most_uses, runs) in [(9, 4), (3, 3)] {
+        let caveats = vec![js!({"spend": {"max": 1, "currency": "USD"}}), uses(most_uses)];
+        let (world, grant) = (World::new(), grant(PERSON, AGENT, caveats.into()));
+        let guard = guard(&[&grant]);
+        let endings = (0..6).map(|_| start(&world, &guard, pay(1, js!({})).fraction(250_000)).finish());
+        assert_eq!(endings.take_while(|guarded| ending(guarded) == "ran").count(), runs);
+        assert_eq!(world.spent(Side::Agent, &grant), 1);
+    }
+}
+
+#[test]
+fn a_released_fraction_is_left_over_for_later_ones() {
+    let (world, grant) = (World::new(), usual());
+    let guard = &guard(&[&grant]);
+    let take = |millionths| start(&world, guard, pay(1, js!({})).fraction(millionths)).finish().hash.unwrap();
+    let release = |hash: String| {
+        world.start(Side::Agent, |io| async move { guard.release(&io, "bank", &hash).await }).finish().unwrap();
+    };
+    let (charged, paid_from_the_rest) = (take(600_000), take(300_000));
+    release(paid_from_the_rest);
+    take(400_000);
+    release(charged);
+    take(600_000);
+    assert_eq!(world.spent(Side::Agent, &grant), 1);
+    take(1);
+    assert_eq!(world.spent(Side::Agent, &grant), 2);
+}
+
+#[test]
+fn an_unclassified_deed_asks_and_is_denied_while_payments_are_off() {
+    let (world, guard) = (World::new(), guard(&[&usual()]));
+    let deed = Deed::act("files", "run", Plan::new("Run").effect(Effect::other("script")));
+    let run = |deed: &Deed| ending(&start(&world, &guard, deed.clone()).finish()).to_owned();
+    assert_eq!([run(&deed), run(&deed.clone().unclassified())], ["ran", "consent_required"]);
+    world.stop(Side::Agent, None, true);
+    let deed = deed.params(js!({"again": true}));
+    assert_eq!([run(&deed), run(&deed.clone().unclassified())], ["ran", "forbidden"]);
+}

@@ -88,3 +88,23 @@ fn a_commit_that_the_operator_settles_while_it_runs_is_not_reported_as_refused()
     // Any other code but `internal` makes a guarded client give the charges back.
     assert_eq!(outcome(&stalled.finish()), "unavailable");
 }
+
+#[test]
+fn a_crash_while_sending_again_leaves_a_doubt() {
+    for steps in 0.. {
+        let (world, grant) = (World::new(), usual());
+        let client = &client(AGENT, &[&grant], true);
+        let commit = world.plan(client, 100);
+        world.tamper.replace(Some(Box::new(|_| Answer::Failed("reset".into()))));
+        world.request(client, commit.clone());
+
+        let wish = &parley_protocol_core::json::from_value(&commit).unwrap();
+        let mut again = world.start(Side::Agent, |io| async move { client.request(&io, URL, wish, None).await });
+        let has_ended = (0..steps).any(|_| again.step().is_some());
+        world.pass(10);
+        assert_eq!(world.doubts(Side::Agent).len(), 1, "after {steps} steps");
+        if has_ended {
+            break;
+        }
+    }
+}

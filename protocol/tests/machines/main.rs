@@ -6,6 +6,7 @@ mod crashes;
 mod frames;
 mod guard;
 mod guarded_client;
+mod ledger;
 mod params;
 mod rig;
 #[path = "../../../cli/tests/fixtures/rows.rs"]
