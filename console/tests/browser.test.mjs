@@ -16,6 +16,8 @@ afterEach(() => assert.deepEqual(world.problems.splice(0), []));
 
 const card = (summary, tab = page) => tab.getByRole("article").filter({ hasText: summary });
 const press = (within, name) => within.getByRole("button", { name, exact: true }).click();
+// Exact, because a dialog's title may hold the label of the button that opened it.
+const labelled = (label, tab = page) => tab.getByLabel(label, { exact: true });
 const open = (name, tab = page) => tab.getByRole("link", { name }).click();
 const sees = (text, within = page) => within.getByText(text).first().waitFor();
 
@@ -283,7 +285,7 @@ describe("parley console", () => {
     for (const [stop, lift, words] of [
       [agent.getByRole("button", { name: "Pause" }), agent.getByRole("button", { name: "Resume" }), /paused/],
       [page.getByRole("switch", { checked: true }), page.getByRole("switch", { checked: false }), /payments/],
-      [page.getByLabel("Disconnect shop.example"), page.getByLabel("Reconnect shop.example"), /disconnected/],
+      [labelled("Disconnect shop.example"), labelled("Reconnect shop.example"), /disconnected/],
     ]) {
       await stop.click();
       await lift.click();
@@ -340,7 +342,7 @@ describe("parley console", () => {
     await press(laptop, "Remove Phone");
     await assertUsable(laptop);
     await press(laptop.getByRole("dialog"), "Remove");
-    await laptop.getByLabel("Remove Phone").waitFor({ state: "detached" });
+    await labelled("Remove Phone", laptop).waitFor({ state: "detached" });
     assert.deepEqual(
       JSON.parse(await world.ok("pair", "list", "--json")).map(({ name }) => name),
       ["Laptop"],
