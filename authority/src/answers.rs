@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use parley_protocol_core::json::{self, Value};
-use parley_protocol_core::{Action, Allowance, Block, Error, Grant, PublicKey, Report, Request, Verb, Verdict};
-use parley_protocol_machines::ledger::standing;
-use parley_protocol_machines::link::{Asking, Finding, Question, Topic, expiry, max_age};
+use parley_protocol_core::json;
+use parley_protocol_core::{
+    Action, Allowance, Block, Error, Grant, PublicKey, Reason, Report, Request, Verb, Verdict, terms,
+};
+use parley_protocol_machines::ledger::standing::{self, Head};
+use parley_protocol_machines::link::{Asking, Finding, Question, Topic};
 use parley_protocol_machines::store::decode;
 use parley_protocol_machines::{Fault, Io};
 
 use crate::counters::Ledgers;
 use crate::records::{self, Agent, ISSUED, MAX_GRANTS, PASSED, Person, primary_row};
 use crate::standing::read_grant;
-use crate::status::{state_of_key, state_under};
+use crate::state::{Condition, Switches};
 use crate::{Authority, State};
 
 /// The longest that an answer may be relied on, in seconds.
@@ -23,8 +25,8 @@ const MAX_NONCE_BYTES: usize = 128;
 struct Subject {
     principal: PublicKey,
     person: Person,
-    /// Each with the state that it gives the agent, the best first.
-    grants: Vec<(Grant, State)>,
+    /// Each with its condition, the best first.
+    grants: Vec<(Grant, Condition)>,
     state: State,
 }
 
@@ -74,12 +76,12 @@ impl Authority {
             Topic::Revocation if is_dead => "revoked",
             Topic::Revocation => "not_revoked",
             Topic::Delegation => {
-                let flaws: Vec<_> = subject.grants.iter().map(|(grant, state)| flaw(grant, *state, io.now())).collect();
-                if let Some(((grant, _), _)) = subject.grants.iter().zip(&flaws).find(|(_, flaw)| flaw.is_none()) {
+                if let Some((grant, _)) = subject.grants.iter().find(|(_, condition)| condition.flaw.is_none()) {
                     finding.path = Some(grant.blocks().map(Block::holder).collect());
                     return Ok("valid");
                 }
-                finding.reason = Some(flaws.first().copied().flatten().unwrap_or("no_grant").into());
+                let flaw = subject.grants.first().and_then(|(_, condition)| condition.flaw);
+                finding.reason = Some(flaw.unwrap_or(Reason::NoGrant).as_str().into());
                 "invalid"
             }
             Topic::Action => {
@@ -136,18 +138,18 @@ impl Authority {
         };
         let is_own = Agent::find(io, principal, on_record).await?.is_some();
         let is_delegate = on_record == agent && grants.iter().any(|grant| !records::is_root(grant));
-        let own = state_of_key(io, principal, agent).await?;
+        let own = Switches::load(io, principal, agent).await?.state(&Head::load(io, principal).await?, io.now());
         if !is_own && !is_delegate && own < State::Revoked {
             return Ok(None);
         }
-        let (standing, _) = standing::load(io, principal, &grants.iter().collect::<Vec<_>>(), &[], &[]).await?;
-        let with_state = |grant| {
-            let state = state_under(&grant, &standing).max(own);
-            (grant, state)
-        };
-        let mut grants: Vec<_> = grants.into_iter().map(with_state).collect();
-        grants.sort_by_key(|(_, state)| *state);
-        Ok(Some(Subject { principal, person, state: grants.first().map_or(own, |(_, best)| *best), grants }))
+        let mut judged = Vec::new();
+        for grant in grants {
+            let condition = Condition::load(io, &grant).await?;
+            judged.push((grant, condition));
+        }
+        judged.sort_by_key(|(_, condition)| condition.state());
+        let state = judged.first().map_or(State::Created, |(_, best)| best.state()).max(own);
+        Ok(Some(Subject { principal, person, state, grants: judged }))
     }
 
     async fn recorded(&self, io: &Io, principal: PublicKey, agent: PublicKey) -> Result<Vec<Grant>, Fault> {
@@ -158,8 +160,8 @@ impl Authority {
 
     /// The moments at which time alone may change what a grant says.
     fn changes(&self, grant: &Grant, about: Topic, now: i64) -> Vec<i64> {
-        let mut moments = Vec::from_iter(max_age(grant, self.id).map(|max_age| now + max_age.max(1)));
-        grant.blocks().flat_map(Block::caveats).for_each(|caveat| timed(caveat, about, now, &mut moments));
+        let mut moments = Vec::from_iter(terms::max_age(grant, self.id).map(|max_age| now + max_age.max(1)));
+        moments.extend(terms::next_change(grant, now));
         moments.extend(grant.allowances(now).iter().filter_map(|it| it.resets).filter(|_| about == Topic::Action));
         moments
     }
@@ -189,35 +191,6 @@ async fn served_by(io: &Io, agent: PublicKey) -> Result<Option<PublicKey>, Fault
         }
     }
     Ok(found)
-}
-
-/// Why nothing at all can be done under a grant now.
-fn flaw(grant: &Grant, state: State, now: i64) -> Option<&'static str> {
-    let number =
-        |block: &Block, name| block.caveats().filter_map(|caveat| caveat.get(name)?.as_integer()).collect::<Vec<_>>();
-    let too_deep = |(below, block)| number(block, "depth").iter().any(|&most| below as i64 > most);
-    let flaws = [
-        (state >= State::Revoked, "revoked"),
-        (state == State::Paused, "paused"),
-        (expiry(grant).is_some_and(|expiry| expiry <= now), "exp"),
-        (grant.blocks().flat_map(|block| number(block, "nbf")).any(|from| now < from), "nbf"),
-        (grant.blocks().rev().enumerate().any(too_deep), "depth"),
-    ];
-    flaws.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
-}
-
-fn timed(caveat: &Value, about: Topic, now: i64, moments: &mut Vec<i64>) {
-    for (name, content) in caveat.as_object().into_iter().flat_map(json::Object::iter) {
-        match name {
-            "exp" | "nbf" => moments.extend(content.as_integer()),
-            "hours" if about == Topic::Action => moments.push(now - now.rem_euclid(60) + 60),
-            "or_ask" | "or_deny" => timed(content, about, now, moments),
-            "permit" | "limits" => {
-                content.as_array().into_iter().flatten().for_each(|inner| timed(inner, about, now, moments))
-            }
-            _ => {}
-        }
-    }
 }
 
 /// Whoever asks about a commit may have no proposal yet, and so no hash.

@@ -1,9 +1,9 @@
 //! Clearances: the authority judges a purchase and counts it in its one ledger, so that a budget holds across services.
 
 use parley_protocol_core::json;
-use parley_protocol_core::{Claim, Clearance, Error, PublicKey, Verdict};
+use parley_protocol_core::{Claim, Clearance, Error, PublicKey, Verdict, terms};
 use parley_protocol_machines::ledger::{Caller, Job};
-use parley_protocol_machines::link::{Clearing, authorities};
+use parley_protocol_machines::link::Clearing;
 use parley_protocol_machines::store::{Keep, Write, contended, decode, encode, key};
 use parley_protocol_machines::{Consent, ErrorCode, Fault, Io};
 use serde::{Deserialize, Serialize};
@@ -46,7 +46,7 @@ impl Authority {
         let Clearing { grant, statements, service, proposal } = clearing;
         let grant = read_grant(&grant)?;
         require_holder(agent, &grant)?;
-        if grant.is_consent() || !authorities(&grant, "cleared").contains(&self.id) {
+        if grant.is_consent() || !terms::cleared_by(&grant).contains(&self.id) {
             return Err(Error::new("has no cleared caveat that names this authority").at("grant").into());
         }
         let (principal, chain) = (grant.principal(), grant.chain_id().to_owned());

@@ -16,6 +16,7 @@ mod desk;
 mod identity;
 mod records;
 mod standing;
+mod state;
 mod status;
 
 use parley_protocol_core::json;
@@ -29,7 +30,8 @@ pub use control::{Control, Outcome, Signed};
 pub use desk::Desk;
 pub use identity::{Identity, Level, Verification};
 pub use records::Approver;
-pub use status::{AgentStatus, Budget, GrantStatus, Permission, State, Status};
+pub use state::State;
+pub use status::{AgentStatus, Budget, GrantStatus, Permission, Status};
 
 /// The ledger in which an authority counts what it clears.
 const LEDGER: &str = "authority";

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use parley_protocol_core::json::Value;
-use parley_protocol_core::{Block, Grant, PublicKey};
+use parley_protocol_core::{Grant, PublicKey};
 use parley_protocol_machines::ledger::standing::Switch;
 use parley_protocol_machines::store::{Keep, Read, Row, Write, decode, encode, key, prefix};
 use parley_protocol_machines::{ErrorCode, Fault, Fix, Io};
@@ -124,11 +123,6 @@ pub(crate) fn grant_row(grant: &Grant) -> String {
 pub(crate) async fn tokens(io: &Io, table: &str, principal: PublicKey, agent: PublicKey) -> Result<Vec<String>, Fault> {
     let found = first(io, rows(table, principal, &[&agent.to_string()]), MAX_GRANTS).await?;
     Ok(found.into_iter().map(|row| row.value).collect())
-}
-
-pub(crate) fn permissions(block: &Block) -> impl Iterator<Item = &str> {
-    let listed = block.caveats().filter_map(|caveat| caveat.get("permit")?.as_array()).flatten();
-    listed.filter_map(|permission| permission.get("id").and_then(Value::as_str))
 }
 
 /// A key, such as a phone's, that may approve, read and take authority away.

@@ -3,9 +3,8 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use parley_protocol_core::json::{self, Value};
-use parley_protocol_core::{Claim, Error, Grant, PublicKey};
+use parley_protocol_core::{Claim, Error, Grant, PublicKey, terms};
 use parley_protocol_machines::ledger::{AuditEntry, standing};
-use parley_protocol_machines::link::{expiry, max_age};
 use parley_protocol_machines::store::{Batch, Keep, Read, Write, charge_quota, contended, encode, over_quota};
 use parley_protocol_machines::{ErrorCode, Fault, Io};
 
@@ -23,7 +22,7 @@ impl Authority {
         // Taken before anything is read, so that `max_age` runs from no later than what the statement says.
         let (now, principal) = (io.now(), grant.principal());
         require_holder(agent, grant)?;
-        let max_age = max_age(grant, self.id)
+        let max_age = terms::max_age(grant, self.id)
             .ok_or_else(|| Error::new("has no checked caveat that names this authority").at("grant"))?;
         let person = Person::require(io, principal).await?;
         let approvers: Vec<_> = Approver::all(io, principal).await?.iter().map(|approver| approver.key).collect();
@@ -86,7 +85,7 @@ async fn new_branches(io: &Io, grant: &Grant) -> Result<Batch, Fault> {
     for link in lineage(grant)? {
         let (row, agent) = (grant_row(&link), Agent::row(principal, link.holder()));
         let [None, known] = io.get([&row, &agent]).await? else { continue };
-        let keep = expiry(&link).filter(|_| !is_root(&link)).map_or(Keep::Indefinitely, Keep::Until);
+        let keep = terms::ends(&link).filter(|_| !is_root(&link)).map_or(Keep::Indefinitely, Keep::Until);
         batch.writes.push(Write::insert(row, link.to_string(), keep));
         if is_root(&link) && known.is_none() {
             batch.writes.push(Write::insert(agent, encode(&Agent::new(link.holder()))?, Keep::Indefinitely));

@@ -1,48 +1,21 @@
-//! What a person sees of their agents. A state is never stored: it follows from the switches.
+//! What a person sees of their agents.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
-use parley_protocol_core::{Allowance, Grant, PublicKey, Standing};
-use parley_protocol_machines::ledger::standing::{self, Head, Switch, is_revoked};
-use parley_protocol_machines::link::{authorities, expiry};
+use parley_protocol_core::{Allowance, Grant, PublicKey, terms};
+use parley_protocol_machines::ledger::standing::{Head, is_revoked};
 use parley_protocol_machines::store::{Read, decode, encode};
 use parley_protocol_machines::{Fault, Io};
 use serde::{Deserialize, Serialize};
 
 use crate::counters::Ledgers;
-use crate::records::{self, AGENT, Agent, Approver, ISSUED, PASSED, Person, compromised_row, permissions, primary_row};
-use crate::{Authority, Identity};
+use crate::records::{self, AGENT, Agent, Approver, ISSUED, PASSED, Person, primary_row};
+use crate::state::{Condition, Switches, state_of_grants};
+use crate::{Authority, Identity, State};
 
 /// A page ends after this many agents, or once it is about this long.
 const PAGE_AGENTS: u32 = 100;
 const PAGE_BYTES: usize = 256 << 10;
-
-/// Where an agent is in its life. Of those that apply, it is the last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum State {
-    /// It may act within its grant.
-    Active,
-    /// Its person is not verified, so it cannot buy or commit above low risk.
-    Unverified,
-    /// It has no grant.
-    Created,
-    /// Its every commit needs approval.
-    Restricted,
-    /// It may do nothing for now.
-    Paused,
-    /// It may do nothing, for good.
-    Revoked,
-    /// The same, and its key is known to be in other hands.
-    Compromised,
-}
-
-impl fmt::Display for State {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_uppercase())
-    }
-}
 
 /// A person's records.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -160,56 +133,6 @@ impl Status {
     }
 }
 
-/// The switches on one key.
-struct Own {
-    paused: bool,
-    restricted: bool,
-    revoked: bool,
-    compromised: bool,
-}
-
-impl Own {
-    async fn load(io: &Io, principal: PublicKey, agent: PublicKey) -> Result<Self, Fault> {
-        let switches = [Switch::Paused(agent), Switch::Restricted(agent), Switch::Revoked(agent.to_string())];
-        let [paused, restricted, revoked] = switches.map(|switch| switch.key(principal));
-        let rows = io.get([&paused, &restricted, &revoked, &compromised_row(principal, agent)]).await?;
-        let [paused, restricted, revoked, compromised] = rows.map(|row| row.is_some());
-        Ok(Self { paused, restricted, revoked, compromised })
-    }
-
-    fn state(&self, head: &Head, has_grant: bool, now: i64) -> State {
-        worst([
-            (head.unverified_from.is_some_and(|from| from <= now), State::Unverified),
-            (!has_grant, State::Created),
-            (self.restricted, State::Restricted),
-            (self.paused, State::Paused),
-            (self.revoked || head.retired, State::Revoked),
-            (self.compromised, State::Compromised),
-        ])
-    }
-}
-
-fn worst<const N: usize>(states: [(bool, State); N]) -> State {
-    states.into_iter().filter_map(|(applies, state)| applies.then_some(state)).max().unwrap_or(State::Active)
-}
-
-/// The state that the switches on a grant's whole chain give its holder.
-pub(crate) fn state_under(grant: &Grant, standing: &Standing) -> State {
-    let holders = || grant.blocks().map(|block| block.holder());
-    worst([
-        (holders().any(|holder| standing.restricted.contains(&holder)), State::Restricted),
-        (holders().any(|holder| standing.paused.contains(&holder)), State::Paused),
-        (is_revoked(grant, standing), State::Revoked),
-    ])
-}
-
-/// The state of a key, leaving aside the agents above it.
-pub(crate) async fn state_of_key(io: &Io, principal: PublicKey, agent: PublicKey) -> Result<State, Fault> {
-    let lacks_grant = Agent::find(io, principal, agent).await?.is_some()
-        && records::first(io, records::rows(ISSUED, principal, &[&agent.to_string()]), 1).await?.is_empty();
-    Ok(Own::load(io, principal, agent).await?.state(&Head::load(io, principal).await?, !lacks_grant, io.now()))
-}
-
 struct Survey<'a> {
     io: &'a Io,
     principal: PublicKey,
@@ -265,27 +188,30 @@ impl Survey<'_> {
     }
 
     async fn own_agent(&self, Agent { key, name, .. }: Agent) -> Result<AgentStatus, Fault> {
-        let mut grants = Vec::new();
+        let (mut grants, mut conditions) = (Vec::new(), Vec::new());
         for token in records::tokens(self.io, ISSUED, self.principal, key).await? {
-            grants.push(self.grant(&token.parse()?).await?.0);
+            let (status, condition) = self.grant(&token.parse()?).await?;
+            grants.push(status);
+            conditions.push(condition);
         }
-        Ok(AgentStatus { name, primary: self.primary == Some(key), ..self.agent(key, grants).await? })
+        let agent = self.agent(key, grants, state_of_grants(&conditions)).await?;
+        Ok(AgentStatus { name, primary: self.primary == Some(key), ..agent })
     }
 
     async fn delegation(&self, grant: &Grant) -> Result<AgentStatus, Fault> {
-        let (status, inherited) = self.grant(grant).await?;
-        let agent = self.agent(grant.holder(), vec![status]).await?;
+        let (status, condition) = self.grant(grant).await?;
+        let agent = self.agent(grant.holder(), vec![status], condition.state()).await?;
         let parent = grant.blocks().nth_back(1).map(|block| block.id().into());
-        Ok(AgentStatus { state: agent.state.max(inherited), depth: grant.blocks().count() - 1, parent, ..agent })
+        Ok(AgentStatus { depth: grant.blocks().count() - 1, parent, ..agent })
     }
 
-    async fn agent(&self, agent: PublicKey, grants: Vec<GrantStatus>) -> Result<AgentStatus, Fault> {
-        let own = Own::load(self.io, self.principal, agent).await?;
+    async fn agent(&self, agent: PublicKey, grants: Vec<GrantStatus>, granted: State) -> Result<AgentStatus, Fault> {
+        let own = Switches::load(self.io, self.principal, agent).await?;
         Ok(AgentStatus {
             agent,
             name: None,
             primary: false,
-            state: own.state(&self.head, grants.iter().any(|grant| !grant.revoked), self.io.now()),
+            state: own.state(&self.head, self.io.now()).max(granted),
             paused: own.paused,
             restricted: own.restricted,
             revoked: own.revoked,
@@ -295,8 +221,9 @@ impl Survey<'_> {
         })
     }
 
-    async fn grant(&self, grant: &Grant) -> Result<(GrantStatus, State), Fault> {
-        let (standing, _) = standing::load(self.io, self.principal, &[grant], &[], &[]).await?;
+    async fn grant(&self, grant: &Grant) -> Result<(GrantStatus, Condition), Fault> {
+        let condition = Condition::load(self.io, grant).await?;
+        let standing = &condition.standing;
         let mut budgets = Vec::new();
         for allowance in grant.allowances(self.io.now()) {
             let ledgers = self.ledgers.totals(self.io, &allowance.counter).await?;
@@ -309,12 +236,12 @@ impl Survey<'_> {
         };
         let status = GrantStatus {
             id: grant.chain_id().into(),
-            expires: expiry(grant),
-            revoked: is_revoked(grant, &standing),
-            checked: !authorities(grant, "checked").is_empty(),
-            permissions: grant.blocks().next_back().into_iter().flat_map(permissions).map(permission).collect(),
+            expires: terms::ends(grant),
+            revoked: is_revoked(grant, standing),
+            checked: !terms::checked_by(grant).is_empty(),
+            permissions: grant.blocks().next_back().into_iter().flat_map(terms::permissions).map(permission).collect(),
             budgets,
         };
-        Ok((status, state_under(grant, &standing)))
+        Ok((status, condition))
     }
 }

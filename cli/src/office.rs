@@ -7,6 +7,7 @@ use parley_protocol::{Caveat, ErrorCode, Fault, Grant, Home, PublicKey, SecretKe
 use parley_protocol_authority::{AgentStatus, Authority, Control, Desk, Status};
 use parley_protocol_host::{Connections, Driver, drive, now};
 use parley_protocol_machines::Io;
+use parley_protocol_machines::ledger::standing::Switch;
 use parley_protocol_machines::link::Link;
 use parley_protocol_machines::wallet::Held;
 use zeroize::Zeroizing;
@@ -215,6 +216,12 @@ impl Office {
     /// What this store has on record about an agent.
     pub(crate) async fn status_of(&self, agent: PublicKey) -> Outcome<Option<AgentStatus>> {
         Ok(self.status(self.local()).await?.agents.into_iter().find(|known| known.agent == agent))
+    }
+
+    /// Whether this store has a restriction on the key itself.
+    pub(crate) async fn is_restricted(&self, agent: PublicKey) -> Result<bool, Fault> {
+        let row = &Switch::Restricted(agent).key(self.principal);
+        Ok(matches!(self.run(|io| async move { io.get([row]).await }).await?, [Some(_)]))
     }
 
     /// Says how far a stop reaches.

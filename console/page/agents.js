@@ -16,6 +16,8 @@ const STATES = {
   ACTIVE: ["good", ""],
   UNVERIFIED: ["warn", "Until you are verified, it cannot buy or do anything above low risk."],
   CREATED: ["plain", "It has no grant, so it can do nothing."],
+  IDLE: ["plain", "Its grant allows nothing at present."],
+  EXPIRED: ["plain", "Its grant has expired, so it can do nothing."],
   RESTRICTED: ["warn", "It must ask you before every change."],
   PAUSED: ["warn", "It can do nothing until it is resumed."],
   REVOKED: ["bad", ""],

@@ -1,16 +1,9 @@
 //! By how much a request passes its limits. The figures come from the grant and this store, never from the agent.
 
 use parley_protocol_authority::{Budget, Status};
-use parley_protocol_core::json::{self, Value};
-use parley_protocol_core::{Block, Grant, Money, Request, Standing, authorize};
+use parley_protocol_core::json::Value;
+use parley_protocol_core::{Grant, Money, Request, Standing, authorize, terms};
 use parley_protocol_machines::inbox::Entry;
-use serde::Deserialize;
-
-#[derive(Deserialize)]
-struct Per {
-    max: i64,
-    currency: String,
-}
 
 /// A phrase for each of the request's `waives` that is a matter of amount.
 pub(crate) fn excesses(entry: &Entry, status: &Status, now: i64) -> Vec<Option<String>> {
@@ -36,14 +29,7 @@ fn over_budget(Budget { allowance, used, .. }: &Budget, cost: Option<&Money>) ->
 fn over_per(entry: &Entry, status: &Status, cost: &Money, now: i64) -> Option<String> {
     let grant: Grant = entry.grant.parse().ok()?;
     let governing = governing_permissions(entry, &grant, status, now)?;
-    let governs =
-        |permission: &&Value| governing.iter().any(|id| permission.get("id").and_then(Value::as_str) == Some(id));
-    let caveats = || grant.blocks().flat_map(Block::caveats);
-    let permissions = caveats().filter_map(|caveat| caveat.get("permit")?.as_array()).flatten().filter(governs);
-    let limits = caveats().chain(permissions.filter_map(|permission| permission.get("limits")?.as_array()).flatten());
-    let pers =
-        limits.filter_map(|limit| json::from_value::<Per>(limit.get("or_ask").unwrap_or(limit).get("per")?).ok());
-    let max = pers.filter(|per| per.currency == cost.currency).map(|per| per.max).min()?;
+    let max = terms::lowest_per(&grant, &governing, &cost.currency)?;
     let show = |amount| Money::new(amount, &cost.currency);
     (cost.amount > max).then(|| format!("{} over {}", show(cost.amount - max), show(max)))
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use parley_protocol_authority::audit::Filter;
 use parley_protocol_authority::{Authority, Desk, Status};
-use parley_protocol_core::json::Value;
+use parley_protocol_core::terms::services;
 use parley_protocol_core::{PublicKey, inspect};
 use parley_protocol_machines::store::encode;
 use parley_protocol_machines::{Fault, Io};
@@ -74,8 +74,7 @@ pub(crate) async fn terms(authority: &Authority, io: &Io, principal: PublicKey) 
     for agent in agents {
         for grant in desk.grants(io, agent).await? {
             let Some(block) = inspect(&grant.to_string())?.blocks.pop() else { continue };
-            let listed = block.caveats.iter().filter_map(|caveat| caveat.get("svc")?.as_array()).flatten();
-            terms.services.extend(listed.filter_map(Value::as_str).map(String::from));
+            terms.services.extend(grant.blocks().flat_map(services).map(String::from));
             terms.grants.insert(block.id, Words::sorted(&block.permits, authority.public_key()));
         }
     }

@@ -64,6 +64,7 @@ mod request;
 mod scratch;
 mod standing;
 mod statement;
+pub mod terms;
 mod words;
 
 pub use action::{Action, Class, Risk, Verb};

@@ -35,13 +35,6 @@ impl Rules {
         }
         rules
     }
-
-    pub(crate) fn expires(&self) -> Option<i64> {
-        let end = |limit: &Limit| {
-            if let (Test::Expires(time), false) = (&limit.test, limit.asks) { Some(*time) } else { None }
-        };
-        self.limits.iter().filter_map(end).min()
-    }
 }
 
 impl Permission {

@@ -1,6 +1,5 @@
 //! An agent's own side of every request: its key, what it can show, and how it asks its person. Clients and guards share it.
 
-use parley_protocol_core::json::Value;
 use parley_protocol_core::{Action, Engine, Error, Grant, PublicKey, SecretKey};
 use serde::Serialize;
 
@@ -151,9 +150,4 @@ impl Agent {
         }
         Ok(false)
     }
-}
-
-/// The proposal to which a consent grant is limited.
-pub(crate) fn only_hash(grant: &Grant) -> Option<&str> {
-    grant.blocks().next()?.caveats().find_map(|caveat| caveat.get("only").and_then(Value::as_str))
 }

@@ -1,9 +1,8 @@
 //! The grants and statements that an agent holds, in its own store.
 
-use parley_protocol_core::{Block, Claim, Error, Grant, PublicKey, Statement};
+use parley_protocol_core::{Block, Claim, Error, Grant, PublicKey, Statement, terms};
 use serde::{Deserialize, Serialize};
 
-use crate::agent::only_hash;
 use crate::ids::digest;
 use crate::store::{Keep, Write, decode, encode, key, prefix};
 use crate::{Fault, Io};
@@ -49,9 +48,9 @@ impl Held {
         Ok(Self {
             token: token.into(),
             principal: Some(grant.principal()),
-            hash: only_hash(&grant).map(Into::into),
+            hash: terms::consented_hash(&grant).map(Into::into),
             issued: grant.blocks().map(Block::issued_at).max().unwrap_or_default(),
-            expires: grant.blocks().flat_map(Block::caveats).filter_map(|caveat| caveat.get("exp")?.as_integer()).min(),
+            expires: terms::ends(&grant),
         })
     }
 

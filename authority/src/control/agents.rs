@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use parley_protocol_core::terms::{has_ended, permissions};
 use parley_protocol_core::{Error, Grant, PublicKey};
 use parley_protocol_machines::ledger::standing::Switch;
-use parley_protocol_machines::link::expiry;
 use parley_protocol_machines::store::{Expect, Keep, Read, Write, decode, encode};
 use parley_protocol_machines::{ErrorCode, Fault, Fix};
 
 use super::Change;
 use super::change::checked_name;
 use crate::counters::Ledgers;
-use crate::records::{self, APPROVER, Agent, ISSUED, MAX_GRANTS, grant_row, is_root, permissions, primary_row, put};
+use crate::records::{self, APPROVER, Agent, ISSUED, MAX_GRANTS, grant_row, is_root, primary_row, put};
 
 impl Change<'_> {
     pub(super) async fn create(&mut self, key: PublicKey, name: Option<&str>, primary: bool) -> Result<(), Fault> {
@@ -48,7 +48,7 @@ impl Change<'_> {
             if replace {
                 self.retire(&earlier).await?;
                 replaced.push(earlier);
-            } else if expiry(&earlier).is_some_and(|expiry| expiry <= self.io.now()) {
+            } else if has_ended(&earlier, self.io.now()) {
                 self.write(Write::delete(grant_row(&earlier)));
             } else {
                 kept += 1;
@@ -129,7 +129,7 @@ impl Change<'_> {
         let now = self.io.now();
         let currency = |grant: &Grant| grant.allowances(now).into_iter().find(|it| it.name.is_none()).map(|it| it.unit);
         let Some(unit) = currency(grant).filter(|_| !replaced.is_empty()) else { return Ok(()) };
-        let is_live = |grant: &Grant| expiry(grant).is_none_or(|expiry| now < expiry);
+        let is_live = |grant: &Grant| !has_ended(grant, now);
         let ledgers = Ledgers::load(self.io).await?;
         let mut totals = BTreeMap::<String, i64>::new();
         for earlier in replaced.iter().filter(|earlier| is_live(earlier) && currency(earlier).as_ref() == Some(&unit)) {

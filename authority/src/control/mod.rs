@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use change::Change;
 
 use crate::records::{Approver, MAX_GRANTS, Person, not_enrolled, put, row};
-use crate::{ATTEMPTS, Authority, State, status};
+use crate::{ATTEMPTS, Authority, State, state};
 
 /// How many delegations the agents under one grant may revoke in ten minutes.
 const AGENT_QUOTA: usize = 1000;
@@ -221,7 +221,7 @@ impl Authority {
                 // The control holds whatever becomes of these.
                 let _ = self.seal_batch(io, *principal).await;
                 let state = match control.agent() {
-                    Some(agent) => status::state_of_key(io, *principal, agent).await.ok(),
+                    Some(agent) => state::state_of_key(io, *principal, agent).await.ok(),
                     None => None,
                 };
                 return Ok(Outcome { changed, state });

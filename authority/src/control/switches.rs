@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use parley_protocol_core::terms::permissions;
 use parley_protocol_core::{Error, Grant, PublicKey};
 use parley_protocol_machines::ledger::standing::Switch;
 use parley_protocol_machines::store::{Keep, Write};
 use parley_protocol_machines::{ErrorCode, Fault};
 
 use super::{Change, Control};
-use crate::records::{self, Agent, ISSUED, PASSED, compromised_row, grant_row, is_root, permissions, put};
+use crate::records::{self, Agent, ISSUED, PASSED, compromised_row, grant_row, is_root, put};
 
 /// Every standing statement lists them all, and must stay within a statement's length.
 const MAX_DISCONNECTED: usize = 128;

@@ -9,3 +9,4 @@ mod rig;
 #[path = "../../../cli/tests/fixtures/rows.rs"]
 mod rows;
 mod stored;
+mod validity;

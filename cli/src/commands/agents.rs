@@ -7,8 +7,8 @@ use clap::{Args, Subcommand};
 use parley_protocol::json::Object;
 use parley_protocol::{Caveat, Grant, Home, PublicKey, SecretKey};
 use parley_protocol_authority::{AgentStatus, Control, Desk, State};
+use parley_protocol_core::terms;
 use parley_protocol_host::now;
-use parley_protocol_machines::link::expiry;
 
 use crate::exit::{Failure, Outcome, Status};
 use crate::office::{self, Office};
@@ -199,7 +199,7 @@ async fn all_grants(office: &Office, desk: Desk<'_>, key: Option<&SecretKey>) ->
 /// The unexpired grants that the person has issued to an agent.
 pub(super) async fn live_grants(office: &Office, desk: Desk<'_>, agent: PublicKey) -> Outcome<Vec<Grant>> {
     let mut grants = office.run(|io| async move { desk.grants(&io, agent).await }).await?;
-    grants.retain(|grant| grant.id() == grant.chain_id() && expiry(grant).is_none_or(|expiry| now() < expiry));
+    grants.retain(|grant| grant.id() == grant.chain_id() && !terms::has_ended(grant, now()));
     Ok(grants)
 }
 

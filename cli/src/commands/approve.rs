@@ -4,9 +4,10 @@ use clap::Args;
 use parley_protocol::json::Object;
 use parley_protocol::lens::printable;
 use parley_protocol::{ErrorCode, Fault, Home, PublicKey, SecretKey, Store};
+use parley_protocol_core::terms;
 use parley_protocol_host::{drive, now};
 use parley_protocol_machines::inbox::{self, Entry, State};
-use parley_protocol_machines::link::{Link, authorities};
+use parley_protocol_machines::link::Link;
 use parley_protocol_machines::{ApprovalRequest, Io};
 use serde::Serialize;
 
@@ -136,7 +137,7 @@ impl Linked {
         };
         let Ok(there) = there.await.inspect_err(unread) else { return here };
         // The authority knows best which of its own still wait.
-        here.retain(|entry| entry.grant.parse().is_ok_and(|grant| authorities(&grant, "checked").is_empty()));
+        here.retain(|entry| entry.grant.parse().is_ok_and(|grant| terms::checked_by(&grant).is_empty()));
         here.extend(there);
         here.sort_by_key(|entry| entry.filed);
         here

@@ -99,7 +99,9 @@ impl Command {
             Self::Payments { switch } => Control::Payments { enabled: switch == Switch::On },
         };
         let mut outcome = office.control(office.key()?, &control, &[]).await?;
-        if let (&Control::Resume { agent }, Some(State::Restricted)) = (&control, outcome.state) {
+        if let Control::Resume { agent } = control
+            && (outcome.state == Some(State::Restricted) || office.is_restricted(agent).await?)
+        {
             match outcome.changed {
                 true => terminal::note("It is still restricted. `parley unrestrict` lifts that."),
                 false => outcome = office.control(office.key()?, &Control::Unrestrict { agent }, &[]).await?,

@@ -7,8 +7,8 @@ use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 use parley_protocol::json::Object;
 use parley_protocol::{Caveat, Error, Home, Money, PublicKey, Risk, Verb};
 use parley_protocol_authority::Permission;
+use parley_protocol_core::terms;
 use parley_protocol_host::{drive, now};
-use parley_protocol_machines::link::authorities;
 use parley_protocol_machines::wallet::Held;
 use parley_protocol_policy::{Options, PRESETS, check_currencies, check_delegation, parse_duration, parse_money};
 
@@ -117,7 +117,7 @@ impl Grant {
         ));
 
         let Issued { grant, replaced } = office.issue(holder, caveats, self.restore).await?;
-        let outlasts = replaced.iter().any(|earlier| authorities(earlier, "checked").is_empty());
+        let outlasts = replaced.iter().any(|earlier| terms::checked_by(earlier).is_empty());
         let replaced: Vec<_> = replaced.iter().map(parley_protocol::Grant::id).collect();
         output.print(&describe(&grant).with("installed", is_own).with("replaced", replaced.clone()), &grant)?;
         if !is_own {

@@ -32,6 +32,10 @@ impl Args {
         from_value::<Object>(content)?.into_iter().map(compile_one).collect::<Result<_>>().map(Self)
     }
 
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(Text::as_str)
+    }
+
     pub(super) fn check<'a>(&'a self, args: &BTreeMap<String, Value>) -> Check<'a> {
         for (name, bound) in &self.0 {
             match args.get(name.as_str()) {

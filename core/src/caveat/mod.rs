@@ -12,11 +12,12 @@ mod wording;
 use alloc::{string::ToString, vec::Vec};
 use core::{fmt, str::FromStr};
 
+pub(crate) use args::Args;
 pub(crate) use budget::{Budget, Budgets, Period, Slot, Unit};
-pub(crate) use limit::{Check, Limit};
+pub(crate) use limit::{Check, Limit, Mode};
 pub(crate) use permit::Permission;
 pub(crate) use rule::{Compiled, Rule};
-pub(crate) use set::{has_dot_segment, is_one_address};
+pub(crate) use set::{Patterns, has_dot_segment, is_one_address};
 pub(crate) use wording::amount_in;
 
 use crate::error::{Error, Result};

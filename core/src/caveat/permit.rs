@@ -13,8 +13,8 @@ const MAX_PERMISSIONS: usize = 64;
 
 pub(crate) struct Permission {
     pub(crate) id: Text,
-    pub(super) services: Option<Vec<Text>>,
-    pub(super) capabilities: Option<Patterns>,
+    pub(crate) services: Option<Vec<Text>>,
+    pub(crate) capabilities: Option<Patterns>,
     pub(super) classes: Option<Vec<Class>>,
     pub(crate) limits: Vec<Compiled>,
 }

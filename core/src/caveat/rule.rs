@@ -55,6 +55,11 @@ impl Compiled {
         Self { source, rule }
     }
 
+    /// Whether it stands in `or_ask` or `or_deny`.
+    pub(crate) fn is_wrapped(&self) -> bool {
+        name_and_content(&self.source).is_ok_and(|(name, _)| is_wrapper(name))
+    }
+
     /// An entry of a permission's `limits`.
     pub(super) fn limit(source: Value, budgets: &mut Budgets) -> Result<Self> {
         let (name, content) = name_and_content(&source)?;
@@ -86,7 +91,7 @@ fn compile(source: &Value, budgets: &mut Budgets) -> Result<Rule> {
 
 /// A limit, wrapped or not. `None` if `name` is neither a limit nor a wrapper.
 fn compile_limit(name: &str, content: &Value, budgets: &mut Budgets) -> Result<Option<Rule>> {
-    if name != "or_ask" && name != "or_deny" {
+    if !is_wrapper(name) {
         let limit = Limit::compile(name, content, budgets)?;
         return Ok(limit.map(|limit| Rule::Limit { is_soft: limit.is_soft_by_default(), limit }));
     }
@@ -96,6 +101,10 @@ fn compile_limit(name: &str, content: &Value, budgets: &mut Budgets) -> Result<O
         Some(limit) => Ok(Some(Rule::Limit { limit, is_soft: name == "or_ask" })),
         None => Err(not_a_limit(inner_name)),
     }
+}
+
+fn is_wrapper(name: &str) -> bool {
+    matches!(name, "or_ask" | "or_deny")
 }
 
 fn name_and_content(caveat: &Value) -> Result<(&str, &Value)> {

@@ -38,6 +38,10 @@ impl Patterns {
             || self.lists(value.iter())
     }
 
+    pub(crate) fn written(&self) -> impl Iterator<Item = &str> {
+        self.sorted.iter().map(Text::as_str)
+    }
+
     /// Also matches `ana@example.com` to `*@example.com`.
     fn matches_address(&self, address: &str) -> bool {
         let lists_domain = |(_, domain): (&str, &str)| self.lists(b"*@".iter().chain(domain.as_bytes()));

@@ -94,6 +94,10 @@ impl Grant {
         Self { token: token.into(), chain }
     }
 
+    pub(crate) fn verified(&self) -> &Verified {
+        &self.chain
+    }
+
     /// The `pg1.` text.
     pub fn token(&self) -> &str {
         &self.token

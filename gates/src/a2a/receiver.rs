@@ -1,10 +1,10 @@
 //! Checking a message's context.
 
 use parley_protocol_core::json;
-use parley_protocol_core::{Action, Engine, Error, Grant, PublicKey, Reason, Risk, Verb, Verdict, inspect};
+use parley_protocol_core::{Action, Engine, Error, Grant, PublicKey, Reason, Risk, Verb, Verdict, inspect, terms};
 use parley_protocol_machines::ledger::{Caller, Credentials};
 use parley_protocol_machines::store::{Keep, Write, key};
-use parley_protocol_machines::{ErrorCode, Fault, Guard, Io, link};
+use parley_protocol_machines::{ErrorCode, Fault, Guard, Io};
 use serde::{Deserialize, Serialize};
 
 use super::{CAPABILITY, Context, Message, VERB, target};
@@ -68,7 +68,7 @@ impl Receiver {
             .ok_or_else(|| refuse("the authority context is for another message or receiver, or is too old"))?;
 
         let grant: Grant = token.parse().map_err(|error: Error| refuse(&error.to_string()))?;
-        let is_checked = link::authorities(&grant, "checked").iter().any(|by| self.authorities.contains(by));
+        let is_checked = terms::checked_by(&grant).iter().any(|by| self.authorities.contains(by));
         let trust = [guard.trust(), &Vec::from_iter(is_checked.then_some(grant.principal()))].concat();
         let mut shown = Credentials::default();
         (shown.grants, shown.statements) = (vec![token.clone()], statements.clone());
@@ -88,7 +88,7 @@ impl Receiver {
             return Err(ErrorCode::Conflict.because("this message has been received already"));
         }
         let scope = inspect(&token)?.blocks.into_iter().flat_map(|block| block.permits).collect();
-        let (principal, expires) = (grant.principal(), link::expiry(&grant));
+        let (principal, expires) = (grant.principal(), terms::ends(&grant));
         Ok(Authority { principal, agent, verified, scope, expires, grant: token, statements })
     }
 

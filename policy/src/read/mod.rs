@@ -7,7 +7,7 @@ mod node;
 pub(crate) mod time;
 
 use jiff::{Timestamp, tz::TimeZone};
-use parley_protocol_core::{Block, Class, PublicKey, Verb};
+use parley_protocol_core::{Class, PublicKey, Verb, terms};
 use toml::de::DeTable;
 
 use crate::currency::OneCurrency;
@@ -15,7 +15,7 @@ use crate::duration::{DAY, parse_duration};
 use crate::fault::Problem;
 use crate::limit::{Limit, Test};
 use crate::policy::{Options, Policy};
-use crate::rules::{Permission, Rules};
+use crate::rules::Permission;
 use crate::text::quoted;
 use crate::toml_fix;
 use limits::{LIMIT_KEYS, WRAPPER_KEYS, pattern};
@@ -58,8 +58,7 @@ pub(crate) fn policy(text: &str, options: Options<'_>) -> Read<Policy> {
         selectors: 0,
         currency: OneCurrency::default(),
     };
-    let parents_expiry =
-        options.delegation.and_then(|(parent, _)| Rules::read(parent.blocks().flat_map(Block::caveats)).expires());
+    let parents_expiry = options.delegation.and_then(|(parent, _)| terms::ends(parent));
     reader.expires = match (options.expires, top.get("expires"), options.delegation) {
         (Some(time), ..) => Some(time),
         (None, Some(node), _) => match reader.expiry(node)? {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use parley_protocol_core::json;
-use parley_protocol_core::{Approval, Claim, Error, Grant, PublicKey, SecretKey, Statement};
+use parley_protocol_core::{Approval, Claim, Error, Grant, PublicKey, SecretKey, Statement, terms};
 use serde::{Deserialize, Serialize};
 
 use super::ApprovalRequest;
@@ -252,7 +252,7 @@ fn read_answer(request: &ApprovalRequest, token: &str, now: i64) -> Option<(Stat
     let consent = &request.consent;
     if let Ok(grant) = token.parse::<Grant>() {
         let is_for_this =
-            crate::agent::only_hash(&grant) == Some(&consent.hash) && grant.principal() == consent.principal;
+            terms::consented_hash(&grant) == Some(&consent.hash) && grant.principal() == consent.principal;
         return is_for_this.then_some((State::Approved, grant.principal()));
     }
     let statement = Statement::verify(token).ok().filter(|statement| statement.is_current(now))?;

@@ -1,7 +1,7 @@
 //! Who is asking, and under which grants.
 
 use parley_protocol_core::json::Value;
-use parley_protocol_core::{Action, Block, Claim, Engine, Grant, Proof, PublicKey, Report, Request, Verb};
+use parley_protocol_core::{Action, Claim, Engine, Grant, Proof, PublicKey, Report, Request, Verb};
 use serde::Deserialize;
 
 use super::Ledger;
@@ -114,16 +114,6 @@ impl Caller {
             .map(|approval| approval.issuer())
             .collect()
     }
-}
-
-pub(crate) fn has_caveat(grant: &Grant, name: &str) -> bool {
-    grant.blocks().flat_map(Block::caveats).any(|caveat| caveat.get(name).is_some())
-}
-
-/// Whether a service that knows only Parley v1 could judge this grant.
-pub(crate) fn is_plain_v1(grant: &Grant) -> bool {
-    const V1: [&str; 9] = ["svc", "verbs", "can", "exp", "nbf", "only", "per", "spend", "risk"];
-    grant.blocks().flat_map(Block::caveats).all(|caveat| V1.iter().any(|name| caveat.get(name).is_some()))
 }
 
 pub(super) fn limits_money_or_risk(caveat: &Value) -> bool {

@@ -13,8 +13,8 @@ use std::sync::Arc;
 use parley_protocol_core::{Action, Class, Engine, Grant, PublicKey, Reason, Report, Request, Standing, Verb, Verdict};
 
 pub use audit::AuditEntry;
+pub(crate) use caller::MAX_ATTACHMENTS;
 pub use caller::{Caller, Credentials};
-pub(crate) use caller::{MAX_ATTACHMENTS, has_caveat, is_plain_v1};
 pub use doubts::{Doubt, doubts, settle};
 use fractions::Fraction;
 pub use fractions::MILLIONTHS;

@@ -4,10 +4,11 @@
 //! and removed when it ends. A lease that has lapsed means that nobody knows whether the action happened.
 
 use parley_protocol_core::json::Value;
+use parley_protocol_core::terms::is_plain_v1;
 use parley_protocol_core::{Block, Charge, PublicKey, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::{AuditEntry, Fraction, Judgement, Ledger, is_plain_v1};
+use super::{AuditEntry, Fraction, Judgement, Ledger};
 use crate::store::{Batch, Expect, Keep, Write, decode, encode, key};
 use crate::{Answer, ErrorCode, Fault, Io};
 

@@ -5,8 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use parley_protocol_core::json::Value;
-use parley_protocol_core::{Block, Grant, PublicKey, Standing};
+use parley_protocol_core::{Block, Grant, PublicKey, Standing, terms};
 use serde::{Deserialize, Serialize};
 
 use crate::store::{Keep, Read, Write, decode, encode, key};
@@ -125,9 +124,8 @@ pub fn is_revoked(grant: &Grant, standing: &Standing) -> bool {
 }
 
 fn switches_of(block: &Block) -> Vec<Switch> {
-    let permissions = block.caveats().filter_map(|caveat| caveat.get("permit")?.as_array()).flatten();
-    let permissions = permissions.filter_map(|permission| permission.get("id").and_then(Value::as_str));
-    (permissions.map(|id| format!("{}/{id}", block.id())).chain([block.id().into(), block.holder().to_string()]))
+    let permissions = terms::permissions(block).map(|id| format!("{}/{id}", block.id()));
+    (permissions.chain([block.id().into(), block.holder().to_string()]))
         .map(Switch::Revoked)
         .chain([Switch::Paused(block.holder()), Switch::Restricted(block.holder())])
         .collect()

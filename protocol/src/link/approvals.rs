@@ -1,6 +1,6 @@
 //! Approvals under a grant that names an authority. They are filed there as well as here, and its answers are copied here.
 
-use parley_protocol_core::{Block, Grant, PublicKey, SecretKey};
+use parley_protocol_core::{Grant, PublicKey, SecretKey, terms};
 use serde::{Deserialize, Serialize};
 
 use super::Link;
@@ -27,7 +27,9 @@ pub struct Polling {
 
 /// Files a waiting entry at its grant's authority, if it has one, and gives it as it now stands.
 pub(crate) async fn file(io: &Io, agent: &SecretKey, grant: &Grant, entry: Entry) -> Result<Entry, Fault> {
-    let Some(authority) = authority_of(grant).filter(|_| entry.state == State::Waiting) else { return Ok(entry) };
+    let Some(authority) = terms::first_authority(grant).filter(|_| entry.state == State::Waiting) else {
+        return Ok(entry);
+    };
     let filing = Filing { entry };
     let theirs = Link::to(io, authority).await?.call(io, "file", &filing, Some(agent)).await?;
     inbox::copy_answer(io, filing.entry, &theirs).await
@@ -36,7 +38,7 @@ pub(crate) async fn file(io: &Io, agent: &SecretKey, grant: &Grant, entry: Entry
 /// A waiting entry as it now stands at its grant's authority, if it has one. While that is down, it goes on waiting.
 pub(crate) async fn poll(io: &Io, agent: &SecretKey, entry: Entry) -> Result<Entry, Fault> {
     let is_waiting = entry.state == State::Waiting;
-    let Some(authority) = is_waiting.then(|| authority_of(&entry.grant.parse().ok()?)).flatten() else {
+    let Some(authority) = is_waiting.then(|| terms::first_authority(&entry.grant.parse().ok()?)).flatten() else {
         return Ok(entry);
     };
     let polling = Polling { principal: entry.request.consent().principal, id: entry.id.clone() };
@@ -45,10 +47,4 @@ pub(crate) async fn poll(io: &Io, agent: &SecretKey, entry: Entry) -> Result<Ent
         Ok(theirs) => inbox::copy_answer(io, entry, &theirs).await,
         Err(_) => Ok(entry),
     }
-}
-
-/// The first that the grant names: the person's own comes before any that a delegation adds.
-fn authority_of(grant: &Grant) -> Option<PublicKey> {
-    let mut caveats = grant.blocks().flat_map(Block::caveats);
-    caveats.find_map(|caveat| caveat.get("checked").or(caveat.get("cleared"))?.get("by")?.as_str()?.parse().ok())
 }

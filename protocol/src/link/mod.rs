@@ -7,7 +7,7 @@ mod question;
 mod statements;
 
 use parley_protocol_core::json::{self, Object, Value};
-use parley_protocol_core::{Block, Error, Grant, Proof, PublicKey, SecretKey};
+use parley_protocol_core::{Error, Proof, PublicKey, SecretKey};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -110,32 +110,6 @@ pub fn envelope(
 /// What the proof of a call covers.
 pub fn proof_target(input: &Value) -> Result<String, Error> {
     json::canonical(input).map(|text| digest(&text))
-}
-
-/// The authorities that a grant's `checked` or `cleared` caveats name, each once.
-pub fn authorities(grant: &Grant, caveat: &str) -> Vec<PublicKey> {
-    let mut keys: Vec<PublicKey> =
-        contents(grant, caveat).filter_map(|content| content.get("by")?.as_str()?.parse().ok()).collect();
-    keys.sort();
-    keys.dedup();
-    keys
-}
-
-/// How old the standing from `authority` may be, in seconds, if the grant needs it.
-pub fn max_age(grant: &Grant, authority: PublicKey) -> Option<i64> {
-    let authority = authority.to_string();
-    let ours =
-        contents(grant, "checked").filter(|checked| checked.get("by").and_then(Value::as_str) == Some(&authority));
-    ours.filter_map(|checked| checked.get("max_age")?.as_integer()).min()
-}
-
-/// When a grant expires.
-pub fn expiry(grant: &Grant) -> Option<i64> {
-    contents(grant, "exp").filter_map(Value::as_integer).min()
-}
-
-fn contents<'a>(grant: &'a Grant, name: &'a str) -> impl Iterator<Item = &'a Value> {
-    grant.blocks().flat_map(Block::caveats).filter_map(move |caveat| caveat.get(name))
 }
 
 fn row_of(authority: PublicKey) -> String {

@@ -1,12 +1,11 @@
 //! Fetching the standing and the clearances that a grant's `checked` and `cleared` caveats call for.
 
-use parley_protocol_core::json::Value;
 use parley_protocol_core::{
-    Action, Claim, Engine, Grant, PublicKey, Reason, Report, Request, SecretKey, Standing, Statement, Verdict,
+    Action, Claim, Engine, Grant, PublicKey, Reason, Report, Request, SecretKey, Standing, Statement, Verdict, terms,
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Link, authorities, contents, expiry};
+use super::Link;
 use crate::ledger::{Caller, Ledger};
 use crate::store::{Keep, Write, key};
 use crate::{ErrorCode, Fault, Io, Proposal};
@@ -48,8 +47,10 @@ pub(crate) async fn attach_standing(
         !standing.paused.is_empty() || standing.disconnected.contains(service) || (is_commit && stops_commits)
     };
     let (mut statements, mut failure, mut has_usable) = (Vec::new(), None, false);
-    'grants: for grant in grants.iter().filter(|grant| is_for(grant, service, io.now())) {
-        for authority in authorities(grant, "checked") {
+    'grants: for grant in
+        grants.iter().filter(|grant| terms::is_for(grant, service) && !terms::has_ended(grant, io.now()))
+    {
+        for authority in terms::checked_by(grant) {
             match standing(io, agent, engine, grant, authority, &holds_back).await {
                 Ok(statement) => statements.push(statement),
                 Err(fault) => {
@@ -67,11 +68,6 @@ pub(crate) async fn attach_standing(
         }),
         _ => Ok(statements),
     }
-}
-
-fn is_for(grant: &Grant, service: &str, now: i64) -> bool {
-    let lists_it = |ids: &Value| ids.as_array().is_some_and(|ids| ids.iter().any(|id| id.as_str() == Some(service)));
-    expiry(grant).is_none_or(|expiry| now < expiry) && contents(grant, "svc").all(lists_it)
 }
 
 /// A statement is kept for half its life, unless it holds the agent back: a resume should show at once.
@@ -123,7 +119,7 @@ pub(crate) async fn attach_clearance(
     proposal: &Proposal,
     action: &Action,
 ) -> Result<(), Fault> {
-    let is_cleared = |grant: &Grant| contents(grant, "cleared").next().is_some();
+    let is_cleared = |grant: &Grant| !terms::cleared_by(grant).is_empty();
     // The commit of a proposal that has expired can only be a replay, which needs no clearance.
     if !action.is_purchase() || io.now() >= proposal.expires() || !caller.grants().any(is_cleared) {
         return Ok(());
@@ -179,7 +175,7 @@ async fn clearances(
         service: service.into(),
         proposal: proposal.clone(),
     };
-    for authority in authorities(grant, "cleared") {
+    for authority in terms::cleared_by(grant) {
         let cleared = Link::to(io, authority).await?.call::<String>(io, "clear", &clearing, Some(agent)).await;
         let token = cleared.map_err(|fault| match fault.code {
             ErrorCode::Unavailable => Fault {

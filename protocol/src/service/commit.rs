@@ -1,6 +1,7 @@
 //! `COMMIT`. The order is identity, replay, expiry, limits.
 
 use parley_protocol_core::json::{self, Object, Value};
+use parley_protocol_core::terms::is_plain_v1;
 use parley_protocol_core::{Action, Grant, Reason, Risk, Verdict};
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +9,7 @@ use super::handles::Reader;
 use super::request::Commit;
 use super::{Request, Service};
 use crate::frame::Body;
-use crate::ledger::{Caller, Ended, Job, Judgement, Prior, Running, in_doubt, is_plain_v1};
+use crate::ledger::{Caller, Ended, Job, Judgement, Prior, Running, in_doubt};
 use crate::limits::{ATTEMPTS, MAX_BODY_BYTES, MAX_FRAME_BYTES, is_too_deep};
 use crate::store::{Write, contended, decode, key};
 use crate::{Call, Consent, ErrorCode, Fault, Fix, Handler, Io, Proposal, activity};

@@ -1,14 +1,14 @@
 //! `INTENT`: plan, and with `auto`, commit what a grant allows outright and can be undone.
 
 use parley_protocol_core::json::{Object, Value};
-use parley_protocol_core::{Action, Grant, Reason, Verb};
+use parley_protocol_core::{Action, Grant, Reason, Verb, terms};
 use serde::{Deserialize, Serialize};
 
 use super::commit::Offer;
 use super::handles::Reader;
 use super::{Invocation, Request, Service, Visitor, auto_target, handler_fault};
 use crate::frame::Body;
-use crate::ledger::{Caller, Prior, has_caveat, in_doubt};
+use crate::ledger::{Caller, Prior, in_doubt};
 use crate::limits::{ATTEMPTS, MAX_BODY_BYTES, MAX_PROPOSALS};
 use crate::plan::Terms;
 use crate::store::{Expect, Keep, Write, encode, key};
@@ -123,7 +123,7 @@ impl Service {
                 .caller
                 .iter()
                 .flat_map(Caller::grants)
-                .any(|grant| has_caveat(grant, "cleared"))
+                .any(|grant| !terms::cleared_by(grant).is_empty())
                 .then_some(&intended.params),
             now: io.now(),
         };

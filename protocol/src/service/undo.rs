@@ -1,13 +1,14 @@
 //! `UNDO`. It gives no money back to a budget.
 
 use parley_protocol_core::json::{Object, Value};
+use parley_protocol_core::terms::is_plain_v1;
 use parley_protocol_core::{Action, Grant, Verb, Verdict};
 
 use super::commit::Committed;
 use super::handles::Reader;
 use super::{Request, Service};
 use crate::frame::Body;
-use crate::ledger::{Caller, Job, Prior, Running, in_doubt, is_plain_v1};
+use crate::ledger::{Caller, Job, Prior, Running, in_doubt};
 use crate::limits::ATTEMPTS;
 use crate::store::contended;
 use crate::{Call, ErrorCode, Fault, Handler, Io};
