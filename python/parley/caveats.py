@@ -87,10 +87,21 @@ def spend(max: Money) -> Caveat:
     return {"spend": {"max": max.amount, "currency": max.currency}}
 
 
-def meter(name: str, max: Money | int, *, every: Literal["day", "week", "month", "ever"], offset: int = 0) -> Caveat:
-    """Ask before a total of money or of uses passes `max`. Its windows start `offset` seconds east of UTC."""
+def meter(
+    name: str,
+    max: Money | int,
+    *,
+    every: Literal["day", "week", "month", "ever"],
+    offset: int = 0,
+    of: str | None = None,
+) -> Caveat:
+    """Ask before a total of money or of uses passes `max`. Its windows start `offset` seconds east of UTC.
+
+    All the signer's grants that name the meter share it, unless `of="holder"` makes it the agent's own.
+    """
     unit, amount = (max.currency, max.amount) if isinstance(max, Money) else ("uses", max)
-    return {"meter": {"name": name, "unit": unit, "max": amount, "every": every, "offset": offset}}
+    account = {} if of is None else {"of": of}
+    return {"meter": {"name": name, "unit": unit, "max": amount, "every": every, "offset": offset, **account}}
 
 
 def risk(highest: Risk) -> Caveat:

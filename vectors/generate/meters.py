@@ -64,6 +64,48 @@ for every, offset, now, first_day, until in [
     outcome = GRANTED.limit(counter, "USD", 7, 100).charge(counter, 5, 100, at(until))
     suite.judge(f"window: {every} {offset:+} at {now}", windowed, buy(5), outcome, now=at(now), usage={counter: 7})
 
+SPRING, AUTUMN = at("2027-03-28T01:00:00"), at("2027-10-31T01:00:00")
+BERLIN = [[NOW, 3600], [SPRING, 7200], [AUTUMN, 3600]]
+# These clocks go from 24:00 to 1:00, and later from 24:00 back to 23:00.
+SANTIAGO = [[NOW, -14400], [at("2027-09-05T04:00:00"), -10800], [at("2028-04-02T03:00:00"), -14400]]
+for name, every, offsets, now, first_day, until in [
+    ("winter", "day", BERLIN, "2027-01-15T22:30:00", "2027-01-15", "2027-01-15T23:00:00"),
+    ("summer", "day", BERLIN, "2027-07-15T22:00:00", "2027-07-16", "2027-07-16T22:00:00"),
+    ("just before a summer midnight", "day", BERLIN, "2027-07-15T21:59:59", "2027-07-15", "2027-07-15T22:00:00"),
+    ("a day of 23 hours", "day", BERLIN, "2027-03-27T23:00:00", "2027-03-28", "2027-03-28T22:00:00"),
+    ("a day of 25 hours", "day", BERLIN, "2027-10-30T22:00:00", "2027-10-31", "2027-10-31T23:00:00"),
+    ("a week across a change", "week", BERLIN, "2027-03-24T12:00:00", "2027-03-22", "2027-03-28T22:00:00"),
+    ("a month across a change", "month", BERLIN, "2027-10-02T12:00:00", "2027-10-01", "2027-10-31T23:00:00"),
+    ("before the table", "day", BERLIN, "2020-07-15T22:30:00", "2020-07-15", "2020-07-15T23:00:00"),
+    ("past the table", "day", BERLIN[:2], "2031-01-15T22:30:00", "2031-01-16", "2031-01-16T22:00:00"),
+    ("a midnight that is skipped", "day", SANTIAGO, "2027-09-05T03:59:59", "2027-09-04", "2027-09-05T04:00:00"),
+    ("a midnight that is put off", "day", SANTIAGO, "2028-04-02T02:59:59", "2028-04-01", "2028-04-02T04:00:00"),
+]:
+    counter = f"{PRINCIPAL.key}/m/USD/{every}/{first_day}"
+    outcome = GRANTED.limit(counter, "USD", 0, 100).charge(counter, 5, 100, at(until))
+    suite.judge(f"offsets: {name}", grant(meter(every=every, offsets=offsets)), buy(5), outcome, now=at(now))
+
+OWN = f"{PRINCIPAL.key}/m/{AGENT.key}/USD/ever"
+for name, account, counter in [
+    ("the holder", "holder", OWN),
+    ("the holder's key is the same account", AGENT.key, OWN),
+    ("the longest account", "Az09_-:" + "x" * 57, f"{PRINCIPAL.key}/m/Az09_-:{'x' * 57}/USD/ever"),
+]:
+    outcome = GRANTED.limit(counter, "USD", 7, 100).charge(counter, 5, 100)
+    suite.judge(f"of: {name}", grant(meter(of=account)), buy(5), outcome, usage={counter: 7, TOTAL: 100})
+DAILY = f"{PRINCIPAL.key}/m/{AGENT.key}/USD/day/2026-09-21"
+suite.judge(
+    "of: the window comes last, and an approval names the counter",
+    grant(meter(every="day", of="holder")),
+    buy(101),
+    waiting("meter", meter(every="day", of="holder")).waiving(f"meter:{DAILY}").limit(DAILY, "USD", 0, 100),
+)
+PASSED_ON = grant(meter(of="holder")).delegate(meter(of="holder"))
+outcome = GRANTED
+for counter in [OWN, f"{AGENT.key}/m/{PASSED_ON.holder.key}/USD/ever"]:
+    outcome = outcome.limit(counter, "USD", 0, 100).charge(counter, 5, 100)
+suite.judge("of: a sub-agent counts on the account of each block's holder", PASSED_ON, buy(5), outcome)
+
 NAME = "az09_-" + "x" * 26
 NAMED = f"{PRINCIPAL.key}/{NAME}/USD/ever"
 suite.judge("meter: the longest name", grant(meter(name=NAME)), COMMIT, GRANTED.limit(NAMED, "USD", 0, 100))
@@ -112,3 +154,6 @@ suite.malformed(*(meter(name=name) for name in ["", "M", "a/b", NAME + "x"]))
 suite.malformed(meter("usd"), meter("USDC"), meter("use"), meter(most=-1), meter(every="year"))
 suite.malformed(meter(offset=86401), meter(offset=-86401), meter(offset=None), meter(x=1))
 suite.malformed({"meter": without(meter()["meter"], "every")})
+suite.malformed(*(meter(of=account) for account in ["", "a/b", "x" * 65, True, None]))
+suite.malformed(*(meter(offsets=table) for table in [[], [[0, 86401]], [[5, 0], [5, 1]], [[0]], None]))
+suite.malformed(meter(offset=0, offsets=[[0, 0]]))

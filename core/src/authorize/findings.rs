@@ -43,7 +43,7 @@ impl Findings {
     }
 
     /// What an approval must list: each soft reason, and for a budget its counter too. Unsorted, and may repeat.
-    pub(crate) fn waives(&self, chain: &Chain, now: i64) -> impl Iterator<Item = Scratch<136>> {
+    pub(crate) fn waives(&self, chain: &Chain, now: i64) -> impl Iterator<Item = Scratch<200>> {
         let reasons = (Reason::ALL.iter())
             .filter(|&&reason| self.soft_reasons >> reason as u32 & 1 == 1)
             .filter(|reason| !matches!(reason, Reason::Meter | Reason::Spend))

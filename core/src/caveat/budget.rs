@@ -5,13 +5,16 @@ use alloc::{format, string::String, vec::Vec};
 use serde::Deserialize;
 
 use super::rule::{require_name, require_within};
-use super::{Check, hours::require_offset};
+use super::{Check, offsets::Offsets};
 use crate::calendar::Day;
 use crate::error::{Error, Result};
 use crate::json::{MAX_SAFE_INTEGER, Text, Value, from_value};
 use crate::scratch::Scratch;
 use crate::words::words;
-use crate::{Action, Money, Request};
+use crate::{Action, Money, PublicKey, Request};
+
+/// As a meter's `of`, it stands for the holder of the meter's block.
+pub(crate) const HOLDER: &str = "holder";
 
 words! {
     /// How often a meter starts again.
@@ -44,13 +47,15 @@ pub(crate) struct Budget {
     pub(crate) unit: Unit,
     pub(crate) max: i64,
     pub(crate) every: Period,
-    pub(super) offset: i64,
+    /// The account that a meter counts for, as written. Without one, all its signer's grants share it.
+    pub(crate) of: Option<Text>,
+    offsets: Offsets,
     /// The counter's name, up to its window.
     stem: String,
 }
 
 impl Budget {
-    pub(crate) fn counter(&self, now: i64) -> Scratch<128> {
+    pub(crate) fn counter(&self, now: i64) -> Scratch<192> {
         match self.window(now) {
             Some((first_day, _)) => Scratch::format(format_args!("{}/{first_day}", self.stem)),
             None => Scratch::format(format_args!("{}", self.stem)),
@@ -59,7 +64,7 @@ impl Budget {
 
     /// When the counter for `now` stops being used.
     pub(crate) fn resets_at(&self, now: i64) -> Option<i64> {
-        self.window(now).map(|(_, next)| next.start() - self.offset)
+        self.window(now).map(|(_, next)| self.offsets.reaches(next.start(), now))
     }
 
     /// What `action` adds to the counter.
@@ -72,8 +77,8 @@ impl Budget {
     }
 
     /// The first local day of the window that holds `now`, and that of the next.
-    fn window(&self, now: i64) -> Option<(Day, Day)> {
-        let today = Day::containing(now + self.offset);
+    pub(crate) fn window(&self, now: i64) -> Option<(Day, Day)> {
+        let today = Day::containing(self.offsets.local(now));
         match self.every {
             Period::Day => Some((today, Day(today.0 + 1))),
             Period::Week => {
@@ -111,8 +116,9 @@ struct Meter {
     unit: Text,
     max: i64,
     every: Period,
-    #[serde(default)]
-    offset: i64,
+    of: Option<Text>,
+    offset: Option<i64>,
+    offsets: Option<Offsets>,
 }
 
 /// The content of `per` and of `spend`.
@@ -121,37 +127,56 @@ pub(super) fn cap(content: &Value) -> Result<Money> {
     require_within("max", max, 0..=MAX_SAFE_INTEGER).map(|()| Money::new(max, currency))
 }
 
+/// A key is one. No account can be mistaken for more than one part of a counter.
+fn require_account(account: &str) -> Result<()> {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b':');
+    if (1..=64).contains(&account.len()) && account.bytes().all(is_allowed) {
+        return Ok(());
+    }
+    Err(Error::new("expected 1 to 64 of A-Z, a-z, 0-9, _, - and :").at("of"))
+}
+
 impl Budgets {
     pub(super) fn add_spend(&mut self, content: &Value) -> Result<Slot> {
         let Money { amount: max, currency } = cap(content)?;
-        Ok(self.add(None, Unit::Currency(currency.into()), max, Period::Ever, 0))
+        let (unit, offsets) = (Unit::Currency(currency.into()), Offsets(Vec::new()));
+        Ok(self.add(Budget { name: None, unit, max, every: Period::Ever, of: None, offsets, stem: String::new() }))
     }
 
     pub(super) fn add_meter(&mut self, content: &Value) -> Result<Slot> {
-        let Meter { name, unit, max, every, offset } = from_value(content)?;
+        let Meter { name, unit, max, every, of, offset, offsets } = from_value(content)?;
         require_name("name", &name)?;
         require_within("max", max, 0..=MAX_SAFE_INTEGER)?;
-        require_offset("offset", offset)?;
+        of.as_deref().map_or(Ok(()), require_account)?;
+        let (field, offsets) = match (offset, offsets) {
+            (Some(_), Some(_)) => return Err(Error::new("cannot stand beside offset").at("offsets")),
+            (None, Some(table)) => ("offsets", table),
+            (offset, None) => ("offset", Offsets::fixed(offset.unwrap_or(0))),
+        };
+        offsets.check(field)?;
         let unit = match unit.as_bytes() {
             b"uses" => Unit::Uses,
             [b'A'..=b'Z', b'A'..=b'Z', b'A'..=b'Z'] => Unit::Currency(unit),
             _ => return Err(Error::new("expected \"uses\" or three capital letters").at("unit")),
         };
-        Ok(self.add(Some(name), unit, max, every, offset))
+        Ok(self.add(Budget { name: Some(name), unit, max, every, of, offsets, stem: String::new() }))
     }
 
-    fn add(&mut self, name: Option<Text>, unit: Unit, max: i64, every: Period, offset: i64) -> Slot {
-        self.0.push(Budget { name, unit, max, every, offset, stem: String::new() });
+    fn add(&mut self, budget: Budget) -> Slot {
+        self.0.push(budget);
         Slot(self.0.len() - 1)
     }
 
     /// Names the counters of the budgets that one block has just added. A meter belongs to the key that signed it, so a
     /// new grant does not reset it and no holder can reach its issuer's.
-    pub(crate) fn name_counters(&mut self, block_id: &str, signer: &crate::PublicKey) {
+    pub(crate) fn name_counters(&mut self, block_id: &str, signer: &PublicKey, holder: &str) {
         for budget in self.0.iter_mut().filter(|budget| budget.stem.is_empty()) {
-            budget.stem = match &budget.name {
-                Some(name) => format!("{signer}/{name}/{}/{}", budget.unit.as_str(), budget.every),
-                None => block_id.into(),
+            let (unit, every) = (budget.unit.as_str(), budget.every);
+            budget.stem = match (&budget.name, budget.of.as_deref()) {
+                (None, _) => block_id.into(),
+                (Some(name), None) => format!("{signer}/{name}/{unit}/{every}"),
+                (Some(name), Some(HOLDER)) => format!("{signer}/{name}/{holder}/{unit}/{every}"),
+                (Some(name), Some(account)) => format!("{signer}/{name}/{account}/{unit}/{every}"),
             };
         }
     }

@@ -4,8 +4,9 @@ use alloc::vec::Vec;
 
 use serde::Deserialize;
 
+use super::offsets::Offsets;
 use super::rule::require_within;
-use crate::calendar::{Day, SECONDS_PER_DAY};
+use crate::calendar::Day;
 use crate::error::{Error, Result};
 use crate::json::{Value, from_value};
 
@@ -17,8 +18,7 @@ pub(crate) struct Hours {
     pub(super) days: Vec<i64>,
     pub(super) from: i64,
     pub(super) to: i64,
-    /// `(since, seconds east of UTC)`: a time zone, spelled out so that the core needs no zone database.
-    pub(super) offsets: Vec<(i64, i64)>,
+    pub(super) offsets: Offsets,
 }
 
 impl Hours {
@@ -30,23 +30,15 @@ impl Hours {
         if hours.from == hours.to {
             return Err(Error::new("must differ from `from`").at("to"));
         }
-        if hours.offsets.is_empty() || !hours.offsets.is_sorted_by(|(earlier, _), (later, _)| earlier < later) {
-            return Err(Error::new("expected one or more, in strictly ascending order").at("offsets"));
-        }
-        hours.offsets.iter().try_for_each(|&(_, offset)| require_offset("offsets", offset))?;
-        Ok(hours)
+        hours.offsets.check("offsets").map(|()| hours)
     }
 
     pub(super) fn contains(&self, now: i64) -> bool {
-        let Some((_, offset)) = self.offsets.iter().rfind(|&&(since, _)| since <= now) else { return false };
+        let Some(offset) = self.offsets.at(now) else { return false };
         let day = Day::containing(now + offset);
         let minute = (now + offset - day.start()) / 60;
         let (has_begun, has_ended) = (minute >= self.from, minute >= self.to);
         let is_in_span = if self.from < self.to { has_begun && !has_ended } else { has_begun || !has_ended };
         is_in_span && self.days.contains(&day.weekday())
     }
-}
-
-pub(super) fn require_offset(field: &str, offset: i64) -> Result<()> {
-    require_within(field, offset, -SECONDS_PER_DAY..=SECONDS_PER_DAY)
 }

@@ -4,6 +4,7 @@ mod args;
 mod budget;
 mod hours;
 mod limit;
+mod offsets;
 mod permit;
 mod rule;
 mod set;
@@ -13,7 +14,7 @@ use alloc::{string::ToString, vec::Vec};
 use core::{fmt, str::FromStr};
 
 pub(crate) use args::Args;
-pub(crate) use budget::{Budget, Budgets, Period, Slot, Unit};
+pub(crate) use budget::{Budget, Budgets, HOLDER, Period, Slot, Unit};
 pub(crate) use limit::{Check, Limit, Mode};
 pub(crate) use permit::Permission;
 pub(crate) use rule::{Compiled, Rule};

@@ -15,7 +15,7 @@ pub(crate) struct Permission {
     pub(crate) id: Text,
     pub(crate) services: Option<Vec<Text>>,
     pub(crate) capabilities: Option<Patterns>,
-    pub(super) classes: Option<Vec<Class>>,
+    pub(crate) classes: Option<Vec<Class>>,
     pub(crate) limits: Vec<Compiled>,
 }
 

@@ -89,7 +89,8 @@ impl Display for Budget {
             Period::Ever => f.write_str(" in all"),
             period => write!(f, " a {period}"),
         }?;
-        self.name.iter().try_for_each(|name| write!(f, " (meter {name})"))
+        let whose = if self.of.is_some() { ", its own" } else { "" };
+        self.name.iter().try_for_each(|name| write!(f, " (meter {name}{whose})"))
     }
 }
 
@@ -131,7 +132,7 @@ impl Display for Bound {
 impl Display for Hours {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let days = (1..).zip(WEEKDAYS).filter(|(day, _)| self.days.contains(day)).map(|(_, name)| name);
-        let mut offsets: Vec<i64> = self.offsets.iter().map(|&(_, offset)| offset).collect();
+        let mut offsets: Vec<i64> = self.offsets.0.iter().map(|&(_, offset)| offset).collect();
         offsets.sort_unstable();
         offsets.dedup();
         let zones =

@@ -5,6 +5,7 @@ use alloc::{string::String, vec::Vec};
 use serde::{Deserialize, Serialize};
 
 use super::Grant;
+use crate::caveat::Budget;
 
 /// One `spend` or `meter` of a grant, in the window that holds some moment.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,18 +25,23 @@ pub struct Allowance {
     pub resets: Option<i64>,
 }
 
-impl Grant {
-    /// The budgets of all its blocks at `now`, sorted by counter.
-    pub fn allowances(&self, now: i64) -> Vec<Allowance> {
-        let all = self.chain.budgets.iter().map(|(_, budget)| Allowance {
+impl Allowance {
+    pub(crate) fn of(budget: &Budget, now: i64) -> Self {
+        Self {
             counter: (*budget.counter(now)).into(),
             name: budget.name.as_deref().map(Into::into),
             unit: budget.unit.as_str().into(),
             max: budget.max,
             every: budget.every.as_str().into(),
             resets: budget.resets_at(now),
-        });
-        let mut all: Vec<_> = all.collect();
+        }
+    }
+}
+
+impl Grant {
+    /// The budgets of all its blocks at `now`, sorted by counter.
+    pub fn allowances(&self, now: i64) -> Vec<Allowance> {
+        let mut all: Vec<_> = self.chain.budgets.iter().map(|(_, budget)| Allowance::of(budget, now)).collect();
         all.sort_by(|a, b| (&a.counter, &a.unit, a.max).cmp(&(&b.counter, &b.unit, b.max)));
         all.dedup_by(|higher, lowest| (&higher.counter, &higher.unit) == (&lowest.counter, &lowest.unit));
         all

@@ -63,11 +63,12 @@ impl Block {
             _ => return Err(Error::new(format_args!("expected an array of at most {MAX_CAVEATS}")).at("caveats")),
         };
         let caveats = caveats.into_iter().map(|caveat| Compiled::new(caveat, budgets)).collect();
-        budgets.name_counters(&envelope.id, &signer);
+        let (holder, holder_text): (PublicKey, String) = (json::field(&payload, "sub")?, json::field(&payload, "sub")?);
+        budgets.name_counters(&envelope.id, &signer, &holder_text);
         Ok(Self {
             signer,
-            holder: json::field(&payload, "sub")?,
-            holder_text: json::field(&payload, "sub")?,
+            holder,
+            holder_text,
             caveats,
             issued_at: json::field(&payload, "iat")?,
             follows_its_parent,
@@ -147,6 +148,12 @@ impl Chain {
 
     pub(crate) fn last(&self) -> &Block {
         self.later.last().unwrap_or(&self.first)
+    }
+
+    /// The first block's nonce. No decision needs it, so it is not kept apart.
+    pub(crate) fn nonce(&self) -> Option<String> {
+        let blocks = json::parse(&self.text).ok()?;
+        Some(blocks.as_array()?.first()?.get("p")?.get("nonce")?.as_str()?.into())
     }
 
     /// Whether the principal signed it for one proposal, as Parley v1 does to approve.

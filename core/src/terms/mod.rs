@@ -3,13 +3,19 @@
 //! The SDK does not export this module. No match in it has a `_` arm, so a new caveat does not compile until each
 //! question has an answer for it.
 
+mod budgets;
 mod flaw;
+mod notes;
 mod parts;
+mod scopes;
 
 use alloc::{string::String, vec::Vec};
 
+pub use budgets::{HOLDER, PlacedBudget, budgets};
 pub use flaw::flaw;
+pub use notes::Notes;
 use parts::{Part, parts};
+pub use scopes::{Scope, scopes};
 
 use crate::caveat::Permission;
 use crate::{Block, Grant, PublicKey};

@@ -1,6 +1,6 @@
 //! Each kind of rule, sorted by what it tells of its grant as a whole.
 
-use crate::caveat::{Args, Compiled, Limit, Mode, Patterns, Permission, Rule};
+use crate::caveat::{Args, Compiled, Limit, Mode, Patterns, Permission, Rule, Slot};
 use crate::json::Text;
 use crate::{Money, PublicKey};
 
@@ -22,6 +22,7 @@ pub(super) enum Part<'a> {
     Blocked,
     Per(&'a Money),
     Args(&'a Args),
+    Budget(Slot),
 }
 
 pub(super) fn parts(caveats: &[Compiled]) -> impl Iterator<Item = Part<'_>> {
@@ -33,7 +34,8 @@ pub(super) fn parts(caveats: &[Compiled]) -> impl Iterator<Item = Part<'_>> {
         Rule::Cleared(cleared) => Some(Part::Cleared(cleared.by)),
         Rule::Permit(permissions) => Some(Part::Permit(permissions)),
         Rule::Unknown(_) | Rule::Malformed(_) => Some(Part::Blocked),
-        Rule::Verbs(_) | Rule::Spend(_) | Rule::Depth(_) => None,
+        Rule::Spend(slot) => Some(Part::Budget(*slot)),
+        Rule::Verbs(_) | Rule::Depth(_) => None,
         Rule::Limit { limit, is_soft } => match limit {
             Limit::Expires(time) | Limit::NotBefore(time) if *is_soft => Some(Part::Turns(*time)),
             Limit::Expires(time) => Some(Part::Ends(*time)),
@@ -42,7 +44,8 @@ pub(super) fn parts(caveats: &[Compiled]) -> impl Iterator<Item = Part<'_>> {
             Limit::Approval(Mode::Blocked) => Some(Part::Blocked),
             Limit::Per(max) => Some(Part::Per(max)),
             Limit::Args(args) => Some(Part::Args(args)),
-            Limit::Approval(Mode::Always) | Limit::Risk(_) | Limit::Meter(_) => None,
+            Limit::Meter(slot) => Some(Part::Budget(*slot)),
+            Limit::Approval(Mode::Always) | Limit::Risk(_) => None,
             Limit::Resources(_) | Limit::Contacts(_) | Limit::Category(_) | Limit::Country(_) => None,
         },
     })
@@ -94,6 +97,10 @@ impl<'a> Part<'a> {
         if let Self::Args(args) = self { Some(args) } else { None }
     }
 
+    pub(super) fn budget(self) -> Option<Slot> {
+        if let Self::Budget(slot) = self { Some(slot) } else { None }
+    }
+
     pub(super) fn end(self) -> Option<i64> {
         if let Self::Ends(time) = self { Some(time) } else { None }
     }
@@ -115,7 +122,7 @@ impl<'a> Part<'a> {
             Self::Ends(time) | Self::Starts(time) | Self::Turns(time) => Some(time),
             Self::Hours => Some(now - now.rem_euclid(60) + 60),
             Self::Services(_) | Self::Capabilities(_) | Self::Only(_) | Self::Checked(..) | Self::Cleared(_) => None,
-            Self::Permit(_) | Self::Blocked | Self::Per(_) | Self::Args(_) => None,
+            Self::Permit(_) | Self::Blocked | Self::Per(_) | Self::Args(_) | Self::Budget(_) => None,
         }
     }
 }

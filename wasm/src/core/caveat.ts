@@ -60,8 +60,12 @@ export interface Meter {
   unit: string;
   max: number;
   every: "day" | "week" | "month" | "ever";
+  /** `"holder"` makes it the agent's own. Without this, all the signer's grants that name the meter share it. */
+  of?: string;
   /** Seconds east of UTC. */
   offset?: number;
+  /** In place of `offset`, for a zone that changes its clocks. */
+  offsets?: Hours["offsets"];
 }
 
 /** The first permission that matches an action governs it. */
