@@ -1,9 +1,11 @@
 //! The agent's home, and the choice of a store.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::Args;
 use parley_protocol::{Home, SecretKey, Store};
+use parley_protocol_host::{Place, System};
 
 use crate::exit::{Failure, Outcome};
 
@@ -35,7 +37,14 @@ impl StoreFlag {
     /// Whether it names the home's own store.
     pub(crate) fn is_in(&self, home: &Home) -> bool {
         let own = std::fs::canonicalize(home.store_path()).ok();
-        self.store.as_ref().is_none_or(|place| own.is_some() && std::fs::canonicalize(place).ok() == own)
+        self.store.is_none() || own.is_some() && self.file().and_then(|file| std::fs::canonicalize(file).ok()) == own
+    }
+
+    fn file(&self) -> Option<PathBuf> {
+        match Place::parse(self.store.as_ref()?, &System) {
+            Ok(Place::Sqlite { path }) => Some(path),
+            _ => None,
+        }
     }
 
     /// Opens the store, and creates it if need be.
@@ -48,12 +57,12 @@ impl StoreFlag {
 
     /// For a command that looks into a store: a mistyped path must not pass for an empty one.
     pub(crate) async fn open_existing(&self) -> Outcome<Store> {
-        match &self.store {
-            None => store_if_used(&Home::locate()?).await,
-            Some(file) if !file.to_string_lossy().contains("://") && !std::fs::exists(file)? => {
+        match self.file() {
+            _ if self.store.is_none() => store_if_used(&Home::locate()?).await,
+            Some(file) if !std::fs::exists(&file)? => {
                 Err(Failure::bad_input(format_args!("there is no store at {}", file.display())))
             }
-            Some(_) => self.open().await,
+            _ => self.open().await,
         }
     }
 }

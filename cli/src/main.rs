@@ -10,6 +10,7 @@ mod mcp_config;
 mod office;
 mod output;
 mod params;
+mod paths;
 mod principal;
 mod runtime;
 mod server;
@@ -37,6 +38,6 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, json } = Arguments::parse();
+    let Arguments { command, json } = paths::parse();
     command.run(Output { json }).unwrap_or_else(exit::Failure::report).into()
 }

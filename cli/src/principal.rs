@@ -1,6 +1,5 @@
 //! The person's key. Nothing that an agent can call may reach [`Principal::unlock`].
 
-use std::env;
 use std::path::PathBuf;
 
 use parley_protocol::{Home, PublicKey, SecretKey};
@@ -19,8 +18,7 @@ pub(crate) struct Principal {
 
 impl Principal {
     pub(crate) fn locate() -> Outcome<Self> {
-        let named = env::var_os("PARLEY_PRINCIPAL_HOME").filter(|path| !path.is_empty());
-        Ok(Self { folder: named.map_or_else(Home::locate, |path| Ok(Home::at(path)))? })
+        Ok(Self { folder: Home::locate_principal()? })
     }
 
     pub(crate) fn key_path(&self) -> PathBuf {

@@ -6,8 +6,9 @@ use std::str::FromStr;
 use std::{env, io};
 
 use parley_protocol_core::{Error, PublicKey, Result, SecretKey};
+use parley_protocol_machines::home;
 
-use crate::Store;
+use crate::{Store, System};
 
 /// The file that names the version of a home's layout. A home without one has version 1.
 const VERSION_FILE: &str = "parley.version";
@@ -19,9 +20,13 @@ pub struct Home(PathBuf);
 impl Home {
     /// `$PARLEY_HOME`, or else `~/.parley`. Nothing is read or created.
     pub fn locate() -> Result<Self> {
-        let named = env::var_os("PARLEY_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-        let path = named.or_else(|| Some(env::home_dir()?.join(".parley")));
-        path.map(Self).ok_or_else(|| Error::new("this user has no home folder; set PARLEY_HOME"))
+        home::folder(&System).map(Self)
+    }
+
+    /// The folder of the person's key: `$PARLEY_PRINCIPAL_HOME`, or else the agent's home.
+    #[doc(hidden)]
+    pub fn locate_principal() -> Result<Self> {
+        home::principal_folder(&System).map(Self)
     }
 
     /// The home in this folder.

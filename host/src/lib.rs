@@ -25,7 +25,7 @@ pub use handler::{Context, Failure};
 pub use home::Home;
 use parley_protocol_core::lens::printable;
 use parley_protocol_machines::limits;
-pub use parley_protocol_store::Store;
+pub use parley_protocol_store::{Place, Store, System};
 pub use server::{HttpService, Listener, Server, stop_signal};
 
 const TRANSFER: Duration = Duration::from_secs(limits::TRANSFER_SECONDS as u64);

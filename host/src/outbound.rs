@@ -6,13 +6,14 @@ use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use parley_protocol_machines::limits::API_CONNECT_SECONDS;
 use parley_protocol_openapi::http::{Failure, NOT_PUBLIC, Request, Response, Url, is_plainly_private, is_public};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, Method, redirect, retry};
 
 use crate::{tls, with_causes};
 
-const CONNECT: Duration = Duration::from_secs(10);
+const CONNECT: Duration = Duration::from_secs(API_CONNECT_SECONDS as u64);
 
 /// Sends requests over connections that it keeps. Its clones share them.
 #[derive(Clone, Default)]

@@ -196,33 +196,20 @@ impl Job {
 ///
 /// | Op | Input | Result |
 /// |---|---|---|
-/// | `limits` | anything | the [`limits`] that a transport keeps, and the default ports and path |
+/// | `limits` | anything | the [`limits`] that a host keeps, and the default ports and path |
 /// | `address` | a URL | an [`Address`] |
 /// | `route` | an [`http::Head`] | an [`http::Route`] |
 /// | `patch` | `[params, patch]` | the parameters with a fix or an option applied |
 pub fn rule(op: &str, input: &str) -> Result<String> {
     let input = json::parse(input)?;
     let result = match op {
-        "limits" => transport_limits(),
+        "limits" => limits::for_hosts(),
         "address" => to_value(&from_value::<&str>(&input)?.parse::<Address>()?)?,
         "route" => to_value(&from_value::<http::Head<'_>>(&input)?.route())?,
         "patch" => from_value(&input).map(|(params, patch)| patched(&params, &patch))?.into(),
         _ => return Err(Error::new("must be limits, address, route or patch").at("op")),
     };
     Ok(result.to_compact())
-}
-
-fn transport_limits() -> Value {
-    let limits = Object::new()
-        .with("max_frame_bytes", limits::MAX_FRAME_BYTES)
-        .with("max_in_flight_per_connection", limits::MAX_IN_FLIGHT_PER_CONNECTION)
-        .with("max_connections", limits::MAX_CONNECTIONS)
-        .with("transfer_seconds", i64::from(limits::TRANSFER_SECONDS))
-        .with("idle_seconds", i64::from(limits::IDLE_SECONDS))
-        .with("tcp_port", i64::from(crate::TCP_PORT))
-        .with("tls_port", i64::from(crate::TLS_PORT))
-        .with("http_path", crate::HTTP_PATH);
-    limits.into()
 }
 
 fn read<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T> {

@@ -18,6 +18,7 @@ mod fault;
 mod frame;
 mod guard;
 mod handler;
+pub mod home;
 mod ids;
 pub mod ledger;
 pub mod limits;

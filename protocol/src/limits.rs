@@ -1,6 +1,6 @@
 //! The limits that every host keeps.
 
-use parley_protocol_core::json::Value;
+use parley_protocol_core::json::{Object, Value};
 
 /// The longest frame, in bytes, without its line end.
 pub const MAX_FRAME_BYTES: usize = 1 << 20;
@@ -19,9 +19,40 @@ pub const MAX_IN_FLIGHT_PER_CONNECTION: usize = 64;
 /// The most connections to one listener.
 pub const MAX_CONNECTIONS: usize = 1024;
 /// How long a peer may take over a handshake, the rest of a frame that it has begun, or reading a reply, in seconds.
+/// A service that a client has started gets as long to end, since it may be finishing a commit.
 pub const TRANSFER_SECONDS: u32 = 30;
 /// How long a connection may be silent with nothing in flight, in seconds.
 pub const IDLE_SECONDS: u32 = 300;
+/// How long a REST API may take to accept a connection, in seconds.
+pub const API_CONNECT_SECONDS: u32 = 10;
+
+/// How long a database works on one read or batch, or waits for another's lock, in seconds.
+pub const STORE_WAIT_SECONDS: u32 = 10;
+/// How long a host waits for a database server, in seconds. It is longer, because the server's own error says more.
+pub const STORE_ANSWER_SECONDS: u32 = STORE_WAIT_SECONDS + 5;
+/// The most connections that one store reads through.
+pub const MAX_STORE_CONNECTIONS: usize = 16;
+/// The most batches that share one sync of a file.
+pub const MAX_BATCHES_PER_SYNC: usize = 256;
+
+/// What the hosts in other languages need, with the default ports and path.
+pub(crate) fn for_hosts() -> Value {
+    let limits = Object::new()
+        .with("max_frame_bytes", MAX_FRAME_BYTES)
+        .with("max_in_flight_per_connection", MAX_IN_FLIGHT_PER_CONNECTION)
+        .with("max_connections", MAX_CONNECTIONS)
+        .with("transfer_seconds", i64::from(TRANSFER_SECONDS))
+        .with("idle_seconds", i64::from(IDLE_SECONDS))
+        .with("api_connect_seconds", i64::from(API_CONNECT_SECONDS))
+        .with("store_wait_seconds", i64::from(STORE_WAIT_SECONDS))
+        .with("store_answer_seconds", i64::from(STORE_ANSWER_SECONDS))
+        .with("max_store_connections", MAX_STORE_CONNECTIONS)
+        .with("max_batches_per_sync", MAX_BATCHES_PER_SYNC)
+        .with("tcp_port", i64::from(crate::TCP_PORT))
+        .with("tls_port", i64::from(crate::TLS_PORT))
+        .with("http_path", crate::HTTP_PATH);
+    limits.into()
+}
 
 /// The longest receipt or proposal, in bytes. The rest of a frame is for its ids, its flags and a note in place of a result.
 pub(crate) const MAX_BODY_BYTES: usize = MAX_FRAME_BYTES - 4096;

@@ -9,22 +9,27 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_starting = threading.Lock()
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 """By process: a thread does not survive a fork."""
 
 
 def block_on(work: Coroutine[Any, Any, T]) -> T:
     """Runs `work` on a loop in the background, which goes on renewing leases while the caller's thread is busy."""
-    with _starting:
-        if (loop := _loops.get(os.getpid())) is None:
-            loop = _loops[os.getpid()] = asyncio.new_event_loop()
-            threading.Thread(target=loop.run_forever, name="parley-guard", daemon=True).start()
-    future = asyncio.run_coroutine_threadsafe(work, loop)
+    future = asyncio.run_coroutine_threadsafe(work, _loops.get(os.getpid()) or _start_loop())
     try:
         return future.result()
     finally:
         future.cancel()
+
+
+def _start_loop() -> asyncio.AbstractEventLoop:
+    """It takes no lock, which a fork could copy while another thread held it."""
+    new = asyncio.new_event_loop()
+    if (loop := _loops.setdefault(os.getpid(), new)) is new:
+        threading.Thread(target=loop.run_forever, name="parley-guard", daemon=True).start()
+    else:
+        new.close()
+    return loop
 
 
 @contextmanager

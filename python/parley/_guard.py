@@ -14,6 +14,7 @@ from ._errors import BadRequest
 from ._home import Home
 from ._job import News, failed, log, run_job
 from ._json import Duration, seconds
+from ._loops import PerLoop
 from ._plan import Plan, Refusal
 from ._reply import ConsentRequired, Fault, Reply
 from ._signing import Grant, SecretKey
@@ -72,7 +73,7 @@ class Guard:
         self._store = open_store(home.store if store is None else store)
         self._owns_store = self._store is not store
         self._transports = Transports(tls)
-        self._jobs: set[asyncio.Task[Any]] = set()
+        self._jobs: PerLoop[set[asyncio.Task[Any]]] = PerLoop(set)
 
     def act(
         self, service: str, capability: str, plan: Plan, params: Mapping[str, Any] | None = None, *, wait: Duration = 0
@@ -167,14 +168,13 @@ class Guard:
         job = asyncio.create_task(
             run_job(self._machine, op, input, self._store, activity, lambda _: None, block.may_sleep)
         )
-        self._jobs.add(job)
-        job.add_done_callback(self._jobs.discard)
+        self._jobs.get().add(job)
+        job.add_done_callback(self._jobs.get().discard)
         return job
 
     async def aclose(self) -> None:
         """Waits for its actions to be recorded, and closes its store unless that was given as a `Store`."""
-        if self._jobs:
-            await asyncio.wait(self._jobs)
+        await self._jobs.each(_finish)
         await self._transports.aclose()
         if self._owns_store:
             await self._store.aclose()
@@ -208,6 +208,11 @@ class _Block:
     def end(self, answer: str) -> None:
         if not self._ended.done():
             self._ended.set_result(answer)
+
+
+async def _finish(jobs: set[asyncio.Task[Any]]) -> None:
+    if jobs:
+        await asyncio.wait(jobs)
 
 
 def _decision(outcome: Mapping[str, Any]) -> Decision | None:

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from . import _native
 from ._errors import BadRequest
 from ._signing import SecretKey
 
@@ -11,7 +12,7 @@ class Home:
     """The folder `path`, or else `$PARLEY_HOME`, or else `~/.parley`."""
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        self.path = Path(path or os.environ.get("PARLEY_HOME") or "~/.parley").expanduser()
+        self.path = _native.home_folder(path or None)
 
     @property
     def store(self) -> Path:

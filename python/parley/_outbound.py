@@ -10,7 +10,8 @@ from urllib.request import url2pathname
 
 import httpcore
 
-CONNECT_SECONDS = 10
+from . import _limits
+
 Trace = Callable[[str, object], Awaitable[None]]
 Refusal = Callable[[list[str]], str | None]
 """Says why a guarded request may not go to these addresses, if it may not."""
@@ -43,7 +44,7 @@ class Outbound:
         # Given in parts, since httpcore's own parser drops what follows a `;` in the last segment.
         target = url.path + (f"?{url.query}" if url.query else "")
         # It holds for TCP and again for TLS, and must come first: a handshake that is cancelled leaves its socket open.
-        connect = min(CONNECT_SECONDS, request["timeout"] / 3)
+        connect = min(_limits.API_CONNECT_SECONDS, request["timeout"] / 3)
         async with (self._guarded if request["public_only"] else self._open).stream(
             method,
             httpcore.URL(scheme=url.scheme, host=url.hostname or "", port=url.port, target=target),

@@ -12,19 +12,29 @@ from typing import TYPE_CHECKING, Any
 from . import _limits, _native
 from ._job import News
 from ._lines import CHUNK_BYTES, lines
+from ._loops import PerLoop
 from ._plan import Refusal
 from ._words import ErrorCode
 
 if TYPE_CHECKING:
     import httpx
 
-CHILD_EXIT_SECONDS = 5
-
 _readers: set[asyncio.Task[None]] = set()
 """The loop holds tasks weakly, and that of a client which was never closed must still end in order."""
 
 
 class Transports:
+    def __init__(self, tls: ssl.SSLContext | None) -> None:
+        self._connections = PerLoop(lambda: _Connections(tls))
+
+    async def send(self, exchange: dict[str, Any], news: News) -> str:
+        return await self._connections.get().send(exchange, news)
+
+    async def aclose(self) -> None:
+        await self._connections.each(_Connections.aclose)
+
+
+class _Connections:
     def __init__(self, tls: ssl.SSLContext | None) -> None:
         self._tls = tls
         self._links: dict[str, Link] = {}
@@ -164,7 +174,7 @@ class Link:
         self._writer.close()
         if self._child:
             try:
-                await asyncio.wait_for(self._child.wait(), CHILD_EXIT_SECONDS)
+                await asyncio.wait_for(self._child.wait(), _limits.TRANSFER_SECONDS)
             except TimeoutError:
                 with suppress(ProcessLookupError):
                     self._child.kill()

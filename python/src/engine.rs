@@ -3,6 +3,7 @@
 use parley_protocol_core::{self as core, Decision, Request, json};
 use pyo3::prelude::*;
 
+use crate::fork;
 use crate::{Result, convert};
 
 #[pyclass(frozen, module = "parley._native")]
@@ -16,13 +17,13 @@ impl Engine {
     }
 
     fn call(&self, py: Python<'_>, op: &[u8], json: &[u8]) -> String {
-        py.detach(|| self.0.call(op, json))
+        fork::detach(py, || self.0.call(op, json))
     }
 
     fn authorize(&self, request: &Bound<'_, PyAny>) -> Result<Judgement> {
         let value = convert::to_value(request)?;
         let decide = || Decided::try_new(json::from_value(&value)?, |request| self.0.authorize(request));
-        Ok(Judgement(request.py().detach(decide)?))
+        Ok(Judgement(fork::detach(request.py(), decide)?))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod convert;
 mod engine;
+mod fork;
 mod machine;
 mod openapi;
 mod signing;
@@ -57,13 +58,15 @@ mod _native {
     #[pymodule_export]
     use crate::engine::{Engine, Judgement};
     #[pymodule_export]
+    use crate::fork::{pause, resume, resume_in_child};
+    #[pymodule_export]
     use crate::machine::{Job, Machine, rule};
     #[pymodule_export]
     use crate::openapi::OpenApi;
     #[pymodule_export]
     use crate::signing::{Chain, Key, format_money};
     #[pymodule_export]
-    use crate::store::{Memory, sql};
+    use crate::store::{Database, Memory, home_folder};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -6,8 +6,8 @@ use parley_protocol_core::Error;
 use parley_protocol_machines::boundary;
 use pyo3::prelude::*;
 
-use crate::Result;
 use crate::convert::to_value;
+use crate::{Result, fork};
 
 #[pyclass(frozen, module = "parley._native")]
 pub(crate) struct Machine(boundary::Machine);
@@ -30,7 +30,7 @@ pub(crate) struct Job(Mutex<Option<boundary::Job>>);
 #[pymethods]
 impl Job {
     fn resume(&self, py: Python<'_>, now: i64, answer: &str) -> Result<String> {
-        Ok(py.detach(|| {
+        Ok(fork::detach(py, || {
             let mut job = self.0.lock().unwrap_or_else(PoisonError::into_inner);
             job.as_mut().ok_or_else(|| Error::new("this job is closed"))?.resume(now, answer.as_bytes())
         })?)

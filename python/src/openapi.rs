@@ -5,8 +5,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use parley_protocol_openapi::Session;
 use pyo3::prelude::*;
 
-use crate::Result;
 use crate::convert::to_value;
+use crate::{Result, fork};
 
 #[pyclass(frozen, module = "parley._native")]
 pub(crate) struct OpenApi(Mutex<Session>);
@@ -20,7 +20,7 @@ impl OpenApi {
 
     fn call(&self, py: Python<'_>, op: &str, input: &Bound<'_, PyAny>, body: &[u8]) -> Result<String> {
         let input = to_value(input)?.to_compact();
-        Ok(py.detach(|| self.session().call(op, &input, body.into())))
+        Ok(fork::detach(py, || self.session().call(op, &input, body.into())))
     }
 
     fn fork(&self) -> Self {

@@ -1,11 +1,9 @@
-import asyncio
 import json
 import os
 import secrets
-from concurrent.futures import ThreadPoolExecutor
+import subprocess
 from pathlib import Path
 
-import asyncpg
 import pytest
 
 from parley import Action, Grant, Money, Risk, SecretKey, authorize, caveats
@@ -19,6 +17,23 @@ def vectors(op):
     cases = [case for file in files for case in json.loads(file.read_bytes()) if case["op"] == op]
     assert cases
     return cases
+
+
+def json_lines(path):
+    lines = [json.loads(line) for line in (ROOT / path).read_bytes().splitlines()]
+    assert lines
+    return lines
+
+
+def psql(url, sql):
+    """The lines that it prints. It sees none of a test's variables."""
+    command = [os.environ["PARLEY_TEST_PSQL"], "-XAtq", "-c", sql, url]
+    return subprocess.check_output(command, text=True, env={"PATH": os.environ["PATH"]}).splitlines()
+
+
+def pooled(url):
+    """The same database through PgBouncer."""
+    return os.environ["PARLEY_TEST_POSTGRES_POOLER"].removesuffix("postgres") + url.rpartition("/")[2]
 
 
 def order(cents, **facts):
@@ -61,14 +76,7 @@ def postgres():
     server, name = os.environ.get("PARLEY_TEST_POSTGRES"), f"python_{secrets.token_hex(8)}"
     if not server:
         pytest.fail("set PARLEY_TEST_POSTGRES, as `cargo xtask test python` does, or pass -k 'not postgres'")
-
-    async def create():
-        connection = await asyncpg.connect(server)
-        await connection.execute(f"CREATE DATABASE {name}")
-        await connection.close()
-
-    with ThreadPoolExecutor() as thread:
-        thread.submit(asyncio.run, create()).result()
+    psql(server, f"CREATE DATABASE {name}")
     return f"{server.removesuffix('postgres')}{name}"
 
 

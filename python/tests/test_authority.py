@@ -1,5 +1,6 @@
 """The way to an authority, against a stand-in that signs real statements."""
 
+import asyncio
 import base64
 import hashlib
 import json
@@ -72,3 +73,23 @@ async def test_guards_and_clients_call_the_authority_that_a_grant_names(url, sho
         client(listener.url, shopper, store=home / "other.db") as shop,
     ):
         assert (await shop.ask("echo", {"text": "checked"})).data == "checked"
+
+
+async def test_sync_and_async_tools_share_a_guard_that_calls_an_authority(url, shopper, sqlite):
+    needs = [caveats.cleared(AUTHORITY.public_key)]
+    grant = Grant.issue(shopper.person, shopper.agent.public_key, needs)
+    await parley.link(url, store=sqlite)
+    async with Guard(key=shopper.agent, grants=[grant], store=sqlite) as guard:
+        gated = parley.gated(guard, "shop", class_="purchase", price="1 USD")
+
+        @gated
+        def buy():
+            pytest.fail("it ran")
+
+        @gated
+        async def buy_later():
+            pytest.fail("it ran")
+
+        for call in [buy_later, lambda: asyncio.to_thread(buy)] * 2:
+            with pytest.raises(Fault, match="forbidden.*not cleared"):
+                await call()

@@ -1,15 +1,18 @@
 import asyncio
-import json
 import os
+import re
 import sqlite3
 import stat
 import subprocess
+import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
-from conftest import ROOT
+from conftest import json_lines, pooled, psql
 
-from parley import BadRequest
+from parley import BadRequest, Home
+from parley._engine import rule
 from parley.stores import StoreError, open_store
 
 
@@ -29,7 +32,7 @@ async def outcome(store, batch):
 
 
 async def test_the_contract(any_place):
-    steps = [json.loads(line) for line in (ROOT / "sql/contract.jsonl").read_bytes().splitlines()]
+    steps = json_lines("sql/contract.jsonl")
     assert len(steps) > 100
     async with open_store(any_place) as store:
         for step in steps:
@@ -99,26 +102,112 @@ async def test_postgres_fails_closed_and_recovers(postgres):
         assert await store.read({"keys": ["n"]}) == [{"key": "n", "value": "2"}]
 
 
-async def test_postgres_keeps_client_settings_from_the_server(postgres):
-    async with open_store(f"{postgres}?connect_timeout=10&application_name=shop&keepalives_idle=30") as store:
-        assert await store.apply(add("n", 1))
-    with pytest.raises(StoreError, match="verify-full"):
-        open_store(f"{postgres}?channel_binding=require")
+async def test_postgres_connects_as_each_case_says(postgres, monkeypatch):
+    cases = Path(os.environ["PARLEY_TEST_POSTGRES_CASES"])
+    password = cases.with_name("password").read_text()
+    for case in json_lines(cases):
+        with monkeypatch.context() as patch:
+            for name, value in {
+                "HOME": cases.parent / "homes" / case.get("home", "empty"),
+                **case.get("env", {}),
+            }.items():
+                patch.setenv(name, str(value))
+            try:
+                async with open_store(case["url"]) as store:
+                    await store.read({"keys": ["a"]})
+                    assert psql(postgres, "TABLE last_client") == [case.get("gives")], case["case"]
+            except (BadRequest, StoreError) as error:
+                assert "refused" in case and re.search(case["refused"], str(error)), (case["case"], error)
+                assert password not in str(error)
 
 
-async def test_postgres_over_verified_tls(postgres):
-    url = f"{postgres}?sslrootcert={os.environ['PARLEY_TEST_POSTGRES_ROOT']}"
-    async with open_store(url) as named, open_store(url.replace("@localhost", "@127.0.0.1")) as misnamed:
-        assert await named.apply(add("n", 1))
-        with pytest.raises(StoreError, match="certificate"):
-            await misnamed.apply(add("n", 1))
+async def test_postgres_through_a_pooler_leaves_the_session_as_it_was(postgres):
+    psql(postgres, "CALL be_hostile()")
+    before = psql(pooled(postgres), "TABLE session")
+    async with open_store(pooled(postgres)) as store:
+        assert sum(await asyncio.gather(*(store.apply(add("n", 1, max=30)) for _ in range(60)))) == 30
+        psql(postgres, "CALL witness_batches()")
+        await store.apply(put("settings", ""))
+        assert await store.read({"keys": ["settings"]}) == [{"key": "settings", "value": "read committed, 10s, on"}]
+    assert psql(pooled(postgres), "TABLE session") == before
 
 
-async def test_postgres_takes_tls_settings_from_the_environment(postgres, monkeypatch):
-    monkeypatch.setenv("PGSSLMODE", "verify-full")
-    async with open_store(postgres) as unknown_root:
-        with pytest.raises(StoreError, match="certificate"):
-            await unknown_root.apply(add("n", 1))
-    monkeypatch.setenv("PGSSLROOTCERT", os.environ["PARLEY_TEST_POSTGRES_ROOT"])
-    async with open_store(postgres.replace("@localhost", "@127.0.0.1") + "?sslmode=verify-ca") as any_name:
-        assert await any_name.apply(add("n", 1))
+async def test_postgres_gets_as_many_connections_as_the_rules_allow(postgres):
+    most = rule("limits", None)["max_store_connections"]
+    async with open_store(postgres) as store:
+        await store.apply(add("n", 1))
+        other = await asyncio.create_subprocess_exec(
+            os.environ["PARLEY_TEST_PSQL"], "-XAtq", postgres, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+        other.stdin.write(b"BEGIN; LOCK parley.parley_rows; SELECT 'locked';\n")
+        await other.stdout.readline()
+        batches = asyncio.gather(*(store.apply(add("n", 1)) for _ in range(40)))
+        while await asyncio.to_thread(psql, postgres, "TABLE waiting") != [str(most)]:
+            assert not batches.done()
+        assert psql(postgres, "TABLE waiting") == [str(most)]
+        other.stdin.close()
+        await other.wait()
+        assert all(await batches)
+
+
+@pytest.mark.parametrize("case", json_lines("host/tests/homes.jsonl"), ids=lambda case: repr(case["given"]))
+def test_parley_home_is_read_by_the_rule(case, tmp_path, monkeypatch):
+    for name in ["user", "work", *case.get("exists", [])]:
+        (tmp_path / name).mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "work")
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.delenv("PARLEY_HOME")
+    if case["given"] is not None:
+        monkeypatch.setenv("PARLEY_HOME", case["given"])
+    if "means" in case:
+        assert Home().path.absolute() == tmp_path / case["means"]
+    else:
+        with pytest.raises(BadRequest, match=case["refused"]):
+            Home()
+
+
+@pytest.mark.parametrize("name", ["ledger.db", os.fsdecode(b"\xff.db")])
+async def test_a_name_may_start_with_a_tilde(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    async with open_store(f"~/{name}") as store:
+        await store.apply(add("n", 1))
+    assert os.listdir(tmp_path) == [name]
+
+
+async def test_the_file_is_written_by_a_sqlite_that_cannot_corrupt_it(sqlite):
+    async with open_store(sqlite) as store:
+        await store.apply(add("n", 1))
+    last_writers_version = int.from_bytes((await asyncio.to_thread(Path(sqlite).read_bytes))[96:100])
+    assert last_writers_version >= 3_051_003
+
+
+def count_in_another_process(path):
+    script = (
+        "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).execute('SELECT value FROM parley_rows').fetchone())"
+    )
+    return int(subprocess.check_output([sys.executable, "-c", script, path]))
+
+
+async def test_a_look_through_pythons_own_sqlite_loses_nothing(sqlite):
+    async with open_store(sqlite) as store:
+        async with open_store(sqlite) as closed_first:
+            assert await closed_first.apply(add("n", 1)) and await store.apply(add("n", 1))
+        for count in range(2, 5):
+            with closing(sqlite3.connect(sqlite)) as db:
+                assert db.execute("SELECT value FROM parley_rows").fetchall() == [(str(count),)]
+            assert count_in_another_process(sqlite) == count
+            await store.apply(add("n", 1))
+            assert count_in_another_process(sqlite) == count + 1
+
+
+async def test_a_locked_file_stops_neither_the_loop_nor_reads(sqlite):
+    script = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('BEGIN IMMEDIATE'); print(); input()"
+    async with open_store(sqlite) as store:
+        await store.apply(add("n", 1))
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        other = await asyncio.create_subprocess_exec(sys.executable, "-uc", script, sqlite, **pipes)
+        await other.stdout.readline()
+        batch = asyncio.create_task(store.apply(add("n", 1)))
+        assert await store.read({"keys": ["n"]}) == [{"key": "n", "value": "1"}] and not batch.done()
+        await other.communicate(b"\n")
+        assert await batch

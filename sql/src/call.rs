@@ -5,16 +5,16 @@ use parley_protocol_core::{Error, Result};
 use parley_protocol_machines::store::{Batch, Read, Row};
 use serde::Deserialize;
 
-use crate::{Dialect, Place};
+use crate::{Dialect, Transaction};
 
 /// Runs `op` on JSON text. The answer is `{"ok": value}` or `{"error": {"code", "message"}}`.
 ///
 /// | Op | Input | `ok` |
 /// |---|---|---|
-/// | `place` | `[name, {sslmode?, sslrootcert?}]` | a [`Place`] |
 /// | `open` | `{dialect, row?}` | an [`Opening`](crate::Opening) |
 /// | `read` | `{dialect, read}` | a [`Statement`](crate::Statement) |
 /// | `apply` | `{dialect, batch}` | a [`Plan`](crate::Plan) |
+/// | `transaction` | anything | PostgreSQL's [`Transaction`] |
 ///
 /// ```
 /// let answer = parley_protocol_sql::call("read", r#"{"dialect": "sqlite", "read": {"keys": ["b", "a", "b"]}}"#);
@@ -40,15 +40,14 @@ struct Input {
 }
 
 fn run(op: &str, input: &Value) -> Result<Value> {
-    if op == "place" {
-        let (name, environment) = from_value(input)?;
-        return to_value(&Place::parse(name, environment).map_err(Error::new)?);
+    if op == "transaction" {
+        return to_value(Transaction::get());
     }
     let Input { dialect, row, read, batch } = from_value(input)?;
     match (op, read, batch) {
         ("open", None, None) => to_value(&dialect.open(row.as_ref()).map_err(Error::new)?),
         ("read", Some(read), None) => to_value(&dialect.read(&read)),
         ("apply", None, Some(batch)) => to_value(&dialect.apply(&batch).map_err(Error::new)?),
-        _ => Err(Error::new("expected the op place, open, read with a read, or apply with a batch")),
+        _ => Err(Error::new("expected the op transaction, open, read with a read, or apply with a batch")),
     }
 }

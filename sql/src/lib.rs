@@ -20,6 +20,7 @@ mod open;
 mod place;
 mod postgres;
 mod read;
+mod server;
 mod sqlite;
 
 use parley_protocol_machines::store::Batch;
@@ -27,7 +28,9 @@ use serde::{Deserialize, Serialize};
 
 pub use call::call;
 pub use open::{Opening, VERSION};
-pub use place::{Environment, Place, Server, Tls, Trust};
+pub use place::Place;
+pub use postgres::Transaction;
+pub use server::{ChannelBinding, Keepalives, Password, Route, Server, Tls, Trust};
 
 /// The contract that every store passes, as JSON lines to be run in order on an empty store.
 ///
@@ -45,7 +48,7 @@ pub enum Dialect {
     Postgres,
 }
 
-/// One statement. There are only a few different texts, so a host may keep them all prepared.
+/// One statement. There are only a few different texts, so on SQLite a host may keep them all prepared.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Statement {
     /// Its text, which never holds a user's.
@@ -57,7 +60,7 @@ pub struct Statement {
 /// How to apply a batch.
 ///
 /// On SQLite, run it between `BEGIN IMMEDIATE` and `COMMIT`. On PostgreSQL it is always one guard, which also writes,
-/// and is run by itself, outside any transaction.
+/// and is run in a [`Transaction`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Plan {
     /// Run first. If one returns no row, the batch is refused, and nothing has changed.

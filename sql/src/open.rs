@@ -19,10 +19,12 @@ pub struct Opening {
 
 /// The texts of one dialect's steps.
 pub(crate) struct Setup {
-    pub(crate) connect: &'static [&'static str],
+    /// Asks for the version of a database that runs in this process.
+    pub(crate) library: Option<&'static str>,
+    pub(crate) connect: fn() -> Vec<&'static str>,
     pub(crate) find: &'static str,
     /// Keeps out the other processes that found the database empty.
-    pub(crate) lock: &'static [&'static str],
+    pub(crate) lock: fn() -> Vec<&'static str>,
     pub(crate) find_locked: &'static str,
     /// Statements, with an empty line between them and none within.
     pub(crate) schema: &'static str,
@@ -42,8 +44,14 @@ impl Dialect {
             Self::Postgres => &postgres::SETUP,
         };
         let (run, query) = match row.map(|row| (row.key.as_str(), row.value.as_str())) {
-            None => (setup.connect.to_vec(), Some(setup.find)),
-            Some(("found", "empty")) => (setup.lock.to_vec(), Some(setup.find_locked)),
+            None if setup.library.is_some() => (Vec::new(), setup.library),
+            Some(("library", version)) if !is_sound(version) => {
+                return Err(format!(
+                    "SQLite {version} can corrupt a file that several programs write; 3.51.3 is needed"
+                ));
+            }
+            None | Some(("library", _)) => ((setup.connect)(), Some(setup.find)),
+            Some(("found", "empty")) => ((setup.lock)(), Some(setup.find_locked)),
             Some(("locked", "empty")) => (setup.schema.split("\n\n").chain(["COMMIT"]).collect(), Some(setup.version)),
             Some(("locked", "ours")) => (vec!["COMMIT"], Some(setup.version)),
             Some(("found", "ours")) => (Vec::new(), Some(setup.version)),
@@ -61,5 +69,23 @@ impl Dialect {
             Some(_) => return Err(setup.foreign.into()),
         };
         Ok(Opening { run, query })
+    }
+}
+
+/// Whether this SQLite is free of the race between a checkpoint and a write that restarts the log.
+fn is_sound(version: &str) -> bool {
+    version.split('.').map(|part| part.parse().unwrap_or(0)).ge([3_u32, 51, 3])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_old_sqlite_is_refused_before_it_touches_the_file() {
+        assert!(Dialect::Sqlite.open(None).unwrap().run.is_empty());
+        let opens = |version: &str| Dialect::Sqlite.open(Some(&Row { key: "library".into(), value: version.into() }));
+        assert!(["3.51.3", "3.52.0", "3.100.1", "4.0.0"].into_iter().all(|version| opens(version).is_ok()));
+        assert!(["3.51.2", "3.9.9", "3.47.2", ""].into_iter().all(|version| opens(version).is_err()));
     }
 }

@@ -1,6 +1,9 @@
 //! PostgreSQL's statements. A batch is one call of a function in the schema.
 
+use std::sync::LazyLock;
+
 use parley_protocol_core::json::to_value;
+use parley_protocol_machines::limits::STORE_WAIT_SECONDS;
 use parley_protocol_machines::store::{Batch, Keep, SWEEP_ROWS, Write};
 use serde::Serialize;
 
@@ -25,16 +28,48 @@ macro_rules! find {
     };
 }
 
-pub(crate) const SETUP: Setup = Setup {
-    // Every statement has an index made for it, which a plan cached while the tables were small must not forsake.
-    connect: &["SELECT set_config(name, value, false) FROM (VALUES
-        ('default_transaction_isolation', 'read committed'),
-        ('statement_timeout', '10s'), ('idle_in_transaction_session_timeout', '10s'),
-        ('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('enable_sort', 'off'), ('jit', 'off'),
-        ('plan_cache_mode', 'force_generic_plan')
-    ) AS setting (name, value)"],
+/// What goes round a read or a batch on PostgreSQL.
+///
+/// Send the beginning, the statement and the end without waiting, so that they take one round trip, and fail if any of
+/// them does. Give the statement no name. Then nothing is left on the session, which a pooler may lend to others.
+#[derive(Clone, Debug, Serialize)]
+pub struct Transaction {
+    /// Before a read.
+    pub begin_read: String,
+    /// Before a batch.
+    pub begin_batch: String,
+    /// After either.
+    pub end: &'static str,
+}
+
+impl Transaction {
+    /// The texts, which never change.
+    pub fn get() -> &'static Self {
+        static TEXTS: LazyLock<Transaction> = LazyLock::new(|| Transaction {
+            // A standby, which may be behind, refuses this. A pooler can change servers under an open connection.
+            begin_read: begin(" READ WRITE"),
+            begin_batch: begin(""),
+            end: "COMMIT",
+        });
+        &TEXTS
+    }
+}
+
+// Every statement has an index made for it, which a plan cached while the tables were small must not forsake.
+fn begin(access: &str) -> String {
+    format!(
+        "BEGIN ISOLATION LEVEL READ COMMITTED{access}; SET LOCAL statement_timeout = '{STORE_WAIT_SECONDS}s'; \
+         SET LOCAL idle_in_transaction_session_timeout = '{STORE_WAIT_SECONDS}s'; SET LOCAL enable_seqscan = off; \
+         SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off; SET LOCAL jit = off; \
+         SET LOCAL plan_cache_mode = force_generic_plan"
+    )
+}
+
+pub(crate) static SETUP: Setup = Setup {
+    connect: Vec::new,
+    library: None,
     find: find!("found"),
-    lock: &["BEGIN", "SELECT pg_advisory_xact_lock(1886548588, -1)"],
+    lock: || vec![&Transaction::get().begin_batch, "SELECT pg_advisory_xact_lock(1886548588, -1)"],
     find_locked: find!("locked"),
     schema: include_str!("../schema/postgres.sql"),
     version: "SELECT 'version' AS key, coalesce(max(version), 0)::text AS value FROM parley.parley_version",

@@ -1,5 +1,8 @@
 //! SQLite's statements. One writer runs at a time, so a batch simply checks its guards and then writes.
 
+use std::sync::LazyLock;
+
+use parley_protocol_machines::limits::STORE_WAIT_SECONDS;
 use parley_protocol_machines::store::{Batch, Keep, LogEntry, SWEEP_ROWS, Write};
 
 use crate::guard::Guard;
@@ -20,11 +23,15 @@ macro_rules! find {
     };
 }
 
-pub(crate) const SETUP: Setup = Setup {
+static BUSY_TIMEOUT: LazyLock<String> =
+    LazyLock::new(|| format!("PRAGMA busy_timeout = {}", STORE_WAIT_SECONDS * 1000));
+
+pub(crate) static SETUP: Setup = Setup {
     // On macOS, only `fullfsync` reaches the disk.
-    connect: &["PRAGMA busy_timeout = 10000", "PRAGMA synchronous = FULL", "PRAGMA fullfsync = ON"],
+    connect: || vec![&BUSY_TIMEOUT, "PRAGMA synchronous = FULL", "PRAGMA fullfsync = ON"],
+    library: Some("SELECT 'library' AS key, sqlite_version() AS value"),
     find: find!("found"),
-    lock: &["BEGIN IMMEDIATE"],
+    lock: || vec!["BEGIN IMMEDIATE"],
     find_locked: find!("locked"),
     schema: include_str!("../schema/sqlite.sql"),
     version: "SELECT 'version' AS key, CAST(coalesce(max(version), 0) AS TEXT) AS value FROM parley_version",

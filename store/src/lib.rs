@@ -19,14 +19,17 @@
 #[cfg(feature = "postgres")]
 mod postgres;
 mod sqlite;
+mod system;
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::{env, fmt};
 
 use parley_protocol_machines::store::{Batch, Memory, Read, Row};
-use parley_protocol_sql::{Environment, Place};
+#[doc(hidden)]
+pub use parley_protocol_sql::Place;
+
+pub use self::system::System;
 
 /// A store in memory, in a SQLite file or on a PostgreSQL server. Its clones share its connections.
 #[derive(Clone)]
@@ -47,14 +50,17 @@ impl Store {
 
     /// Opens the path of a SQLite file, a `postgres://` URL or `:memory:`, and creates the file and tables if need be.
     pub async fn open(place: impl AsRef<OsStr>) -> Result<Self, Error> {
-        let place = place.as_ref();
-        let variable = |name| env::var_os(name).map(|value| value.to_string_lossy().into_owned());
-        let environment = Environment { sslmode: variable("PGSSLMODE"), sslrootcert: variable("PGSSLROOTCERT") };
-        let backend = match Place::parse(&place.to_string_lossy(), environment).map_err(Error::new)? {
+        Self::at(&Place::parse(place.as_ref(), &System).map_err(Error)?).await
+    }
+
+    /// Opens a store whose name has been read.
+    #[doc(hidden)]
+    pub async fn at(place: &Place) -> Result<Self, Error> {
+        let backend = match place {
             Place::Memory => return Ok(Self::memory()),
-            Place::Sqlite => Backend::Sqlite(sqlite::Sqlite::open(Path::new(place)).await?),
+            Place::Sqlite { path } => Backend::Sqlite(sqlite::Sqlite::open(path).await?),
             #[cfg(feature = "postgres")]
-            Place::Postgres(server) => Backend::Postgres(postgres::Postgres::open(&server).await?),
+            Place::Postgres(server) => Backend::Postgres(postgres::Postgres::open(server).await?),
             #[cfg(not(feature = "postgres"))]
             Place::Postgres(_) => return Err(Error::new("this build lacks the feature \"postgres\"")),
         };

@@ -1,27 +1,55 @@
 // The store contract and the ledger's promises, on real databases.
 
 import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { readFileSync, statSync, writeFileSync } from "node:fs";
-import { createConnection, createServer } from "node:net";
-import { join } from "node:path";
-import { pipeline } from "node:stream";
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { join, resolve } from "node:path";
 import { test } from "node:test";
+import { promisify } from "node:util";
 import Database from "better-sqlite3";
 import { connect, memoryStore, openStore } from "parley-protocol/node";
 import pg from "pg";
-import { parse } from "../dist/core/json.js";
+import { homeFolder } from "../dist/node/home.js";
+import { limits } from "../dist/protocol/runtime.js";
+import { keepsTheContract, race } from "./support/contract.mjs";
 import { agent, grant, openTill, pay, start, until, usd } from "./support/fixtures.mjs";
-import { root, temporaryFolder } from "./support/project.mjs";
+import { installTarball, root, temporaryFolder } from "./support/project.mjs";
 
 const server = process.env.PARLEY_TEST_POSTGRES;
 
-async function administer(sql) {
+async function administer(sql, url = server) {
   assert.ok(server, "PARLEY_TEST_POSTGRES is not set: run `cargo xtask test npm`");
-  const client = new pg.Client(server);
+  const client = new pg.Client(url);
   await client.connect();
-  await client.query(sql).finally(() => client.end());
+  return (await client.query(sql).finally(() => client.end())).rows;
+}
+
+/** The same database through PgBouncer. */
+const pooled = (url) => new URL(new URL(url).pathname, process.env.PARLEY_TEST_POSTGRES_POOLER).href;
+
+const jsonLines = (file) =>
+  readFileSync(file, "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+
+async function withVariables(variables, job) {
+  const before = Object.fromEntries(Object.keys(variables).map((name) => [name, process.env[name]]));
+  const set = (values) => {
+    for (const [name, value] of Object.entries(values)) {
+      if (typeof value === "string") process.env[name] = value;
+      else delete process.env[name];
+    }
+  };
+  set(variables);
+  try {
+    await job();
+  } finally {
+    set(before);
+  }
 }
 
 const DURABLE = {
@@ -42,21 +70,7 @@ for (const [name, place] of Object.entries({ memory: async () => ":memory:", ...
   test(`${name} keeps the contract`, async (t) => {
     const store = await openStore(await place());
     t.after(() => store.close());
-    const lines = readFileSync(join(root, "sql/contract.jsonl"), "utf8").trim().split("\n");
-    assert.ok(lines.length > 100);
-    for (const line of lines) {
-      const { batch, outcome, read, rows } = parse(line);
-      if (batch) {
-        const found = await store.apply(batch).then(
-          (applied) => (applied ? "applied" : "refused"),
-          () => "failed",
-        );
-        assert.equal(found, outcome, line.slice(0, 500));
-      } else {
-        const found = await store.read(read);
-        assert.deepEqual(read.keys ? found.sort((a, b) => (a.key < b.key ? -1 : 1)) : found, rows, line.slice(0, 500));
-      }
-    }
+    await keepsTheContract(store);
   });
 }
 
@@ -134,60 +148,116 @@ test("a service recovers when PostgreSQL has dropped it and takes connections ag
   assert.equal((await pay(client, { cents: 1 })).kind, "RECEIPT");
 });
 
-test("PostgreSQL's certificate is checked, and no error shows the password", async () => {
-  const url = `${await DURABLE.PostgreSQL()}?sslmode=verify-full`;
-  const trusted = `${url}&sslrootcert=${encodeURIComponent(process.env.PARLEY_TEST_POSTGRES_ROOT)}`;
-  await (await openStore(trusted)).close();
-  const { password } = new URL(url);
-  const refusals = [
-    [url, /certificate/],
-    [trusted.replace("@localhost", "@127.0.0.1"), /does not match/],
-    [trusted.replace(password, `${password}x`), /password authentication failed/],
-    [trusted.replace(password, `a@${password}`), /write @ as %40/],
-    [`host=localhost password=${password}`, /a store is the path of a file/],
-  ];
-  for (const [place, pattern] of refusals) {
-    await assert.rejects(openStore(place), ({ message }) => pattern.test(message) && !message.includes(password));
+test("PostgreSQL is reached as each case says", async (t) => {
+  const file = process.env.PARLEY_TEST_POSTGRES_CASES;
+  const [watcher, password] = [await DURABLE.PostgreSQL(), new URL(server).password];
+  const look = new pg.Client(watcher);
+  await look.connect();
+  t.after(() => look.end());
+  for (const { case: name, url, home = "empty", env, gives, refused } of jsonLines(file)) {
+    await withVariables({ HOME: join(file, "../homes", home), ...env }, async () => {
+      const isRight = ({ message }) => new RegExp(refused).test(message) && !message.includes(password);
+      if (refused) return assert.rejects(openStore(url), isRight, name);
+      const store = await openStore(url).catch((error) => assert.fail(`${name}: ${error}`));
+      await store.read({ keys: ["a"] });
+      assert.deepEqual((await look.query({ text: "TABLE last_client", rowMode: "array" })).rows, [[gives]], name);
+      await store.close();
+    });
   }
+  await assert.rejects(openStore(`${watcher}?channel_binding=require`), /channel_binding/);
 });
 
-test("PostgreSQL is reached over TLS if it offers it, and PGSSLMODE counts", async (t) => {
+test("a silent host is left after connect_timeout", async (t) => {
+  const silent = createServer((socket) => socket.resume());
+  await once(silent.listen(0, "127.0.0.1"), "listening");
+  t.after(() => silent.close());
+  const url = (await DURABLE.PostgreSQL()).replace("@", `@127.0.0.1:${silent.address().port},`);
+  await (await openStore(`${url}?connect_timeout=2`)).close();
+});
+
+test("through PgBouncer a batch has its own settings, and the session keeps the application's", async (t) => {
   const url = await DURABLE.PostgreSQL();
-  const root = encodeURIComponent(process.env.PARLEY_TEST_POSTGRES_ROOT);
-  const admin = new pg.Client(server);
-  await admin.connect();
-  t.after(() => admin.end());
-  const cases = { "": true, "sslmode=disable&": false, [`sslmode=verify-ca&sslrootcert=${root}&`]: true };
-  for (const [settings, ssl] of Object.entries(cases)) {
-    const name = randomUUID();
-    const store = await openStore(`${url.replace("@localhost", "@127.0.0.1")}?${settings}application_name=${name}`);
-    const query = "SELECT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = $1";
-    assert.deepEqual((await admin.query(query, [name])).rows, [{ ssl }], settings);
-    await store.close();
-  }
-  process.env.PGSSLMODE = "verify-full";
-  t.after(() => delete process.env.PGSSLMODE);
-  await assert.rejects(openStore(url), /certificate/);
+  await administer("CALL be_hostile()", url);
+  const before = await administer("TABLE session", pooled(url));
+  const store = await openStore(pooled(url));
+  t.after(() => store.close());
+  await keepsTheContract(store);
+  await administer("CALL witness_batches()", url);
+  await store.apply(put("settings"));
+  assert.deepEqual(await store.read({ keys: ["settings"] }), [{ key: "settings", value: "read committed, 10s, on" }]);
+  assert.deepEqual(await administer("TABLE session", pooled(url)), before);
 });
 
-test("with a server that offers no TLS, only the default mode goes on in the clear", async (t) => {
-  const url = new URL(await DURABLE.PostgreSQL());
-  const port = Number(url.port);
-  const SSL_REQUEST = 80877103;
-  const relay = createServer((socket) =>
-    socket.once("data", (first) => {
-      if (first.readUInt32BE(4) === SSL_REQUEST) return socket.end("N");
-      const upstream = createConnection(port, "127.0.0.1");
-      upstream.write(first);
-      pipeline(socket, upstream, socket, () => {});
-    }),
-  );
-  await once(relay.listen(0, "127.0.0.1"), "listening");
-  t.after(() => relay.close());
-  url.host = `127.0.0.1:${relay.address().port}`;
-  await (await openStore(url.href)).close();
-  await assert.rejects(openStore(`${url}?sslmode=require`), /does not support SSL/);
-  await assert.rejects(openStore(`${url}?channel_binding=require`), /verify-full/);
+test("a cap holds over several of PgBouncer's sessions", async (t) => {
+  const url = server.replace(/postgres$/, "wide");
+  await administer("CALL be_hostile()", url);
+  const stores = await Promise.all([openStore(pooled(url)), openStore(pooled(url))]);
+  t.after(() => Promise.all(stores.map((store) => store.close())));
+  const [first, second] = await Promise.all(stores.map((store) => race(store, 150, 100)));
+  assert.equal(first + second, 100);
+});
+
+test("PostgreSQL gets as many connections as the rules allow", async (t) => {
+  const url = await DURABLE.PostgreSQL();
+  const [store, other] = [await openStore(url), new pg.Client(url)];
+  t.after(() => store.close());
+  await other.connect();
+  await other.query("BEGIN; LOCK parley.parley_rows");
+  const batches = race(store, 40, 40);
+  const waiting = async () => Number((await administer("TABLE waiting", url))[0].count);
+  await until(async () => (await waiting()) >= limits.max_store_connections);
+  assert.equal(await waiting(), limits.max_store_connections);
+  await other.end();
+  assert.equal(await batches, 40);
+});
+
+test("PARLEY_HOME is read by the rule", async (t) => {
+  const cases = temporaryFolder();
+  t.after(() => process.chdir(root));
+  for (const { given, exists = [], means, refused } of jsonLines(join(root, "host/tests/homes.jsonl"))) {
+    const folder = join(cases, randomUUID());
+    for (const name of ["user", "work", ...exists]) mkdirSync(join(folder, name), { recursive: true });
+    process.chdir(join(folder, "work"));
+    await withVariables({ HOME: join(folder, "user"), PARLEY_HOME: given }, () => {
+      if (refused) assert.throws(homeFolder, { code: "bad_request", message: new RegExp(refused) });
+      else assert.equal(resolve(homeFolder()), join(folder, means));
+    });
+  }
+});
+
+test("a store's name may start with a tilde", async () => {
+  const HOME = temporaryFolder();
+  await withVariables({ HOME }, async () => (await openStore("~/ledger.db")).close());
+  assert.deepEqual(readdirSync(HOME), ["ledger.db"]);
+});
+
+test("without better-sqlite3, Node's own SQLite shares the store, or the error says what is missing", async (t) => {
+  const [project, file] = [installTarball(), await DURABLE.SQLite()];
+  const run = (node, flags, script) =>
+    promisify(execFile)(node, [...flags, "--input-type=module", "--eval", script], { cwd: project });
+
+  const none = process.allowedNodeEnvironmentFlags.has("--experimental-sqlite") ? ["--no-experimental-sqlite"] : [];
+  await assert.rejects(run(process.execPath, none, `import { Guard } from "parley-protocol"; new Guard()`), {
+    stderr: /has no SQLite for the store \(better-sqlite3: Cannot find module.*Install better-sqlite3/,
+  });
+
+  const store = await openStore(file);
+  t.after(() => store.close());
+  let isRunning = true;
+  const script = `
+    import { openStore } from "parley-protocol/node";
+    import { keepsTheContract, race } from ${JSON.stringify(import.meta.resolve("./support/contract.mjs"))};
+    await keepsTheContract(await openStore("contract.db"));
+    const store = await openStore(${JSON.stringify(file)});
+    for (let round = 0; round < 100; round++) await race(store, 2, null);`;
+  const other = run(process.env.PARLEY_TEST_LATER_NODE, [], script).finally(() => (isRunning = false));
+  let added = 0;
+  const adding = until(async () => {
+    added += await race(store, 1, null);
+    return !isRunning;
+  });
+  await Promise.all([other, adding]);
+  assert.deepEqual(await store.read({ keys: ["race"] }), [{ key: "race", value: `${added + 200}` }]);
 });
 
 test("a SQLite file is its owner's alone, and another program's file is left as it was", async () => {
@@ -213,7 +283,7 @@ test("SQLite waits for another writer without blocking, and a batch that fails s
   const group = Promise.allSettled(
     [put("a"), put("fixed"), put("a", "absent"), put("b")].map((batch) => store.apply(batch)),
   );
-  await new Promise((resolve) => setTimeout(resolve, 20));
+  await new Promise((wake) => setTimeout(wake, 20));
   assert.deepEqual(await store.read({ keys: ["a"] }), []);
   other.exec("COMMIT").close();
   assert.deepEqual(

@@ -5,6 +5,8 @@ use std::path::{self, PathBuf};
 
 use clap::{Args, ValueEnum};
 use parley_protocol_core::lens::printable;
+use parley_protocol_host::System;
+use parley_protocol_machines::home;
 use serde::Serialize;
 
 use crate::exit::{Failure, Outcome, Status};
@@ -48,7 +50,7 @@ impl Install {
     pub(crate) fn install(self, output: Output) -> Outcome {
         // A client starts its servers in a folder, and with a PATH, of its own.
         let program = as_text(env::current_exe()?)?;
-        let home = variable("PARLEY_HOME").map(|home| as_text(path::absolute(home)?)).transpose()?;
+        let home = home::named("PARLEY_HOME", &System)?.map(|home| as_text(path::absolute(home)?)).transpose()?;
         let what = format!("{} ({program} mcp)", self.name);
         let words = [format!("added {what} to"), format!("would add {what} to"), format!("{what} is already in")];
         self.edit(output, words, |config| config.add(&self.name, &program, home.as_deref()))

@@ -14,4 +14,5 @@ mod install;
 mod keys;
 mod manual;
 mod openapi;
+mod paths;
 mod requests;

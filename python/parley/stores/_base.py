@@ -2,14 +2,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, Self
 
-from .. import _native
-from .._errors import BadRequest, ParleyError
-from .._json import unwrap
+from .._errors import ParleyError
 
 Rows = list[dict[str, str]]
-
-PATIENCE_SECONDS = 15
-"""How long a database may keep one read or batch waiting."""
 
 
 class StoreError(ParleyError):
@@ -35,11 +30,3 @@ class Store(ABC):
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
-
-
-def sql(op: str, dialect: str, **subject: object) -> Any:
-    """The statements that open a connection, read or apply."""
-    try:
-        return unwrap(_native.sql(op, _native.dumps({"dialect": dialect, **subject})))
-    except BadRequest as error:
-        raise StoreError(str(error)) from None

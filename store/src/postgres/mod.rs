@@ -1,79 +1,71 @@
 //! The store on a server. A read or a batch is one round trip on a pooled connection.
 
+mod connect;
 mod tls;
-mod url;
 
 use std::time::Duration;
 
-use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, PoolError};
+use deadpool::managed::{Object, Pool, PoolError};
+use parley_protocol_machines::limits::{MAX_STORE_CONNECTIONS, STORE_ANSWER_SECONDS};
 use parley_protocol_machines::store::{Batch, Read, Row};
-use parley_protocol_sql::{Dialect, Server, Statement};
+use parley_protocol_sql::{Dialect, Server, Statement, Transaction};
 use tokio::time::{Instant, timeout_at};
-use tokio_postgres::Client;
+use tokio_postgres::types::Type;
 
+use self::connect::Connector;
 use crate::Error;
 
-const MAX_CONNECTIONS: usize = 16;
+const PATIENCE: Duration = Duration::from_secs(STORE_ANSWER_SECONDS as u64);
 
-/// Longer than the server's own limit on a statement, whose error says more.
-const PATIENCE: Duration = Duration::from_secs(15);
-
-pub(crate) struct Postgres(Pool);
+pub(crate) struct Postgres(Pool<Connector>);
 
 impl Postgres {
     pub(crate) async fn open(server: &Server) -> Result<Self, Error> {
         let opening = async {
-            let manager = Manager::new(url::config(server)?, tls::connector(&server.trust)?);
-            let pool = Pool::builder(manager).max_size(MAX_CONNECTIONS);
-            let pool = pool.post_create(Hook::async_fn(|client, _| {
-                Box::pin(async { prepare(client).await.map_err(|error| HookError::message(error.0)) })
-            }));
+            let pool = Pool::builder(Connector::new(server)?).max_size(MAX_STORE_CONNECTIONS);
             let store = Self(pool.build().map_err(Error::new)?);
-            store.client(Instant::now() + PATIENCE).await.map(|_| store)
+            store.connection(Instant::now() + PATIENCE).await.map(|_| store)
         };
         opening.await.map_err(|error: Error| Error(format!("cannot open the PostgreSQL store: {error}")))
     }
 
     pub(crate) async fn read(&self, read: &Read) -> Result<Vec<Row>, Error> {
-        self.query(&Dialect::Postgres.read(read)).await?.iter().map(row).collect()
+        self.query(&Transaction::get().begin_read, &Dialect::Postgres.read(read)).await?.iter().map(row).collect()
     }
 
     pub(crate) async fn apply(&self, batch: &Batch) -> Result<bool, Error> {
         let plan = Dialect::Postgres.apply(batch).map_err(Error)?;
-        Ok(!self.query(&plan.guards[0]).await?.is_empty())
+        Ok(!self.query(&Transaction::get().begin_batch, &plan.guards[0]).await?.is_empty())
     }
 
-    async fn query(&self, statement: &Statement) -> Result<Vec<tokio_postgres::Row>, Error> {
+    async fn query(&self, begin: &str, statement: &Statement) -> Result<Vec<tokio_postgres::Row>, Error> {
         let deadline = Instant::now() + PATIENCE;
-        let client = self.client(deadline).await?;
-        let params: Vec<_> = statement.params.iter().map(|param| param as _).collect();
-        let query = async { client.query(&client.prepare_cached(statement.sql).await?, &params).await };
-        let rows = timeout_at(deadline, query).await.map_err(silent).and_then(|rows| rows.map_err(explain));
+        let connection = self.connection(deadline).await?;
+        let client = &connection.client;
+        let params: Vec<_> = statement.params.iter().map(|param| (param as _, Type::TEXT)).collect();
+        let transaction = async {
+            // Each is sent when it is first polled, so a caller that gives up cannot leave the transaction open.
+            let (begun, rows, ended) = tokio::join!(
+                biased;
+                client.batch_execute(begin),
+                client.query_typed(statement.sql, &params),
+                client.batch_execute(Transaction::get().end),
+            );
+            begun.and(rows).and_then(|rows| ended.map(|()| rows)).map_err(explain)
+        };
+        let rows = timeout_at(deadline, transaction).await.unwrap_or_else(|_| Err(silent(PATIENCE)));
         if rows.is_err() {
             // It may hang, or lead to a server that is no longer the primary.
-            drop(Object::take(client));
+            drop(Object::take(connection));
         }
         rows
     }
 
-    async fn client(&self, deadline: Instant) -> Result<Object, Error> {
-        timeout_at(deadline, self.0.get()).await.map_err(silent)?.map_err(|error| match error {
-            PoolError::Backend(error) => explain(error),
-            PoolError::PostCreateHook(error) => Error::new(error),
+    async fn connection(&self, deadline: Instant) -> Result<Object<Connector>, Error> {
+        timeout_at(deadline, self.0.get()).await.map_err(|_| silent(PATIENCE))?.map_err(|error| match error {
+            PoolError::Backend(error) => error,
             other => Error::new(other),
         })
-    }
-}
-
-async fn prepare(client: &Client) -> Result<(), Error> {
-    let mut found = None;
-    loop {
-        let step = Dialect::Postgres.open(found.as_ref()).map_err(Error)?;
-        for sql in step.run {
-            client.batch_execute(sql).await.map_err(explain)?;
-        }
-        let Some(query) = step.query else { return Ok(()) };
-        found = Some(row(&client.query_one(query, &[]).await.map_err(explain)?)?);
     }
 }
 
@@ -90,6 +82,6 @@ fn explain(error: tokio_postgres::Error) -> Error {
     }
 }
 
-fn silent(_: tokio::time::error::Elapsed) -> Error {
-    Error(format!("the server did not answer within {} seconds", PATIENCE.as_secs()))
+fn silent(patience: Duration) -> Error {
+    Error(format!("the server did not answer within {} seconds", patience.as_secs()))
 }

@@ -1,69 +1,94 @@
 //! How far the server's certificate is checked.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use parley_protocol_sql::Trust;
+use parley_protocol_sql::{ChannelBinding, Trust};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::verify_server_cert_signed_by_trust_anchor;
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject as _;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::Error;
 
-pub(super) fn connector(trust: &Trust) -> Result<MakeRustlsConnect, Error> {
+pub(super) fn connector(trust: &Trust, binding: ChannelBinding) -> Result<MakeRustlsConnect, Error> {
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with only a C compiler")]
     let provider = Arc::new(ring::default_provider());
-    let algorithms = provider.signature_verification_algorithms;
-    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-    let builder = builder.map_err(Error::new)?;
-    let any_host = |roots| Arc::new(AnyHost { roots, algorithms });
-    let builder = match trust {
-        Trust::Anyone => builder.dangerous().with_custom_certificate_verifier(any_host(None)),
-        Trust::Issuer { roots } => {
-            builder.dangerous().with_custom_certificate_verifier(any_host(Some(load(Some(roots))?)))
-        }
-        Trust::Host { roots } => builder.with_root_certificates(load(roots.as_deref())?),
+    let verifier = Verifier {
+        roots: match trust {
+            Trust::Anyone => None,
+            Trust::Issuer { roots } => Some(Roots::load(Some(roots))?),
+            Trust::Host { roots } => Some(Roots::load(roots.as_deref())?),
+        },
+        checks_name: matches!(trust, Trust::Host { .. }),
+        reads_certificate: *trust != Trust::Anyone || binding == ChannelBinding::Require,
+        algorithms: provider.signature_verification_algorithms,
     };
+    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
+    let builder = builder.map_err(Error::new)?.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
     Ok(MakeRustlsConnect::new(builder.with_no_client_auth()))
 }
 
-fn load(file: Option<&str>) -> Result<RootCertStore, Error> {
-    let certificates = match file {
-        Some(file) => CertificateDer::pem_file_iter(file)
-            .and_then(Iterator::collect)
-            .map_err(|error| Error(format!("cannot read sslrootcert: {error}")))?,
-        None => rustls_native_certs::load_native_certs().certs,
-    };
-    let mut roots = RootCertStore::empty();
-    match roots.add_parsable_certificates(certificates) {
-        (0, _) => Err(Error::new("found no root certificate; sslrootcert must name a PEM file that holds one")),
-        _ => Ok(roots),
+#[derive(Debug)]
+struct Roots {
+    anchors: RootCertStore,
+    certificates: Vec<CertificateDer<'static>>,
+}
+
+impl Roots {
+    fn load(file: Option<&Path>) -> Result<Self, Error> {
+        let certificates: Vec<_> = match file {
+            Some(file) => CertificateDer::pem_file_iter(file)
+                .and_then(Iterator::collect)
+                .map_err(|error| Error(format!("cannot read sslrootcert: {error}")))?,
+            None => rustls_native_certs::load_native_certs().certs,
+        };
+        let mut anchors = RootCertStore::empty();
+        match anchors.add_parsable_certificates(certificates.iter().cloned()) {
+            (0, _) => Err(Error::new("found no root certificate; sslrootcert must name a PEM file that holds one")),
+            _ => Ok(Self { anchors, certificates }),
+        }
+    }
+
+    /// Whether the only fault is that the server shows one of the roots itself, as PostgreSQL's manual sets it up.
+    /// webpki has checked the dates before it finds this.
+    fn excuse(&self, certificate: &CertificateDer<'_>, fault: &rustls::Error) -> bool {
+        let rustls::Error::InvalidCertificate(CertificateError::Other(fault)) = fault else { return false };
+        matches!(fault.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity))
+            && self.certificates.iter().any(|root| root == certificate)
     }
 }
 
-/// The modes short of `verify-full`, which rustls has no verifier for.
+/// libpq's modes, which rustls has no verifier for.
 #[derive(Debug)]
-struct AnyHost {
-    roots: Option<RootCertStore>,
+struct Verifier {
+    roots: Option<Roots>,
+    checks_name: bool,
+    /// Where any key will do, its signature proves nothing, and to check it would refuse X.509 version 1.
+    reads_certificate: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl ServerCertVerifier for AnyHost {
+impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
         certificate: &CertificateDer<'_>,
         intermediates: &[CertificateDer<'_>],
-        _host: &ServerName<'_>,
+        host: &ServerName<'_>,
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         if let Some(roots) = &self.roots {
-            let certificate = ParsedCertificate::try_from(certificate)?;
-            verify_server_cert_signed_by_trust_anchor(&certificate, roots, intermediates, now, self.algorithms.all)?;
+            let parsed = ParsedCertificate::try_from(certificate)?;
+            verify_server_cert_signed_by_trust_anchor(&parsed, &roots.anchors, intermediates, now, self.algorithms.all)
+                .or_else(|fault| if roots.excuse(certificate, &fault) { Ok(()) } else { Err(fault) })?;
+            if self.checks_name {
+                verify_server_name(&parsed, host)?;
+            }
         }
         Ok(ServerCertVerified::assertion())
     }
@@ -74,7 +99,10 @@ impl ServerCertVerifier for AnyHost {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+        match self.reads_certificate {
+            true => verify_tls12_signature(message, certificate, signature, &self.algorithms),
+            false => Ok(HandshakeSignatureValid::assertion()),
+        }
     }
 
     fn verify_tls13_signature(
@@ -83,7 +111,10 @@ impl ServerCertVerifier for AnyHost {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+        match self.reads_certificate {
+            true => verify_tls13_signature(message, certificate, signature, &self.algorithms),
+            false => Ok(HandshakeSignatureValid::assertion()),
+        }
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+use parley_protocol_machines::limits::STORE_WAIT_SECONDS;
 use parley_protocol_machines::store::Row;
 use parley_protocol_sql::{Dialect, Opening, Statement};
 use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter};
@@ -15,7 +16,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter};
 use crate::{Error, lock};
 
 /// How long to wait for another process to unlock the file.
-pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const PATIENCE: Duration = Duration::from_secs(STORE_WAIT_SECONDS as u64);
 
 /// Makes the file, unless it exists, for its owner alone. SQLite gives the files beside it the same mode.
 pub(super) fn create(path: &Path) -> io::Result<()> {

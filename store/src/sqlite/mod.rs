@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use parley_protocol_machines::limits::MAX_STORE_CONNECTIONS;
 use parley_protocol_machines::store::{Batch, Read, Row};
 use parley_protocol_sql::{Dialect, Statement};
 use rusqlite::Connection;
@@ -16,8 +17,6 @@ use tokio::task::spawn_blocking;
 use self::connection::{PATIENCE, connect, create, rows};
 use self::writer::Writer;
 use crate::{Error, lock};
-
-const MAX_READERS: usize = 16;
 
 /// Up to this many rows are found in less time than it takes to wake another thread.
 const FEW_ROWS: u32 = 64;
@@ -42,7 +41,7 @@ impl Sqlite {
             create(&path).map_err(Error::new)?;
             let writer = Writer::start(connect(&path)?)?;
             let readers = Arc::new(Readers { path, idle: Mutex::default() });
-            Ok(Self { readers, turns: Arc::new(Semaphore::new(MAX_READERS)), writer })
+            Ok(Self { readers, turns: Arc::new(Semaphore::new(MAX_STORE_CONNECTIONS)), writer })
         });
         let opened: Result<Self, Error> = opened.await.map_err(Error::new)?;
         opened.map_err(|error| Error(format!("cannot open the store {}: {error}", path.display())))

@@ -3,14 +3,13 @@
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use parley_protocol_machines::limits::MAX_BATCHES_PER_SYNC;
 use parley_protocol_sql::Plan;
 use rusqlite::{Connection, TransactionBehavior, params_from_iter};
 use tokio::sync::{mpsc, oneshot};
 
 use super::connection::PATIENCE;
 use crate::Error;
-
-const MAX_GROUP: usize = 256;
 
 pub(super) struct Writer {
     // Dropped first, which ends the thread.
@@ -27,10 +26,10 @@ struct Job {
 impl Writer {
     pub(super) fn start(mut connection: Connection) -> Result<Self, Error> {
         connection.busy_handler(Some(wait_for_lock)).map_err(Error::new)?;
-        let (queue, mut jobs) = mpsc::channel::<Job>(MAX_GROUP);
+        let (queue, mut jobs) = mpsc::channel::<Job>(MAX_BATCHES_PER_SYNC);
         let thread = thread::Builder::new().name("parley-store".into()).spawn(move || {
             let mut group = Vec::new();
-            while jobs.blocking_recv_many(&mut group, MAX_GROUP) > 0 {
+            while jobs.blocking_recv_many(&mut group, MAX_BATCHES_PER_SYNC) > 0 {
                 for late in group.extract_if(.., |job| job.asked.elapsed() > PATIENCE) {
                     let _ = late.answer.send(Err(Error::new("the store is too busy, or is locked by another process")));
                 }

@@ -3,6 +3,7 @@
 // Shared as source, because a crate that is also an rlib is built without link-time optimisation.
 #[path = "../../core/src/lib.rs"]
 pub mod core;
+pub mod places;
 
 use parley_protocol_core::Error;
 use parley_protocol_core::json::{self, from_value, to_value};

@@ -36,6 +36,8 @@ function open(address: StreamAddress, ca: string | undefined): Streams {
     const [program, ...args] = address.command;
     const child = spawn(program, args, { stdio: ["pipe", "pipe", "inherit"] });
     const [input, output] = [child.stdout as Socket, child.stdin as Socket];
+    // It may be finishing a commit.
+    output.once("close", () => setTimeout(() => child.kill("SIGKILL"), limits.transfer_seconds * 1000).unref());
     return { name: program, input, output, handles: [child, input, output], opened: once(child, "spawn") };
   }
   const { host, port, tls } = address;

@@ -1,15 +1,16 @@
 // The user's home, which the `parley` program sets up. The principal's key is never read here.
 
 import { readFileSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { messageOf, ParleyError } from "../core/errors.js";
 import { SecretKey } from "../core/key.js";
 import type { PublicKey } from "../core/types.js";
+import { native, rethrowing } from "../protocol/runtime.js";
+import { surroundings } from "./surroundings.js";
 
 /** `PARLEY_HOME`, or `~/.parley`. */
 export function homeFolder(): string {
-  return process.env.PARLEY_HOME || join(homedir(), ".parley");
+  return rethrowing(() => native.home_folder(surroundings));
 }
 
 export function homeStore(): string {

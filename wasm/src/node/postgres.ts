@@ -1,66 +1,120 @@
 // The store on a server. A read or a batch is one round trip on a pooled connection.
 
-import { readFileSync } from "node:fs";
-import type { ConnectionOptions } from "node:tls";
-import type { ClientBase, Pool } from "pg";
+import type { ClientBase, ClientConfig, Pool, PoolClient, QueryResult } from "pg";
+import { messageOf } from "../core/errors.js";
+import { limits } from "../protocol/runtime.js";
 import type { Row, Store } from "../protocol/store.js";
-import { Dialect, type Server, type Statement, toRow } from "./sql.js";
-
-const MAX_CONNECTIONS = 16;
-
-/** Longer than the server's own limit on a statement, whose error says more. */
-const PATIENCE_MS = 15_000;
+import { clientConfig, type Route, type Server } from "./postgres-routes.js";
+import { Dialect, type Statement, transaction } from "./sql.js";
 
 const dialect = new Dialect("postgres");
 
-export async function openPostgres({ url, tls, trust }: Server): Promise<Store> {
-  // `pg` would connect without it.
-  if (/[?&]channel_binding=require(&|$)/.test(url))
-    throw new Error("pg cannot insist on channel binding; replace channel_binding=require with sslmode=verify-full");
-  const pool = await openPool(url, tls !== "disable" && checking(trust)).catch((error) => {
-    // `pg` has no such mode, and no code for this error.
-    if (tls === "prefer" && error?.message === "The server does not support SSL connections")
-      return openPool(url, false);
-    throw error;
-  });
+/** `pg` has no mode that prefers TLS, and no code for this error. */
+const NO_TLS = "The server does not support SSL connections";
 
-  const names = new Map<string, string>();
-  async function query({ sql, params }: Statement): Promise<Row[]> {
-    if (!names.has(sql)) names.set(sql, `parley_${names.size}`);
-    const { rows } = await pool.query({ name: names.get(sql), text: sql, values: params, rowMode: "array" });
-    return rows.map(toRow);
+export async function openPostgres(server: Server): Promise<Store> {
+  const { default: pg } = await import("pg");
+  const ways = server.routes.map((route) => new Way(pg, route, clientConfig(server, route)));
+  const { begin_read, begin_batch, end } = transaction();
+
+  /** By the first route that leads to a database that opens, which is then tried first. */
+  async function connect(deadline: number): Promise<PoolClient> {
+    const problems: string[] = [];
+    for (const way of [...ways]) {
+      try {
+        const client = await way.connect();
+        ways.unshift(...ways.splice(ways.indexOf(way), 1));
+        return client;
+      } catch (error) {
+        const problem = messageOf(error);
+        problems.push(/certificate|SSL/.test(problem) ? problem + way.route.advice : problem);
+        if (performance.now() > deadline) break;
+      }
+    }
+    throw new Error(problems.join("; "));
   }
 
+  async function query(begin: string, { sql, params }: Statement): Promise<Row[]> {
+    const deadline = performance.now() + patienceMs();
+    const client = await connect(deadline);
+    const query_timeout = Math.max(1, deadline - performance.now());
+    const steps = [begin, sql, end].map((text) => ({ text, values: text === sql ? params : [], query_timeout }));
+    const { stream } = client.connection;
+    stream.cork();
+    const sent = steps.map((step) => client.query<Row>(step));
+    stream.uncork();
+    try {
+      const { rows } = (await Promise.all(sent))[1] as QueryResult<Row>;
+      client.release();
+      return rows;
+    } catch (error) {
+      // It may hang, or lead to a server that is no longer the primary.
+      client.release(true);
+      throw new Error(messageOf(error));
+    }
+  }
+
+  (await connect(performance.now() + patienceMs())).release();
   return {
-    read: async (read) => query(dialect.read(read)),
+    read: async (read) => query(begin_read, dialect.read(read)),
     // Here a batch is always one guard, which also writes.
-    apply: async (batch) => (await query(dialect.apply(batch).guards[0] as Statement)).length > 0,
-    close: () => pool.end(),
+    apply: async (batch) => (await query(begin_batch, dialect.apply(batch).guards[0] as Statement)).length > 0,
+    close: async () => void (await Promise.all(ways.map((way) => way.close()))),
   };
 }
 
-function checking({ check, roots }: Server["trust"]): ConnectionOptions {
-  if (check === "anyone") return { rejectUnauthorized: false };
-  const trusted = { rejectUnauthorized: true, ca: roots ? readFileSync(roots) : undefined };
-  return check === "host" ? trusted : { ...trusted, checkServerIdentity: () => undefined };
+function patienceMs(): number {
+  return limits.store_answer_seconds * 1000;
 }
 
-async function openPool(url: string, ssl: ConnectionOptions | false): Promise<Pool> {
-  const { default: pg } = await import("pg");
+type Pg = Pick<typeof import("pg"), "Client" | "Pool">;
+
+/** The connections by one route. */
+class Way {
+  readonly route: Route;
+  readonly #first: Pool;
+  readonly #plain: Pool | undefined;
+  #offersTls = true;
+
+  constructor(pg: Pg, route: Route, config: ClientConfig) {
+    this.route = route;
+    this.#first = newPool(pg, config);
+    this.#plain = route.tls === "prefer" ? newPool(pg, { ...config, ssl: false }) : undefined;
+  }
+
+  async connect(): Promise<PoolClient> {
+    const plain = this.#plain;
+    if (!plain) return this.#first.connect();
+    try {
+      return await (this.#offersTls ? this.#first : plain).connect();
+    } catch (error) {
+      // After any other failure, the server may come back with TLS.
+      this.#offersTls = messageOf(error) !== NO_TLS;
+      if (this.#offersTls) throw error;
+      return plain.connect();
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#first.end(), this.#plain?.end()]);
+  }
+}
+
+function newPool(pg: Pg, config: ClientConfig): Pool {
   const pool = new pg.Pool({
-    connectionString: url,
-    ssl,
-    fallback_application_name: "parley",
-    max: MAX_CONNECTIONS,
-    connectionTimeoutMillis: PATIENCE_MS,
-    query_timeout: PATIENCE_MS,
+    // The pool would pass on its own timeout, which also covers the wait for a free connection.
+    Client: class extends pg.Client {
+      constructor() {
+        super({ ...config, query_timeout: patienceMs() });
+      }
+    },
+    max: limits.max_store_connections,
+    connectionTimeoutMillis: patienceMs(),
     allowExitOnIdle: true,
     onConnect: ready,
   });
   // The pool drops a connection that breaks, and the next query makes a new one or reports why it cannot.
-  pool.on("error", () => {});
-  (await pool.connect()).release();
-  return pool;
+  return pool.on("error", () => {});
 }
 
 async function ready(client: ClientBase): Promise<void> {
@@ -70,6 +124,6 @@ async function ready(client: ClientBase): Promise<void> {
     const { run, query } = dialect.open(row);
     for (const sql of run) await client.query(sql);
     if (query === null) return;
-    row = toRow((await client.query({ text: query, rowMode: "array" })).rows[0]);
+    [row] = (await client.query<Row>(query)).rows;
   }
 }

@@ -15,17 +15,9 @@ export interface SqlPlan {
   writes: Statement[];
 }
 
-/** How to reach a PostgreSQL server. No TLS setting is left in `url`. */
-export interface Server {
-  url: string;
-  tls: "disable" | "prefer" | "require";
-  trust: { check: "anyone" | "issuer" | "host"; roots?: string | null };
-}
-
-/** Where the store of this name is. */
-export function locate(name: string): { store: "memory" | "sqlite" } | ({ store: "postgres" } & Server) {
-  const environment = { sslmode: process.env.PGSSLMODE, sslrootcert: process.env.PGSSLROOTCERT };
-  return unwrap(native.sql("place", stringify([name, environment])));
+/** What goes round a statement on PostgreSQL. */
+export function transaction(): { begin_read: string; begin_batch: string; end: string } {
+  return unwrap(native.sql("transaction", "null"));
 }
 
 export class Dialect {
@@ -51,10 +43,4 @@ export class Dialect {
   #call<T>(op: string, input: object): T {
     return unwrap(native.sql(op, stringify({ dialect: this.#dialect, ...input })));
   }
-}
-
-/** Columns are taken by their place, since the statements do not name them. */
-export function toRow(columns: unknown): Row {
-  const [key, value] = columns as [string, string];
-  return { key, value };
 }

@@ -3,13 +3,10 @@
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
-import type Sqlite from "better-sqlite3";
+import { limits } from "../protocol/runtime.js";
 import type { Row, Store } from "../protocol/store.js";
-import { Dialect, type SqlPlan, toRow } from "./sql.js";
-
-/** How long to wait for another process to unlock the file. */
-const PATIENCE_MS = 10_000;
-const MAX_GROUP = 256;
+import { Dialect, type SqlPlan } from "./sql.js";
+import { type Database, type Driver, isBusy, type Prepared, ready } from "./sqlite-driver.js";
 
 const dialect = new Dialect("sqlite");
 
@@ -19,11 +16,10 @@ interface Job {
   reject(error: unknown): void;
 }
 
-export async function openSqlite(path: string): Promise<Store> {
-  const { default: Database } = await import("better-sqlite3");
+export async function openSqlite(Database: Driver, path: string): Promise<Store> {
   create(path);
   return patiently(() => {
-    const database = new Database(path, { fileMustExist: true });
+    const database = new Database(path);
     try {
       ready(database);
       return new SqliteStore(database);
@@ -34,42 +30,29 @@ export async function openSqlite(path: string): Promise<Store> {
   });
 }
 
-function ready(database: Sqlite.Database): void {
-  for (let row: Row | undefined; ; ) {
-    const { run, query } = dialect.open(row);
-    for (const sql of run) database.exec(sql);
-    if (query === null) break;
-    row = toRow(database.prepare(query).raw().get());
-  }
-  // SQLite would wait for a lock by blocking the event loop.
-  database.pragma("busy_timeout = 0");
-}
-
 /** Makes the file for its owner alone. Opening one that exists would, on closing, drop this process's locks on it. */
 function create(path: string): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   try {
     closeSync(openSync(path, "wx", 0o600));
   } catch (error) {
-    if (codeOf(error) !== "EEXIST") throw error;
+    if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
   }
 }
 
 class SqliteStore implements Store {
-  readonly #database: Sqlite.Database;
-  readonly #prepared = new Map<string, Sqlite.Statement>();
-  readonly #commit: (plans: SqlPlan[]) => boolean[];
+  readonly #database: Database;
+  readonly #prepared = new Map<string, Prepared>();
   readonly #queue: Job[] = [];
   #writing: Promise<void> | undefined;
 
-  constructor(database: Sqlite.Database) {
+  constructor(database: Database) {
     this.#database = database;
-    this.#commit = database.transaction((plans: SqlPlan[]) => plans.map((plan) => this.#run(plan))).immediate;
   }
 
   async read(read: object): Promise<Row[]> {
     const { sql, params } = dialect.read(read);
-    return patiently(() => this.#prepare(sql).raw().all(params).map(toRow));
+    return patiently(() => (this.#prepare(sql).all(...params) as Row[]).map(({ key, value }) => ({ key, value })));
   }
 
   apply(batch: object): Promise<boolean> {
@@ -87,7 +70,7 @@ class SqliteStore implements Store {
   async #writeAll(): Promise<void> {
     while (this.#queue.length > 0) {
       await setImmediate();
-      await this.#write(this.#queue.splice(0, MAX_GROUP));
+      await this.#write(this.#queue.splice(0, limits.max_batches_per_sync));
     }
     this.#writing = undefined;
   }
@@ -108,13 +91,26 @@ class SqliteStore implements Store {
     }
   }
 
+  #commit(plans: SqlPlan[]): boolean[] {
+    this.#prepare("BEGIN IMMEDIATE").run();
+    try {
+      const outcomes = plans.map((plan) => this.#run(plan));
+      this.#prepare("COMMIT").run();
+      return outcomes;
+    } catch (error) {
+      // After some errors SQLite has rolled back by itself.
+      if (this.#database.inTransaction ?? this.#database.isTransaction) this.#database.exec("ROLLBACK");
+      throw error;
+    }
+  }
+
   #run({ guards, writes }: SqlPlan): boolean {
-    if (guards.some(({ sql, params }) => this.#prepare(sql).get(params) === undefined)) return false;
-    for (const { sql, params } of writes) this.#prepare(sql).run(params);
+    if (guards.some(({ sql, params }) => this.#prepare(sql).get(...params) === undefined)) return false;
+    for (const { sql, params } of writes) this.#prepare(sql).run(...params);
     return true;
   }
 
-  #prepare(sql: string): Sqlite.Statement {
+  #prepare(sql: string): Prepared {
     const statement = this.#prepared.get(sql) ?? this.#database.prepare(sql);
     this.#prepared.set(sql, statement);
     return statement;
@@ -122,7 +118,7 @@ class SqliteStore implements Store {
 }
 
 async function patiently<T>(attempt: () => T): Promise<T> {
-  const deadline = performance.now() + PATIENCE_MS;
+  const deadline = performance.now() + limits.store_wait_seconds * 1000;
   for (;;) {
     try {
       return attempt();
@@ -131,12 +127,4 @@ async function patiently<T>(attempt: () => T): Promise<T> {
       await setTimeout(1);
     }
   }
-}
-
-function isBusy(error: unknown): boolean {
-  return codeOf(error)?.startsWith("SQLITE_BUSY") ?? false;
-}
-
-function codeOf(error: unknown): string | undefined {
-  return (error as NodeJS.ErrnoException).code;
 }

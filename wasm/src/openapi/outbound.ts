@@ -7,6 +7,7 @@ import https from "node:https";
 import type { LookupFunction } from "node:net";
 import type { Readable } from "node:stream";
 import { messageOf } from "../core/errors.js";
+import { limits } from "../protocol/runtime.js";
 
 export interface Request {
   method: string;
@@ -55,6 +56,9 @@ export class Outbound {
       const response = await new Promise<IncomingMessage>((resolve, reject) => {
         const signal = AbortSignal.timeout(timeout * 1000);
         const request = (isTls ? https : http).request(target, { method, agent, signal }, resolve).on("error", reject);
+        const giveUp = () => isConnected || request.destroy(new Error("no connection in time"));
+        const connecting = setTimeout(giveUp, limits.api_connect_seconds * 1000);
+        request.once("close", () => clearTimeout(connecting));
         request.on("socket", (socket) => {
           if (request.reusedSocket) isConnected = true;
           else socket.once(isTls ? "secureConnect" : "connect", () => (isConnected = true));

@@ -11,7 +11,8 @@ import type { StreamAddress, Transport } from "./transport.js";
 
 /** What only Node has: files, sockets and programs. */
 export interface Platform {
-  openStore(place: string): Promise<Store>;
+  /** Throws at once if no store of that name could ever open here. */
+  storeOpener(place: string): () => Promise<Store>;
   homeStore(): string;
   homeKey(): SecretKey | undefined;
   homeTrust(): PublicKey[];
@@ -24,6 +25,11 @@ interface Limits {
   max_connections: number;
   transfer_seconds: number;
   idle_seconds: number;
+  api_connect_seconds: number;
+  store_wait_seconds: number;
+  store_answer_seconds: number;
+  max_store_connections: number;
+  max_batches_per_sync: number;
   tcp_port: number;
   tls_port: number;
   http_path: string;

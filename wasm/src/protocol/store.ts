@@ -33,7 +33,7 @@ export type StoreOption = Store | string;
 
 /** A store that is opened when first needed, and tried again if that failed. It closes only what it opened. */
 export class LazyStore implements Store {
-  readonly #option: StoreOption;
+  readonly #source: Store | (() => Promise<Store>);
   #opening: Promise<Store> | undefined;
 
   constructor(option: StoreOption | undefined = platform?.homeStore()) {
@@ -41,13 +41,12 @@ export class LazyStore implements Store {
     if (option === undefined || (typeof option === "string" && option !== MEMORY && !platform)) {
       throw new ParleyError("bad_request", `store: outside Node, give a Store of your own, or "${MEMORY}" for tests`);
     }
-    this.#option = option;
+    this.#source = typeof option === "string" ? (platform?.storeOpener(option) ?? (async () => memoryStore())) : option;
   }
 
   async open(): Promise<Store> {
-    const option = this.#option;
-    if (typeof option !== "string") return option;
-    this.#opening ??= (platform?.openStore(option) ?? Promise.resolve(memoryStore())).catch((error) => {
+    if (typeof this.#source !== "function") return this.#source;
+    this.#opening ??= this.#source().catch((error) => {
       this.#opening = undefined;
       throw error;
     });

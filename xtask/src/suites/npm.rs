@@ -13,6 +13,10 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     cx.conformance()?;
     build(cx)?;
     cx.parley()?;
+    // One that has a SQLite of its own.
+    let later = cx.target.join("node");
+    cx.conda(&later, "node", &["nodejs=24"])?;
+    cx.sh.set_var("PARLEY_TEST_LATER_NODE", later.join("bin/node"));
     let _server = Server::start(cx)?;
     Ok(cmd!(cx.sh, "npm test").run()?)
 }

@@ -1,10 +1,17 @@
+mod connections;
+mod pooler;
+
+use std::path::PathBuf;
 use std::process::Command;
+use std::time::{Duration, Instant};
 use std::{env, fs};
 
+use parley_protocol_machines::limits::MAX_STORE_CONNECTIONS;
 use parley_protocol_machines::store::{Batch, Read};
-use parley_protocol_sql::{Dialect, Statement};
+use parley_protocol_sql::{Dialect, Statement, Transaction};
 use parley_protocol_store::Store;
-use tokio_postgres::{Client, NoTls};
+use tokio::task::JoinSet;
+use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 
 use crate::{add, contract, get, must, needles, put, races, refusal, tamperings};
 
@@ -24,9 +31,27 @@ async fn run(url: &str, sql: &str) {
 
 /// The URL of a new database.
 async fn database_with(options: &str) -> String {
+    let template = if options.is_empty() { "template1" } else { "template0" };
     let (server, name) = (variable("PARLEY_TEST_POSTGRES"), format!("test_{}", fastrand::u64(..)));
-    run(&server, &format!("CREATE DATABASE {name} TEMPLATE template0 {options}")).await;
+    run(&server, &format!("CREATE DATABASE {name} TEMPLATE {template} {options}")).await;
     format!("{}/{name}", server.rsplit_once('/').unwrap().0)
+}
+
+/// The same database through PgBouncer.
+fn pooled(url: &str) -> String {
+    let server = |name| variable(name).split(['@', '/']).nth(3).unwrap().to_owned();
+    url.replace(&server("PARLEY_TEST_POSTGRES"), &server("PARLEY_TEST_POSTGRES_POOLER"))
+}
+
+/// The first column of each row.
+async fn select(url: &str, sql: &str) -> Vec<String> {
+    let first = |message| if let SimpleQueryMessage::Row(row) = message { row.get(0).map(String::from) } else { None };
+    connect(url).await.simple_query(sql).await.unwrap().into_iter().filter_map(first).collect()
+}
+
+/// One of the server's own files.
+fn server_file(name: &str) -> PathBuf {
+    PathBuf::from(variable("PARLEY_TEST_POSTGRES_CTL")).with_file_name(name)
 }
 
 async fn fresh() -> (String, Store) {
@@ -107,65 +132,14 @@ async fn a_role_needs_only_a_schema_in_a_shared_database() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL: cargo xtask test postgres"]
 async fn the_documented_grants_are_enough() {
-    let ((url, _), role) = (fresh().await, format!("role_{}", fastrand::u64(..)));
-    let page = fs::read_to_string("../docs/production.md").unwrap();
-    let grants = page.lines().filter(|line| line.starts_with("GRANT")).collect::<String>().replace("service", &role);
-    run(&url, &format!("CREATE ROLE {role} LOGIN PASSWORD 'p'; {grants}")).await;
-    let store = Store::open(format!("postgres://{role}:p@{}", url.split_once('@').unwrap().1)).await.unwrap();
-    contract::examples(&store).await;
-}
-
-#[tokio::test]
-async fn no_mistyped_url_shows_its_password() {
-    let cases = [
-        ("ann:hun@ter2@localhost/db", "%40"),
-        ("ann:hun/ter2@localhost/db", "%2F"),
-        ("localhost:1/db?password=hun@ter2", "%40"),
-        ("localhost:hunter2/db", "the port"),
-        ("localhost:1/db?password=hun&ter2=", "a parameter"),
-        ("ann:hunter2@localhost:1/db?sslmode=on", "sslmode must be"),
-        ("ann:hunter2@localhost:1/db?sslmode=verify-ca", "use sslmode=verify-full"),
-        ("ann:hunter2@localhost:1/db?sslrootcert=missing.pem", "cannot read sslrootcert"),
-        ("ann:hunter2@localhost:1/db?sslrootcert=Cargo.toml", "no root certificate"),
-    ];
-    for (url, cause) in cases {
-        let message = refusal(format!("postgres://{url}")).await;
-        assert!(message.contains(cause) && !message.contains("hun") && !message.contains("ter2"), "{message}");
-    }
-}
-
-#[tokio::test]
-#[ignore = "needs PostgreSQL: cargo xtask test postgres"]
-async fn tls_follows_sslmode() {
-    let (url, _) = fresh().await;
-    let (by_address, root) = (url.replace("@localhost", "@127.0.0.1"), variable("PARLEY_TEST_POSTGRES_ROOT"));
-    let stranger = tempfile::NamedTempFile::new().unwrap();
-    let request = "req -x509 -nodes -newkey rsa:2048 -subj /CN=root -keyout /dev/null".split(' ');
-    fs::write(&stranger, Command::new("openssl").args(request).output().unwrap().stdout).unwrap();
-    let stranger = stranger.path().display();
-    let cases = [
-        (&url, "sslmode=disable".into(), Ok(false)),
-        (&url, String::new(), Ok(true)),
-        (&by_address, "sslmode=require".into(), Ok(true)),
-        (&url, format!("sslmode=verify-full&sslrootcert={root}"), Ok(true)),
-        (&by_address, format!("sslmode=verify-ca&sslrootcert={root}"), Ok(true)),
-        (&by_address, format!("sslmode=verify-full&sslrootcert={root}"), Err("not valid for name")),
-        (&by_address, format!("sslrootcert={root}"), Err("not valid for name")),
-        (&url, "sslmode=verify-full".into(), Err("UnknownIssuer")),
-        (&url, format!("sslmode=verify-ca&sslrootcert={stranger}"), Err("invalid peer certificate")),
-        (&url, format!("sslmode=require&sslrootcert={stranger}"), Err("invalid peer certificate")),
-    ];
-    let watcher = connect(&url).await;
-    for (number, (url, query, expected)) in cases.into_iter().enumerate() {
-        let name = format!("case{number}");
-        match (Store::open(format!("{url}?application_name={name}&{query}")).await, expected) {
-            (Ok(_store), Ok(encrypted)) => {
-                let sql = "SELECT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = $1";
-                assert_eq!(watcher.query_one(sql, &[&name]).await.unwrap().get::<_, bool>(0), encrypted, "{query}");
-            }
-            (Err(error), Err(cause)) => assert!(error.to_string().contains(cause), "{query}: {error}"),
-            (opened, _) => panic!("{query}: {opened:?}"),
-        }
+    for reach in [str::to_owned, pooled] {
+        let ((url, _), role) = (fresh().await, format!("role_{}", fastrand::u64(..)));
+        let page = fs::read_to_string("../docs/production.md").unwrap();
+        let grants =
+            page.lines().filter(|line| line.starts_with("GRANT")).collect::<String>().replace("service", &role);
+        run(&url, &format!("CREATE ROLE {role} LOGIN PASSWORD 'p'; {grants}")).await;
+        let url = reach(&format!("postgres://{role}:p@{}", url.split_once('@').unwrap().1));
+        contract::examples(&Store::open(url).await.unwrap()).await;
     }
 }
 
@@ -193,7 +167,11 @@ async fn a_batch_that_cannot_get_its_turn_fails_and_is_not_applied_later() {
     let (url, store) = fresh().await;
     let other = connect(&url).await;
     other.batch_execute("BEGIN; LOCK parley.parley_rows").await.unwrap();
-    assert!(store.apply(&Batch::from([add("n", None)])).await.unwrap_err().to_string().contains("timeout"));
+    let blocked = |store: Store| async move { store.apply(&Batch::from([add("n", None)])).await };
+    let batches = JoinSet::from_iter([blocked(store.clone()), blocked(Store::open(pooled(&url)).await.unwrap())]);
+    for outcome in batches.join_all().await {
+        assert!(outcome.unwrap_err().to_string().contains("statement timeout"));
+    }
     other.batch_execute("COMMIT").await.unwrap();
     must(&store, [add("n", Some(1))]).await;
 }
@@ -203,12 +181,11 @@ async fn a_batch_that_cannot_get_its_turn_fails_and_is_not_applied_later() {
 async fn no_read_walks_a_long_log() {
     let (url, store) = fresh().await;
     let (reads, client) = (needles(&store).await, connect(&url).await);
-    client.batch_execute(Dialect::Postgres.open(None).unwrap().run[0]).await.unwrap();
     let touched = "SELECT sum(pg_stat_get_xact_tuples_returned(oid))::bigint FROM pg_class
                    WHERE relnamespace = 'parley'::regnamespace";
     let touched = async || client.query_one(touched, &[]).await.unwrap().get::<_, i64>(0);
     for statistics in ["SELECT", "ANALYZE"] {
-        client.batch_execute(&format!("{statistics}; BEGIN")).await.unwrap();
+        client.batch_execute(&format!("{statistics}; COMMIT; {}", Transaction::get().begin_read)).await.unwrap();
         for Statement { sql, params } in reads.iter().map(|read| Dialect::Postgres.read(read)) {
             let before = touched().await;
             let rows = client.query(sql, &Vec::from_iter(params.iter().map(|param| param as _))).await.unwrap();
@@ -217,4 +194,23 @@ async fn no_read_walks_a_long_log() {
         }
         client.batch_execute("COMMIT").await.unwrap();
     }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: cargo xtask test postgres"]
+async fn opens_as_many_connections_as_the_rules_allow() {
+    let (url, store) = fresh().await;
+    let other = connect(&url).await;
+    other.batch_execute("BEGIN; LOCK parley.parley_rows").await.unwrap();
+    let add_one = |store: Store| async move { must(&store, [add("n", None)]).await };
+    let batches = JoinSet::from_iter((0..40).map(|_| add_one(store.clone())));
+    let waiting = async || select(&url, "TABLE waiting").await[0].parse::<usize>().unwrap();
+    let start = Instant::now();
+    while waiting().await < MAX_STORE_CONNECTIONS {
+        assert!(start.elapsed() < Duration::from_secs(9));
+    }
+    assert_eq!(waiting().await, MAX_STORE_CONNECTIONS);
+    other.batch_execute("COMMIT").await.unwrap();
+    batches.join_all().await;
+    assert_eq!(get(&store, "n").await.unwrap(), "40");
 }
