@@ -12,7 +12,7 @@ use parley_protocol_machines::store::decode;
 use parley_protocol_machines::{Fault, Io};
 
 use crate::counters::Ledgers;
-use crate::records::{self, Agent, ISSUED, MAX_GRANTS, PASSED, Person, primary_row};
+use crate::records::{self, Agent, MAX_GRANTS, PASSED, Person, primary_row};
 use crate::standing::read_grant;
 use crate::state::{Condition, Switches};
 use crate::{Authority, State};
@@ -153,7 +153,7 @@ impl Authority {
     }
 
     async fn recorded(&self, io: &Io, principal: PublicKey, agent: PublicKey) -> Result<Vec<Grant>, Fault> {
-        let issued = records::tokens(io, ISSUED, principal, agent).await?;
+        let issued = records::unrevoked(io, principal, agent).await?;
         let tokens = issued.into_iter().chain(records::tokens(io, PASSED, principal, agent).await?);
         Ok(tokens.filter_map(|token| self.engine.verify_grant(&token, &[principal], agent)).collect())
     }

@@ -34,9 +34,6 @@ pub const OPS: [&str; 15] = [
     "export",
 ];
 
-/// An inbox is listed up to about this length; the rest shows as those are answered.
-const INBOX_BYTES: usize = 512 << 10;
-
 /// The input of the calls that read one person's records.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -44,17 +41,20 @@ const INBOX_BYTES: usize = 512 << 10;
 pub struct Whose {
     /// The person.
     pub principal: PublicKey,
-    /// For `grants`, the agent.
+    /// For `grants`, the agent. For `status`, the only one to show.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<PublicKey>,
-    /// For `status`, the `next` of the page before.
+    /// For `status`, the `next` of the page before. For `inbox`, the greatest id on the page before.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<String>,
+    /// For `grants`, whether to list those too that have been revoked and not replaced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revoked: Option<bool>,
 }
 
 impl From<PublicKey> for Whose {
     fn from(principal: PublicKey) -> Self {
-        Self { principal, agent: None, after: None }
+        Self { principal, agent: None, after: None, revoked: None }
     }
 }
 
@@ -101,28 +101,24 @@ impl Authority {
             "file" => reply(&self.file(io, signer()?, read::<Filing>(input)?.entry).await?),
             "request" => reply(&request(io, signer()?, read(input)?).await?),
             "status" => {
-                let Whose { principal, after, .. } = read(input)?;
-                require_reader(io, signer()?, principal).await?;
-                reply(&self.status(io, principal, after).await?)
+                let whose: Whose = read(input)?;
+                require_reader(io, signer()?, whose.principal).await?;
+                reply(&self.status(io, whose).await?)
             }
             "grants" => {
-                let Whose { principal, agent, .. } = read(input)?;
-                require_reader(io, signer()?, principal).await?;
+                let Whose { principal, agent, revoked, .. } = read(input)?;
+                require_historian(io, signer()?, principal).await?;
                 let agent = agent.ok_or_else(|| ErrorCode::InvalidParams.because("input.agent: is required"))?;
-                let issued = records::tokens(io, ISSUED, principal, agent).await?;
+                let issued = match revoked {
+                    Some(true) => records::tokens(io, ISSUED, principal, agent).await?,
+                    _ => records::unrevoked(io, principal, agent).await?,
+                };
                 reply(&[issued, records::tokens(io, PASSED, principal, agent).await?].concat())
             }
             "inbox" => {
-                let Whose { principal, .. } = read(input)?;
+                let Whose { principal, after, .. } = read(input)?;
                 require_reader(io, signer()?, principal).await?;
-                let mut bytes = 0;
-                let waiting = inbox::waiting(io, principal).await?.into_iter().map(|entry| reply(&entry));
-                let fits = |entry: &Result<Value, Fault>| {
-                    let before = bytes;
-                    bytes += entry.as_ref().map_or(0, |entry| entry.to_compact().len());
-                    before == 0 || bytes <= INBOX_BYTES
-                };
-                waiting.take_while(fits).collect()
+                reply(&inbox::page(io, principal, after.as_deref()).await?)
             }
             "answer" => {
                 let Answering { principal, id, answer } = read(input)?;
@@ -185,7 +181,7 @@ async fn require_reader(io: &Io, signer: PublicKey, principal: PublicKey) -> Res
     }
 }
 
-/// The same, but a person may also read the logs of their former keys.
+/// The same, but a person may also read the logs and grants of their former keys.
 async fn require_historian(io: &Io, signer: PublicKey, principal: PublicKey) -> Result<(), Fault> {
     match Person::find(io, signer).await? {
         Some(person) if person.former.contains(&principal) => Ok(()),

@@ -8,6 +8,20 @@ use parley_protocol_machines::{Fault, Io};
 /// The ledgers that have counted anything, each as what its counters' keys start with.
 pub(crate) struct Ledgers(Vec<String>);
 
+/// One of them.
+#[derive(Clone, Copy)]
+pub(crate) struct Counters<'a>(&'a str);
+
+impl Counters<'_> {
+    pub(crate) fn key(self, counter: &str) -> String {
+        format!("{}{}", self.0, key(&[counter]))
+    }
+
+    pub(crate) fn is_named(self, name: &str) -> bool {
+        self.0 == prefix(&["count", name])
+    }
+}
+
 impl Ledgers {
     /// One read a ledger, however many counters it has.
     pub(crate) async fn load(io: &Io) -> Result<Self, Fault> {
@@ -24,9 +38,22 @@ impl Ledgers {
         }
     }
 
+    /// The same, with these ledgers even if they are still empty.
+    pub(crate) fn including(mut self, names: &[&str]) -> Self {
+        self.0.extend(names.iter().map(|name| prefix(&["count", name])));
+        self.0.sort();
+        self.0.dedup();
+        self
+    }
+
+    /// Each ledger.
+    pub(crate) fn each(&self) -> impl Iterator<Item = Counters<'_>> {
+        self.0.iter().map(|start| Counters(start))
+    }
+
     /// The key of `counter` in each ledger. Given a counter's start, it gives the keys' starts.
     pub(crate) fn keys(&self, counter: &str) -> Vec<String> {
-        self.0.iter().map(|start| format!("{start}{}", key(&[counter]))).collect()
+        self.each().map(|ledger| ledger.key(counter)).collect()
     }
 
     /// The counter's total in each ledger that has it, by the ledger's name.

@@ -1,8 +1,8 @@
 //! The person's side of every call, the same for an authority in this process and for one across a link.
 
 use parley_protocol_core::json;
-use parley_protocol_core::{Grant, PublicKey, SecretKey};
-use parley_protocol_machines::inbox::{Entry, State};
+use parley_protocol_core::{Block, Grant, PublicKey, SecretKey, terms};
+use parley_protocol_machines::inbox::{Entry, Pages, State};
 use parley_protocol_machines::link::{Asking, Link, Polling, Question, Showing, Verified};
 use parley_protocol_machines::{ErrorCode, Fault, Io};
 use serde::Serialize;
@@ -10,7 +10,11 @@ use serde::de::DeserializeOwned;
 
 use crate::api::Answering;
 use crate::audit::{Chunk, Exporting, Filter, Page};
+use crate::records::is_root;
 use crate::{ATTEMPTS, Authority, Control, Outcome, Status, Whose};
+
+/// How many times in a row a call waits out the authority's rate limit, a second each.
+const PATIENCE: usize = 60;
 
 /// Where one person's records are, and the key that asks for them.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +22,7 @@ pub struct Desk<'a> {
     place: Place<'a>,
     principal: PublicKey,
     key: Option<&'a SecretKey>,
+    patience: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -29,12 +34,12 @@ enum Place<'a> {
 impl<'a> Desk<'a> {
     /// The records in the task's own store. Whoever can open that store can read them, so only controls need a key.
     pub fn local(authority: &'a Authority, principal: PublicKey) -> Self {
-        Self { place: Place::Here(authority), principal, key: None }
+        Self { place: Place::Here(authority), principal, key: None, patience: PATIENCE }
     }
 
     /// The records at a linked authority. All but questions need a key.
     pub fn linked(link: &'a Link, principal: PublicKey) -> Self {
-        Self { place: Place::There(link), principal, key: None }
+        Self { place: Place::There(link), principal, key: None, patience: PATIENCE }
     }
 
     /// The same, signing with the key of the principal, a paired device or an agent.
@@ -47,6 +52,12 @@ impl<'a> Desk<'a> {
     #[must_use]
     pub fn about(self, principal: PublicKey) -> Self {
         Self { principal, ..self }
+    }
+
+    /// The same, but failing at the authority's rate limit where it would wait and go on.
+    #[must_use]
+    pub fn impatient(self) -> Self {
+        Self { patience: 0, ..self }
     }
 
     /// The authority's key.
@@ -91,20 +102,43 @@ impl<'a> Desk<'a> {
         Ok(status)
     }
 
+    /// The same, with only one of the person's own agents.
+    pub async fn status_of(&self, io: &Io, agent: PublicKey) -> Result<Status, Fault> {
+        self.call(io, "status", &Whose { agent: Some(agent), ..self.principal.into() }).await
+    }
+
     /// The grants that are on record for an agent. Each is checked here: the authority's word is not taken.
     pub async fn grants(&self, io: &Io, agent: PublicKey) -> Result<Vec<Grant>, Fault> {
-        let tokens: Vec<String> =
-            self.call(io, "grants", &Whose { agent: Some(agent), ..self.principal.into() }).await?;
+        self.listed(io, agent, None).await
+    }
+
+    /// The grants that the person's next one to an agent follows: those in force, or else the last that was.
+    pub async fn latest(&self, io: &Io, agent: PublicKey) -> Result<Vec<Grant>, Fault> {
+        let mut issued = self.grants(io, agent).await?;
+        issued.retain(is_root);
+        if issued.iter().any(|grant| !terms::has_ended(grant, io.now())) {
+            issued.retain(|grant| !terms::has_ended(grant, io.now()));
+            return Ok(issued);
+        }
+        let all = if issued.is_empty() { self.listed(io, agent, Some(true)).await? } else { issued };
+        let signed = |grant: &Grant| grant.blocks().map(Block::issued_at).max();
+        Ok(all.into_iter().filter(is_root).max_by_key(signed).into_iter().collect())
+    }
+
+    async fn listed(&self, io: &Io, agent: PublicKey, revoked: Option<bool>) -> Result<Vec<Grant>, Fault> {
+        let whose = Whose { agent: Some(agent), revoked, ..self.principal.into() };
+        let tokens: Vec<String> = self.call(io, "grants", &whose).await?;
         let mut grants = tokens.iter().map(|token| token.parse()).collect::<Result<Vec<Grant>, _>>()?;
         grants.retain(|grant| (grant.principal(), grant.holder()) == (self.principal, agent));
         Ok(grants)
     }
 
-    /// The requests that wait for the person, the oldest first. Each is checked here too.
-    pub async fn inbox(&self, io: &Io) -> Result<Vec<Entry>, Fault> {
-        let mut entries: Vec<Entry> = self.call(io, "inbox", &Whose::from(self.principal)).await?;
-        entries.retain(|entry| self.is_genuine(entry));
-        Ok(entries)
+    /// What `keep` makes of each request that waits for the person, the oldest first. Each is checked here too. Only one
+    /// page of them is held at a time.
+    pub async fn inbox<T>(&self, io: &Io, mut keep: impl FnMut(Entry) -> T) -> Result<Vec<T>, Fault> {
+        let mut pages = Pages::new(|entry| self.is_genuine(&entry).then(|| keep(entry)));
+        while pages.take(self.call(io, "inbox", &Whose { after: pages.after(), ..self.principal.into() }).await?) {}
+        Ok(pages.finish().into_iter().flatten().collect())
     }
 
     /// One request, checked in the same way.
@@ -141,7 +175,16 @@ impl<'a> Desk<'a> {
 
     async fn call<T: DeserializeOwned>(&self, io: &Io, op: &str, input: &(impl Serialize + Sync)) -> Result<T, Fault> {
         match self.place {
-            Place::There(link) => link.call(io, op, input, self.key).await,
+            Place::There(link) => {
+                for _ in 0..self.patience {
+                    match link.call(io, op, input, self.key).await {
+                        Err(fault) if (fault.code, fault.retry) == (ErrorCode::Limit, Some(1)) => {}
+                        answer => return answer,
+                    }
+                    io.sleep(1000).await;
+                }
+                link.call(io, op, input, self.key).await
+            }
             Place::Here(authority) => {
                 let caller = self.key.map_or(self.principal, SecretKey::public_key);
                 Ok(json::from_value(&authority.handle_as(io, op, &json::to_value(input)?, Some(caller)).await?)?)

@@ -9,11 +9,14 @@
 mod answers;
 mod api;
 pub mod audit;
+mod carry;
 mod clearance;
 mod control;
 mod counters;
 mod desk;
+pub mod holdings;
 mod identity;
+mod reach;
 mod records;
 mod standing;
 mod state;
@@ -26,9 +29,11 @@ use parley_protocol_machines::store::{Keep, Write, encode};
 use parley_protocol_machines::{ErrorCode, Fault, Io};
 
 pub use api::{OPS, Whose};
+pub use carry::Spent;
 pub use control::{Control, Outcome, Signed};
 pub use desk::Desk;
 pub use identity::{Identity, Level, Verification};
+pub use reach::OutOfReach;
 pub use records::Approver;
 pub use state::State;
 pub use status::{AgentStatus, Budget, GrantStatus, Permission, Status};

@@ -79,11 +79,14 @@ pub(crate) struct Agent {
     pub(crate) name: Option<String>,
     /// They stay revoked in its later grants.
     pub(crate) revoked_permissions: BTreeSet<String>,
+    /// When the last ends of its replaced grants that name no authority. Its own store may know no better until then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) loose_until: Option<i64>,
 }
 
 impl Agent {
     pub(crate) fn new(key: PublicKey) -> Self {
-        Self { key, name: None, revoked_permissions: BTreeSet::new() }
+        Self { key, name: None, revoked_permissions: BTreeSet::new(), loose_until: None }
     }
 
     pub(crate) fn row(principal: PublicKey, agent: PublicKey) -> String {
@@ -123,6 +126,18 @@ pub(crate) fn grant_row(grant: &Grant) -> String {
 pub(crate) async fn tokens(io: &Io, table: &str, principal: PublicKey, agent: PublicKey) -> Result<Vec<String>, Fault> {
     let found = first(io, rows(table, principal, &[&agent.to_string()]), MAX_GRANTS).await?;
     Ok(found.into_iter().map(|row| row.value).collect())
+}
+
+/// The grants that the principal has issued to `agent`, but for those that were revoked one by one.
+pub(crate) async fn unrevoked(io: &Io, principal: PublicKey, agent: PublicKey) -> Result<Vec<String>, Fault> {
+    let mut kept = Vec::new();
+    for row in first(io, rows(ISSUED, principal, &[&agent.to_string()]), MAX_GRANTS).await? {
+        let id = row.key.rsplit('/').next().unwrap_or_default();
+        if io.get([&Switch::Revoked(id.into()).key(principal)]).await? == [None] {
+            kept.push(row.value);
+        }
+    }
+    Ok(kept)
 }
 
 /// A key, such as a phone's, that may approve, read and take authority away.

@@ -9,9 +9,10 @@ use parley_protocol_machines::{Fault, Io};
 use serde::{Deserialize, Serialize};
 
 use crate::counters::Ledgers;
+use crate::reach::{OutOfReach, Reach};
 use crate::records::{self, AGENT, Agent, Approver, ISSUED, PASSED, Person, primary_row};
 use crate::state::{Condition, Switches, state_of_grants};
-use crate::{Authority, Identity, State};
+use crate::{Authority, Identity, Spent, State, Whose};
 
 /// A page ends after this many agents, or once it is about this long.
 const PAGE_AGENTS: u32 = 100;
@@ -52,8 +53,11 @@ pub struct AgentStatus {
     pub name: Option<String>,
     /// Whether it is the person's one primary agent.
     pub primary: bool,
-    /// Its state, which the agents above it pass down.
+    /// Its state, which the agents above it pass down. A stop that cannot reach it is left out.
     pub state: State,
+    /// That no stop here can reach it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub out_of_reach: Option<OutOfReach>,
     /// Whether this key itself is paused.
     pub paused: bool,
     /// Whether this key itself is restricted.
@@ -112,6 +116,13 @@ pub struct Budget {
 }
 
 impl Status {
+    /// What this store has counted for the agent's budgets. An authority is told this with a [grant](crate::Control::Grant).
+    pub fn spent_by(&self, agent: PublicKey) -> Spent {
+        let grants = self.agents.iter().filter(|it| it.agent == agent && it.depth == 0).flat_map(|it| &it.grants);
+        let used = grants.flat_map(|grant| &grant.budgets).filter(|budget| budget.used > 0);
+        used.map(|budget| (budget.allowance.counter.clone(), budget.used)).collect()
+    }
+
     /// Puts each delegation below the grant that it came from, and the primary agent first. Those whose grant has been
     /// replaced are dead, and are left out.
     pub(crate) fn arrange(&mut self) {
@@ -122,7 +133,7 @@ impl Status {
             below.entry(agent.parent.clone()).or_default().push(agent);
         }
         let mut stack = below.remove(&None).unwrap_or_default();
-        stack.sort_by_key(|agent| (agent.primary, agent.state < State::Revoked));
+        stack.sort_by_key(|agent| (agent.primary, agent.recorded_state() < State::Revoked));
         while let Some(agent) = stack.pop() {
             stack.extend(agent.grants.iter().filter_map(|grant| below.remove(&Some(grant.id.clone()))).flatten());
             self.agents.push(agent);
@@ -139,19 +150,27 @@ struct Survey<'a> {
     head: Head,
     primary: Option<PublicKey>,
     ledgers: Ledgers,
+    reach: Reach,
 }
 
 impl Authority {
-    /// One page of a person's records.
-    pub(crate) async fn status(&self, io: &Io, principal: PublicKey, after: Option<String>) -> Result<Status, Fault> {
+    /// One page of a person's records, or with an `agent` only that one of their own agents.
+    pub(crate) async fn status(&self, io: &Io, Whose { principal, agent, after, .. }: Whose) -> Result<Status, Fault> {
         let person = Person::require(io, principal).await?;
         let (head, primary) = (Head::load(io, principal).await?, io.load(&primary_row(principal)).await?);
         let mut approvers = Vec::new();
         for approver in Approver::all(io, principal).await? {
             approvers.extend(Approver::live(io, principal, approver.key).await?);
         }
-        let survey = Survey { io, principal, head, primary, ledgers: Ledgers::load(io).await? };
-        let (agents, next) = survey.page(after).await?;
+        let (ledgers, reach) = (Ledgers::load(io).await?, Reach::load(io, self.id).await?);
+        let survey = Survey { io, principal, head, primary, ledgers, reach };
+        let (agents, next) = match agent {
+            None => survey.page(after).await?,
+            Some(agent) => match Agent::find(io, principal, agent).await? {
+                Some(agent) => (vec![survey.own_agent(agent).await?], None),
+                None => (Vec::new(), None),
+            },
+        };
         Ok(Status {
             authority: self.id,
             principal,
@@ -187,20 +206,24 @@ impl Survey<'_> {
         Ok((agents, None))
     }
 
-    async fn own_agent(&self, Agent { key, name, .. }: Agent) -> Result<AgentStatus, Fault> {
-        let (mut grants, mut conditions) = (Vec::new(), Vec::new());
-        for token in records::tokens(self.io, ISSUED, self.principal, key).await? {
-            let (status, condition) = self.grant(&token.parse()?).await?;
-            grants.push(status);
+    async fn own_agent(&self, Agent { key, name, loose_until, .. }: Agent) -> Result<AgentStatus, Fault> {
+        let tokens = records::tokens(self.io, ISSUED, self.principal, key).await?;
+        let grants = tokens.iter().map(|token| token.parse()).collect::<Result<Vec<Grant>, _>>()?;
+        let (mut statuses, mut conditions) = (Vec::new(), Vec::new());
+        for grant in &grants {
+            let (status, condition) = self.grant(grant).await?;
+            statuses.push(status);
             conditions.push(condition);
         }
-        let agent = self.agent(key, grants, state_of_grants(&conditions)).await?;
+        let mut agent = self.agent(key, statuses, state_of_grants(&conditions)).await?;
+        self.reach.correct(self.io, self.principal, &mut agent, &grants, loose_until).await?;
         Ok(AgentStatus { name, primary: self.primary == Some(key), ..agent })
     }
 
     async fn delegation(&self, grant: &Grant) -> Result<AgentStatus, Fault> {
         let (status, condition) = self.grant(grant).await?;
-        let agent = self.agent(grant.holder(), vec![status], condition.state()).await?;
+        let mut agent = self.agent(grant.holder(), vec![status], condition.state()).await?;
+        self.reach.correct(self.io, self.principal, &mut agent, std::slice::from_ref(grant), None).await?;
         let parent = grant.blocks().nth_back(1).map(|block| block.id().into());
         Ok(AgentStatus { depth: grant.blocks().count() - 1, parent, ..agent })
     }
@@ -212,6 +235,7 @@ impl Survey<'_> {
             name: None,
             primary: false,
             state: own.state(&self.head, self.io.now()).max(granted),
+            out_of_reach: None,
             paused: own.paused,
             restricted: own.restricted,
             revoked: own.revoked,

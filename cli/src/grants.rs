@@ -1,8 +1,7 @@
-//! Issuing grants, and the wallet that holds the agent's.
+//! The starter grant, and the wallet that holds the agent's.
 
-use parley_protocol::{Caveat, Fault, Grant, Money, PublicKey, Risk, SecretKey, Store, inspect, random};
+use parley_protocol::{Caveat, Grant, Money, PublicKey, Risk, SecretKey, Store, inspect, random};
 use parley_protocol_host::{drive, now};
-use parley_protocol_machines::Io;
 use parley_protocol_machines::wallet::{self, Held};
 
 use crate::exit::Outcome;
@@ -16,32 +15,15 @@ pub(crate) fn starter() -> Vec<Caveat> {
     vec![Caveat::risk(Risk::Low), Caveat::per(usd(25)), Caveat::spend(usd(100)), Caveat::expires(now() + LIFETIME)]
 }
 
-/// Signs a grant; every command does so here.
+/// Signs a grant that follows no other.
 pub(crate) fn sign(principal: &SecretKey, holder: PublicKey, caveats: Vec<Caveat>) -> Outcome<Grant> {
     Ok(Grant::issue(principal, holder, caveats, now(), &random::nonce())?)
-}
-
-/// Takes all of one principal's grants out of the wallet.
-pub(crate) async fn drop_those_of(store: &Store, holder: PublicKey, principal: PublicKey) -> Outcome<()> {
-    let dead = held(store, holder).await?.into_iter().filter(|held| held.principal == Some(principal));
-    let writes: Vec<_> = dead.map(|held| held.remove(holder)).collect();
-    Ok(drive(store, |io| async move { io.apply(writes).await.map(drop) }).await?)
-}
-
-/// Puts tokens in the wallet. With `replace`, the same batch takes out the other grants of their principals.
-pub(crate) async fn keep(io: &Io, holder: PublicKey, new: &[Held], replace: bool) -> Result<Vec<Grant>, Fault> {
-    let succeeds = |old: &Held| new.iter().any(|new| is_lasting_grant(new) && new.principal == old.principal);
-    let mut old = wallet::list(io, holder).await?;
-    old.retain(|old| replace && is_lasting_grant(old) && succeeds(old) && !new.contains(old));
-    let added = new.iter().map(|held| held.add(holder)).collect::<Result<Vec<_>, _>>()?;
-    io.apply(old.iter().map(|held| held.remove(holder)).chain(added)).await?;
-    Ok(old.iter().filter_map(|held| held.token.parse().ok()).collect())
 }
 
 /// The agent's grants, the newest first. Expired ones are among them; approvals of one action are not.
 pub(crate) async fn held(store: &Store, holder: PublicKey) -> Outcome<Vec<Held>> {
     let all = drive(store, |io| async move { wallet::list(&io, holder).await }).await?;
-    Ok(all.into_iter().filter(is_lasting_grant).collect())
+    Ok(all.into_iter().filter(Held::is_lasting_grant).collect())
 }
 
 pub(crate) fn has_expired(held: &Held) -> bool {
@@ -59,8 +41,4 @@ pub(crate) fn in_words(token: &str) -> Outcome<String> {
 pub(crate) fn preview(caveats: &[Caveat]) -> Outcome<String> {
     let key = SecretKey::from_seed([0; 32]);
     in_words(Grant::issue(&key, key.public_key(), caveats.to_vec(), now(), "")?.token())
-}
-
-fn is_lasting_grant(held: &Held) -> bool {
-    held.principal.is_some() && held.hash.is_none()
 }

@@ -2,12 +2,35 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use clap::Args;
-use parley_protocol::{Home, SecretKey, Store};
+use parley_protocol::{Error, Home, SecretKey, Store};
 use parley_protocol_host::{Place, System};
+use parley_protocol_machines::agent_file;
 
 use crate::exit::{Failure, Outcome};
+
+/// What `--agent` names.
+pub(crate) static AGENT: OnceLock<String> = OnceLock::new();
+
+/// The home, as the agent that the command acts as.
+pub(crate) fn locate() -> Result<Home, Error> {
+    Ok(AGENT.get().into_iter().fold(Home::locate()?, Home::agent))
+}
+
+/// The home as each agent whose key is in it, with that key.
+pub(crate) fn agents(home: &Home) -> Outcome<Vec<(Home, SecretKey)>> {
+    let files = std::fs::read_dir(home.path().join(agent_file::FOLDER)).into_iter().flatten().flatten();
+    let names = files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".key")?.to_owned()));
+    let mut agents = Vec::new();
+    for home in [String::new()].into_iter().chain(names).map(|name| home.clone().agent(name)) {
+        if home.agent_key_path().is_ok_and(|path| path.exists()) {
+            agents.push((home.clone(), agent_key(&home)?));
+        }
+    }
+    Ok(agents)
+}
 
 /// The home's agent.
 pub(crate) fn agent_key(home: &Home) -> Outcome<SecretKey> {
@@ -51,14 +74,14 @@ impl StoreFlag {
     pub(crate) async fn open(&self) -> Outcome<Store> {
         match &self.store {
             Some(place) => Store::open(place).await.map_err(Failure::failed),
-            None => store(&Home::locate()?).await,
+            None => store(&locate()?).await,
         }
     }
 
     /// For a command that looks into a store: a mistyped path must not pass for an empty one.
     pub(crate) async fn open_existing(&self) -> Outcome<Store> {
         match self.file() {
-            _ if self.store.is_none() => store_if_used(&Home::locate()?).await,
+            _ if self.store.is_none() => store_if_used(&locate()?).await,
             Some(file) if !std::fs::exists(&file)? => {
                 Err(Failure::bad_input(format_args!("there is no store at {}", file.display())))
             }

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use parley_protocol_core::json::MAX_BYTES;
+use parley_protocol_machines::wallet;
 
 use crate::exit::{Failure, Outcome};
 
@@ -21,10 +22,19 @@ pub(crate) fn text(path: &Path) -> Outcome<String> {
     }
 }
 
-/// A token as it was pasted, perhaps with its JSON quotes, or from standard input if the argument is `-`.
+/// A token as it was pasted, or from standard input if the argument is `-`.
 pub(crate) fn token(argument: &str) -> Outcome<String> {
-    let pasted = if argument == "-" { &text(Path::new("-"))? } else { argument };
-    Ok(pasted.trim_start_matches('\u{feff}').trim().trim_matches('"').to_owned())
+    match &mut tokens(&[argument.into()])?[..] {
+        [] => Ok(String::new()),
+        [only] => Ok(std::mem::take(only)),
+        _ => Err(Failure::bad_input("there are several tokens here; give one")),
+    }
+}
+
+/// The same for any number. A shell makes several arguments of one token that was wrapped.
+pub(crate) fn tokens(arguments: &[String]) -> Outcome<Vec<String>> {
+    let read = |argument: &String| if argument == "-" { text(Path::new("-")) } else { Ok(argument.clone()) };
+    Ok(wallet::pasted(&arguments.iter().map(read).collect::<Outcome<Vec<_>>>()?.join(" ")))
 }
 
 fn bounded(source: impl Read) -> io::Result<Vec<u8>> {

@@ -5,13 +5,16 @@ mod exit;
 mod grants;
 mod home;
 mod input;
+mod issue;
 mod key_file;
 mod mcp_config;
+mod names;
 mod office;
 mod output;
 mod params;
 mod paths;
 mod principal;
+mod reach;
 mod runtime;
 mod server;
 mod services;
@@ -35,9 +38,16 @@ struct Arguments {
     /// Print the result as JSON
     #[arg(long, global = true)]
     json: bool,
+
+    /// Act as, or on, this agent of the home, which `parley agent new` made [default: $PARLEY_AGENT, or the first]
+    #[arg(id = "own_agent", long = "agent", value_name = "NAME", global = true)]
+    agent: Option<String>,
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, json } = paths::parse();
+    let Arguments { command, json, agent } = paths::parse();
+    if let Some(name) = agent {
+        home::AGENT.get_or_init(|| name);
+    }
     command.run(Output { json }).unwrap_or_else(exit::Failure::report).into()
 }

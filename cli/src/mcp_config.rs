@@ -30,7 +30,7 @@ impl Config {
     }
 
     /// Adds the bridge. If it is there already, it keeps the arguments and variables that the user has given it.
-    pub(crate) fn add(&self, name: &str, program: &str, home: Option<&str>) -> Outcome<()> {
+    pub(crate) fn add(&self, name: &str, program: &str, variables: &[(&str, String)]) -> Outcome<()> {
         let servers = self.root.object_value_or_create().and_then(|root| root.object_value_or_create(SERVERS));
         let servers =
             servers.ok_or_else(|| unusable(&self.path, format_args!("{SERVERS} must be in an object, and be one")))?;
@@ -41,8 +41,8 @@ impl Config {
                 .object_value_or_set(),
         };
         set(&entry, "command", program);
-        if let Some(home) = home {
-            set(&entry.object_value_or_set("env"), "PARLEY_HOME", home);
+        for (variable, value) in variables {
+            set(&entry.object_value_or_set("env"), variable, value);
         }
         Ok(())
     }

@@ -1,29 +1,20 @@
 //! The person's records: those in the home's store and, once it is linked, those at an authority.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use parley_protocol::{Caveat, ErrorCode, Fault, Grant, Home, PublicKey, SecretKey, Store, random};
-use parley_protocol_authority::{AgentStatus, Authority, Control, Desk, Status};
-use parley_protocol_host::{Connections, Driver, drive, now};
-use parley_protocol_machines::Io;
+use parley_protocol::{ErrorCode, Fault, Grant, Home, PublicKey, SecretKey, Store, random};
+use parley_protocol_authority::{AgentStatus, Authority, Control, Desk, State, Status, holdings};
+use parley_protocol_host::{Connections, Driver, drive};
 use parley_protocol_machines::ledger::standing::Switch;
 use parley_protocol_machines::link::Link;
-use parley_protocol_machines::wallet::Held;
+use parley_protocol_machines::{Io, upgrade};
 use zeroize::Zeroizing;
 
 use crate::exit::{Failure, Outcome};
 use crate::principal::Principal;
-use crate::{grants, home, key_file, terminal};
-
-/// How old, in seconds, the standing of a new grant may be.
-pub(crate) const MAX_AGE: i64 = 60;
-
-pub(crate) struct Issued {
-    pub(crate) grant: Grant,
-    /// The grants that it revoked.
-    pub(crate) replaced: Vec<Grant>,
-}
+use crate::{home, key_file, terminal};
 
 pub(crate) struct Office {
     pub(crate) home: Home,
@@ -43,12 +34,13 @@ impl Office {
 
     /// A home is its own authority, and vouches for its own person.
     pub(crate) async fn of(principal: PublicKey) -> Outcome<Self> {
-        let home = Home::locate()?;
+        let home = home::locate()?;
         let store = home::store(&home).await?;
         let authority = authority_of(&store, &key_path(&home)).await?;
         let (own, is_ours) = (&authority, Principal::locate()?.public_key().is_ok_and(|ours| ours == principal));
         let prepare = |io: Io| async move {
             own.open(&io).await?;
+            upgrade::gather_counts(&io).await?;
             if is_ours && own.identity(&io, principal).await?.is_none() {
                 own.vouch(&io, principal, true).await?;
             }
@@ -60,11 +52,7 @@ impl Office {
 
     /// The person's key. Its passphrase is asked for once.
     pub(crate) fn key(&self) -> Outcome<&SecretKey> {
-        if let Some(key) = self.key.get() {
-            return Ok(key);
-        }
-        let key = Principal::locate()?.unlock()?;
-        Ok(self.key.get_or_init(|| key))
+        Principal::unlock_once(&self.key)
     }
 
     pub(crate) fn with_key(self, key: SecretKey) -> Self {
@@ -127,41 +115,20 @@ impl Office {
         }
     }
 
-    /// The caveats of a new grant, with those that tie it to the linked authority.
-    pub(crate) fn bind(&self, mut caveats: Vec<Caveat>, max_age: i64) -> Outcome<Vec<Caveat>> {
-        if let Some(link) = &self.link {
-            let stand_in = SecretKey::from_seed([0; 32]);
-            let draft = Grant::issue(&stand_in, self.principal, caveats.clone(), now(), "")?;
-            caveats.push(Caveat::checked(link.authority, max_age));
-            if draft.allowances(now()).iter().any(|budget| budget.unit != "uses") {
-                caveats.push(Caveat::cleared(link.authority));
-            }
+    /// Keeps other commands from changing grants or keys in this home until it is dropped. A linked home has two sets of
+    /// records, which must take changes in the same order.
+    pub(crate) fn lock(&self) -> Outcome<File> {
+        let file = File::options().create(true).append(true).open(self.home.path().join("parley.lock"))?;
+        if file.try_lock().is_err() {
+            terminal::note("Waiting for another command that is changing grants in this home…");
+            file.lock()?;
         }
-        Ok(caveats)
-    }
-
-    /// Signs a grant and records it, which revokes the holder's earlier ones. The home's own agent gets it in its wallet.
-    pub(crate) async fn issue(&self, holder: PublicKey, caveats: Vec<Caveat>, restore: Vec<String>) -> Outcome<Issued> {
-        let (key, own) = (self.key()?, self.own_agent()?.filter(|own| own.public_key() == holder));
-        let (desk, grant) = (self.reading(false)?, grants::sign(key, holder, caveats)?);
-        let mut replaced = self.run(|io| async move { desk.grants(&io, holder).await }).await?;
-        replaced.retain(|earlier| earlier.id() == earlier.chain_id());
-        if own.is_some() && replaced.is_empty() {
-            let is_first = !self.status(desk).await?.agents.iter().any(|it| it.primary);
-            self.control(key, &Control::Create { agent: holder, name: None, primary: is_first }, &[]).await?;
-        }
-        self.control(key, &Control::Grant { replace: true, restore }, std::slice::from_ref(&grant)).await?;
-        if let Some(agent) = &own {
-            self.install(agent, std::slice::from_ref(&grant)).await?;
-        }
-        Ok(Issued { grant, replaced })
+        Ok(file)
     }
 
     /// Puts grants in the agent's wallet in place of its earlier ones, and has it say whom it acts for.
     pub(crate) async fn install(&self, agent: &SecretKey, new: &[Grant]) -> Outcome<()> {
-        let holder = agent.public_key();
-        let held = &new.iter().map(|grant| Held::new(holder, grant.token())).collect::<Result<Vec<_>, _>>()?;
-        self.run(|io| async move { grants::keep(&io, holder, held, true).await }).await?;
+        self.run(|io| async move { holdings::install(&io, new).await }).await?;
         for grant in new {
             self.introduce(agent, grant).await?;
         }
@@ -187,18 +154,26 @@ impl Office {
         self.home.agent_key().map_err(Failure::failed)
     }
 
+    /// The home as the agent `holder`, and its key, if that is here.
+    pub(crate) fn resident(&self, holder: PublicKey) -> Outcome<Option<(Home, SecretKey)>> {
+        Ok(home::agents(&self.home)?.into_iter().find(|(_, key)| key.public_key() == holder))
+    }
+
     /// The agent that the user names by its key or its name, or else the home's own.
     pub(crate) async fn agent(&self, named: Option<&str>) -> Outcome<PublicKey> {
         let Some(named) = named.map(str::trim) else { return Ok(home::agent_key(&self.home)?.public_key()) };
         if named.starts_with("ed25519:") {
             return Ok(named.parse()?);
         }
+        if let Ok(Some(key)) = self.home.clone().agent(named).agent_key().map(|key| key.filter(|_| !named.is_empty())) {
+            return Ok(key.public_key());
+        }
         let mut agents = self.status(self.local()).await?.agents;
         agents.retain(|agent| agent.name.as_deref() == Some(named));
         // A replacement keeps the name of the agent that it revokes.
-        let live = |state| state < parley_protocol_authority::State::Revoked;
-        if agents.iter().any(|agent| live(agent.state)) {
-            agents.retain(|agent| live(agent.state));
+        let live = |agent: &AgentStatus| agent.recorded_state() < State::Revoked;
+        if agents.iter().any(live) {
+            agents.retain(live);
         }
         match &agents[..] {
             [first, rest @ ..] if rest.iter().all(|other| other.agent == first.agent) => Ok(first.agent),
@@ -213,9 +188,10 @@ impl Office {
         self.run(|io| async move { desk.status(&io).await }).await
     }
 
-    /// What this store has on record about an agent.
-    pub(crate) async fn status_of(&self, agent: PublicKey) -> Outcome<Option<AgentStatus>> {
-        Ok(self.status(self.local()).await?.agents.into_iter().find(|known| known.agent == agent))
+    /// What this store has on record about one of the person's own agents.
+    pub(crate) async fn status_of(&self, agent: PublicKey) -> Result<Status, Fault> {
+        let desk = self.local();
+        self.run(|io| async move { desk.status_of(&io, agent).await }).await
     }
 
     /// Whether this store has a restriction on the key itself.
@@ -228,7 +204,7 @@ impl Office {
     pub(crate) fn note_reach(&self) {
         terminal::note(match self.link {
             None => {
-                "A stop binds only what runs on this store. `parley authority use URL` makes it reach every service."
+                "A stop binds this home's agents, and what runs on its store. `parley authority use URL` makes it reach every service."
             }
             Some(_) => "Other services learn of a stop within the max_age of a grant that names the authority.",
         });

@@ -1,6 +1,7 @@
 //! The person's key. Nothing that an agent can call may reach [`Principal::unlock`].
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use parley_protocol::{Home, PublicKey, SecretKey};
 use parley_protocol_host::random_seed;
@@ -45,6 +46,15 @@ impl Principal {
             Some(public) if public != key.public_key() => Err(damaged(&"it is not the key that principal.pub names")),
             _ => Ok(key),
         }
+    }
+
+    /// The person's key, kept in `unlocked` so that its passphrase is asked for once.
+    pub(crate) fn unlock_once(unlocked: &OnceLock<SecretKey>) -> Outcome<&SecretKey> {
+        if let Some(key) = unlocked.get() {
+            return Ok(key);
+        }
+        let key = Self::locate()?.unlock()?;
+        Ok(unlocked.get_or_init(|| key))
     }
 
     /// Makes the key and its file.

@@ -18,7 +18,7 @@ fn holding(status: &Status) -> BTreeMap<String, Control> {
         stops.insert(format!("disconnect {service}"), Control::Disconnect { service: service.clone() });
     }
     for status in &status.agents {
-        let (agent, compromised) = (status.agent, status.state == State::Compromised);
+        let (agent, compromised) = (status.agent, status.recorded_state() == State::Compromised);
         stops.extend(status.paused.then(|| (format!("pause {agent}"), Control::Pause { agent })));
         stops.extend(status.restricted.then(|| (format!("restrict {agent}"), Control::Restrict { agent })));
         stops.extend(status.revoked.then(|| (format!("revoke {agent}"), Control::Revoke { agent, compromised })));

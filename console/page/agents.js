@@ -78,9 +78,18 @@ function agentCard(session, terms, agent) {
   for (const shownAbove of above?.budgets ?? []) budgets.delete(JSON.stringify(shownAbove));
   const why = isInherited ? `An agent above it is ${agent.state.toLowerCase()}.` : meaning;
   if (why) card.append(h("p", `note ${tone}`, why));
+  if (agent.out_of_reach) card.append(outOfReach(agent.state, agent.out_of_reach));
   card.append(...[...budgets.values()].map(budgetBar));
   card.append(...grants.map((grant) => permissions(session, terms, agent, grant)), controls(session, agent));
   return card;
+}
+
+/** @type {(state: string, far: {until: number | null, recorded: string}) => HTMLElement} */
+function outOfReach(state, { until, recorded }) {
+  const [tone, stop] =
+    recorded === state ? ["plain", "A stop here cannot reach it"] : ["bad", "A stop is recorded, but does not reach it"];
+  const end = until === null ? "for ever" : `until ${date(until)}`;
+  return h("p", `note ${tone}`, `${stop}: it runs elsewhere, under a grant that names no authority and works ${end}.`);
 }
 
 /** @param {import("./session.js").Budget} budget */
@@ -133,13 +142,13 @@ function permissions(session, terms, { agent, depth }, grant) {
 }
 
 /** @type {(session: Session, agent: Agent) => HTMLElement} */
-function controls(session, { agent, parent, paused, restricted }) {
+function controls(session, { agent, parent, paused, restricted, out_of_reach }) {
   const name = session.nameOf(agent);
   /** @type {(role: string, label: string, action: () => unknown, look?: string) => HTMLElement} */
   const control = (role, label, action, look = "") =>
     button(label, { class: look, "data-key": `${role} ${agent} ${parent}` }, action);
   /** @type {(type: string, done: string) => () => Promise<void>} */
-  const stop = (type, done) => () => session.control({ type, agent }).then(() => toast(`${name} is ${done}`));
+  const stop = (type, done) => () => session.control({ type, agent }).then(() => toast(out_of_reach ? `Recorded, but it does not reach ${name}` : `${name} is ${done}`));
   const revoke = async () => {
     const consequence = "It, and every agent below it, will stop for good. This cannot be undone.";
     if (!(await confirm(`Revoke ${name}?`, consequence, "Revoke"))) return;

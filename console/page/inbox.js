@@ -23,6 +23,7 @@ export function inboxView(session) {
   const empty = h("div", "card centre", disc("check", "good"), h("h2", "", "Nothing is waiting"), h("p", "soft", why));
   const list = h("div", { class: "stack", "aria-live": "polite" });
   const [top, briefs] = [heading("Inbox"), h("div", "card lines")];
+  const more = h("p", "note plain");
   const earlier = h("section", "tight", h("h2", "caption", "Earlier"), briefs);
   /** @type {{key: string, card: Card}[]} */
   let cards = [];
@@ -40,6 +41,8 @@ export function inboxView(session) {
     }
     for (const { key, card } of cards) card.update(waiting.has(key));
     empty.hidden = cards.length > 0;
+    more.hidden = session.more === 0;
+    more.textContent = `${session.more} more will show as these are answered.`;
     earlier.hidden = briefs.childElementCount === 0;
   }
 
@@ -50,7 +53,7 @@ export function inboxView(session) {
     cards = [];
     fill(list);
   }
-  return { element: h("div", "stack", top, h("div", "", empty, list), earlier), update };
+  return { element: h("div", "stack", top, h("div", "", empty, list), more, earlier), update };
 }
 
 /** @type {(session: Session, item: import("./session.js").Waiting) => Card} */

@@ -93,7 +93,7 @@ function tabs(session) {
   const links = TABS.map((tab) => h("a", { href: tab.hash }, icon(tab.symbol), tab.title, tab === INBOX && badge));
   fill(byId("tabs"), links);
   return () => {
-    const waiting = session.inbox.length;
+    const waiting = session.inbox.length + session.more;
     for (const link of links) link.ariaCurrent = link.hash === currentTab().hash ? "page" : null;
     fill(badge, String(waiting));
     badge.hidden = waiting === 0;

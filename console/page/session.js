@@ -6,7 +6,7 @@ import { shortKey } from "./format.js";
 /**
  * @typedef {{name: string | null, unit: string, max: number, used: number, left: number, every: string, resets: number | null}} Budget
  * @typedef {{id: string, expires: number | null, revoked: boolean, checked: boolean, permissions: {id: string, revoked: boolean}[], budgets: Budget[]}} Grant
- * @typedef {{agent: string, name: string | null, primary: boolean, state: string, paused: boolean, restricted: boolean, depth: number, parent: string | null, grants: Grant[]}} Agent
+ * @typedef {{agent: string, name: string | null, primary: boolean, state: string, out_of_reach?: {until: number | null, recorded: string}, paused: boolean, restricted: boolean, depth: number, parent: string | null, grants: Grant[]}} Agent
  * @typedef {{key: string, name: string | null, expires: number}} Approver
  * @typedef {{payments: boolean, disconnected: string[], approvers: Approver[], agents: Agent[]}} Status
  * @typedef {{id: string, request: string, reason: string, excesses: (string | null)[]}} Waiting
@@ -18,6 +18,8 @@ export class Session extends EventTarget {
   status = { payments: true, disconnected: [], approvers: [], agents: [] };
   /** @type {Waiting[]} */
   inbox = [];
+  /** How many more requests wait than the server has sent. */
+  more = 0;
   /** When the server read those, by its own clock. */
   read_at = 0;
   /** @type {"loading" | "live" | "failing" | "unpaired"} */

@@ -6,6 +6,7 @@ use parley_protocol_authority::audit::Filter;
 use parley_protocol_authority::{Authority, Desk, Status};
 use parley_protocol_core::terms::services;
 use parley_protocol_core::{PublicKey, inspect};
+use parley_protocol_machines::inbox::Entry;
 use parley_protocol_machines::store::encode;
 use parley_protocol_machines::{Fault, Io};
 use serde::Serialize;
@@ -14,6 +15,8 @@ use crate::excess::excesses;
 
 /// How many of the latest entries of the log are searched for services.
 const RECENT_ENTRIES: u32 = 200;
+/// The page gets about this much of the inbox. The rest shows as those are answered.
+const INBOX_BYTES: usize = 512 << 10;
 
 /// What changes from moment to moment.
 #[derive(Serialize)]
@@ -22,6 +25,8 @@ pub(crate) struct Overview {
     read_at: i64,
     status: Status,
     inbox: Vec<Waiting>,
+    /// How many more requests wait than fit.
+    more: usize,
 }
 
 #[derive(Serialize)]
@@ -60,12 +65,16 @@ struct Permission {
 
 pub(crate) async fn overview(authority: &Authority, io: &Io, principal: PublicKey) -> Result<Overview, Fault> {
     let desk = Desk::local(authority, principal);
-    let (status, mut inbox) = (desk.status(io).await?, Vec::new());
-    for entry in desk.inbox(io).await? {
-        let excesses = excesses(&entry, &status, io.now());
-        inbox.push(Waiting { request: encode(&entry.request)?, id: entry.id, reason: entry.reason, excesses });
-    }
-    Ok(Overview { read_at: io.now(), status, inbox })
+    let (status, mut bytes) = (desk.status(io).await?, 0);
+    let show = |entry: Entry| {
+        let request =
+            encode(&entry.request).ok().filter(|request| bytes == 0 || bytes + request.len() <= INBOX_BYTES)?;
+        bytes += request.len();
+        Some(Waiting { request, excesses: excesses(&entry, &status, io.now()), id: entry.id, reason: entry.reason })
+    };
+    let all = desk.inbox(io, show).await?;
+    let more = all.iter().filter(|shown| shown.is_none()).count();
+    Ok(Overview { read_at: io.now(), status, inbox: all.into_iter().flatten().collect(), more })
 }
 
 pub(crate) async fn terms(authority: &Authority, io: &Io, principal: PublicKey) -> Result<Terms, Fault> {

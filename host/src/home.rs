@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::{env, io};
 
 use parley_protocol_core::{Error, PublicKey, Result, SecretKey};
-use parley_protocol_machines::home;
+use parley_protocol_machines::{agent_file, home};
 
 use crate::{Store, System};
 
@@ -15,23 +15,36 @@ const VERSION_FILE: &str = "parley.version";
 
 /// The folder that holds an agent's key, its person's public key and its store.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Home(PathBuf);
+pub struct Home(PathBuf, Option<String>);
 
 impl Home {
     /// `$PARLEY_HOME`, or else `~/.parley`. Nothing is read or created.
     pub fn locate() -> Result<Self> {
-        home::folder(&System).map(Self)
+        home::folder(&System).map(Self::at)
     }
 
     /// The folder of the person's key: `$PARLEY_PRINCIPAL_HOME`, or else the agent's home.
     #[doc(hidden)]
     pub fn locate_principal() -> Result<Self> {
-        home::principal_folder(&System).map(Self)
+        home::principal_folder(&System).map(Self::at)
     }
 
     /// The home in this folder.
     pub fn at(path: impl Into<PathBuf>) -> Self {
-        Self(path.into())
+        Self(path.into(), None)
+    }
+
+    /// The same home, as the agent that `parley agent new` made with this name. Otherwise `$PARLEY_AGENT` names it, or it is
+    /// the home's first.
+    #[must_use]
+    pub fn agent(self, name: impl Into<String>) -> Self {
+        Self(self.0, Some(name.into()))
+    }
+
+    /// The name of its agent, which is blank for the first.
+    #[doc(hidden)]
+    pub fn agent_name(&self) -> String {
+        self.1.clone().unwrap_or_else(|| env::var_os(agent_file::VARIABLE).unwrap_or_default().to_string_lossy().into())
     }
 
     /// The folder.
@@ -41,8 +54,8 @@ impl Home {
 
     /// The file that holds the agent's seed.
     #[doc(hidden)]
-    pub fn agent_key_path(&self) -> PathBuf {
-        self.0.join("agent.key")
+    pub fn agent_key_path(&self) -> Result<PathBuf> {
+        Ok(self.0.join(agent_file::of(&self.agent_name())?))
     }
 
     /// The file that holds the person's public key.
@@ -68,9 +81,12 @@ impl Home {
         if file.exists() { Ok(()) } else { fs::write(&file, "1\n").map_err(|error| about(&file, error)) }
     }
 
-    /// The agent's key, if there is one.
+    /// The agent's key, if there is one. It is an error to name an agent that is not there.
     pub fn agent_key(&self) -> Result<Option<SecretKey>> {
-        self.read_key(&self.agent_key_path())
+        match (self.read_key(&self.agent_key_path()?)?, agent_file::if_missing(&self.agent_name())) {
+            (None, Some(problem)) => Err(about(&self.0, problem)),
+            (key, _) => Ok(key),
+        }
     }
 
     /// The person's public key, if there is one.

@@ -23,7 +23,7 @@ pub struct Diff {
 }
 
 /// The permission that governs an action, by its place. `None` denies.
-type Governing = Option<usize>;
+pub(crate) type Governing = Option<usize>;
 
 impl Policy {
     /// What becomes wider or narrower when `new`, compiled at the same time, replaces this policy.
@@ -129,7 +129,7 @@ fn place(classes: &[Class], before: Option<&Permission>, after: Option<&Permissi
 }
 
 /// Each pair of an old and a new permission that govern some same action, with that action's classes.
-fn handovers(old: &Policy, new: &Policy) -> Vec<((Governing, Governing), Vec<Class>)> {
+pub(crate) fn handovers(old: &Policy, new: &Policy) -> Vec<((Governing, Governing), Vec<Class>)> {
     let policies = [old, new];
     let services = matches(policies, |permission| &permission.services);
     let capabilities = matches(policies, |permission| &permission.capabilities);

@@ -17,10 +17,12 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod amendment;
 mod call;
 mod currency;
 mod delegation;
 mod diff;
+mod draft;
 mod duration;
 mod fault;
 mod limit;
@@ -29,19 +31,23 @@ mod policy;
 mod read;
 mod rules;
 mod set;
+mod succession;
 mod text;
 mod toml_fix;
 mod trial;
 mod wording;
 mod write;
 
+pub use amendment::Amendment;
 pub use call::{call, ops};
 pub use currency::check_currencies;
 pub use delegation::check_delegation;
 pub use diff::Diff;
+pub use draft::Draft;
 pub use duration::parse_duration;
 pub use fault::Fault;
 pub use money::parse_money;
 pub use policy::{MAX_POLICY_BYTES, Options, PRESETS, Policy, preset};
+pub use succession::{Handover, diff_grants, handovers};
 pub use toml_fix::toml_fix;
 pub use trial::Trial;

@@ -70,8 +70,15 @@ pub(crate) struct Budget {
     pub(crate) unit: String,
     pub(crate) max: i64,
     pub(crate) every: Period,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) of: Option<String>,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub(crate) offset: i64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) offsets: Vec<(i64, i64)>,
+    /// The name that its offsets came from.
+    #[serde(skip)]
+    pub(crate) zone: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -141,7 +148,7 @@ impl Test {
             }
             (Self::Hours(own), Self::Hours(theirs)) => own.has_clock_of(theirs) && own.is_within(theirs, 0),
             (Self::Budget(own), Self::Budget(theirs)) => {
-                own.shares_counter(theirs) && own.offset == theirs.offset && own.max <= theirs.max
+                own.shares_counter(theirs) && own.has_clock_of(theirs) && own.max <= theirs.max
             }
             (Self::Checked(by, own), Self::Checked(their_by, theirs)) => by == their_by && own <= theirs,
             _ => self == other,
@@ -160,8 +167,22 @@ impl Fact {
 }
 
 impl Budget {
+    /// One with no name, account or zone.
+    pub(crate) fn new(unit: String, max: i64, every: Period) -> Self {
+        Self { name: None, unit, max, every, of: None, offset: 0, offsets: Vec::new(), zone: None }
+    }
+
+    /// A table of one offset is written as that offset.
+    pub(crate) fn set_offsets(&mut self, table: Vec<(i64, i64)>) {
+        (self.offset, self.offsets) = if let [(_, only)] = table[..] { (only, Vec::new()) } else { (0, table) };
+    }
+
+    fn has_clock_of(&self, other: &Self) -> bool {
+        (self.offset, &self.offsets) == (other.offset, &other.offsets) || self.zone.is_some() && self.zone == other.zone
+    }
+
     pub(crate) fn shares_counter(&self, other: &Self) -> bool {
-        (&self.name, &self.unit, self.every) == (&other.name, &other.unit, other.every)
+        (&self.name, &self.unit, self.every, &self.of) == (&other.name, &other.unit, other.every, &other.of)
     }
 }
 

@@ -84,7 +84,7 @@ fn read_limits(caveat: &Value) -> Result<Vec<Limit>> {
         "per" => Test::Per(cap()?),
         "spend" => {
             let Money { amount: max, currency: unit } = cap()?;
-            Test::Budget(Budget { name: None, unit, max, every: Period::Ever, offset: 0 })
+            Test::Budget(Budget::new(unit, max, Period::Ever))
         }
         "risk" => Test::Risk(from_value(content)?),
         "res" => Test::Among(Fact::Resource, from_value(content)?),

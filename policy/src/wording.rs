@@ -85,10 +85,12 @@ impl Display for Budget {
             Period::Month => " a month",
             Period::Ever => " in total",
         })?;
-        if self.offset != 0 {
-            write!(f, " by {}", utc(self.offset))?;
+        let offset = self.offsets.first().map_or(self.offset, |&(_, offset)| offset);
+        if let Some(zone) = self.zone.clone().or_else(|| (offset != 0).then(|| utc(offset))) {
+            write!(f, " by {zone} time")?;
         }
-        self.name.iter().try_for_each(|name| write!(f, " on the meter \"{name}\""))
+        let whose = if self.of.is_some() { "its own" } else { "the" };
+        self.name.iter().try_for_each(|name| write!(f, " on {whose} meter \"{name}\""))
     }
 }
 

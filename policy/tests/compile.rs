@@ -83,7 +83,7 @@ fn limits_become_their_caveats() {
         ("or_deny.per_action = '1 USD'", r#"{"or_deny":{"per":{"max":100,"currency":"USD"}}}"#),
         ("countries.except = ['RU']", r#"{"geo":{"not_in":["RU"]}}"#),
         ("args.size = ['s', 2, true]", r#"{"args":{"size":{"in":["s","2","true"]}}}"#),
-        ("zone = 'Europe/Berlin'\nbudget = '3 uses/week'", r#""unit":"uses","max":3,"every":"week","offset":3600"#),
+        ("zone = 'Asia/Tokyo'\nbudget = '3 uses/week'", r#""max":3,"every":"week","of":"holder","offset":32400}"#),
         (authority, r#""max_age":60}},{"cleared""#),
     ] {
         let caveats = caveats(&format!("{line}\nread = 'allow'"));

@@ -1,12 +1,14 @@
 //! An agent's own side of every request: its key, what it can show, and how it asks its person. Clients and guards share it.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use parley_protocol_core::{Action, Engine, Error, Grant, PublicKey, SecretKey};
 use serde::Serialize;
 
 use crate::approval::inbox::{self, Entry, State};
 use crate::ledger::{Caller, Ledger};
 use crate::wallet::{self, Held};
-use crate::{ApprovalRequest, Consent, ErrorCode, Fault, Fix, Io, Proposal, link};
+use crate::{ApprovalRequest, Consent, ErrorCode, Fault, Fix, Io, Proposal, link, upgrade};
 
 /// An agent's key, and its tokens.
 #[derive(Debug)]
@@ -14,6 +16,7 @@ pub struct Agent {
     key: SecretKey,
     given: Vec<Held>,
     engine: Engine,
+    has_upgraded: AtomicBool,
 }
 
 /// A request that waits for the person.
@@ -30,10 +33,11 @@ impl Agent {
     /// An agent with these grants and statements. If there is no grant among them, it uses the wallet in its store.
     pub fn new(key: SecretKey, tokens: &[String]) -> Result<Self, Error> {
         let hold = |(index, token): (usize, &String)| {
-            Held::new(key.public_key(), token.trim()).map_err(|error| error.at_index(index).at("grants"))
+            Held::new(key.public_key(), &wallet::pasted(token).concat())
+                .map_err(|error| error.at_index(index).at("grants"))
         };
         let given = tokens.iter().enumerate().map(hold).collect::<Result<_, _>>()?;
-        Ok(Self { key, given, engine: Engine::new() })
+        Ok(Self { key, given, engine: Engine::new(), has_upgraded: AtomicBool::new(false) })
     }
 
     /// Its public key.
@@ -45,10 +49,17 @@ impl Agent {
         &self.key
     }
 
+    pub(crate) fn uses_wallet(&self) -> bool {
+        self.given.iter().all(|held| held.principal.is_none())
+    }
+
     /// What it can show at `service`. For the commit of `hash` that includes the person's answers.
     pub(crate) async fn credentials(&self, io: &Io, service: &str, hash: Option<&str>) -> Result<Caller, Fault> {
-        let has_own_grant = self.given.iter().any(|held| held.principal.is_some());
-        let stored = if has_own_grant { Vec::new() } else { wallet::list(io, self.public_key()).await? };
+        let stored = if self.uses_wallet() { wallet::list(io, self.public_key()).await? } else { Vec::new() };
+        if !stored.is_empty() && !self.has_upgraded.load(Ordering::Relaxed) {
+            upgrade::gather_counts(io).await?;
+            self.has_upgraded.store(true, Ordering::Relaxed);
+        }
         let held: Vec<&Held> = self
             .given
             .iter()

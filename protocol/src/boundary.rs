@@ -18,7 +18,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::ledger::Credentials;
 use crate::link::{Link, Question};
-use crate::{Address, Answer, Client, Deed, Fault, Guard, Io, Service, Step, Task, Wish, http, limits, patched};
+use crate::{
+    Address, Answer, Client, Deed, Fault, Guard, Io, Service, Step, Task, Wish, agent_file, http, limits, patched,
+};
 
 /// A service, a client or a guard. It can run any number of jobs at once.
 #[derive(Clone, Debug)]
@@ -198,6 +200,7 @@ impl Job {
 /// |---|---|---|
 /// | `limits` | anything | the [`limits`] that a host keeps, and the default ports and path |
 /// | `address` | a URL | an [`Address`] |
+/// | `agent_file` | an agent's name, or nothing | `{file, if_missing}`, as in [`agent_file`] |
 /// | `route` | an [`http::Head`] | an [`http::Route`] |
 /// | `patch` | `[params, patch]` | the parameters with a fix or an option applied |
 pub fn rule(op: &str, input: &str) -> Result<String> {
@@ -205,6 +208,10 @@ pub fn rule(op: &str, input: &str) -> Result<String> {
     let result = match op {
         "limits" => limits::for_hosts(),
         "address" => to_value(&from_value::<&str>(&input)?.parse::<Address>()?)?,
+        "agent_file" => {
+            let name = from_value(&input)?;
+            Object::new().with("file", agent_file::of(name)?).with("if_missing", agent_file::if_missing(name)).into()
+        }
         "route" => to_value(&from_value::<http::Head<'_>>(&input)?.route())?,
         "patch" => from_value(&input).map(|(params, patch)| patched(&params, &patch))?.into(),
         _ => return Err(Error::new("must be limits, address, route or patch").at("op")),

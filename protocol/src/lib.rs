@@ -11,6 +11,7 @@
 mod activity;
 mod address;
 mod agent;
+pub mod agent_file;
 mod approval;
 pub mod boundary;
 mod client;
@@ -23,11 +24,13 @@ mod ids;
 pub mod ledger;
 pub mod limits;
 pub mod link;
+pub mod names;
 mod plan;
 mod proposal;
 mod service;
 pub mod store;
 mod task;
+pub mod upgrade;
 pub mod wallet;
 
 pub use address::{Address, HTTP_PATH, TCP_PORT, TLS_PORT};

@@ -4,7 +4,7 @@ use parley_protocol_core::{Block, Claim, Error, Grant, PublicKey, Statement, ter
 use serde::{Deserialize, Serialize};
 
 use crate::ids::digest;
-use crate::store::{Keep, Write, decode, encode, key, prefix};
+use crate::store::{Keep, Read, Write, decode, encode, key, prefix};
 use crate::{Fault, Io};
 
 /// A token that an agent holds.
@@ -54,10 +54,14 @@ impl Held {
         })
     }
 
-    /// The write that puts it in the wallet of `holder`. A standing grant outlasts its expiry, so that refusals can name it.
+    /// Whether it is a grant, and for more than one proposal.
+    pub fn is_lasting_grant(&self) -> bool {
+        self.principal.is_some() && self.hash.is_none()
+    }
+
+    /// The write that puts it in the wallet of `holder`. A lasting grant outlasts its expiry, so that refusals can name it.
     pub fn add(&self, holder: PublicKey) -> Result<Write, Fault> {
-        let is_standing_grant = self.principal.is_some() && self.hash.is_none();
-        let keep = self.expires.filter(|_| !is_standing_grant).map_or(Keep::Indefinitely, Keep::Until);
+        let keep = self.expires.filter(|_| !self.is_lasting_grant()).map_or(Keep::Indefinitely, Keep::Until);
         Ok(Write::put(self.key(holder), encode(self)?, keep))
     }
 
@@ -77,4 +81,29 @@ pub async fn list(io: &Io, holder: PublicKey) -> Result<Vec<Held>, Fault> {
     let mut held = rows.iter().map(|row| decode(&row.value)).collect::<Result<Vec<Held>, _>>()?;
     held.sort_by_key(|held| std::cmp::Reverse(held.issued));
     Ok(held)
+}
+
+/// Whether `holder` keeps its wallet in this store, and so is bound by the stops here.
+pub async fn is_kept_here(io: &Io, holder: PublicKey) -> Result<bool, Fault> {
+    let prefix = prefix(&["wallet", &holder.to_string()]);
+    Ok(!io.read(Read::Range { prefix, after: None, limit: 1 }).await?.is_empty())
+}
+
+/// The tokens in a text as a person pastes it: perhaps in quotes, wrapped over lines, or quoted in a mail.
+///
+/// ```
+/// use parley_protocol_machines::wallet::pasted;
+///
+/// assert_eq!(pasted("\"pg1.abc\r\n> def\"\nps1.ghi"), ["pg1.abcdef", "ps1.ghi"]);
+/// ```
+pub fn pasted(text: &str) -> Vec<String> {
+    let mut tokens = Vec::<String>::new();
+    for piece in text.split(|c: char| c.is_whitespace() || "\u{feff}\"'>\\".contains(c)).filter(|it| !it.is_empty()) {
+        // Only a token's prefix has a dot.
+        match tokens.last_mut().filter(|_| !piece.contains('.')) {
+            Some(token) => token.push_str(piece),
+            None => tokens.push(piece.into()),
+        }
+    }
+    tokens
 }

@@ -136,7 +136,7 @@ def connect(
     grants: Sequence[Grant | str] = (),
     home: Home | None = None,
     store: StoreLike | None = None,
-    guarded: bool = False,
+    guarded: bool | None = None,
     name: str | None = None,
     timeout: Duration | None = None,
     tls: ssl.SSLContext | None = None,
@@ -149,7 +149,8 @@ def connect(
 
     Without a `key`, it is the agent of the user's home, with that agent's grants, or if there is none it is anonymous.
     `grants` may hold statements too. A `guarded` client also judges and counts in its own store, so that a total holds
-    across services. `timeout` is for each reply, two minutes by default. `tls` replaces the system's trusted roots.
+    across services; the home's agent does unless it is `False`. `timeout` is for each reply, two minutes by default.
+    `tls` replaces the system's trusted roots.
     """
     home = home or Home()
     agent = key or home.agent_key()
@@ -158,6 +159,7 @@ def connect(
         "grants": grants,
         "name": name,
         "guarded": guarded,
+        "at_home": key is None and agent is not None,
         "timeout": None if timeout is None else seconds(timeout),
     }
     if store is None:

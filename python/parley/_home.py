@@ -1,5 +1,6 @@
 """The user's home, which `parley init` makes. Nothing here touches the principal's secret key."""
 
+import json
 import os
 from pathlib import Path
 
@@ -9,10 +10,14 @@ from ._signing import SecretKey
 
 
 class Home:
-    """The folder `path`, or else `$PARLEY_HOME`, or else `~/.parley`."""
+    """The folder `path`, or else `$PARLEY_HOME`, or else `~/.parley`.
 
-    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+    Its agent is the one that `parley agent new` made with the name `agent`, or else `$PARLEY_AGENT`, or else its first.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None, *, agent: str | None = None) -> None:
         self.path = _native.home_folder(path or None)
+        self._agent = os.environ.get("PARLEY_AGENT", "") if agent is None else agent
 
     @property
     def store(self) -> Path:
@@ -21,11 +26,14 @@ class Home:
         return self.path / "parley.db"
 
     def agent_key(self) -> SecretKey | None:
-        seed = self._read("agent.key")
+        place = json.loads(_native.rule("agent_file", self._agent))
+        seed = self._read(place["file"])
+        if seed is None and place["if_missing"]:
+            raise BadRequest(f"{self.path}: {place['if_missing']}")
         try:
             return None if seed is None else SecretKey(seed)
         except BadRequest as error:
-            raise BadRequest(f"{self.path / 'agent.key'}: {error}") from None
+            raise BadRequest(f"{self.path / place['file']}: {error}") from None
 
     def trust(self) -> list[str]:
         """The keys in `$PARLEY_TRUST`, or else this home's principal, or else nobody."""

@@ -47,16 +47,25 @@ pub(crate) enum Store {
     /// The authority's, when that is on a machine of its own.
     Office,
     Shop(usize),
+    /// That of the [household](crate::actors::household), which nobody else uses.
+    Household,
 }
 
 /// What has a clock of its own, and crashes as one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Process {
     Agent(usize),
-    Shop { shop: usize, replica: usize },
-    Authority { replica: usize },
+    Shop {
+        shop: usize,
+        replica: usize,
+    },
+    Authority {
+        replica: usize,
+    },
     Person,
     Operator(Store),
+    /// One of the household's agents or, after those, its person.
+    Household(usize),
 }
 
 impl fmt::Display for Process {
@@ -66,6 +75,7 @@ impl fmt::Display for Process {
             Self::Shop { shop, replica } => write!(f, "shop{shop}/{replica}"),
             Self::Authority { replica } => write!(f, "authority/{replica}"),
             Self::Person => f.write_str("person"),
+            Self::Household(member) => write!(f, "household{member}"),
             Self::Operator(store) => write!(f, "operator of {store:?}"),
         }
     }
@@ -158,6 +168,7 @@ impl Cast {
             Process::Shop { shop, .. } => self.store_at(Place::Shop(shop)),
             Process::Authority { .. } | Process::Person => self.authority_store(),
             Process::Operator(store) => store,
+            Process::Household(_) => Store::Household,
         }
     }
 
@@ -235,7 +246,7 @@ fn agent(grant: Grant, chain: Vec<usize>, is_guarded: bool) -> Agent {
     let (mut client, mut guard) = (ClientConfig::default(), GuardConfig::default());
     (client.key, client.grants, client.timeout) = (Some(key.clone()), vec![grant.to_string()], Some(REPLY_SECONDS));
     (guard.key, guard.grants, guard.timeout) = (Some(key.clone()), vec![grant.to_string()], Some(HANDLER_SECONDS));
-    client.guarded = is_guarded;
+    client.guarded = Some(is_guarded);
     let (client, guard) = (Client::new(client).expect("a client"), Guard::new(guard).expect("a guard"));
     Agent { key, grant, chain, is_guarded, client, guard }
 }

@@ -3,7 +3,8 @@
 use parley_protocol_core::json::{self, Value};
 use parley_protocol_machines::{Answer, Call, Effect, ErrorCode, Handler, Plan, Progress};
 
-use crate::cast::usd;
+use crate::actors::household;
+use crate::cast::{Process, usd};
 use crate::history::{Deed, summary};
 use crate::host::Activity;
 use crate::trace::Event;
@@ -23,6 +24,10 @@ impl World {
     }
 
     pub(crate) fn call(&mut self, activity: Activity, call: &Call) {
+        if let Process::Household(agent) = activity.who.process {
+            household::pay(self, agent, call);
+            return self.within(USUAL_MS, move |world| world.tell(activity, Answer::Returned(Value::Null)));
+        }
         let order = activity.who.order.expect("only an order has handlers");
         let ending = match call.handler {
             Handler::Plan => Answer::Returned(json::to_value(&self.plan_for(order)).expect("a plan is JSON")),

@@ -23,6 +23,16 @@ pub(crate) struct History {
     pub(crate) decisions: Vec<&'static str>,
     /// How many entries the last export was verified to hold.
     pub(crate) exported: Option<Result<i64, Fault>>,
+    pub(crate) household: [Member; 2],
+}
+
+/// What one of the household's agents has done.
+#[derive(Default)]
+pub(crate) struct Member {
+    /// The cents of each purchase that took effect.
+    pub(crate) paid: Vec<i64>,
+    /// Whether a budget has ever stood in its way.
+    pub(crate) met_its_budget: bool,
 }
 
 /// One thing that an agent wants done once.

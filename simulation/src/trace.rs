@@ -43,6 +43,8 @@ events! {
     ClearanceReleased "clearance released",
     SettledAsDone "doubt settled as done",
     SettledAsNotDone "doubt settled as not done",
+    Regranted "grant replaced",
+    BudgetMet "household agent met its budget",
     Lost "message lost",
     Repeated "message repeated",
     Overtaken "message overtaken",

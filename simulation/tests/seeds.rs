@@ -5,7 +5,7 @@ use std::process::Command;
 
 use parley_protocol_simulation::{Event, Tally, simulate};
 
-const QUICK_SEEDS: u64 = 30;
+const QUICK_SEEDS: u64 = 60;
 
 #[test]
 fn the_first_seeds_meet_every_trouble_and_break_no_promise() {

@@ -1,17 +1,16 @@
 //! The controls that record agents and their grants, and replace them.
 
-use std::collections::BTreeMap;
-
-use parley_protocol_core::terms::{has_ended, permissions};
+use parley_protocol_core::terms::{self, has_ended, permissions};
 use parley_protocol_core::{Error, Grant, PublicKey};
 use parley_protocol_machines::ledger::standing::Switch;
-use parley_protocol_machines::store::{Expect, Keep, Read, Write, decode, encode};
+use parley_protocol_machines::store::{Expect, Keep, MAX_NUMBER, Write, encode};
 use parley_protocol_machines::{ErrorCode, Fault, Fix};
 
 use super::Change;
 use super::change::checked_name;
-use crate::counters::Ledgers;
-use crate::records::{self, APPROVER, Agent, ISSUED, MAX_GRANTS, grant_row, is_root, primary_row, put};
+use crate::carry::{Spent, carry};
+use crate::holdings;
+use crate::records::{self, APPROVER, Agent, ISSUED, MAX_GRANTS, Person, grant_row, is_root, primary_row, put};
 
 impl Change<'_> {
     pub(super) async fn create(&mut self, key: PublicKey, name: Option<&str>, primary: bool) -> Result<(), Fault> {
@@ -35,18 +34,36 @@ impl Change<'_> {
         Ok(())
     }
 
-    pub(super) async fn grant(&mut self, grants: &[Grant], replace: bool, restore: &[String]) -> Result<(), Fault> {
+    /// Two amendments of one grant would each undo the other.
+    pub(super) async fn require_unreplaced(&self, grants: &[Grant], amended: Option<&str>) -> Result<(), Fault> {
+        let Some((grant, id)) = grants.first().zip(amended) else { return Ok(()) };
+        let on_record = records::row(ISSUED, self.principal, &[&grant.holder().to_string(), id]);
+        if self.has(&Switch::Revoked(id.into()).key(self.principal)).await? && !self.has(&on_record).await? {
+            return Err(ErrorCode::Conflict.because("the grant was replaced while this change was made; make it again"));
+        }
+        Ok(())
+    }
+
+    pub(super) async fn grant(
+        &mut self,
+        person: &Person,
+        grants: &[Grant],
+        replace: bool,
+        restore: &[String],
+        spent: &Spent,
+    ) -> Result<(), Fault> {
         let key = grants.first().map(Grant::holder).ok_or_else(|| Error::new("must not be empty").at("grants"))?;
         self.require_usable(key).await?;
         let mut agent = Agent::find(self.io, self.principal, key).await?.unwrap_or_else(|| Agent::new(key));
         agent.revoked_permissions.retain(|permission| !restore.contains(permission));
-        let (mut kept, mut replaced) = (grants.len(), Vec::new());
-        for earlier in self.issued(key).await? {
-            if grants.iter().any(|grant| grant.id() == earlier.id()) {
-                continue;
+        let (issued, mut kept, mut replaced) = (self.issued(self.principal, key).await?, grants.len(), Vec::new());
+        for &former in person.former.iter().rev().filter(|_| issued.is_empty()) {
+            if replaced.is_empty() {
+                replaced = self.issued(former, key).await?;
             }
+        }
+        for earlier in issued.into_iter().filter(|earlier| grants.iter().all(|grant| grant.id() != earlier.id())) {
             if replace {
-                self.retire(&earlier).await?;
                 replaced.push(earlier);
             } else if has_ended(&earlier, self.io.now()) {
                 self.write(Write::delete(grant_row(&earlier)));
@@ -58,14 +75,23 @@ impl Change<'_> {
             let why = format_args!("an agent can have {MAX_GRANTS} grants at most; replace them with one policy");
             return Err(ErrorCode::Limit.because(why));
         }
+        self.retire(&mut agent, &replaced).await?;
         self.entry.agent = Some(key);
         self.entry.detail.insert("revoked", replaced.iter().map(Grant::id).collect::<Vec<_>>());
-        self.record(self.principal, &agent, grants, &replaced).await
+        // The agent may hold grants that were imported, and so are not on record.
+        for (_, held) in if replace { holdings::succeeded(self.io, grants).await? } else { Vec::new() } {
+            let is_known = replaced.iter().any(|known| known.chain_id() == held.chain_id())
+                || self.has(&Switch::Revoked(held.chain_id().into()).key(self.principal)).await?;
+            if held.principal() == self.principal && !is_known {
+                replaced.push(held);
+            }
+        }
+        self.record(self.principal, &agent, grants, &replaced, spent).await
     }
 
     pub(super) async fn replace(&mut self, old: PublicKey, new: PublicKey, grants: &[Grant]) -> Result<(), Fault> {
         let unknown = || ErrorCode::NotFound.because(format_args!("{old} is not one of this person's own agents"));
-        let agent = Agent::find(self.io, self.principal, old).await?.ok_or_else(unknown)?;
+        let mut agent = Agent::find(self.io, self.principal, old).await?.ok_or_else(unknown)?;
         self.require_usable(new).await?;
         if self.has(&Agent::row(self.principal, new)).await? {
             return Err(ErrorCode::Conflict.because("a replacement needs a key that is not yet an agent's"));
@@ -76,17 +102,17 @@ impl Change<'_> {
                 self.set(stop(new)).await?;
             }
         }
-        let replaced = self.issued(old).await?;
-        for earlier in &replaced {
-            self.retire(earlier).await?;
-        }
+        let replaced = self.issued(self.principal, old).await?;
+        self.retire(&mut agent, &replaced).await?;
+        self.write(put(Agent::row(self.principal, old), &agent)?);
         let row = primary_row(self.principal);
         if self.io.load::<PublicKey>(&row).await? == Some(old) {
             let expect = Expect::Equals(encode(&old)?);
             self.write(Write::Put { key: row, value: encode(&new)?, keep: Keep::Indefinitely, expect });
         }
         self.entry.detail.insert("with", new.to_string());
-        self.record(self.principal, &Agent { key: new, ..agent }, grants, &replaced).await
+        self.record(self.principal, &Agent { key: new, loose_until: None, ..agent }, grants, &replaced, &Spent::new())
+            .await
     }
 
     /// Records an agent of `principal` with new grants, which take over from `replaced`.
@@ -96,6 +122,7 @@ impl Change<'_> {
         agent: &Agent,
         grants: &[Grant],
         replaced: &[Grant],
+        spent: &Spent,
     ) -> Result<(), Fault> {
         self.write(put(Agent::row(principal, agent.key), agent)?);
         if grants.len() > MAX_GRANTS {
@@ -116,47 +143,28 @@ impl Change<'_> {
                     self.write(switch.set(principal, self.note_on(&switch)?));
                 }
             }
-            self.carry_spend(replaced, grant).await?;
             self.write(Write::put(grant_row(grant), grant.to_string(), Keep::Indefinitely));
             self.entry.chain = Some(grant.id().into());
         }
+        carry(self.io, replaced, grants, spent).await?.into_iter().for_each(|write| self.write(write));
         Ok(())
     }
 
-    /// A meter is the principal's and goes on by itself, but a `spend` is counted by block, so its total is copied. One
-    /// whose grant has expired is over.
-    async fn carry_spend(&mut self, replaced: &[Grant], grant: &Grant) -> Result<(), Fault> {
-        let now = self.io.now();
-        let currency = |grant: &Grant| grant.allowances(now).into_iter().find(|it| it.name.is_none()).map(|it| it.unit);
-        let Some(unit) = currency(grant).filter(|_| !replaced.is_empty()) else { return Ok(()) };
-        let is_live = |grant: &Grant| !has_ended(grant, now);
-        let ledgers = Ledgers::load(self.io).await?;
-        let mut totals = BTreeMap::<String, i64>::new();
-        for earlier in replaced.iter().filter(|earlier| is_live(earlier) && currency(earlier).as_ref() == Some(&unit)) {
-            let from = ledgers.keys(earlier.id());
-            let rows = self.io.read(Read::Keys(from.clone())).await?;
-            for (from, to) in from.into_iter().zip(ledgers.keys(grant.id())) {
-                let seen = rows.iter().find(|row| row.key == from).map(|row| row.value.clone());
-                if let Some(total) = seen.as_deref().map(decode::<i64>).transpose()? {
-                    totals.entry(to).and_modify(|most| *most = total.max(*most)).or_insert(total);
-                }
-                self.write(Write::Check { key: from, expect: seen.into() });
-            }
-        }
-        for (key, amount) in totals {
-            self.write(Write::Add { key, amount, max: None, until: None });
-        }
-        Ok(())
-    }
-
-    pub(super) async fn issued(&self, agent: PublicKey) -> Result<Vec<Grant>, Fault> {
-        let rows = self.io.list(&records::rows(ISSUED, self.principal, &[&agent.to_string()])).await?;
+    pub(super) async fn issued(&self, principal: PublicKey, agent: PublicKey) -> Result<Vec<Grant>, Fault> {
+        let rows = self.io.list(&records::rows(ISSUED, principal, &[&agent.to_string()])).await?;
         rows.iter().map(|row| Ok(row.value.parse()?)).collect()
     }
 
-    async fn retire(&mut self, grant: &Grant) -> Result<(), Fault> {
-        self.write(Write::delete(grant_row(grant)));
-        self.set(Switch::Revoked(grant.id().into())).await
+    /// Revokes an agent's grants, and takes them off the record.
+    pub(super) async fn retire(&mut self, agent: &mut Agent, grants: &[Grant]) -> Result<(), Fault> {
+        for grant in grants {
+            if terms::checked_by(grant).is_empty() {
+                agent.loose_until = agent.loose_until.max(Some(terms::ends(grant).unwrap_or(MAX_NUMBER)));
+            }
+            self.write(Write::delete(grant_row(grant)));
+            self.set(Switch::Revoked(grant.id().into())).await?;
+        }
+        Ok(())
     }
 
     /// A key that can approve must never also be an agent's.

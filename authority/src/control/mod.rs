@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use change::Change;
 
 use crate::records::{Approver, MAX_GRANTS, Person, not_enrolled, put, row};
-use crate::{ATTEMPTS, Authority, State, state};
+use crate::{ATTEMPTS, Authority, Spent, State, state};
 
 /// How many delegations the agents under one grant may revoke in ten minutes.
 const AGENT_QUOTA: usize = 1000;
@@ -30,11 +30,20 @@ pub enum Control {
     /// Records an agent. It never displaces a primary one.
     Create { agent: PublicKey, name: Option<String>, primary: bool },
     /// Records the attached grants, which are one agent's. With `replace`, its earlier ones are revoked. Its revoked
-    /// permissions stay revoked, but for those in `restore`.
-    Grant { replace: bool, restore: Vec<String> },
+    /// permissions stay revoked, but for those in `restore`. It is refused if the grant that it `amends` has been replaced
+    /// meanwhile. The authority's own ledger takes at least what was `spent` under the old grants and the new.
+    Grant {
+        replace: bool,
+        restore: Vec<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        amends: Option<String>,
+        #[serde(default, skip_serializing_if = "Spent::is_empty")]
+        spent: Spent,
+    },
     /// Revokes `agent` and puts the key `with`, which holds the attached grants, in its place.
     Replace { agent: PublicKey, with: PublicKey },
-    /// Moves the person to the key `to`, which has signed `proof` and the attached grants. See [`Control::rotate`].
+    /// Moves the person to the key `to`, which has signed `proof` and the attached grants. See [`Control::rotate`]. The
+    /// grants of further agents follow in `Grant` controls, and take over from the old key's in the same way.
     Rotate { to: PublicKey, proof: Proof },
     /// Records the principal's `approver` statement.
     Pair { statement: String, name: Option<String> },
@@ -106,6 +115,14 @@ struct Order<'a> {
 impl Control {
     /// How long a control is good for, in seconds. One that was held back cannot be used later.
     pub const LIFETIME: i64 = 300;
+
+    /// The most grants that one control can have attached.
+    pub const MAX_GRANTS: usize = 8 * MAX_GRANTS;
+
+    /// The control that puts the attached grants in the place of their holder's others.
+    pub const fn grant() -> Self {
+        Self::Grant { replace: true, restore: Vec::new(), amends: None, spent: Spent::new() }
+    }
 
     /// The control that moves the person `from` to the key `to`. Both keys sign: `to` here, and `from` as for any control.
     pub fn rotate(authority: PublicKey, from: PublicKey, to: &SecretKey, now: i64) -> Result<Self, Error> {
@@ -249,8 +266,8 @@ impl Authority {
         if !statement.is_current(now) || now >= statement.issued_at() + Control::LIFETIME {
             return Err(ErrorCode::Expired.because("this control is not current; check the clock and sign it again"));
         }
-        if signed.grants.len() > 8 * MAX_GRANTS {
-            return Err(Error::new(format_args!("has more than {} items", 8 * MAX_GRANTS)).at("grants").into());
+        if signed.grants.len() > Control::MAX_GRANTS {
+            return Err(Error::new(format_args!("has more than {} items", Control::MAX_GRANTS)).at("grants").into());
         }
         let grants = signed.grants.iter().map(|token| token.parse()).collect::<Result<Vec<Grant>, _>>();
         let grants = grants.map_err(|error| error.at("grants"))?;
@@ -284,7 +301,10 @@ impl Authority {
             }
             (Control::Pair { statement, name }, _) => change.pair(statement, name.as_deref()).await?,
             (Control::Create { agent, name, primary }, _) => change.create(*agent, name.as_deref(), *primary).await?,
-            (Control::Grant { replace, restore }, _) => change.grant(grants, *replace, restore).await?,
+            (Control::Grant { replace, restore, amends, spent }, Some(person)) => {
+                change.require_unreplaced(grants, amends.as_deref()).await?;
+                change.grant(&person, grants, *replace, restore, spent).await?;
+            }
             (Control::Replace { agent, with }, _) => change.replace(*agent, *with, grants).await?,
             (Control::Release { hash }, _) => change.withdraw(hash).await?,
             (switch, _) => change.flip(switch, grants).await?,

@@ -8,9 +8,9 @@ use parley_protocol_machines::{ErrorCode, Fault};
 
 use super::Change;
 use super::change::checked_name;
-use crate::Authority;
 use crate::counters::Ledgers;
 use crate::records::{AGENT, APPROVER, Agent, Approver, Person, primary_row, put, row, rows};
+use crate::{Authority, Spent};
 
 /// The verb of the new key's proof.
 pub(super) const ROTATE: &str = "rotate";
@@ -114,16 +114,20 @@ impl Change<'_> {
         let (io, ledgers) = (self.io, Ledgers::load(self.io).await?);
         let mut recorded = 0;
         for row in io.list(&rows(AGENT, self.principal, &[])).await? {
-            let agent: Agent = decode(&row.value)?;
+            let mut agent: Agent = decode(&row.value)?;
             let its: Vec<_> = grants.iter().filter(|grant| grant.holder() == agent.key).cloned().collect();
-            let earlier = self.issued(agent.key).await?;
+            let earlier = self.issued(self.principal, agent.key).await?;
             // A meter that a commit starts while this is planned must not be left behind.
             for meter in earlier.iter().flat_map(|grant| grant.allowances(io.now())).filter(|it| it.name.is_some()) {
                 for key in ledgers.keys(&meter.counter) {
                     self.write(Write::Check { key, expect: Expect::Absent });
                 }
             }
-            self.record(to, &agent, &its, &earlier).await?;
+            // The others' grants stay on the old key's record until their successors come.
+            if !its.is_empty() {
+                self.retire(&mut agent, &earlier).await?;
+            }
+            self.record(to, &agent, &its, &earlier, &Spent::new()).await?;
             recorded += its.len();
         }
         if recorded != grants.len() {

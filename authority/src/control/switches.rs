@@ -9,7 +9,7 @@ use parley_protocol_machines::store::{Keep, Write};
 use parley_protocol_machines::{ErrorCode, Fault};
 
 use super::{Change, Control};
-use crate::records::{self, Agent, ISSUED, PASSED, compromised_row, grant_row, is_root, put};
+use crate::records::{self, Agent, ISSUED, PASSED, compromised_row, put};
 
 /// Every standing statement lists them all, and must stay within a statement's length.
 const MAX_DISCONNECTED: usize = 128;
@@ -62,10 +62,6 @@ impl Change<'_> {
         for grant in grants {
             (self.entry.agent, self.entry.chain) = (Some(grant.holder()), Some(grant.chain_id().into()));
             self.set(Switch::Revoked(grant.chain_id().into())).await?;
-            // Off the record, so that replacing its agent does not issue it again.
-            if is_root(grant) && self.has(&grant_row(grant)).await? {
-                self.write(Write::delete(grant_row(grant)));
-            }
         }
         Ok(())
     }

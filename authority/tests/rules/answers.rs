@@ -56,10 +56,7 @@ fn a_stranger_is_unknown_and_cannot_claim_an_agent() {
 
     world.vouch(STRANGER, true);
     let claim = issue(STRANGER, AGENT, policy());
-    world
-        .ordering(STRANGER, STRANGER, Control::Grant { replace: true, restore: Vec::new() }, &[&claim])
-        .finish()
-        .unwrap();
+    world.ordering(STRANGER, STRANGER, Control::grant(), &[&claim]).finish().unwrap();
     world.call(STRANGER, "introduce", js!({"grant": claim.token()})).unwrap();
     assert_eq!(ask(&world, js!({"about": "identity", "agent": id(AGENT)})).finding.principal, Some(id(PERSON)));
 }

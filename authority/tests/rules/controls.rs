@@ -12,7 +12,7 @@ fn widening() -> Vec<Control> {
         Control::Reconnect { service: "shop0".into() },
         Control::Payments { enabled: true },
         Control::Create { agent: id(SPARE), name: None, primary: false },
-        Control::Grant { replace: false, restore: vec!["buy".into()] },
+        Control::Grant { replace: false, restore: vec!["buy".into()], amends: None, spent: Default::default() },
         Control::Replace { agent, with: id(SPARE) },
         Control::rotate(id(AUTHORITY), id(PERSON), &key(SPARE), START).unwrap(),
         Control::Pair { statement, name: None },
@@ -112,7 +112,12 @@ fn an_edit_kills_the_old_grant_and_keeps_budgets_and_revoked_permissions() {
     world.record(&newer).unwrap();
     assert_eq!((world.act(&newer, 1), world.act(&newer, 0)), ("permission_revoked", "granted"));
     world
-        .ordering(PERSON, PERSON, Control::Grant { replace: true, restore: vec!["buy".into()] }, &[&newest])
+        .ordering(
+            PERSON,
+            PERSON,
+            Control::Grant { replace: true, restore: vec!["buy".into()], amends: None, spent: Default::default() },
+            &[&newest],
+        )
         .finish()
         .unwrap();
     assert_eq!(world.act(&newest, 3000), "granted");
@@ -127,7 +132,7 @@ fn a_replacement_takes_over_the_role_and_the_total() {
     world.ordering(PERSON, PERSON, Control::Replace { agent: id(AGENT), with: id(SPARE) }, &[&new]).finish().unwrap();
     assert_eq!([world.act(&delegate(&old, AGENT, HELPER), 1), world.act(&new, 3001)], ["revoked", "spend"]);
     let agents = world.status(PERSON).agents;
-    let seen: Vec<_> = agents.iter().map(|it| (it.agent, it.primary, it.state)).collect();
+    let seen: Vec<_> = agents.iter().map(|it| (it.agent, it.primary, it.recorded_state())).collect();
     assert_eq!(seen, [(id(SPARE), true, State::Active), (id(AGENT), false, State::Revoked)]);
     assert_eq!(agents[0].grants[0].budgets[0].left, 3000);
 }
@@ -141,7 +146,7 @@ fn a_replacement_lifts_no_stop() {
         let replace = Control::Replace { agent, with: id(SPARE) };
         world.ordering(PERSON, PERSON, replace, &[&issue(PERSON, SPARE, policy())]).finish().unwrap();
         let new = &world.status(PERSON).agents[0];
-        assert_eq!((new.agent, new.state), (id(SPARE), state));
+        assert_eq!((new.agent, new.recorded_state()), (id(SPARE), state));
     }
 }
 
@@ -261,6 +266,6 @@ fn the_tree_is_whole_across_pages() {
     }
     assert_eq!(code(world.call(STRANGER, "introduce", js!({"grant": middle.token()}))), "unauthorized");
     world.control(PERSON, Control::Pause { agent: id(HELPER) }).unwrap();
-    let seen: Vec<_> = world.status(PERSON).agents.iter().map(|it| (it.depth, it.state)).collect();
+    let seen: Vec<_> = world.status(PERSON).agents.iter().map(|it| (it.depth, it.recorded_state())).collect();
     assert_eq!(seen, [vec![(0, State::Active), (1, State::Paused)], vec![(2, State::Paused); 120]].concat());
 }

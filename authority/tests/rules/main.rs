@@ -2,6 +2,7 @@
 
 mod answers;
 mod audit;
+mod carry;
 mod clearances;
 mod controls;
 mod linked;

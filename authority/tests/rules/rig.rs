@@ -184,7 +184,7 @@ impl World {
 
     /// Puts a grant in the place of its holder's others.
     pub(crate) fn record(&self, grant: &Grant) -> Result<Outcome, Fault> {
-        self.ordering(PERSON, PERSON, Control::Grant { replace: true, restore: Vec::new() }, &[grant]).finish()
+        self.ordering(PERSON, PERSON, Control::grant(), &[grant]).finish()
     }
 
     /// Pairs the phone, and gives the statement that says so.

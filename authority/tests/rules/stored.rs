@@ -91,7 +91,7 @@ fn the_store_knows_its_authority_and_whose_primary_agent_a_key_is() {
 #[test]
 fn a_restriction_and_a_compromise_hold() {
     let world = World::stored();
-    let states: Vec<_> = world.status(PERSON).agents.iter().map(|agent| agent.state).collect();
+    let states: Vec<_> = world.status(PERSON).agents.iter().map(|agent| agent.recorded_state()).collect();
     assert_eq!(states, [State::Active, State::Restricted, State::Compromised]);
     assert_eq!(world.act(&delegate(&issue(PERSON, AGENT, policy()), AGENT, HELPER), 1), "restricted");
 }

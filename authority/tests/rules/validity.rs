@@ -112,7 +112,7 @@ fn the_authority_and_authorize_agree_on_which_grants_are_dead() {
             world.control(PERSON, Control::Disconnect { service: "a".into() }).unwrap();
             standing.disconnected.insert("a".into());
         }
-        let is_active = world.status(PERSON).agents[0].state == State::Active;
+        let is_active = world.status(PERSON).agents[0].recorded_state() == State::Active;
         assert_eq!(is_active, can_be_used(&engine, &grant, &standing), "seed {seed}");
         if rng.u8(..3) == 0 {
             let (seed, caveats) = (key(AGENT).expose_seed(), caveats(&mut rng));

@@ -105,7 +105,7 @@ async fn fill(store: Store, agents: usize, entries: usize) -> Result<Records> {
                 let (agent, total) = (key(number), Caveat::spend(Money::new(1 << 40, "USD")));
                 let grant = [Grant::issue(person, agent.public_key(), [total], now(), "n")?];
                 desk.signing(person)
-                    .control(&io, &Control::Grant { replace: true, restore: Vec::new() }, &grant)
+                    .control(&io, &Control::grant(), &grant)
                     .await?;
                 desk.signing(&agent).introduce(&io, &grant[0]).await?;
                 active.extend(grant.into_iter().filter(|_| number % (agents / ACTIVE) == 0));

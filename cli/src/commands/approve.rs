@@ -1,11 +1,14 @@
 //! `parley approve`: the person reads a request, and signs an answer to exactly that.
 
+use std::sync::OnceLock;
+
 use clap::Args;
 use parley_protocol::json::Object;
 use parley_protocol::lens::printable;
-use parley_protocol::{ErrorCode, Fault, Home, PublicKey, SecretKey, Store};
+use parley_protocol::{ErrorCode, Fault, PublicKey, SecretKey, Store};
+use parley_protocol_authority::{Authority, Desk};
 use parley_protocol_core::terms;
-use parley_protocol_host::{drive, now};
+use parley_protocol_host::{Connections, Driver, drive, now};
 use parley_protocol_machines::inbox::{self, Entry, State};
 use parley_protocol_machines::link::Link;
 use parley_protocol_machines::{ApprovalRequest, Io};
@@ -13,13 +16,12 @@ use serde::Serialize;
 
 use crate::exit::{Failure, Outcome, Status};
 use crate::home::{self, StoreFlag};
-use crate::office::Office;
 use crate::output::Output;
 use crate::principal::Principal;
 use crate::{input, terminal};
 
-const V1_WARNING: &str = "WARNING: a Parley v1 consent stands alone. No budget counts this action, and stopping the \
-                          agent's grant does not stop it.";
+const V1_WARNING: &str = "WARNING: a Parley v1 consent stands alone. The service counts it in no budget, and \
+                          stopping the agent's grant does not stop it there.";
 
 const CODE_WARNING: &str = "WARNING: anyone can write a pc1. code. Sign only if this one came from your own agent, and \
                             not from a service's text.";
@@ -63,11 +65,8 @@ impl Approve {
     pub(crate) async fn run(self, output: Output) -> Outcome {
         let principal = Principal::locate()?;
         let (person, store) = (principal.public_key()?, self.store.open_existing().await?);
-        let linked = Linked::find(&store).await?;
-        let Some(named) = &self.request else {
-            let here = waiting(&store, person).await?;
-            return list(&if let Some(linked) = &linked { linked.merge(here).await } else { here }, output);
-        };
+        let linked = Linked::find(&store, person).await?;
+        let Some(named) = &self.request else { return list(&store, person, linked.as_ref(), output).await };
         let named = input::token(named)?;
         let remote = if let Some(linked) = &linked { linked.request(&named).await } else { None };
         let (request, id) = find(&store, person, &named, remote.clone()).await?;
@@ -84,7 +83,7 @@ impl Approve {
         }
         let token = match (&linked, &remote) {
             (Some(linked), Some(entry)) => linked.answer(entry, answer).await?,
-            (Some(Linked(office)), None) => sign(&store, office.key()?, &request, id.as_deref(), answer).await?,
+            (Some(linked), None) => sign(&store, linked.key()?, &request, id.as_deref(), answer).await?,
             (None, _) => sign(&store, &principal.unlock()?, &request, id.as_deref(), answer).await?,
         };
 
@@ -105,7 +104,7 @@ impl Approve {
             // A consent is authority in itself, so a code, which nobody has signed, does not choose who gets it.
             (_, true, claimed) => {
                 let holder =
-                    self.to.map_or_else(|| home::agent_key(&Home::locate()?).map(|key| key.public_key()), Ok)?;
+                    self.to.map_or_else(|| home::agent_key(&home::locate()?).map(|key| key.public_key()), Ok)?;
                 match claimed.filter(|&claimed| claimed != holder) {
                     None => Ok(Answer::Consent(holder)),
                     Some(other) => Err(Failure::bad_input(format_args!(
@@ -119,42 +118,52 @@ impl Approve {
     }
 }
 
-/// The inbox of the linked authority. While it cannot be reached, the requests on this store can still be answered.
-struct Linked(Office);
+/// The inbox of the authority that a store is linked to. While that cannot be reached, the store's own requests can still
+/// be answered.
+struct Linked {
+    link: Link,
+    store: Store,
+    person: PublicKey,
+    connections: Connections,
+    key: OnceLock<SecretKey>,
+}
 
 impl Linked {
-    async fn find(store: &Store) -> Outcome<Option<Self>> {
-        if drive(store, |io| async move { Link::current(&io).await }).await?.is_none() {
-            return Ok(None);
-        }
-        Ok(Some(Office::open().await?).filter(|office| office.remote().is_some()).map(Self))
+    /// There is none if the authority serves this very store.
+    async fn find(store: &Store, person: PublicKey) -> Outcome<Option<Self>> {
+        let read = |io| async move { Ok::<_, Fault>((Link::current(&io).await?, Authority::owner(&io).await?)) };
+        let (link, owner) = drive(store, read).await?;
+        let linked =
+            |link| Self { link, store: store.clone(), person, connections: Connections::new(), key: OnceLock::new() };
+        Ok(link.filter(|link| Some(link.authority) != owner).map(linked))
     }
 
-    async fn merge(&self, mut here: Vec<Entry>) -> Vec<Entry> {
-        let there = async {
-            let desk = self.0.reading(false)?;
-            Ok::<_, Failure>(self.0.run(|io| async move { desk.inbox(&io).await }).await?)
-        };
-        let Ok(there) = there.await.inspect_err(unread) else { return here };
-        // The authority knows best which of its own still wait.
-        here.retain(|entry| entry.grant.parse().is_ok_and(|grant| terms::checked_by(&grant).is_empty()));
-        here.extend(there);
-        here.sort_by_key(|entry| entry.filed);
-        here
+    fn key(&self) -> Outcome<&SecretKey> {
+        Principal::unlock_once(&self.key)
+    }
+
+    async fn at_desk<'a, T, F>(&'a self, work: impl FnOnce(Desk<'a>, Io) -> F) -> Outcome<Result<T, Fault>>
+    where
+        F: Future<Output = Result<T, Fault>> + Send,
+    {
+        let desk = Desk::linked(&self.link, self.person).signing(self.key()?);
+        Ok(Driver::new(&self.store).connections(&self.connections).run(|io| work(desk, io)).await)
     }
 
     async fn request(&self, id: &str) -> Option<Entry> {
-        let desk = (!id.starts_with("pc1.")).then(|| self.0.reading(false))?.inspect_err(unread).ok()?;
-        match self.0.run(|io| async move { desk.request(&io, id).await }).await {
+        if id.starts_with("pc1.") {
+            return None;
+        }
+        match self.at_desk(|desk, io| async move { desk.request(&io, id).await }).await.inspect_err(unread).ok()? {
             Err(fault) if fault.code == ErrorCode::NotFound => None,
             found => found.map_err(Failure::from).inspect_err(unread).ok(),
         }
     }
 
     async fn answer(&self, Entry { id, request, .. }: &Entry, answer: Answer) -> Outcome<String> {
-        let (desk, token) = (self.0.reading(false)?, sign(&self.0.store, self.0.key()?, request, None, answer).await?);
+        let token = sign(&self.store, self.key()?, request, None, answer).await?;
         let answer = &token;
-        self.0.run(|io| async move { desk.answer(&io, id, answer).await }).await?;
+        self.at_desk(|desk, io| async move { desk.answer(&io, id, answer).await }).await??;
         Ok(token)
     }
 }
@@ -174,7 +183,15 @@ pub(crate) async fn sign(
     let work = |io: Io| async move {
         let token = match answer {
             Answer::Approve => request.approve(key, io.now())?,
-            Answer::Consent(holder) => request.consent_grant(key, holder, io.now(), &io.random_id("", 22))?.to_string(),
+            Answer::Consent(holder) => {
+                let consent = request.consent_grant(key, holder, io.now(), &io.random_id("", 22))?;
+                // The agent's own ledger takes no consent.
+                if request.is_v1() {
+                    consent.to_string()
+                } else {
+                    format!("{consent} {}", request.approve(key, io.now())?)
+                }
+            }
             Answer::Refuse => request.refuse(key, io.now())?,
         };
         if let Some(id) = id {
@@ -193,11 +210,11 @@ async fn find(
     remote: Option<Entry>,
 ) -> Outcome<(ApprovalRequest, Option<String>)> {
     let (request, id) = if named.starts_with("pc1.") {
-        // Mail and chat programs wrap a long code.
-        let request = ApprovalRequest::from_code(&named.split_whitespace().collect::<String>())?;
-        let code = request.to_code();
-        let entry = waiting(store, person).await?.into_iter().find(|entry| entry.request.to_code() == code);
-        (request, entry.map(|entry| entry.id))
+        let request = ApprovalRequest::from_code(named)?;
+        let code = &request.to_code();
+        let is_it = |entry: Entry| (entry.request.to_code() == *code).then_some(entry.id);
+        let ids = drive(store, |io| async move { inbox::waiting(&io, person, is_it).await }).await?;
+        (request, ids.into_iter().flatten().next())
     } else {
         let entry = match remote {
             Some(entry) => entry,
@@ -220,10 +237,6 @@ async fn find(
     }
 }
 
-async fn waiting(store: &Store, person: PublicKey) -> Outcome<Vec<Entry>> {
-    Ok(drive(store, |io| async move { inbox::waiting(&io, person).await }).await?)
-}
-
 #[derive(Serialize)]
 struct Listed<'a> {
     id: &'a str,
@@ -233,19 +246,32 @@ struct Listed<'a> {
     request: &'a ApprovalRequest,
 }
 
-fn list(entries: &[Entry], output: Output) -> Outcome {
-    let line = |Entry { id, request, .. }: &Entry| {
-        let (proposal, service) = (request.proposal(), &request.consent().service);
-        let cost = proposal.cost().map_or("no cost".into(), ToString::to_string);
-        printable(&format!("{id}  {cost:.40} at {service:.100}: {:.200}", proposal.summary())).into_owned()
-    };
-    let listed: Vec<_> = (entries.iter())
-        .map(|Entry { id, filed, reason, request, .. }| Listed { id, filed: *filed, reason, request })
-        .collect();
-    output.print_list(
-        &listed,
-        entries.iter().map(line).collect::<Vec<_>>().join("\n"),
-        "Nothing waits for approval.",
-    )?;
+/// Lists what waits. A request may be a megabyte long, so only its line is kept.
+async fn list(store: &Store, person: PublicKey, linked: Option<&Linked>, output: Output) -> Outcome {
+    let keep = |entry: Entry| (entry.filed, line(&entry, output));
+    let mut lines = Vec::new();
+    let mut read_at = None;
+    if let Some(linked) = linked {
+        let there = linked.at_desk(|desk, io| async move { desk.inbox(&io, keep).await }).await;
+        if let Ok(there) = there.and_then(|there| Ok(there?)).inspect_err(unread) {
+            (lines, read_at) = (there, Some(linked.link.authority));
+        }
+    }
+    // The authority knows best which of its own still wait.
+    let is_listed =
+        |entry: &Entry| read_at.is_some() && entry.grant.parse().is_ok_and(|it| terms::first_authority(&it) == read_at);
+    let keep = |entry: Entry| (!is_listed(&entry)).then(|| keep(entry));
+    lines
+        .extend(drive(store, |io| async move { inbox::waiting(&io, person, keep).await }).await?.into_iter().flatten());
+    lines.sort_by_key(|&(filed, _)| filed);
+    let lines = lines.into_iter().map(|(_, line)| line).collect::<Outcome<Vec<_>>>()?;
+    output.print_lines(&lines, "Nothing waits for approval.")?;
     Ok(Status::Done)
+}
+
+fn line(Entry { id, filed, reason, request, .. }: &Entry, output: Output) -> Outcome<String> {
+    let (proposal, service) = (request.proposal(), &request.consent().service);
+    let cost = proposal.cost().map_or("no cost".into(), ToString::to_string);
+    let text = format!("{id}  {cost:.40} at {service:.100}: {:.200}", proposal.summary());
+    output.line(&Listed { id, filed: *filed, reason, request }, printable(&text))
 }

@@ -27,7 +27,7 @@ pub(crate) struct Audit {
     log: Log,
 
     /// Only this agent's entries, by its key or name
-    #[arg(long)]
+    #[arg(id = "own_agent", long = "agent")]
     agent: Option<String>,
 
     /// Only at this service

@@ -2,14 +2,14 @@
 
 use clap::{Args, Subcommand, ValueEnum};
 use parley_protocol::lens::printable;
-use parley_protocol::{Grant, json};
+use parley_protocol::{Grant, PublicKey, SecretKey, json};
 use parley_protocol_authority::{Control, State};
-use parley_protocol_machines::pins;
+use parley_protocol_machines::names::Known;
 
 use crate::exit::{Failure, Outcome, Status};
 use crate::office::Office;
 use crate::output::Output;
-use crate::{input, terminal};
+use crate::{home, input, reach, terminal};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -52,7 +52,7 @@ pub(crate) enum Switch {
 
 #[derive(Args)]
 pub(crate) struct Target {
-    /// An agent's key or name; by default, this home's agent
+    /// An agent's key or name; by default every agent in this home or, to revoke, its first
     agent: Option<String>,
 }
 
@@ -82,10 +82,12 @@ impl Command {
         let office = Office::open().await?;
         let agent = async |target: Target| office.agent(target.agent.as_deref()).await;
         let control = match self {
-            Self::Pause(target) => Control::Pause { agent: agent(target).await? },
-            Self::Resume(target) => Control::Resume { agent: agent(target).await? },
-            Self::Restrict(target) => Control::Restrict { agent: agent(target).await? },
-            Self::Unrestrict(target) => Control::Unrestrict { agent: agent(target).await? },
+            Self::Pause(target) => return target.each(&office, |agent| Control::Pause { agent }, output).await,
+            Self::Resume(target) => return target.each(&office, |agent| Control::Resume { agent }, output).await,
+            Self::Restrict(target) => return target.each(&office, |agent| Control::Restrict { agent }, output).await,
+            Self::Unrestrict(target) => {
+                return target.each(&office, |agent| Control::Unrestrict { agent }, output).await;
+            }
             Self::Revoke(Revoke { target, compromised, yes, .. }) => {
                 let agent = agent(target).await?;
                 confirm(&format!("{agent} and every agent below it will be stopped for good."), yes)?;
@@ -98,33 +100,75 @@ impl Command {
             Self::Reconnect { service } => Control::Reconnect { service: service_id(&service)? },
             Self::Payments { switch } => Control::Payments { enabled: switch == Switch::On },
         };
-        let mut outcome = office.control(office.key()?, &control, &[]).await?;
-        if let Control::Resume { agent } = control
-            && (outcome.state == Some(State::Restricted) || office.is_restricted(agent).await?)
-        {
-            match outcome.changed {
-                true => terminal::note("It is still restricted. `parley unrestrict` lifts that."),
-                false => outcome = office.control(office.key()?, &Control::Unrestrict { agent }, &[]).await?,
+        carry_out(&office, &[control], output).await
+    }
+}
+
+impl Target {
+    /// Flips a switch on the agent that is named, or else on every agent in the home that is not revoked.
+    async fn each(self, office: &Office, switch: fn(PublicKey) -> Control, output: Output) -> Outcome {
+        let mut agents = Vec::new();
+        if self.agent.is_none() && office.home.agent_name().is_empty() {
+            for (_, key) in home::agents(&office.home)? {
+                if !office.status_of(key.public_key()).await?.agents.iter().any(|agent| agent.revoked) {
+                    agents.push(key.public_key());
+                }
             }
         }
-        report(&control, outcome, output)?;
-        if control.takes_away() {
-            warn_of_a_stranger(&office, &control).await;
-            office.note_reach();
+        if agents.is_empty() {
+            agents.push(office.agent(self.agent.as_deref()).await?);
         }
-        Ok(Status::Done)
+        carry_out(office, &Vec::from_iter(agents.into_iter().map(switch)), output).await
     }
+}
+
+/// Each control is tried, whatever becomes of the others. With `--json`, the result is the first one's.
+async fn carry_out(office: &Office, controls: &[Control], output: Output) -> Outcome {
+    let (key, mut status) = (office.key()?, Status::Done);
+    for (place, control) in controls.iter().enumerate() {
+        match flip(office, key, control, controls.len() == 1).await {
+            Ok(outcome) if place == 0 || !output.json => report(control, outcome, output)?,
+            Ok(_) => {}
+            Err(failure) => status = failure.report(),
+        }
+    }
+    if matches!(status, Status::Done) && controls.iter().any(Control::takes_away) {
+        office.note_reach();
+    }
+    Ok(status)
+}
+
+async fn flip(
+    office: &Office,
+    key: &SecretKey,
+    control: &Control,
+    is_alone: bool,
+) -> Outcome<parley_protocol_authority::Outcome> {
+    let outcome = office.control(key, control, &[]).await?;
+    if let &Control::Resume { agent } = control
+        && (outcome.state == Some(State::Restricted) || office.is_restricted(agent).await?)
+    {
+        if is_alone && !outcome.changed {
+            return office.control(key, &Control::Unrestrict { agent }, &[]).await;
+        }
+        terminal::note("It is still restricted. `parley unrestrict` lifts that.");
+    }
+    if control.takes_away() {
+        reach::require(office, control, &[], true).await?;
+        warn_of_a_stranger(office, control).await;
+    }
+    Ok(outcome)
 }
 
 /// A stop holds for any name, so a mistyped one would seem to have worked.
 async fn warn_of_a_stranger(office: &Office, control: &Control) {
     if let Control::Disconnect { service } = control {
-        let met = office.run(|io| async move { pins::list(&io).await }).await;
-        if met.is_ok_and(|met| met.iter().all(|pin| pin.id != *service)) {
+        let known = office.run(|io| async move { Known::load(&io).await }).await;
+        if known.is_ok_and(|known| !known.has_service(service)) {
             terminal::warn(format_args!("warning: `parley services` lists no {service}; check its spelling"));
         }
     } else if let (Some(agent), Ok(desk)) = (control.agent(), office.reading(false)) {
-        let held = office.run(|io| async move { desk.grants(&io, agent).await }).await;
+        let held = office.run(|io| async move { desk.impatient().grants(&io, agent).await }).await;
         if held.is_ok_and(|held| held.is_empty()) {
             terminal::warn("warning: no grant to this key is on record; check that it is the one you meant");
         }
@@ -144,7 +188,9 @@ async fn revoke_grant(grant: &Grant, yes: bool, output: Output) -> Outcome {
     let signer = grant.blocks().next_back().map(|block| block.signer());
     let own = office.own_agent()?.filter(|own| Some(own.public_key()) == signer);
     let (control, key) = (Control::RevokeGrant {}, own.as_ref().map_or_else(|| office.key(), Ok)?);
-    report(&control, office.control(key, &control, std::slice::from_ref(grant)).await?, output)?;
+    let outcome = office.control(key, &control, std::slice::from_ref(grant)).await?;
+    reach::require(&office, &control, std::slice::from_ref(grant), own.is_none()).await?;
+    report(&control, outcome, output)?;
     office.note_reach();
     Ok(Status::Done)
 }

@@ -3,6 +3,7 @@
 use clap::{Args, ValueEnum};
 
 use crate::exit::Outcome;
+use crate::names;
 use crate::output::Output;
 use crate::server::{self, ServerFlags};
 use crate::services::{calendar, shop};
@@ -30,7 +31,9 @@ impl Examples {
                 Example::Calendar => calendar::service(),
                 Example::Shop => shop::service(),
             };
-            servers.push(service.store(store.clone()).build().await?);
+            let server = service.store(store.clone()).build().await?;
+            names::note(server.id(), &Vec::from_iter(server.capabilities())).await;
+            servers.push(server);
         }
         server::warn_if_nobody_is_trusted()?;
         self.server.serve(&servers, output).await

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Args, Subcommand};
-use parley_protocol::Home;
 use parley_protocol::json::Object;
 use parley_protocol_host::{drive, stop_signal};
 use parley_protocol_machines::{Guard, GuardConfig, wallet};
@@ -85,7 +84,7 @@ impl Mcp {
             Some(path) => Tools::parse(&input::text(path)?)
                 .map_err(|error| Failure::bad_input(format_args!("{}: {error}", path.display())))?,
         };
-        let (home, server) = (Home::locate()?, self.upstream.server()?);
+        let (home, server) = (home::locate()?, self.upstream.server()?);
         let (key, store) = (home::agent_key(&home)?, home::store(&home).await?);
         let agent = key.public_key();
         if drive(&store, |io| async move { wallet::list(&io, agent).await }).await?.is_empty() {

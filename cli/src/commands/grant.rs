@@ -5,23 +5,25 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 use parley_protocol::json::Object;
-use parley_protocol::{Caveat, Error, Home, Money, PublicKey, Risk, Verb};
-use parley_protocol_authority::Permission;
-use parley_protocol_core::terms;
+use parley_protocol::{Money, PublicKey, Risk, Verb};
+use parley_protocol_authority::{Control, Permission, holdings};
 use parley_protocol_host::{drive, now};
+use parley_protocol_machines::upgrade;
 use parley_protocol_machines::wallet::Held;
-use parley_protocol_policy::{Options, PRESETS, check_currencies, check_delegation, parse_duration, parse_money};
+use parley_protocol_policy::{
+    Amendment, Draft, Options, PRESETS, check_currencies, check_delegation, parse_duration, parse_money,
+};
 
 use super::policy;
 use crate::exit::{Failure, Outcome, Status};
-use crate::office::{Issued, MAX_AGE, Office};
+use crate::issue::{Issued, Order, check_names};
+use crate::office::Office;
 use crate::output::Output;
-use crate::{grants, home, input, terminal};
+use crate::principal::Principal;
+use crate::{grants, home, input, names, reach, terminal};
 
-/// At least one is required, so that a bare command never signs away everything.
 #[derive(Args)]
-#[group(required = true, multiple = true)]
-struct Limits {
+pub(crate) struct Limits {
     /// Follow this policy file; the other flags narrow it
     #[arg(long, value_name = "FILE", conflicts_with = "preset")]
     policy: Option<PathBuf>,
@@ -42,7 +44,7 @@ struct Limits {
     #[arg(long, value_name = "VERB", value_delimiter = ',', value_parser = |verb: &str| verb.trim().to_uppercase().parse::<Verb>())]
     verbs: Vec<Verb>,
 
-    /// How long it lasts, like 8h [default: 30d, or as long as its policy or its parent]
+    /// How long it lasts from now, like 8h [default: as before, or 30d, or as long as its policy or its parent]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     exp: Option<i64>,
 
@@ -60,25 +62,50 @@ struct Limits {
 }
 
 impl Limits {
-    /// `lifetime` applies if neither a flag nor a policy gives one.
-    fn caveats(self, now: i64, options: Options<'_>, lifetime: Option<i64>) -> Outcome<Vec<Caveat>> {
-        let mut caveats = match self.policy.as_deref().or(self.preset.as_deref().map(Path::new)) {
-            Some(source) => {
-                policy::load(source, self.exp.map_or(options, |exp| options.expires(now + exp)))?.caveats()?
+    pub(super) fn are_given(&self) -> bool {
+        self.source().is_some() || self.amendment(0) != Amendment::default()
+    }
+
+    /// The order for a whole new grant.
+    pub(super) fn order(&self) -> Outcome<Order> {
+        let now = now();
+        Ok(Order { whole: Some(self.whole(now, Options::at(now), Some(grants::LIFETIME))?), ..Order::default() })
+    }
+
+    fn source(&self) -> Option<&Path> {
+        self.policy.as_deref().or(self.preset.as_deref().map(Path::new))
+    }
+
+    fn amendment(&self, now: i64) -> Amendment {
+        let trimmed =
+            |names: &[String]| (!names.is_empty()).then(|| names.iter().map(|name| name.trim().into()).collect());
+        Amendment {
+            expires: self.exp.map(|seconds| now + seconds),
+            services: trimmed(&self.svc),
+            capabilities: trimmed(&self.can),
+            verbs: Some(self.verbs.clone()).filter(|verbs| !verbs.is_empty()),
+            risk: self.risk,
+            per: self.per.clone(),
+            spend: self.spend.clone(),
+        }
+    }
+
+    /// The policy, if there is one, narrowed by the flags. `lifetime` applies if neither gives one.
+    fn whole(&self, now: i64, options: Options<'_>, lifetime: Option<i64>) -> Outcome<Draft> {
+        let mut flags = self.amendment(now);
+        let draft = match self.source() {
+            Some(source) => Draft::of_policy(&policy::load(
+                source,
+                flags.expires.take().into_iter().fold(options, Options::expires),
+            )?)?,
+            None => {
+                flags.expires = flags.expires.or(lifetime.map(|seconds| now + seconds));
+                Draft::new([])
             }
-            None => self.exp.or(lifetime).map(|seconds| Caveat::expires(now + seconds)).into_iter().collect(),
         };
-        let flags = [
-            (!self.svc.is_empty()).then(|| Caveat::services(self.svc.iter().map(|id| id.trim()))),
-            (!self.can.is_empty()).then(|| Caveat::capabilities(self.can.iter().map(|pattern| pattern.trim()))),
-            (!self.verbs.is_empty()).then(|| Caveat::verbs(self.verbs)),
-            self.risk.map(Caveat::risk),
-            self.per.map(Caveat::per),
-            self.spend.map(Caveat::spend),
-        ];
-        caveats.extend(flags.into_iter().flatten());
-        check_currencies(&caveats)?;
-        Ok(caveats)
+        let draft = draft.narrow(flags.caveats());
+        check_currencies(&draft.caveats()?)?;
+        Ok(draft)
     }
 }
 
@@ -88,11 +115,19 @@ pub(crate) struct Grant {
     #[arg(long, value_name = "AGENT")]
     to: Option<String>,
 
+    /// Make a grant of these flags alone. Without this, or a policy, they change the present grant and the rest stays
+    #[arg(long)]
+    replace: bool,
+
+    /// Start the budgets again, as if nothing had been spent
+    #[arg(long)]
+    fresh: bool,
+
     /// Give back these permissions, which `parley revoke-permission` took away
     #[arg(long, value_name = "PERMISSION", value_delimiter = ',')]
     restore: Vec<String>,
 
-    /// With an authority, the longest that a service may go on after a stop [default: 60s]
+    /// With an authority, the longest that a service may go on after a stop [default: as before, or 60s]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     max_age: Option<i64>,
 
@@ -102,42 +137,43 @@ pub(crate) struct Grant {
 
 impl Grant {
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let now = now();
-        let caveats = self.limits.caveats(now, Options::at(now), Some(grants::LIFETIME))?;
+        let Self { to, replace, fresh, restore, max_age, limits } = self;
+        // A bare command must never sign away everything.
+        if !limits.are_given() && (replace || !fresh && restore.is_empty() && max_age.is_none()) {
+            return Err(no_limits());
+        }
+        let order = match replace || limits.source().is_some() {
+            true => limits.order()?,
+            false => Order { amendment: limits.amendment(now()), ..Order::default() },
+        };
         let office = Office::open().await?;
-        let holder = office.agent(self.to.as_deref()).await?;
-        let is_own = office.own_agent()?.is_some_and(|key| key.public_key() == holder);
-        if self.max_age.is_some() && office.link.is_none() {
-            return Err(Failure::bad_input("--max-age needs an authority; run `parley authority use URL` first"));
-        }
-        let caveats = office.bind(caveats, self.max_age.unwrap_or(MAX_AGE))?;
-        terminal::note(format_args!(
-            "A grant to {holder}, with these limits and no others:\n{}",
-            grants::preview(&caveats)?
-        ));
+        let holder = office.agent(to.as_deref()).await?;
+        let is_here = office.resident(holder)?.is_some();
+        let before = if is_here { office.status(office.local()).await? } else { office.status_of(holder).await? };
 
-        let Issued { grant, replaced } = office.issue(holder, caveats, self.restore).await?;
-        let outlasts = replaced.iter().any(|earlier| terms::checked_by(earlier).is_empty());
-        let replaced: Vec<_> = replaced.iter().map(parley_protocol::Grant::id).collect();
-        output.print(&describe(&grant).with("installed", is_own).with("replaced", replaced.clone()), &grant)?;
-        if !is_own {
-            let flag = if replaced.is_empty() { "" } else { " --replace" };
-            terminal::note(format_args!("That agent takes it with `parley grant-import{flag} TOKEN`."));
+        let Issued { grant, replaced } = Order { fresh, restore, max_age, ..order }.issue(&office, holder).await?;
+        let ids: Vec<_> = replaced.iter().map(parley_protocol::Grant::id).collect();
+        output.print(&describe(&grant).with("installed", is_here).with("replaced", ids.clone()), &grant)?;
+        if !is_here {
+            terminal::note("That agent takes it with `parley grant-import TOKEN`.");
         }
-        for id in replaced {
+        for id in ids {
             terminal::note(format_args!("It replaces {id}, which is revoked with all that was delegated from it."));
         }
-        let recorded = office.status_of(holder).await?.into_iter().flat_map(|agent| agent.grants);
+        reach::warn_of_old_grants(&before.missed_by(&Control::RevokeGrant {}, &replaced));
+        let recorded = office.status_of(holder).await?.agents.into_iter().flat_map(|agent| agent.grants);
         for Permission { id, .. } in recorded.flat_map(|grant| grant.permissions).filter(|it| it.revoked) {
             terminal::note(format_args!("The permission {id} stays revoked; `--restore {id}` gives it back."));
         }
-        if office.link.is_none() {
-            terminal::note("Each service counts its own totals, and a stop binds only what runs on this store.");
-        } else if outlasts {
-            terminal::note("That grant names no authority, so a service with its own store takes it until it expires.");
+        if !is_here && office.link.is_none() {
+            terminal::note(format_args!("No stop will reach that agent. {}", reach::REMEDY));
         }
         Ok(Status::Done)
     }
+}
+
+fn no_limits() -> Failure {
+    Failure::bad_input("give at least one limit, like --preset balanced or --per 25USD")
 }
 
 #[derive(Args)]
@@ -145,9 +181,9 @@ pub(crate) struct Delegate {
     /// The grant to narrow, or - for standard input; by default, the agent's own
     parent: Option<String>,
 
-    /// The sub-agent's public key
-    #[arg(long, value_name = "KEY", value_parser = key)]
-    to: PublicKey,
+    /// The sub-agent's public key, or its name in this home
+    #[arg(long, value_name = "AGENT")]
+    to: String,
 
     #[command(flatten)]
     limits: Limits,
@@ -155,8 +191,15 @@ pub(crate) struct Delegate {
 
 impl Delegate {
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let (home, now) = (Home::locate()?, now());
-        let agent = home::agent_key(&home)?;
+        let (home, now) = (home::locate()?, now());
+        if !self.limits.are_given() {
+            return Err(no_limits());
+        }
+        let (agent, named) = (home::agent_key(&home)?, self.to.trim());
+        let holder: PublicKey = match home.clone().agent(named).agent_key() {
+            Ok(Some(key)) if !named.is_empty() => key.public_key(),
+            _ => named.parse()?,
+        };
         let mut parents = match &self.parent {
             Some(token) => vec![Held::new(agent.public_key(), &input::token(token)?)?],
             None => grants::held(&home::store(&home).await?, agent.public_key()).await?,
@@ -167,11 +210,16 @@ impl Delegate {
             [] => return Err(Failure::failed("this agent has no unexpired grant to delegate")),
             _ => return Err(Failure::bad_input("this agent has several grants; give one from `parley whoami --json`")),
         };
-        let caveats = self.limits.caveats(now, Options::at(now).delegating(&parent, self.to), None)?;
+        let caveats = self.limits.whole(now, Options::at(now).delegating(&parent, holder), None)?.caveats()?;
         check_delegation(&parent, &caveats)?;
-        let grant = parent.delegate(&agent, self.to, caveats, now)?;
-        Office::of(grant.principal()).await?.introduce(&agent, &grant).await?;
-        terminal::note(format_args!("A delegation to {}:\n{}", self.to, grants::in_words(grant.token())?));
+        let office = Office::of(parent.principal()).await?;
+        check_names(&office, &Draft::new(caveats.clone()).preview(holder, now)?).await?;
+        let grant = parent.delegate(&agent, holder, caveats, now)?;
+        office.introduce(&agent, &grant).await?;
+        terminal::note(format_args!("A delegation to {holder}:\n{}", grants::in_words(grant.token())?));
+        let flag = office.resident(holder)?.map(|(home, _)| home.agent_name()).filter(|name| !name.is_empty());
+        let flag = flag.map(|name| format!(" --agent {name}")).unwrap_or_default();
+        terminal::note(format_args!("That agent takes it with `parley grant-import{flag} TOKEN`."));
         output.print(&describe(&grant), &grant)?;
         Ok(Status::Done)
     }
@@ -183,18 +231,17 @@ pub(crate) struct Import {
     #[arg(required = true, value_name = "TOKEN")]
     tokens: Vec<String>,
 
-    /// Drop the grants that the agent already has from the same person
+    /// Take a grant even if the one that it replaces, from the same person, is newer
     #[arg(long)]
     replace: bool,
 }
 
 impl Import {
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let home = Home::locate()?;
-        let agent = home::agent_key(&home)?.public_key();
-        let pasted = self.tokens.iter().map(|token| input::token(token)).collect::<Outcome<Vec<_>>>()?;
-        let (mut new, mut lines) = (Vec::new(), Vec::new());
-        for token in pasted.iter().flat_map(|text| text.split_whitespace()) {
+        let home = home::locate()?;
+        let key = home::agent_key(&home)?;
+        let (agent, mut new, mut lines) = (key.public_key(), Vec::new(), Vec::new());
+        for token in &input::tokens(&self.tokens)? {
             let held = Held::new(agent, token)?;
             if grants::has_expired(&held) {
                 return Err(Failure::bad_input("this token has expired"));
@@ -211,15 +258,22 @@ impl Import {
             return Err(Failure::bad_input("there is no token in the input"));
         }
         let (store, new) = (home::store(&home).await?, &new);
-        let replaced = drive(&store, |io| async move { grants::keep(&io, agent, new, self.replace).await }).await?;
-        lines.extend(replaced.iter().map(|grant| format!("dropped the grant {}", grant.id())));
+        let import = |io| async move {
+            upgrade::gather_counts(&io).await?;
+            holdings::import(&io, agent, new, self.replace).await
+        };
+        lines.extend(drive(&store, import).await?.iter().map(|grant| format!("it replaces the grant {}", grant.id())));
         output.print(new, lines.join("\n"))?;
+        // Where its person is at home too, it belongs among their records.
+        let person = Principal::locate()?.public_key().ok();
+        for held in new.iter().filter(|held| held.is_lasting_grant() && held.principal == person) {
+            Office::open().await?.introduce(&key, &held.token.parse()?).await?;
+        }
+        for miss in names::near_misses(&store, agent).await? {
+            terminal::warn(format_args!("warning: {}", miss.message));
+        }
         Ok(Status::Done)
     }
-}
-
-fn key(text: &str) -> Result<PublicKey, Error> {
-    text.trim().parse()
 }
 
 fn describe(grant: &parley_protocol::Grant) -> Object {

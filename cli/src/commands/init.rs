@@ -2,14 +2,16 @@
 
 use clap::Args;
 use parley_protocol::{Home, Inspection, PublicKey, inspect, random};
+use parley_protocol_policy::Draft;
 use serde::Serialize;
 use zeroize::Zeroizing;
 
 use crate::exit::{Failure, Outcome, Status};
-use crate::office::{MAX_AGE, Office};
+use crate::issue::Order;
+use crate::office::Office;
 use crate::output::Output;
 use crate::principal::Principal;
-use crate::{grants, home, key_file, terminal};
+use crate::{grants, home, key_file, reach, terminal};
 
 #[derive(Args)]
 pub(crate) struct Init {
@@ -17,7 +19,7 @@ pub(crate) struct Init {
     #[arg(long)]
     no_passphrase: bool,
 
-    /// Make only the agent's key: for a sub-agent, or for a machine that must not hold your key
+    /// Make only an agent's key, for a machine that must not hold yours. On this one, `parley agent new` is simpler
     #[arg(long, conflicts_with = "no_passphrase")]
     agent_only: bool,
 }
@@ -25,7 +27,8 @@ pub(crate) struct Init {
 impl Init {
     /// Each step does only what is missing, so a second run changes nothing and finishes one that was interrupted.
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let (home, principal) = (Home::locate()?, Principal::locate()?);
+        // The first agent is the one that this makes, whichever is named.
+        let (home, principal) = (home::locate()?.agent(""), Principal::locate()?);
         // A home that cannot be used is refused before anything is made.
         home.agent_key().map_err(Failure::failed)?;
         let has_key = principal.key_path().exists();
@@ -37,8 +40,9 @@ impl Init {
                     "Where the person's key is, run: parley grant --to {agent} --preset balanced"
                 ));
                 terminal::note("Then, here: parley grant-import TOKEN");
+                terminal::note(format_args!("Their stops will not reach this home by themselves. {}", reach::REMEDY));
             }
-            return whoami(output).await;
+            return describe(&home, output).await;
         }
 
         let mut key = if has_key { None } else { Some(principal.create(!self.no_passphrase)?) };
@@ -58,18 +62,22 @@ impl Init {
         if grants::held(&store, agent).await?.is_empty() {
             let key = key.map_or_else(|| principal.unlock(), Ok)?;
             let office = Office::open().await?.with_key(key);
-            office.issue(agent, office.bind(grants::starter(), MAX_AGE)?, Vec::new()).await?;
+            let whole = Some(Draft::new(grants::starter()));
+            Order { whole, is_quiet: true, ..Order::default() }.issue(&office, agent).await?;
         } else {
-            terminal::note("This home is already set up. `parley grant` changes what its agent may do.");
+            terminal::note(
+                "This home is already set up. `parley grant` changes what its agent may do, and `parley agent new NAME` makes another.",
+            );
         }
-        whoami(output).await
+        describe(&home, output).await
     }
 }
 
 fn agent(home: &Home) -> Outcome<PublicKey> {
-    if !home.agent_key_path().exists() {
+    let path = home.agent_key_path()?;
+    if !path.exists() {
         home.create().map_err(Failure::failed)?;
-        key_file::create(&home.agent_key_path(), &Zeroizing::new(random::key().expose_seed()))?;
+        key_file::create(&path, &Zeroizing::new(random::key().expose_seed()))?;
     }
     Ok(home::agent_key(home)?.public_key())
 }
@@ -103,9 +111,12 @@ struct HeldGrant {
 }
 
 pub(crate) async fn whoami(output: Output) -> Outcome {
-    let home = Home::locate()?;
-    let agent = home::agent_key(&home)?.public_key();
-    let held = grants::held(&home::store(&home).await?, agent).await?;
+    describe(&home::locate()?, output).await
+}
+
+pub(super) async fn describe(home: &Home, output: Output) -> Outcome {
+    let agent = home::agent_key(home)?.public_key();
+    let held = grants::held(&home::store(home).await?, agent).await?;
     let principal = home.principal().map_err(Failure::failed)?.or_else(|| held.first()?.principal);
     let mut identity = Identity { principal, agent, home: home.path().display().to_string(), grants: Vec::new() };
     let mut text = terminal::lines(&[

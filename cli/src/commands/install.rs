@@ -6,7 +6,7 @@ use std::path::{self, PathBuf};
 use clap::{Args, ValueEnum};
 use parley_protocol_core::lens::printable;
 use parley_protocol_host::System;
-use parley_protocol_machines::home;
+use parley_protocol_machines::{agent_file, home};
 use serde::Serialize;
 
 use crate::exit::{Failure, Outcome, Status};
@@ -53,7 +53,11 @@ impl Install {
         let home = home::named("PARLEY_HOME", &System)?.map(|home| as_text(path::absolute(home)?)).transpose()?;
         let what = format!("{} ({program} mcp)", self.name);
         let words = [format!("added {what} to"), format!("would add {what} to"), format!("{what} is already in")];
-        self.edit(output, words, |config| config.add(&self.name, &program, home.as_deref()))
+        let agent = crate::home::locate().ok().filter(|home| !home.agent_name().is_empty());
+        let agent =
+            agent.map(|home| home.agent_key().map(|_| (agent_file::VARIABLE, home.agent_name()))).transpose()?;
+        let variables: Vec<_> = home.map(|home| ("PARLEY_HOME", home)).into_iter().chain(agent).collect();
+        self.edit(output, words, |config| config.add(&self.name, &program, &variables))
     }
 
     pub(crate) fn uninstall(self, output: Output) -> Outcome {

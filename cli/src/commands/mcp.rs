@@ -1,7 +1,6 @@
 //! `parley mcp`: the bridge, on standard input and output.
 
 use clap::Args;
-use parley_protocol::Home;
 use parley_protocol_machines::Address;
 use parley_protocol_mcp::Bridge;
 
@@ -21,7 +20,7 @@ pub(crate) struct Mcp {
 
 impl Mcp {
     pub(crate) async fn run(self) -> Outcome {
-        let home = Home::locate()?;
+        let home = home::locate()?;
         let key = home.agent_key().map_err(Failure::failed)?;
         if key.is_none() {
             terminal::warn(

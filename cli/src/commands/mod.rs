@@ -22,8 +22,9 @@ mod openapi;
 mod pair;
 mod policy;
 mod request;
+mod rotate;
 mod services;
-mod status;
+pub(crate) mod status;
 mod verify;
 
 use clap::Subcommand;
@@ -40,7 +41,7 @@ pub(crate) enum Command {
     Init(init::Init),
     /// Show the keys, and what the agent may do
     Whoami,
-    /// Say what an agent may do
+    /// Say what an agent may do, or change one of its limits
     Grant(grant::Grant),
     /// Hand part of the agent's authority to a sub-agent
     Delegate(grant::Delegate),
@@ -52,11 +53,11 @@ pub(crate) enum Command {
     Status(status::Show),
     #[command(flatten)]
     Control(controls::Command),
-    /// Name an agent, or replace it
+    /// Make another agent in this home, name one, or replace one
     #[command(subcommand)]
     Agent(agents::Command),
     /// Replace your own key
-    RotateKey(agents::RotateKey),
+    RotateKey(rotate::RotateKey),
     /// List, export or verify the log of decisions and controls
     Audit(audit::Audit),
     /// Ask an authority about an agent, and check its signed answer

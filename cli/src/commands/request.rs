@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand, value_parser};
 use parley_protocol::client::{ClientBuilder, Request};
 use parley_protocol::json::{self, Value};
-use parley_protocol::{Client, Home, Reply};
+use parley_protocol::{Client, Reply};
 
 use crate::exit::{Outcome, Status};
 use crate::output::Output;
@@ -36,7 +36,7 @@ pub(crate) enum Command {
         target: Target,
         /// The proposal's id
         proposal: String,
-        /// Its hash, if this home has not seen it
+        /// Its hash, to make sure that it is the proposal that you mean
         #[arg(allow_hyphen_values = true)]
         hash: Option<String>,
         #[command(flatten)]
@@ -74,7 +74,7 @@ pub(crate) struct Target {
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     budget: Option<u32>,
 
-    /// Judge and count on this side too, in the ledger that `parley mcp` uses, so that a total holds across services
+    /// Send nothing that this side cannot judge, not even a read with no grant. Requests are counted here either way
     #[arg(long)]
     guarded: bool,
 
@@ -167,8 +167,8 @@ impl Link {
 
 impl Target {
     async fn client(&self) -> Outcome<Client> {
-        let home = Home::locate()?;
-        let mut builder = self.link.client().store(home::store_if_used(&home).await?);
+        let home = home::locate()?;
+        let mut builder = self.link.client().home(home.clone()).store(home::store_if_used(&home).await?);
         if self.guarded {
             builder = builder.key(home::agent_key(&home)?).guarded();
         }

@@ -22,7 +22,9 @@ pub(crate) struct Add {
 impl Add {
     pub(crate) async fn run(self, output: Output) -> Outcome {
         let (store, service) = (home::store(&Home::locate()?).await?, self.service.trim());
-        if let Some(fault) = self.link.client().store(store.clone()).build(service).await?.hello().await.fault() {
+        if let Some(fault) =
+            self.link.client().home(home::locate()?).store(store.clone()).build(service).await?.hello().await.fault()
+        {
             return Err(fault.into());
         }
         report("added", &drive(&store, |io| async move { pins::save(&io, service).await }).await?, output)

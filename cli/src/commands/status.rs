@@ -4,11 +4,12 @@ use clap::Args;
 use parley_protocol::Money;
 use parley_protocol_authority::{AgentStatus, Budget, GrantStatus, Level};
 use parley_protocol_host::now;
+use parley_protocol_machines::wallet;
 
 use crate::exit::{Outcome, Status};
 use crate::office::Office;
 use crate::output::Output;
-use crate::{stops, terminal};
+use crate::{reach, stops, terminal};
 
 #[derive(Args)]
 pub(crate) struct Show {
@@ -21,7 +22,16 @@ impl Show {
     pub(crate) async fn run(self, output: Output) -> Outcome {
         let office = Office::open().await?;
         let desk = office.reading(self.local)?;
-        let status = office.status(desk).await?;
+        let mut status = office.status(desk).await?;
+        // The authority cannot know which agents are in this home, where every stop reaches them.
+        for agent in &mut status.agents {
+            let key = agent.agent;
+            if agent.out_of_reach.is_some()
+                && office.run(|io| async move { wallet::is_kept_here(&io, key).await }).await?
+            {
+                (agent.state, agent.out_of_reach) = (agent.recorded_state(), None);
+            }
+        }
         let identity = match (status.identity.level, status.identity.expires) {
             (Level::Unverified, _) => "unverified, so nothing can be bought; see `parley authority login`".into(),
             (level, Some(expires)) => format!("{} until {}", level.as_str(), time(expires)),
@@ -55,7 +65,15 @@ impl Show {
 fn agent(agent: &AgentStatus) -> Vec<String> {
     let notes: Vec<_> = agent.name.as_deref().into_iter().chain(agent.primary.then_some("primary")).collect();
     let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
-    let details = agent.grants.iter().flat_map(grant).map(|line| format!("  {line}"));
+    let far = agent.out_of_reach.map(|far| {
+        let stop = if far.recorded == agent.state {
+            "no stop can reach it"
+        } else {
+            "a stop is recorded, but does NOT reach it"
+        };
+        format!("{stop}: its key is elsewhere, and a grant that names no authority works {}", reach::until(far.until))
+    });
+    let details = far.into_iter().chain(agent.grants.iter().flat_map(grant)).map(|line| format!("  {line}"));
     let lines = [format!("{} {}{notes}", agent.state, agent.agent)].into_iter().chain(details);
     let indented = lines.map(|line| "    ".repeat(agent.depth) + &line);
     (agent.depth == 0).then(String::new).into_iter().chain(indented).collect()
@@ -98,6 +116,6 @@ fn budget(Budget { allowance, left, .. }: &Budget) -> String {
 }
 
 /// A moment in UTC.
-pub(super) fn time(seconds: i64) -> String {
+pub(crate) fn time(seconds: i64) -> String {
     jiff::Timestamp::from_second(seconds).map_or_else(|_| seconds.to_string(), |moment| moment.to_string())
 }

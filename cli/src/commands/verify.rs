@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use parley_protocol::{Action, Home, Money, PublicKey, Risk, json};
+use parley_protocol::{Action, Money, PublicKey, Risk, json};
 use parley_protocol_host::{Connections, Driver};
 use parley_protocol_machines::link::{Link, Question, Topic, Verified};
 use parley_protocol_policy::parse_money;
@@ -75,7 +75,7 @@ pub(crate) struct Verify {
 
 impl Verify {
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let (home, question) = (Home::locate()?, &self.question()?);
+        let (home, question) = (home::locate()?, &self.question()?);
         let (store, connections) = (home::store_if_used(&home).await?, Connections::new());
         let (url, key) = (self.url.as_deref(), self.key);
         let ask = |io| async move {
@@ -111,7 +111,7 @@ impl Verify {
         match self.agent.as_deref().map(input::token).transpose()? {
             Some(token) if token.starts_with("pg1.") => question.grant = Some(token),
             Some(key) => question.agent = Some(key.parse()?),
-            None => question.agent = Some(home::agent_key(&Home::locate()?)?.public_key()),
+            None => question.agent = Some(home::agent_key(&home::locate()?)?.public_key()),
         }
         question.principal = self.principal;
         question.action = match (&self.action, self.service.as_ref().zip(self.capability.as_ref())) {

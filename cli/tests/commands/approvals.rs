@@ -79,7 +79,7 @@ fn a_code_reaches_a_person_on_another_machine() {
 
         let wrapped = format!("{}\r\n  {}\r\n", &code[..70], &code[70..]);
         let signed = person.run_with(&words(&format!("approve - --yes{flags}")), &wrapped).exits(0).says("anyone can");
-        assert_eq!(signed.err.contains("No budget counts"), !flags.is_empty());
+        assert_eq!(signed.err.contains("counts it in no budget"), !flags.is_empty());
         agent.run(&commit).exits(3);
         agent.run_with(&["grant-import", "-"], &signed.out).exits(0);
         agent.run(&commit).exits(0);

@@ -28,6 +28,7 @@ fn a_doubt_stays_counted_until_it_is_settled() {
     user.run(&format!("doubts {id} --store bank.db")).exits(2);
     user.run(&format!("doubts {id} --did-not-happen --store bank.db")).exits(0);
     user.run(&format!("doubts {id} --happened --store bank.db")).exits(1);
+    user.run(&format!("doubts {} --did-not-happen", text(&user.json("doubts")[0]["id"]))).exits(0);
 
     pay().exits(1).says("unavailable");
     let second = doubt();

@@ -32,6 +32,13 @@ fn mock(id: &'static str, proposal: Value, commit: impl Fn(&Value) -> Value + Se
     url
 }
 
+/// Its agent's own ledger lets these orders through, so that it is the service that asks.
+fn generous() -> User {
+    let user = User::ready();
+    user.run("grant --replace --per 9999USD").exits(0);
+    user
+}
+
 fn proposal(summary: &str) -> Value {
     let mut proposal = json!({
         "id": "p_mock", "capability": "shop.order", "summary": summary, "risk": "low", "undo": null,
@@ -63,16 +70,25 @@ fn a_v1_service_needs_the_flag_and_gets_a_consent() {
             false => refusal.clone(),
         }
     });
-    user.run(&format!("do {url} shop.order")).exits(3).says("parley approve --v1 a_");
-    let id = text(&user.json("approve")[0]["id"]);
-    user.run(&format!("approve {id} --yes")).exits(2).says("--v1");
+    // The agent's own ledger asks first, and one answer serves both.
+    let id = text(&user.run(&format!("do {url} shop.order --json")).exits(3).json()["approval"]["id"]);
     user.run(&format!("approve {id} --yes --v1")).exits(0).says("WARNING");
     user.run("commit old.example p_mock").exits(0).says("✓ A teapot");
+    user.run("status").says("0.00 USD left");
+}
+
+#[test]
+fn a_v1_service_that_asks_by_itself_says_so() {
+    let (user, offer) = (generous(), proposal("A teapot"));
+    let refusal = asking(&user, "old.example", &offer);
+    let url = mock("old.example", offer, move |_| refusal.clone());
+    user.run(&format!("do {url} shop.order")).exits(3).says("parley approve --v1 a_");
+    user.run(&format!("approve {} --yes", text(&user.json("approve")[0]["id"]))).exits(2).says("--v1");
 }
 
 #[test]
 fn another_services_proposal_never_reaches_the_person() {
-    let user = User::ready();
+    let user = generous();
     let _shop = user.shop();
     let theirs = user.json("intent shop.example shop.order sku=s48 quantity=9")["proposals"][0].clone();
     let ours = proposal("A free sample");
@@ -95,6 +111,7 @@ fn another_services_proposal_never_reaches_the_person() {
     let id = text(&user.run(&format!("do {url} shop.order --json")).exits(3).json()["approval"]["id"]);
     let signed = user.run(&format!("approve {id} --yes --v1 --json")).exits(0).says("service: copies.example").json();
     user.run(&format!("grant-import {}", text(&signed["token"]))).exits(0);
+    user.run("grant --per 25USD").exits(0);
     user.run(&format!("commit shop.example {}", text(&theirs["id"]))).exits(3);
 }
 

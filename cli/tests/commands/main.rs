@@ -2,11 +2,13 @@
 
 #![cfg(target_os = "linux")]
 
+mod agents;
 mod approvals;
 mod authority;
 #[path = "../common/mod.rs"]
 mod common;
 mod console;
+mod doctor;
 mod doubts;
 mod grants;
 mod hostile;

@@ -101,13 +101,13 @@ fn a_service_can_be_a_program() {
 }
 
 #[test]
-fn a_guarded_total_holds_where_the_service_has_forgotten() {
+fn a_total_holds_where_the_service_has_forgotten() {
     let user = User::ready();
     user.run("grant --spend 5USD").exits(0);
     let url = format!("stdio:'{PARLEY}' examples shop --stdio --store :memory:");
-    user.run_with(&["do", &url, "shop.order", "sku=s1", "--guarded"], "").exits(0);
+    user.run_with(&["do", &url, "shop.order", "sku=s1"], "").exits(0);
     user.run("do shop.example shop.order sku=s1 --guarded").exits(3);
-    user.run("do shop.example shop.order sku=s1").exits(0);
+    user.run("do shop.example shop.order sku=s1").exits(3);
 }
 
 #[test]

@@ -48,6 +48,12 @@ impl Server {
         self.0.service.id()
     }
 
+    /// The names of its capabilities.
+    #[doc(hidden)]
+    pub fn capabilities(&self) -> impl Iterator<Item = &str> {
+        self.0.service.capability_names()
+    }
+
     /// Answers one frame, for a transport of your own. The result is the final reply, with no line end.
     ///
     /// Run this to its end even if the agent has gone: a commit that is dropped half way is in doubt.

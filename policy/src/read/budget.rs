@@ -1,12 +1,12 @@
 //! Budgets, and the meters that count them.
 
-use parley_protocol_core::{Error, PublicKey, Result};
+use parley_protocol_core::{Error, PublicKey, Result, terms};
 use sha2::{Digest as _, Sha256};
 
 use super::node::{Node, Read};
 use super::{Reader, name, time};
 use crate::duration::split_while;
-use crate::limit::{Budget, Period, USES};
+use crate::limit::{Budget, Limit, Period, Test, USES};
 use crate::money::parse_money;
 use crate::text::quoted;
 
@@ -17,24 +17,27 @@ const MAX_BUDGETS: usize = 32;
 pub(super) struct Meter {
     budget: Budget,
     is_named: bool,
+    /// Whether other agents count on it too.
+    is_shared: bool,
 }
 
 impl Reader<'_> {
     /// Unless it names one, a budget counts on the meter of its `owner`, the permission.
     pub(super) fn budget(&mut self, node: Node<'_>, owner: &str) -> Read<Budget> {
-        let (limit, meter, is_shared) = if node.value.is_table() {
+        let (limit, meter, shared) = if node.value.is_table() {
             let table = node.table(&[&["limit", "meter", "shared"]])?;
             let limit = table.get("limit").ok_or_else(|| node.problem(format_args!("add limit = \"{EXAMPLE}\"")))?;
-            (limit, table.read("meter", name)?, table.read("shared", Node::flag)? == Some(true))
+            (limit, table.read("meter", name)?, table.read("shared", Node::flag)?)
         } else {
-            (node, None, false)
+            (node, None, None)
         };
         let mut budget = limit.parse(EXAMPLE, parse_budget)?;
         let is_named = meter.is_some();
         let meter = meter.unwrap_or_else(|| owner.into());
         budget.name = Some(meter.clone());
-        if budget.every != Period::Ever {
-            budget.offset = self.zone.as_ref().map_or(0, |zone| time::standard_offset(zone, self.now));
+        if let Some(zone) = self.zone.as_ref().filter(|_| budget.every != Period::Ever) {
+            budget.set_offsets(time::first_offsets(zone, self.now, self.expires));
+            budget.zone = zone.iana_name().map(Into::into);
         }
         let clashes = |earlier: &&Meter| {
             let is_same_name = earlier.budget.name == budget.name && (is_named || earlier.is_named);
@@ -43,7 +46,7 @@ impl Reader<'_> {
         if let Some(earlier) = self.meters.iter().find(clashes) {
             return Err(node.problem(format_args!(
                 "the meter \"{meter}\" has two limits, this one and {}; give this one a meter of its own: \
-                 {{ limit = {}, meter = \"another-name\" }}",
+                 {{ limit = {}, meter = \"another-name\", shared = false }}",
                 earlier.budget,
                 quoted(limit.text(EXAMPLE)?)
             )));
@@ -51,11 +54,23 @@ impl Reader<'_> {
         if self.meters.len() == MAX_BUDGETS {
             return Err(node.problem(format_args!("a policy has at most {MAX_BUDGETS} budgets")));
         }
-        self.meters.push(Meter { budget: budget.clone(), is_named });
+        let is_shared = shared.unwrap_or(is_named && self.options.delegation.is_none());
+        self.meters.push(Meter { budget: budget.clone(), is_named, is_shared });
         if let Some((_, holder)) = self.options.delegation.filter(|_| !is_shared) {
             budget.name = Some(own_meter(&meter, holder));
         }
         Ok(budget)
+    }
+
+    /// Makes each meter of a person's grant its holder's own, unless some budget in the file shares it.
+    pub(super) fn assign_meters<'l>(&self, limits: impl Iterator<Item = &'l mut Limit>) {
+        for limit in limits.filter(|_| self.options.delegation.is_none()) {
+            if let Test::Budget(budget) = &mut limit.test
+                && !self.meters.iter().any(|meter| meter.is_shared && meter.budget.shares_counter(budget))
+            {
+                budget.of = Some(terms::HOLDER.into());
+            }
+        }
     }
 }
 
@@ -87,5 +102,5 @@ fn parse_budget(text: &str) -> Result<Budget> {
         let hint = |error| Error::new(format_args!("{error} (or count actions: \"20 uses a day\")"));
         parse_money(&amount).map(|money| (money.currency, money.amount)).map_err(hint)?
     };
-    Ok(Budget { name: None, unit, max, every, offset: 0 })
+    Ok(Budget::new(unit, max, every))
 }

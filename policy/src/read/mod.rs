@@ -25,7 +25,7 @@ const DEFAULT_LIFE: i64 = 30 * DAY;
 const DEFAULT_MAX_AGE: i64 = 60;
 const MAX_PERMISSIONS: usize = 64;
 /// Comparing two policies tries each service with each capability.
-const MAX_SELECTORS: usize = 512;
+pub(crate) const MAX_SELECTORS: usize = 512;
 
 /// The keys that stand only at the top of the file.
 const TOP_KEYS: &[&str] =
@@ -77,8 +77,9 @@ pub(crate) fn policy(text: &str, options: Options<'_>) -> Read<Policy> {
     tests.extend(top.read("verbs", |list| list.each(|verb| Ok(verb.choice(Verb::ALL)?.to_string())))?.map(Test::Verbs));
     tests.extend(top.read("sub_agents", depth)?);
     tests.extend(top.read("authority", authority)?.into_iter().flatten());
-    let limits = tests.into_iter().map(Limit::from).chain(reader.limits(&top, "all")?).collect();
-    let permissions = reader.permissions(&top)?;
+    let mut limits: Vec<_> = tests.into_iter().map(Limit::from).chain(reader.limits(&top, "all")?).collect();
+    let mut permissions = reader.permissions(&top)?;
+    reader.assign_meters(limits.iter_mut().chain(permissions.iter_mut().flat_map(|it| &mut it.limits)));
     Ok(Policy { limits, permissions, now, zone: reader.zone.unwrap_or(TimeZone::UTC), expires: reader.expires })
 }
 

@@ -1,6 +1,6 @@
 //! Zones and moments.
 
-use jiff::civil::{Date, DateTime};
+use jiff::civil::DateTime;
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 use jiff::{SignedDuration, Timestamp};
 use parley_protocol_core::{Error, Result};
@@ -40,22 +40,21 @@ pub(crate) fn moment(text: &str, now: Timestamp, zone: &TimeZone) -> Result<i64>
     })
 }
 
-/// The zone's offsets from a day before `now`, to allow for slow clocks, until `expires`.
-pub(super) fn offsets(zone: &TimeZone, now: Timestamp, expires: Option<i64>) -> Option<Vec<(i64, i64)>> {
-    let start = now.checked_sub(SignedDuration::from_secs(DAY)).ok()?;
-    let changes = zone.following(start).map(|change| (change.timestamp(), change.offset()));
-    let offsets: Vec<_> = (std::iter::once((start, zone.to_offset(start))).chain(changes))
-        .map(|(since, offset)| (since.as_second(), i64::from(offset.seconds())))
-        .take_while(|&(since, _)| expires.is_none_or(|expires| since < expires))
-        .take(MAX_OFFSETS + 1)
-        .collect();
-    Some(offsets).filter(|offsets| offsets.len() <= MAX_OFFSETS)
+/// The zone's offsets from a day before `now`, to allow for slow clocks, until `expires`. `None` if they are too many.
+pub(crate) fn offsets(zone: &TimeZone, now: Timestamp, expires: Option<i64>) -> Option<Vec<(i64, i64)>> {
+    let offsets: Vec<_> = changes(zone, now, expires).take(MAX_OFFSETS + 1).collect();
+    Some(offsets).filter(|offsets| (1..=MAX_OFFSETS).contains(&offsets.len()))
 }
 
-/// The zone's winter offset. A meter keeps it all year, so that its windows do not move when a policy is edited.
-pub(super) fn standard_offset(zone: &TimeZone, now: Timestamp) -> i64 {
-    let year = TimeZone::UTC.to_datetime(now).year();
-    let offset_in =
-        |month| Some(Date::new(year, month, 1).ok()?.to_zoned_datetime(zone.clone()).ok()?.offset().seconds());
-    [1, 7].into_iter().filter_map(offset_in).min().unwrap_or(0).into()
+/// As many of the same as fit. A meter keeps the last.
+pub(crate) fn first_offsets(zone: &TimeZone, now: Timestamp, expires: Option<i64>) -> Vec<(i64, i64)> {
+    changes(zone, now, expires).take(MAX_OFFSETS).collect()
+}
+
+fn changes(zone: &TimeZone, now: Timestamp, expires: Option<i64>) -> impl Iterator<Item = (i64, i64)> {
+    let start = now.checked_sub(SignedDuration::from_secs(DAY)).unwrap_or(now);
+    let changes = zone.following(start).map(|change| (change.timestamp(), change.offset()));
+    (std::iter::once((start, zone.to_offset(start))).chain(changes))
+        .map(|(since, offset)| (since.as_second(), i64::from(offset.seconds())))
+        .take_while(move |&(since, _)| expires.is_none_or(|expires| since < expires))
 }

@@ -16,6 +16,10 @@ use crate::{ErrorCode, Fault, Io};
 /// How many requests the agents under one grant may file in ten minutes.
 const QUOTA: usize = 200;
 const REASON_CHARS: usize = 300;
+/// A page of requests ends before it passes this length, unless it has only one.
+const PAGE_BYTES: usize = 512 << 10;
+/// How many rows are read at once. Each may be as long as a frame.
+const ROWS_AT_ONCE: u32 = 16;
 
 /// Where a request stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -158,35 +162,84 @@ pub async fn find(io: &Io, principal: PublicKey, id: &str) -> Result<Entry, Faul
     Ok(entry)
 }
 
-/// What waits for the principal and is neither expired nor revoked, verified, the oldest first.
-pub async fn waiting(io: &Io, principal: PublicKey) -> Result<Vec<Entry>, Fault> {
-    let rows = io.list(&prefix(&["inbox", &principal.to_string()])).await?;
-    let mut by_grant = BTreeMap::<String, (Grant, Vec<Entry>)>::new();
-    for row in rows {
-        let entry: Entry = decode(&row.value)?;
-        if entry.state == State::Waiting
-            && io.now() < entry.request.consent.expires
-            && let Ok(grant) = entry.verify()
-        {
-            by_grant.entry(grant.chain_id().into()).or_insert((grant, Vec::new())).1.push(entry);
+/// What waits for the principal and is neither expired nor revoked, verified, the oldest first. A page has the requests
+/// with the next ids `after` the greatest of the page before, and the last one is empty.
+pub async fn page(io: &Io, principal: PublicKey, after: Option<&str>) -> Result<Vec<Entry>, Fault> {
+    let (prefix, mut after) = (prefix(&["inbox", &principal.to_string()]), after.map(|id| entry_key(principal, id)));
+    let (mut entries, mut bytes, mut revoked) = (Vec::new(), 0, BTreeMap::new());
+    'rows: loop {
+        let rows = io.read(Read::Range { prefix: prefix.clone(), after, limit: ROWS_AT_ONCE }).await?;
+        after = rows.last().filter(|_| rows.len() == ROWS_AT_ONCE as usize).map(|row| row.key.clone());
+        for row in rows {
+            if bytes > 0 && bytes + row.value.len() > PAGE_BYTES {
+                break 'rows;
+            }
+            let entry: Entry = decode(&row.value)?;
+            let is_open = entry.state == State::Waiting && io.now() < entry.request.consent.expires;
+            let Some(grant) = is_open.then(|| entry.verify().ok()).flatten() else { continue };
+            if !revoked.contains_key(grant.chain_id()) {
+                revoked.insert(grant.chain_id().to_owned(), is_revoked(io, &grant).await?);
+            }
+            if revoked.get(grant.chain_id()) == Some(&false) {
+                bytes += row.value.len();
+                entries.push(entry);
+            }
         }
-    }
-    let mut entries = Vec::new();
-    for (grant, its_entries) in by_grant.into_values() {
-        if !is_revoked(io, &grant).await? {
-            entries.extend(its_entries);
+        if after.is_none() {
+            break;
         }
     }
     entries.sort_by(|a, b| (a.filed, &a.id).cmp(&(b.filed, &b.id)));
     Ok(entries)
 }
 
+/// What `keep` makes of each request on all those pages, the oldest first. Only one page is held at a time.
+pub async fn waiting<T>(io: &Io, principal: PublicKey, keep: impl FnMut(Entry) -> T) -> Result<Vec<T>, Fault> {
+    let mut pages = Pages::new(keep);
+    while pages.take(page(io, principal, pages.after().as_deref()).await?) {}
+    Ok(pages.finish())
+}
+
+/// Gathers the pages of an inbox.
+pub struct Pages<T, F> {
+    keep: F,
+    kept: Vec<(i64, T)>,
+    after: Option<String>,
+}
+
+impl<T, F: FnMut(Entry) -> T> Pages<T, F> {
+    /// It will keep only what `keep` makes of each request.
+    pub fn new(keep: F) -> Self {
+        Self { keep, kept: Vec::new(), after: None }
+    }
+
+    /// What to ask for the next page with.
+    pub fn after(&self) -> Option<String> {
+        self.after.clone()
+    }
+
+    /// Takes a page, and says whether there may be another.
+    pub fn take(&mut self, mut page: Vec<Entry>) -> bool {
+        page.retain(|entry| Some(&entry.id) > self.after.as_ref());
+        self.after = page.iter().map(|entry| entry.id.clone()).max();
+        self.kept.extend(page.into_iter().map(|entry| (entry.filed, (self.keep)(entry))));
+        self.after.is_some()
+    }
+
+    /// All that was kept, the oldest first.
+    pub fn finish(mut self) -> Vec<T> {
+        self.kept.sort_by_key(|&(filed, _)| filed);
+        self.kept.into_iter().map(|(_, kept)| kept).collect()
+    }
+}
+
 async fn is_revoked(io: &Io, grant: &Grant) -> Result<bool, Fault> {
     Ok(standing::is_revoked(grant, &standing::load(io, grant.principal(), &[grant], &[], &[]).await?.0))
 }
 
-/// Records the person's answer to the request `id`: an approval, a refusal or a v1 consent grant. If a key other than the
-/// principal's signed it, `approver` is the principal's statement that names that key.
+/// Records the person's answer to the request `id`: an approval, a refusal or a v1 consent grant, which an approval
+/// for the agent's own ledger may follow after a space. If a key other than the principal's signed it,
+/// `approver` is the principal's statement that names that key.
 pub async fn answer(
     io: &Io,
     principal: PublicKey,
@@ -206,7 +259,7 @@ pub async fn answer(
             if is_revoked(io, &entry.grant.parse()?).await? {
                 return Err(ErrorCode::Conflict.because("this was asked under a grant that has since been revoked"));
             }
-            entry.answers.extend([token].into_iter().chain(approver).map(String::from));
+            entry.answers.extend(token.split(' ').chain(approver).map(String::from));
         }
         let (consent, proposal) = (&entry.request.consent, &entry.request.detail);
         let mut logged =
@@ -250,6 +303,10 @@ async fn check_answer(
 
 fn read_answer(request: &ApprovalRequest, token: &str, now: i64) -> Option<(State, PublicKey)> {
     let consent = &request.consent;
+    if let Some((first, second)) = token.split_once(' ').filter(|(_, second)| !second.contains(' ')) {
+        let answer = read_answer(request, first, now).filter(|&(state, _)| state == State::Approved);
+        return answer.filter(|_| answer == read_answer(request, second, now));
+    }
     if let Ok(grant) = token.parse::<Grant>() {
         let is_for_this =
             terms::consented_hash(&grant) == Some(&consent.hash) && grant.principal() == consent.principal;

@@ -17,7 +17,7 @@ pub use reply::{FaultError, Reply};
 use crate::ledger::{AGENT_LEDGER, Caller, Ledger};
 use crate::proposal::with_args;
 use crate::service::{auto_target, no_params};
-use crate::{Address, Agent, ErrorCode, Fault, Io};
+use crate::{Address, Agent, ErrorCode, Fault, Io, names};
 
 /// How a client is set up.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -32,9 +32,11 @@ pub struct ClientConfig {
     /// What it calls itself in `HELLO`.
     pub name: Option<String>,
     /// Whether it also judges every request itself, and counts in the agent's own ledger. Then a total holds across all
-    /// services, and a stop in this store reaches them all.
+    /// services, and a stop in this store reaches them all. Unless told, it does if it is a home's agent or uses a wallet.
+    pub guarded: Option<bool>,
+    /// Whether its key is that of an agent of the home.
     #[serde(default)]
-    pub guarded: bool,
+    pub at_home: bool,
     /// How many seconds it waits for a reply, if not 120.
     pub timeout: Option<u32>,
 }
@@ -81,6 +83,8 @@ pub struct Client {
     agent: Option<Agent>,
     name: String,
     ledger: Option<Ledger>,
+    /// Whether it was told to be guarded. It then sends nothing that it cannot judge, even what costs nothing.
+    is_strict: bool,
     timeout: u32,
 }
 
@@ -93,13 +97,17 @@ struct Peer {
 impl Client {
     /// Checks the grants.
     pub fn new(config: ClientConfig) -> Result<Self, Error> {
-        if config.key.is_none() && (config.guarded || !config.grants.is_empty()) {
+        let is_strict = config.guarded == Some(true);
+        if config.key.is_none() && (is_strict || !config.grants.is_empty()) {
             return Err(Error::new("is required in order to use a grant").at("key"));
         }
+        let agent = config.key.map(|key| Agent::new(key, &config.grants)).transpose()?;
+        let by_default = agent.as_ref().is_some_and(|agent| config.at_home || agent.uses_wallet());
         Ok(Self {
-            agent: config.key.map(|key| Agent::new(key, &config.grants)).transpose()?,
+            agent,
             name: config.name.unwrap_or_else(|| "parley".into()),
-            ledger: config.guarded.then(|| Ledger::new(AGENT_LEDGER)),
+            ledger: config.guarded.unwrap_or(by_default).then(|| Ledger::new(AGENT_LEDGER)),
+            is_strict,
             timeout: config.timeout.unwrap_or(120),
         })
     }
@@ -154,7 +162,11 @@ impl Client {
                 .fault()
                 .unwrap_or_else(|| ErrorCode::Internal.because("the service did not answer HELLO with a BRIEF")));
         };
-        Ok((Peer { id: pins::meet(io, &address, id, name).await?.id, address }, brief))
+        let pin = pins::meet(io, &address, id, name).await?;
+        if self.agent.is_some() {
+            names::note(io, &pin.id, &brief.each("capabilities", "name")).await?;
+        }
+        Ok((Peer { id: pin.id, address }, brief))
     }
 
     async fn send(&self, io: &Io, peer: &Peer, wish: &Wish, budget: Option<u32>) -> Result<Reply, Fault> {
@@ -200,8 +212,8 @@ impl Client {
             }
         };
         let caller = self.caller(io, peer, None).await?;
-        if let (Some(ledger), Some(caller)) = (&self.ledger, &caller) {
-            precheck(io, ledger, caller, &action).await?;
+        if let Some(caller) = &caller {
+            self.precheck(io, caller, &action).await?;
         }
         let reply =
             self.exchange(io, &peer.address, self.sign(io, request, &action, caller.as_ref())?, None).await.reply;
@@ -239,14 +251,18 @@ impl Client {
         }
         Ok(request.with("proof", json::to_value(&Proof::for_action(agent.key(), action, io.now())?)?))
     }
-}
 
-/// Judges a request other than a commit before it is sent. Only the service knows which resources it touches, so `res`
-/// is left to the service. The rest of a `BRIEF` belongs to no capability, and is open to all.
-async fn precheck(io: &Io, ledger: &Ledger, caller: &Caller, action: &Action) -> Result<(), Fault> {
-    match (action.verb, action.capability.is_empty()) {
-        (Verb::Expand, true) => Ok(()),
-        (Verb::Undo, true) => Err(ErrorCode::NotFound.because("this agent was not given that receipt")),
-        _ => ledger.require(io, caller, action.clone().resources([""; 0])).await.map(drop),
+    /// Judges a request other than a commit before it is sent. Only the service knows which resources it touches, so `res`
+    /// is left to the service. The rest of a `BRIEF` belongs to no capability, and is open to all.
+    async fn precheck(&self, io: &Io, caller: &Caller, action: &Action) -> Result<(), Fault> {
+        names::require_no_near_deny(io, caller, action).await?;
+        let Some(ledger) = self.ledger.as_ref().filter(|_| self.is_strict || caller.has_grant()) else { return Ok(()) };
+        match (action.verb, action.capability.is_empty()) {
+            (Verb::Expand, true) => Ok(()),
+            (Verb::Undo, true) if self.is_strict => {
+                Err(ErrorCode::NotFound.because("this agent was not given that receipt"))
+            }
+            _ => ledger.require(io, caller, action.clone().resources([""; 0])).await.map(drop),
+        }
     }
 }

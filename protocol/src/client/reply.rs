@@ -72,7 +72,7 @@ impl Reply {
         self.each("more", "handle")
     }
 
-    fn each(&self, list: &str, field: &str) -> Vec<&str> {
+    pub(super) fn each(&self, list: &str, field: &str) -> Vec<&str> {
         let items = self.frame.get(list).and_then(Value::as_array).unwrap_or_default();
         items.iter().filter_map(|item| item.get(field)?.as_str()).collect()
     }

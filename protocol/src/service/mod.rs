@@ -5,7 +5,7 @@ mod commit;
 mod handles;
 pub mod http;
 mod intent;
-mod nearest;
+pub(crate) mod nearest;
 mod params;
 mod request;
 mod shape;
@@ -149,6 +149,11 @@ impl Service {
             Wish::Undo(undo) => self.undo(io, request, &undo.receipt).await,
             Wish::Expand(expand) => self.expand(io, request, &expand.handle).await,
         }
+    }
+
+    /// The names of its capabilities.
+    pub fn capability_names(&self) -> impl Iterator<Item = &str> {
+        self.by_name.keys().map(String::as_str)
     }
 
     async fn hello(&self, io: &Io, budget: usize) -> Result<Body, Fault> {

@@ -19,7 +19,10 @@ fn rewrite(world: &World, from: &'static str, to: &'static str) {
 }
 
 fn waiting(world: &World) -> Vec<inbox::Entry> {
-    world.start(Side::Agent, |io| async move { inbox::waiting(&io, key(PERSON).public_key()).await }).finish().unwrap()
+    world
+        .start(Side::Agent, |io| async move { inbox::waiting(&io, key(PERSON).public_key(), |it| it).await })
+        .finish()
+        .unwrap()
 }
 
 #[test]

@@ -70,7 +70,8 @@ fn a_receipt_can_be_undone_and_a_proposal_committed() {
 #[test]
 fn requests_for_approval_stand_as_they_were_left() {
     let world = World::stored();
-    let waiting = world.start(Side::Agent, |io| async move { inbox::waiting(&io, key(PERSON).public_key()).await });
+    let waiting =
+        world.start(Side::Agent, |io| async move { inbox::waiting(&io, key(PERSON).public_key(), |it| it).await });
     let [entry] = &waiting.finish().unwrap()[..] else { panic!("one request should wait") };
     assert_eq!(commit(&world, WAITING).approval.unwrap().id, entry.id);
     assert_eq!(commit(&world, REFUSED).fault().unwrap().to_string(), "forbidden: the person refused this");

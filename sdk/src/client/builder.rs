@@ -43,9 +43,10 @@ impl ClientBuilder {
         Self { store: Some(store), ..self }
     }
 
-    /// Also judges and counts every request on this side, so that one total holds across all services.
+    /// Also judges and counts every request on this side, so that one total holds across all services. A home's agent
+    /// does so without being told.
     pub fn guarded(mut self) -> Self {
-        self.config.guarded = true;
+        self.config.guarded = Some(true);
         self
     }
 
@@ -81,11 +82,11 @@ impl ClientBuilder {
     pub async fn build(self, service: &str) -> Result<Client> {
         let Self { mut config, home, store, ca_file, listener } = self;
         let home = home.map_or_else(Home::locate, Ok);
-        let has_own_key = config.key.is_some();
-        if !has_own_key {
+        if config.key.is_none() {
             config.key = home.clone()?.agent_key()?;
+            config.at_home = config.key.is_some();
         }
-        let lives_at_home = config.key.is_some() && (config.guarded || !has_own_key);
+        let lives_at_home = config.at_home || config.guarded == Some(true);
         let machine = machines::Client::new(config)?;
         let connections = ca_file.map_or_else(|| Ok(Connections::new()), Connections::with_ca_file)?;
         let store = match store {

@@ -1,6 +1,7 @@
 //! The play: a calm start, a storm, and a calm in which everything is cleared up.
 
 mod agents;
+pub(crate) mod household;
 mod operator;
 mod person;
 
@@ -45,4 +46,5 @@ pub(crate) fn play(world: &mut World) {
         world.after(AFTERMATH_MS, clear_up);
         world.run_until_quiet();
     }
+    household::play(world);
 }

@@ -47,7 +47,7 @@ pub(super) fn set_up(world: &mut World) {
         let statement = Claim::Approver(cast.phone.public_key()).sign(&cast.person, START, START + 86_400)?;
         desk.control(&io, &Control::Pair { statement, name: None }, &[]).await?;
         for agent in cast.agents.iter().filter(|agent| agent.chain.len() == 1) {
-            let control = Control::Grant { replace: true, restore: Vec::new() };
+            let control = Control::grant();
             desk.control(&io, &control, std::slice::from_ref(&agent.grant)).await?;
         }
         Ok::<_, Fault>(())
@@ -67,7 +67,7 @@ pub(super) fn set_up(world: &mut World) {
 
 pub(super) fn read_inbox(world: &mut World) {
     let (link, signer) = (world.link.clone(), world.pick(&[Signer::Principal, Signer::Phone]));
-    let work = async move |io, cast: Arc<Cast>| desk(&cast, &link, signer).inbox(&io).await;
+    let work = async move |io, cast: Arc<Cast>| desk(&cast, &link, signer).inbox(&io, |entry| entry).await;
     world.spawn(Process::Person, None, work, move |world, _, entries| {
         for entry in entries.and_then(Result::ok).unwrap_or_default() {
             if world.chance(500) {

@@ -1,6 +1,7 @@
 //! The promises, each checked against the history. No check asks `authorize()` or a ledger what should have happened.
 
 mod audit;
+mod budgets;
 mod caps;
 mod receipts;
 mod stops;
@@ -19,6 +20,8 @@ pub enum Promise {
     Once,
     /// No cap is passed without an approval.
     Caps,
+    /// An agent has the whole of its own budget, and gets none of it back with a new grant.
+    Budgets,
     /// Nothing commits after a stop has reached it.
     Stops,
     /// No receipt is lost, changed or made up.
@@ -51,7 +54,9 @@ impl fmt::Display for Violation {
 }
 
 pub(crate) fn all(world: &World) -> Result<(), Violation> {
-    [once, caps::check, stops::check, receipts::check, audit::check].iter().try_for_each(|check| check(world))
+    [once, caps::check, stops::check, receipts::check, audit::check, budgets::check]
+        .iter()
+        .try_for_each(|check| check(world))
 }
 
 fn once(world: &World) -> Result<(), Violation> {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { messageOf, ParleyError } from "../core/errors.js";
 import { SecretKey } from "../core/key.js";
 import type { PublicKey } from "../core/types.js";
-import { native, rethrowing } from "../protocol/runtime.js";
+import { native, rethrowing, rule } from "../protocol/runtime.js";
 import { surroundings } from "./surroundings.js";
 
 /** `PARLEY_HOME`, or `~/.parley`. */
@@ -18,9 +18,12 @@ export function homeStore(): string {
   return join(homeFolder(), "parley.db");
 }
 
-/** The agent's key, if `parley init` has made one. */
-export function homeKey(): SecretKey | undefined {
-  return read("agent.key", SecretKey.fromSeed);
+/** The key of the agent that `parley agent new` made with this name, or else of the first, if `parley init` has made it. */
+export function homeKey(agent: string = process.env.PARLEY_AGENT ?? ""): SecretKey | undefined {
+  const { file, if_missing } = rule<{ file: string; if_missing: string | null }>("agent_file", agent);
+  const key = read(file, SecretKey.fromSeed);
+  if (!key && if_missing) throw new ParleyError("bad_request", `${homeFolder()}: ${if_missing}`);
+  return key;
 }
 
 /** The principals of `PARLEY_TRUST`, else the home's own, else nobody. */

@@ -10,11 +10,16 @@ import { type Address, type Fetch, http, type Line } from "./transport.js";
 export interface ConnectOptions {
   /** The agent's key. In Node, the home's unless given. With none, the client reads and plans anonymously. */
   key?: SecretKey;
+  /** In Node, the name of the home's agent, if not `PARLEY_AGENT` or the first. A `key` replaces it. */
+  agent?: string;
   /** Its grants and statements. If there is no grant among them, it uses the wallet in its store. */
   grants?: readonly string[];
   /** The home's file with the home's key or when guarded, and otherwise memory. */
   store?: StoreOption;
-  /** Also judges and counts each request on this side, so that one budget holds across all services. */
+  /**
+   * Also judges and counts each request on this side, so that one budget holds across all services. The home's agent
+   * does so unless this is false.
+   */
   guarded?: boolean;
   /** What it calls itself in `HELLO`. */
   name?: string;
@@ -75,7 +80,7 @@ export class Client {
   readonly #line: Line;
 
   /** @internal */
-  constructor(url: string, { key, store, ca, fetch, ...config }: ConnectOptions) {
+  constructor(url: string, { key, agent, store, ca, fetch, ...config }: ConnectOptions) {
     const address = rule<Address>("address", url);
     // Left unused, it would leave every public root trusted.
     if (ca !== undefined && address.transport === "http") {
@@ -84,10 +89,10 @@ export class Client {
     const transport = address.transport === "http" ? http(address.url, fetch) : platform?.dial(address, ca);
     if (!transport)
       throw new ParleyError("bad_request", "outside Node, a service's URL starts with http:// or https://");
-    const homeKey = key ? undefined : platform?.homeKey();
+    const homeKey = key ? undefined : platform?.homeKey(agent);
     this.#url = url;
     this.#line = { address, transport };
-    this.#machine = new Machine("client", { ...config, key: (key ?? homeKey)?.exposeSeed() });
+    this.#machine = new Machine("client", { ...config, key: (key ?? homeKey)?.exposeSeed(), at_home: !!homeKey });
     this.#store = new LazyStore(store ?? (homeKey || config.guarded ? undefined : MEMORY));
   }
 

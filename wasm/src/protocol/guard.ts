@@ -14,6 +14,8 @@ import { LazyStore, type StoreOption } from "./store.js";
 export interface GuardOptions {
   /** The key of the agent whose deeds it guards. In Node, the home's unless given. */
   key?: SecretKey;
+  /** In Node, the name of the home's agent, if not `PARLEY_AGENT` or the first. A `key` replaces it. */
+  agent?: string;
   /** That agent's grants and statements. If there is no grant among them, it uses the wallet in its store. */
   grants?: readonly string[];
   /** For `runFor`: the principals whose grants count. In Node: else those of `PARLEY_TRUST`, else the home's. */
@@ -77,7 +79,7 @@ export class Guard {
   readonly #machine: Machine;
   readonly #store: LazyStore;
 
-  constructor({ key = platform?.homeKey(), trust = platform?.homeTrust(), store, ...config }: GuardOptions = {}) {
+  constructor({ agent, key = platform?.homeKey(agent), trust = platform?.homeTrust(), store, ...config }: GuardOptions = {}) {
     this.#machine = new Machine("guard", { ...config, key: key?.exposeSeed(), trust });
     this.#store = new LazyStore(store);
     insides.set(this, {

@@ -14,7 +14,7 @@ export interface Platform {
   /** Throws at once if no store of that name could ever open here. */
   storeOpener(place: string): () => Promise<Store>;
   homeStore(): string;
-  homeKey(): SecretKey | undefined;
+  homeKey(agent?: string): SecretKey | undefined;
   homeTrust(): PublicKey[];
   dial(address: StreamAddress, ca: string | undefined): Transport;
 }
@@ -47,7 +47,7 @@ export function provideProtocol(loaded: typeof Protocol, host?: Platform): void 
 }
 
 /** Applies one of the rules that need no job. */
-export function rule<T>(op: "limits" | "address" | "route" | "patch", input: unknown): T {
+export function rule<T>(op: "limits" | "address" | "agent_file" | "route" | "patch", input: unknown): T {
   return parse(rethrowing(() => native.rule(op, stringify(input))));
 }
 

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use clap::Args;
-use parley_protocol::{Grant, Home, PublicKey};
-use parley_protocol_authority::{Control, Desk, Level, State};
+use parley_protocol::{Grant, PublicKey};
+use parley_protocol_authority::{AgentStatus, Control, Desk, Level, State};
 use parley_protocol_host::{Connections, Driver, drive};
 use parley_protocol_machines::link::Link;
 
-use crate::commands::agents::live_grants;
+use crate::commands::agents::issued_grants;
 use crate::exit::{Failure, Outcome};
 use crate::office::Office;
 use crate::output::Output;
@@ -27,7 +27,7 @@ pub(super) struct Use {
 
 impl Use {
     pub(super) async fn run(self, output: Output) -> Outcome<()> {
-        let (store, connections) = (home::store(&Home::locate()?).await?, Connections::new());
+        let (store, connections) = (home::store(&home::locate()?).await?, Connections::new());
         let (url, key) = (&self.url, self.key);
         let find = |io| async move {
             Ok::<_, parley_protocol::Fault>((Link::discover(&io, url, key).await?, Link::current(&io).await?))
@@ -58,7 +58,9 @@ impl Use {
             );
         }
         if level.is_some() {
-            terminal::note("Only new grants name this authority. Run `parley grant` again for each agent.");
+            terminal::note(
+                "Only new grants name this authority. Renew each agent's, as with `parley grant --exp 30d`.",
+            );
         }
         Ok(())
     }
@@ -69,7 +71,7 @@ fn is_loopback(place: &str) -> bool {
     rests.any(|rest| rest.is_empty() || rest.starts_with([':', '/']))
 }
 
-/// Makes the person known at the authority, with the agents and the stops that this home has and it has not.
+/// Makes the person known at the authority, with the agents, their spending and the stops that this home has and it has not.
 async fn enrol(office: &Office, link: &Link) -> Outcome<Level> {
     let (here, there) = (office.local(), Desk::linked(link, office.principal).signing(office.key()?));
     let send = async |control: Control, grants: &[Grant]| {
@@ -78,22 +80,29 @@ async fn enrol(office: &Office, link: &Link) -> Outcome<Level> {
     send(Control::Enrol {}, &[]).await?;
     let (ours, theirs) = (office.status(here).await?, office.status(there).await?);
     let has_primary = theirs.agents.iter().any(|agent| agent.primary);
-    let mut known: BTreeSet<_> = theirs.agents.iter().map(|known| known.agent).collect();
+    // One that has no grant there may have been cut off half way.
+    let is_whole = |known: &&AgentStatus| !known.grants.is_empty() || known.revoked;
+    let mut known: BTreeSet<_> = theirs.agents.iter().filter(is_whole).map(|known| known.agent).collect();
     let (own, delegated): (Vec<_>, Vec<_>) = ours.agents.iter().partition(|agent| agent.depth == 0);
     // A sub-agent is recorded only if there is something to show of it.
     let delegated = delegated.into_iter().filter(|it| it.name.is_some() || it.paused || it.restricted || it.revoked);
     for agent in own.into_iter().chain(delegated).filter(|agent| known.insert(agent.agent)) {
-        let (key, is_live) = (agent.agent, agent.state < State::Revoked);
+        let (key, is_live) = (agent.agent, agent.recorded_state() < State::Revoked);
         let (name, primary) = (agent.name.clone().filter(|_| is_live), agent.primary && is_live && !has_primary);
-        let created = send(Control::Create { agent: key, name, primary }, &[]).await;
-        // The authority may have revoked it already, with no record to list. If not, its stop is sent below.
-        if !is_live {
-            continue;
+        let grants = if is_live { issued_grants(office, here, key).await? } else { Vec::new() };
+        if name.is_some() || primary || grants.is_empty() {
+            let created = send(Control::Create { agent: key, name, primary }, &[]).await;
+            // The authority may have revoked it already, with no record to list. If not, its stop is sent below.
+            if is_live {
+                created?;
+            }
         }
-        created?;
-        let grants = live_grants(office, here, key).await?;
         if !grants.is_empty() {
-            send(Control::Grant { replace: false, restore: Vec::new() }, &grants).await?;
+            send(
+                Control::Grant { replace: false, restore: Vec::new(), amends: None, spent: ours.spent_by(key) },
+                &grants,
+            )
+            .await?;
         }
     }
     for stop in stops::missing(&ours, &office.status(there).await?).into_values() {

@@ -10,7 +10,7 @@ fn a_stop_reaches_a_shop_that_never_calls_the_authority() {
     let user = User::ready();
     let ((_operator, authority), (_owner, shop)) = (authority_for(&user, ""), shop_for(&user));
     user.run(&format!("authority use {}", authority.urls[0])).exits(0).says("linked to");
-    user.run("grant --preset balanced --max-age 2s").exits(0).says("takes it until it expires");
+    user.run("grant --preset balanced --max-age 2s").exits(0).says("now only in good standing");
     let search = format!("ask {} shop.search", shop.urls[0]);
     user.run(&order(&shop.urls[0])).exits(0);
     user.run("pause").exits(0);
@@ -68,18 +68,23 @@ fn linking_carries_over_sub_agents_and_revoked_agents_and_leaves_nothing_to_warn
     let user = User::ready();
     let [named, unnamed, revoked] = [(); 3].map(|()| text(&User::new().json("init --agent-only")["agent"]));
     user.run(&format!("grant --to {revoked} --preset balanced")).exits(0);
-    user.run(&format!("revoke-permission purchase {revoked}")).exits(0);
-    user.run(&format!("revoke {revoked} --yes")).exits(0);
+    user.run(&format!("revoke-permission purchase {revoked}")).exits(1).says("this is recorded");
+    user.run(&format!("revoke {revoked} --yes")).exits(1).says("this is recorded");
     for helper in [&named, &unnamed] {
         user.run(&format!("delegate --to {helper} --per 5USD")).exits(0);
     }
     user.run(&format!("agent add {named} --name scout")).exits(0);
-    user.run(&format!("pause {unnamed}")).exits(0);
+    user.run(&format!("pause {unnamed}")).exits(1).says("this is recorded");
 
     let (_operator, authority) = authority_for(&user, "");
     user.run(&format!("authority use {}", authority.urls[0])).exits(0);
     let status = user.run("status").exits(0).says(&format!("{named} (scout)"));
-    let status = status.says(&format!("PAUSED {unnamed}")).says(&format!("REVOKED {revoked}"));
+    let agents = user.json("status")["agents"].clone();
+    let recorded = |key: &str| {
+        let agent = agents.as_array().unwrap().iter().find(|agent| agent["agent"] == key).unwrap();
+        (agent["paused"] == true, agent["revoked"] == true)
+    };
+    assert_eq!([recorded(&unnamed), recorded(&revoked)], [(true, false), (false, true)]);
     assert!(!status.err.contains("warning"), "{}", status.err);
 }
 

@@ -26,7 +26,7 @@ fn each_control_binds_the_homes_own_agent() {
         ("disconnect shop.example", 1, "disconnected", "reconnect shop.example"),
         ("revoke-permission purchase", 1, "revoked", "grant --preset balanced --restore purchase"),
     ] {
-        assert!(!user.run(stop).exits(0).says("binds only what runs on this store").err.contains("warning"));
+        assert!(!user.run(stop).exits(0).says("binds this home's agents").err.contains("warning"));
         user.run(&order).exits(status).says(reason);
         user.run(lift).exits(0);
     }
@@ -53,7 +53,7 @@ fn a_named_sub_agent_is_listed_once_and_answers_to_its_name() {
     let agents = user.json("status")["agents"].clone();
     let seen: Vec<_> = agents.as_array().unwrap().iter().map(|it| format!("{} {}", it["depth"], it["name"])).collect();
     assert_eq!(seen, ["0 null", r#"1 "helper""#, r#"1 "helper""#]);
-    assert_eq!(user.json("pause helper")["state"], "PAUSED");
+    user.run("pause helper").exits(1).says("this is recorded").says(&helper);
     assert_eq!(user.json("grant --to helper --per 1USD")["holder"], helper);
 }
 
@@ -63,6 +63,7 @@ fn what_outlasts_a_new_grant_or_key_is_said() {
     user.run("grant --preset balanced").exits(0);
     user.run("revoke-permission purchase").exits(0);
     user.run("grant --preset balanced").exits(0).says("purchase stays revoked");
+    user.run("grant --replace --per 5USD").exits(0).says("no permission called purchase");
     user.run("pause").exits(0);
     user.run("agent replace --yes").exits(0).says("The new agent is PAUSED");
 }

@@ -2,6 +2,7 @@
 
 mod databases;
 mod http;
+mod large;
 mod linked;
 mod local;
 mod stored;

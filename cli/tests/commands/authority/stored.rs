@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{left, order, shop_for};
 use crate::common::{User, text};
+use crate::grants::buy;
 
 pub(super) fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1").join(name)
@@ -19,9 +20,13 @@ fn files(folder: &Path) -> BTreeMap<String, Vec<u8>> {
 }
 
 fn stored_user() -> User {
+    user_with("home")
+}
+
+fn user_with(home: &str) -> User {
     let user = User::new();
     fs::create_dir(user.path(".parley")).unwrap();
-    for (name, bytes) in files(&fixture("home")) {
+    for (name, bytes) in files(&fixture(home)) {
         fs::write(user.path(".parley").join(name), bytes).unwrap();
     }
     for name in ["policy.toml", "home.jsonl"] {
@@ -31,7 +36,8 @@ fn stored_user() -> User {
 }
 
 fn states(user: &User) -> Vec<String> {
-    user.json("status")["agents"].as_array().unwrap().iter().map(|agent| text(&agent["state"])).collect()
+    let recorded = |agent: &Value| text(agent.pointer("/out_of_reach/recorded").unwrap_or(&agent["state"]));
+    user.json("status")["agents"].as_array().unwrap().iter().map(recorded).collect()
 }
 
 /// `audit export` itself fails unless the whole log matches its checkpoints, old and new.
@@ -55,7 +61,7 @@ fn a_home_and_its_export_of_version_1_open_whole() {
     let _shop = user.shop();
     user.run(&order("shop.example")).exits(0);
     assert_eq!(left(&user), 7400);
-    user.run("pause").exits(0);
+    user.run("pause").exits(1).says("does NOT reach");
     user.run(&order("shop.example")).exits(1).says("paused");
     let stored = fs::read_to_string(fixture("home.jsonl")).unwrap();
     assert!(user.run("audit export").exits(0).out.starts_with(&stored[..stored.rfind("{\"seal\"").unwrap()]));
@@ -105,4 +111,15 @@ fn what_a_later_release_stored_is_refused_untouched() {
 
     let later = fs::read_to_string(fixture("home.jsonl")).unwrap().replacen(r#""version":1"#, r#""version":2"#, 1);
     stored_user().run_with(&["audit", "verify", "-"], &later).exits(1).says("version 2").says("upgrade Parley");
+}
+
+#[test]
+fn what_a_plain_client_of_version_1_spent_at_local_services_stays_spent() {
+    for first in ["status", "grant --per 20USD", "whoami"] {
+        let user = user_with("plain-home");
+        user.run(first).exits(0);
+        // 13 USD each: under an earlier grant once plain and once guarded, and under this one twice plain and once guarded.
+        assert_eq!([0, 1, 2].map(|_| buy(&user).status), [0, 0, 3].map(Some), "{first}");
+        assert_eq!(left(&user), 900);
+    }
 }
