@@ -92,7 +92,7 @@ impl Authority {
             "verify" => reply(&self.answer(io, &read(input)?).await?),
             "control" => reply(&self.control(io, &read(input)?).await?),
             "sequence" => reply(&next_sequence(io, read::<Whose>(input)?.principal, signer()?).await?),
-            "standing" => reply(&self.standing(io, signer()?, &read_grant(&read::<Showing>(input)?.grant)?).await?),
+            "standing" => reply(&self.standing(io, signer()?, read(input)?).await?),
             "introduce" => {
                 self.introduce(io, signer()?, &read_grant(&read::<Showing>(input)?.grant)?).await?;
                 reply(&true)

@@ -87,7 +87,7 @@ impl<'a> Desk<'a> {
     /// Puts a grant in the tree of delegations. The key must be its holder's, or the one that signed its last block. From
     /// its holder, this also lets anyone learn whom that agent acts for by its key alone.
     pub async fn introduce(&self, io: &Io, grant: &Grant) -> Result<(), Fault> {
-        self.call::<bool>(io, "introduce", &Showing { grant: grant.to_string() }).await.map(drop)
+        self.call::<bool>(io, "introduce", &Showing { grant: grant.to_string(), service: None }).await.map(drop)
     }
 
     /// All the person's agents, in the order of the tree.

@@ -5,6 +5,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use parley_protocol_core::json::{self, Value};
 use parley_protocol_core::{Claim, Error, Grant, PublicKey, terms};
 use parley_protocol_machines::ledger::{AuditEntry, standing};
+use parley_protocol_machines::link::Showing;
 use parley_protocol_machines::store::{Batch, Keep, Read, Write, charge_quota, contended, encode, over_quota};
 use parley_protocol_machines::{ErrorCode, Fault, Io};
 
@@ -18,7 +19,8 @@ const QUOTA: usize = 1000;
 
 impl Authority {
     /// The standing statement for the grant that `agent` holds. A stopped agent gets one too: it says so.
-    pub(crate) async fn standing(&self, io: &Io, agent: PublicKey, grant: &Grant) -> Result<String, Fault> {
+    pub(crate) async fn standing(&self, io: &Io, agent: PublicKey, showing: Showing) -> Result<String, Fault> {
+        let grant = &read_grant(&showing.grant)?;
         // Taken before anything is read, so that `max_age` runs from no later than what the statement says.
         let (now, principal) = (io.now(), grant.principal());
         require_holder(agent, grant)?;
@@ -33,7 +35,16 @@ impl Authority {
 
         let lapses = person.unverified_from().filter(|_| !standing.unverified);
         let expires = (now + max_age.min(LONGEST_STANDING) + 1).min(lapses.unwrap_or(i64::MAX));
-        Ok(Claim::Standing { chain: grant.chain_id().into(), standing }.sign(&self.key, now, expires)?)
+        let chain = grant.chain_id().into();
+        // One service has no business knowing which others the person has disconnected.
+        let claim = match showing.service.filter(|service| standing.disconnected.iter().any(|other| other != service)) {
+            Some(service) => {
+                standing.disconnected.retain(|id| *id == service);
+                Claim::StandingAt { chain, service, standing }
+            }
+            None => Claim::Standing { chain, standing },
+        };
+        Ok(claim.sign(&self.key, now, expires)?)
     }
 
     /// Puts a grant, and those above it, in the tree. `by` is its holder or the signer of its last block. This records

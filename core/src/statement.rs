@@ -31,6 +31,15 @@ pub enum Claim {
         /// The principal's switches.
         standing: Standing,
     },
+    /// The same for use at one service, so that it need not name the others that are disconnected.
+    StandingAt {
+        /// The id of the grant's last block.
+        chain: String,
+        /// The only service at which it counts.
+        service: String,
+        /// The principal's switches.
+        standing: Standing,
+    },
     /// An authority has reserved one purchase in its ledger.
     Clearance(Clearance),
     /// A type that `authorize()` never reads.
@@ -95,6 +104,12 @@ impl Claim {
                 standing.validate().map_err(|error| error.at("standing"))?;
                 Self::Standing { chain, standing }
             }
+            "standing_at" => {
+                let StandingBody { chain, standing } = exactly(&body, &["chain", "service", "standing"])?;
+                standing.validate().map_err(|error| error.at("standing"))?;
+                let service = json::from_value(body.get("service").unwrap_or(&Value::Null));
+                Self::StandingAt { chain, service: service.map_err(|error| error.at("service"))?, standing }
+            }
             _ => Self::Other { typ: typ.into(), body },
         })
     }
@@ -110,8 +125,22 @@ impl Claim {
             Self::Standing { chain, standing } => {
                 ("standing", Object::new().with("chain", &**chain).with("standing", json::to_value(standing)?).into())
             }
+            Self::StandingAt { chain, service, standing } => {
+                let body = Object::new().with("chain", &**chain).with("service", &**service);
+                ("standing_at", body.with("standing", json::to_value(standing)?).into())
+            }
             Self::Other { typ, body } => (typ, body.clone()),
         })
+    }
+
+    /// The chain and the switches that it reports, if it is standing that counts at `service`.
+    #[doc(hidden)]
+    pub fn standing_for(&self, service: &str) -> Option<(&str, &Standing)> {
+        match self {
+            Self::Standing { chain, standing } => Some((chain, standing)),
+            Self::StandingAt { chain, service: only, standing } if only == service => Some((chain, standing)),
+            _ => None,
+        }
     }
 
     /// The statement, as a `ps1.` token, in which `key` makes this claim from `iat` until `exp`.

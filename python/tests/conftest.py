@@ -67,6 +67,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("PARLEY_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("no_proxy", "*")
     monkeypatch.delenv("PARLEY_TRUST", raising=False)
+    monkeypatch.delenv("PARLEY_AGENT", raising=False)
     return tmp_path / "home"
 
 

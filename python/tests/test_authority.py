@@ -30,7 +30,7 @@ async def url(shopper):
 
     ops = {
         "about": lambda: {"authority": AUTHORITY.public_key},
-        "standing": lambda grant: sign(
+        "standing": lambda grant, service: sign(
             "standing", chain=Grant(grant).chain_id, standing={"principal": shopper.person.public_key}
         ),
         "verify": verify,

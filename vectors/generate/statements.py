@@ -71,6 +71,16 @@ for name, records, statements, outcome in [
 ]:
     suite.judge(f"checked: {name}", WATCHED, INTENT, outcome, standing=records, statements=statements)
 
+HERE = {"chain": WATCHED.chain, "service": INTENT["service"], "standing": RECORD}
+for name, body, outcome in [
+    ("this service", HERE, GRANTED),
+    ("another service", HERE | {"service": "other.example"}, UNCHECKED),
+    ("its switches apply", HERE | {"standing": RECORD | {"paused": [AGENT.key]}}, forbidden("paused")),
+    ("another chain", HERE | {"chain": BUDGETED.chain}, UNCHECKED),
+    ("no service", {"chain": WATCHED.chain, "standing": RECORD}, UNCHECKED),
+]:
+    suite.judge(f"standing_at: {name}", WATCHED, INTENT, outcome, statements=[AUTHORITY.state("standing_at", body)])
+
 CHILD, OPEN = WATCHED.delegate(), grant()
 suite.judge("checked: names the last block", CHILD, ASK, GRANTED, statements=[standing(chain=CHILD.chain)])
 suite.judge("checked: a parent's standing does not pass down", CHILD, ASK, UNCHECKED, statements=[standing()])

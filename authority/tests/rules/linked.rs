@@ -189,3 +189,20 @@ fn the_person_releases_a_clearance_once_it_is_useless() {
     world.pass(60);
     assert_eq!((release().unwrap().changed, release().unwrap().changed, used(&world)), (true, false, 0));
 }
+
+#[test]
+fn a_shop_is_not_told_which_others_are_disconnected() {
+    let (world, grant) = World::with_agent(tied());
+    let agent = client(AGENT, &grant, false);
+    world.control(PERSON, Control::Disconnect { service: "shop1".into() }).unwrap();
+    let token = world.call(AGENT, "standing", js!({"grant": grant.token(), "service": "shop0"})).unwrap();
+    let statement = parley_protocol_core::Statement::verify(token.as_str().unwrap()).unwrap();
+    assert!(!statement.claim().to_parts().unwrap().1.to_compact().contains("shop1"));
+    assert!(statement.claim().standing_for("shop1").is_none());
+    for _ in 0..2 {
+        assert_eq!(
+            [0, 1, 2].map(|shop| world.buy(&agent, shop, 100).kind().to_owned()),
+            ["RECEIPT", "ERROR", "RECEIPT"]
+        );
+    }
+}

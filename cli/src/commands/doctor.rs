@@ -120,7 +120,7 @@ async fn controls(home: &Home, principal: &Principal, store: &Store, agent: Opti
 async fn flaw(io: &Io, agent: &SecretKey, grant: &Grant) -> Result<Option<Reason>, Fault> {
     let mut records = vec![standing::load(io, grant.principal(), &[grant], &[], &[]).await?.0];
     for authority in terms::checked_by(grant) {
-        let (link, showing) = (Link::to(io, authority).await?, Showing { grant: grant.to_string() });
+        let (link, showing) = (Link::to(io, authority).await?, Showing { grant: grant.to_string(), service: None });
         // An authority that is down has a finding of its own.
         if let Ok(token) = link.call::<String>(io, "standing", &showing, Some(agent)).await
             && let Claim::Standing { standing, .. } = Statement::verify(&token)?.claim()

@@ -62,11 +62,9 @@ impl<'a> Evidence<'a> {
     /// Whether any record that applies has `switch` set.
     pub(super) fn any_record(&self, switch: impl Fn(&Standing) -> bool) -> bool {
         let counted = self.statements.iter().enumerate().filter(|(place, _)| self.counted >> place & 1 == 1);
-        let mut attached = counted.filter_map(|(_, statement)| match statement.claim() {
-            Claim::Standing { standing, .. } => Some(standing),
-            _ => None,
-        });
-        self.host_records().any(&switch) || attached.any(&switch)
+        let attached =
+            counted.filter_map(|(_, statement)| statement.claim().standing_for(&self.request.action.service));
+        self.host_records().any(&switch) || attached.map(|(_, standing)| standing).any(&switch)
     }
 
     /// Looks `entry` up among the revocations, formatting it only if there are any.
@@ -123,14 +121,14 @@ impl<'a> Evidence<'a> {
 
     /// A bit for each statement in which `authority` gave this grant's standing at most `max_age` seconds ago.
     fn fresh_standing(&self, authority: PublicKey, max_age: u64) -> u32 {
-        let counts = |statement: &Statement| match statement.claim() {
-            Claim::Standing { chain, standing } => {
+        let counts = |statement: &Statement| match statement.claim().standing_for(&self.request.action.service) {
+            Some((chain, standing)) => {
                 chain == self.chain.last().id()
                     && standing.principal == self.chain.principal()
                     && statement.issued_at().saturating_add_unsigned(max_age) >= self.request.now
                     && self.statements.is_from(statement, authority)
             }
-            _ => false,
+            None => false,
         };
         self.statements.iter().enumerate().map(|(place, statement)| u32::from(counts(statement)) << place).sum()
     }

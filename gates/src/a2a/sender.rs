@@ -74,7 +74,7 @@ impl Sender {
         });
         let grant = grant.ok_or_else(contended)?;
         let is_needed = |token: &&String| match Statement::verify(token).as_ref().map(Statement::claim) {
-            Ok(Claim::Standing { chain, .. }) => chain == grant.chain_id(),
+            Ok(Claim::Standing { chain, .. } | Claim::StandingAt { chain, .. }) => chain == grant.chain_id(),
             claim => matches!(claim, Ok(Claim::Signer(_))),
         };
         let statements: Vec<_> = caller.statements().iter().filter(is_needed).cloned().collect();

@@ -16,6 +16,9 @@ use crate::{ErrorCode, Fault, Io, Proposal};
 pub struct Showing {
     /// The grant.
     pub grant: String,
+    /// For `standing`, where it will be shown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service: Option<String>,
 }
 
 /// The input of `clear`.
@@ -51,7 +54,7 @@ pub(crate) async fn attach_standing(
         grants.iter().filter(|grant| terms::is_for(grant, service) && !terms::has_ended(grant, io.now()))
     {
         for authority in terms::checked_by(grant) {
-            match standing(io, agent, engine, grant, authority, &holds_back).await {
+            match standing(io, agent, engine, grant, authority, service, &holds_back).await {
                 Ok(statement) => statements.push(statement),
                 Err(fault) => {
                     failure.get_or_insert(fault);
@@ -70,6 +73,14 @@ pub(crate) async fn attach_standing(
     }
 }
 
+/// A standing statement, and the row in which it is kept.
+struct Fetched<'a> {
+    token: String,
+    row: &'a String,
+    refresh: i64,
+    expires: i64,
+}
+
 /// A statement is kept for half its life, unless it holds the agent back: a resume should show at once.
 async fn standing(
     io: &Io,
@@ -77,29 +88,34 @@ async fn standing(
     engine: &Engine,
     grant: &Grant,
     authority: PublicKey,
+    service: &str,
     holds_back: &(dyn Fn(&Standing) -> bool + Sync),
 ) -> Result<String, Fault> {
-    let row = key(&["fetched", &authority.to_string(), grant.chain_id()]);
+    let parts = ["fetched", &authority.to_string(), grant.chain_id(), service];
+    let (anywhere, only_here) = (key(&parts[..3]), key(&parts));
     let read = |token: String| {
         let statement = engine.verify_statement(&token).filter(|statement| statement.issuer() == authority)?;
-        let Claim::Standing { chain, standing } = statement.claim() else { return None };
+        let (chain, standing) = statement.claim().standing_for(service)?;
         let refresh = if holds_back(standing) { i64::MIN } else { halfway(&statement) };
-        (chain == grant.chain_id()).then(|| (token, refresh, statement.expires()))
+        let row = if matches!(statement.claim(), Claim::StandingAt { .. }) { &only_here } else { &anywhere };
+        (chain == grant.chain_id()).then(|| Fetched { token, row, refresh, expires: statement.expires() })
     };
-    let [kept] = io.get([&row]).await?;
-    let kept = kept.and_then(read);
-    if let Some((token, _, _)) = kept.as_ref().filter(|&&(_, refresh, _)| io.now() < refresh) {
-        return Ok(token.clone());
+    let kept = io.get([&anywhere, &only_here]).await?.into_iter().flatten().filter_map(read);
+    let kept = kept.max_by_key(|kept| (kept.expires, std::cmp::Reverse(kept.refresh)));
+    if let Some(kept) = kept.as_ref().filter(|kept| io.now() < kept.refresh) {
+        return Ok(kept.token.clone());
     }
-    let showing = Showing { grant: grant.to_string() };
+    let showing = Showing { grant: grant.to_string(), service: Some(service.into()) };
     let fetched = async { Link::to(io, authority).await?.call(io, "standing", &showing, Some(agent)).await };
     match (fetched.await, kept) {
         (Ok(token), _) => {
-            let (token, _, expires) = read(token).ok_or_else(|| not_its_own(authority))?;
-            io.apply([Write::put(row, token.clone(), Keep::Until(expires))]).await?;
+            let Fetched { token, row, expires, .. } = read(token).ok_or_else(|| not_its_own(authority))?;
+            let other = if *row == anywhere { &only_here } else { &anywhere };
+            io.apply([Write::put(row.clone(), token.clone(), Keep::Until(expires)), Write::delete(other.clone())])
+                .await?;
             Ok(token)
         }
-        (Err(_), Some((token, _, expires))) if io.now() + 1 < expires => Ok(token),
+        (Err(_), Some(kept)) if io.now() + 1 < kept.expires => Ok(kept.token),
         (Err(fault), _) => Err(fault),
     }
 }

@@ -103,6 +103,7 @@ export type Claim =
   | { typ: "approval"; body: Approval }
   | { typ: "approver" | "signer"; body: { key: PublicKey } }
   | { typ: "standing"; body: { chain: string; standing: Standing } }
+  | { typ: "standing_at"; body: { chain: string; service: string; standing: Standing } }
   | { typ: "clearance"; body: { chain: string; service: string; hash: string; cost: Money | null } };
 
 /** A statement whose signature holds. Its issuer and its times are for the reader to judge. */

@@ -8,6 +8,7 @@ import { root, temporaryFolder } from "./project.mjs";
 
 process.env.PARLEY_HOME = temporaryFolder();
 delete process.env.PARLEY_TRUST;
+delete process.env.PARLEY_AGENT;
 
 export const [person, agent] = [1, 2].map((byte) => SecretKey.fromSeed(new Uint8Array(32).fill(byte)));
 export const usd = (max) => ({ max, currency: "USD" });
