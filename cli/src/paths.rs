@@ -14,7 +14,10 @@ pub(crate) fn parse<T: Parser>() -> T {
 }
 
 fn reading_paths(command: Command) -> Command {
-    let path = PathBufValueParser::new().try_map(|given| home::path(given.as_os_str(), &System));
+    let path = PathBufValueParser::new().try_map(|given| {
+        // Some arguments take a file or a URL.
+        if given.to_string_lossy().contains("://") { Ok(given) } else { home::path(given.as_os_str(), &System) }
+    });
     command.mut_subcommands(reading_paths).mut_args(|argument| {
         let is_path = argument.get_value_parser().type_id() == TypeId::of::<PathBuf>();
         if is_path { argument.value_parser(path.clone()) } else { argument }

@@ -31,3 +31,11 @@ fn keys_in_a_folder_named_tilde_are_not_left_behind() {
     fs::rename(user.path("~/keys"), user.path("keys")).unwrap();
     assert_eq!(user.json("whoami")["agent"], before["agent"]);
 }
+
+#[test]
+fn a_variable_is_refused_in_a_path_but_not_in_a_url() {
+    let user = User::new();
+    user.run("openapi $SPECS/shop.json").exits(2).says("no shell has read this path");
+    let ran = user.run(&format!("openapi file://{}/$metadata", user.folder.path().display()));
+    assert!(ran.status != Some(0) && !ran.err.contains("no shell"), "{}", ran.err);
+}
