@@ -16,7 +16,7 @@ async fn home() -> TempDir {
     let (folder, person, agent) =
         (TempDir::new().unwrap(), SecretKey::from_seed([1; 32]), SecretKey::from_seed([2; 32]));
     let home = Home::at(folder.path());
-    fs::write(home.agent_key_path(), format!("\u{feff}{}\r\n", agent.expose_seed())).unwrap();
+    fs::write(home.agent_key_path().unwrap(), format!("\u{feff}{}\r\n", agent.expose_seed())).unwrap();
     fs::write(home.principal_path(), format!("{}\r\n", person.public_key())).unwrap();
     let grant = Grant::issue(&person, agent.public_key(), [Caveat::per(Money::new(4000, "USD"))], now(), "n").unwrap();
     let add = Held::new(agent.public_key(), &String::from(&grant)).unwrap().add(agent.public_key()).unwrap();
