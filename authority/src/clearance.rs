@@ -1,11 +1,11 @@
 //! Clearances: the authority judges a purchase and counts it in its one ledger, so that a budget holds across services.
 
 use parley_protocol_core::json;
-use parley_protocol_core::{Claim, Clearance, Error, PublicKey, Verdict, terms};
-use parley_protocol_machines::ledger::{Caller, Job};
+use parley_protocol_core::{Claim, Clearance, Error, PublicKey, terms};
+use parley_protocol_machines::ledger::{Caller, Job, Reservation, Span};
 use parley_protocol_machines::link::Clearing;
 use parley_protocol_machines::store::{Keep, Write, contended, decode, encode, key};
-use parley_protocol_machines::{Consent, ErrorCode, Fault, Io};
+use parley_protocol_machines::{ErrorCode, Fault, Io};
 use serde::{Deserialize, Serialize};
 
 use crate::control::Change;
@@ -43,7 +43,7 @@ fn run_id(principal: PublicKey, hash: &str) -> String {
 impl Authority {
     /// The clearance statement for a purchase. It is counted once, however often it is asked for.
     pub(crate) async fn clear(&self, io: &Io, agent: PublicKey, clearing: Clearing) -> Result<String, Fault> {
-        let Clearing { grant, statements, service, proposal } = clearing;
+        let Clearing { grant, statements, service, proposal, in_doubt } = clearing;
         let grant = read_grant(&grant)?;
         require_holder(agent, &grant)?;
         if grant.is_consent() || !terms::cleared_by(&grant).contains(&self.id) {
@@ -52,9 +52,10 @@ impl Authority {
         let (principal, chain) = (grant.principal(), grant.chain_id().to_owned());
         Person::require(io, principal).await?;
         let params = proposal.params().map(json::parse).transpose().map_err(|error| error.at("params"))?;
-        let action = proposal.action(&service, &params.unwrap_or_default());
-        let clearance = Clearance { chain, service, hash: proposal.hash().into(), cost: proposal.cost().cloned() };
         let caller = Caller::new(agent, vec![grant], statements);
+        let mut action = caller.priced(proposal.action(&service, &params.unwrap_or_default()));
+        action.in_doubt = in_doubt;
+        let clearance = Clearance { chain, service, hash: proposal.hash().into(), cost: action.cost.clone() };
 
         for _ in 0..ATTEMPTS {
             let now = io.now();
@@ -73,19 +74,20 @@ impl Authority {
                 cleared.usable_until = usable_until.max(earlier.usable_until);
                 io.apply([cleared.write(principal, seen)?]).await?
             } else {
-                let judgement = self.ledger.judge(io, &caller, action.clone()).await?;
-                if judgement.report.decision != Verdict::Allow {
-                    // A copy of this request may have just been counted, and be what fills the budget.
-                    if let [Some(_)] = io.get([&row_of(principal, proposal.hash())]).await? {
-                        continue;
+                let job = Job {
+                    id: run_id(principal, proposal.hash()),
+                    summary: proposal.summary().into(),
+                    span: Span::Instant("cleared for the service to act"),
+                    writes: vec![cleared.write(principal, None)?],
+                    ..Job::default()
+                };
+                match self.ledger.reserve(io, &caller, action.clone(), job).await? {
+                    Reservation::Reserved(..) => true,
+                    Reservation::Refused(judgement) => {
+                        return Err(self.ledger.refuse(io, &judgement, Some(&proposal)).await);
                     }
-                    let mut fault = self.ledger.refuse(io, &judgement, Some(proposal.summary())).await;
-                    fault.consent = judgement.report.approval.map(|needed| Consent::new(needed, &proposal).into());
-                    return Err(fault);
+                    Reservation::Seen(_) | Reservation::Moved => false,
                 }
-                let (id, summary) = (run_id(principal, proposal.hash()), proposal.summary().into());
-                let job = Job { id, summary, writes: vec![cleared.write(principal, None)?], ..Job::default() };
-                self.ledger.count(io, &judgement, job, "cleared for the service to act").await?
             };
             if is_counted {
                 return Ok(Claim::Clearance(clearance).sign(&self.key, now, usable_until)?);

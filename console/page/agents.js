@@ -87,7 +87,9 @@ function agentCard(session, terms, agent) {
 /** @type {(state: string, far: {until: number | null, recorded: string}) => HTMLElement} */
 function outOfReach(state, { until, recorded }) {
   const [tone, stop] =
-    recorded === state ? ["plain", "A stop here cannot reach it"] : ["bad", "A stop is recorded, but does not reach it"];
+    recorded === state
+      ? ["plain", "A stop here cannot reach it"]
+      : ["bad", "A stop is recorded, but does not reach it"];
   const end = until === null ? "for ever" : `until ${date(until)}`;
   return h("p", `note ${tone}`, `${stop}: it runs elsewhere, under a grant that names no authority and works ${end}.`);
 }
@@ -148,7 +150,10 @@ function controls(session, { agent, parent, paused, restricted, out_of_reach }) 
   const control = (role, label, action, look = "") =>
     button(label, { class: look, "data-key": `${role} ${agent} ${parent}` }, action);
   /** @type {(type: string, done: string) => () => Promise<void>} */
-  const stop = (type, done) => () => session.control({ type, agent }).then(() => toast(out_of_reach ? `Recorded, but it does not reach ${name}` : `${name} is ${done}`));
+  const stop = (type, done) => () =>
+    session
+      .control({ type, agent })
+      .then(() => toast(out_of_reach ? `Recorded, but it does not reach ${name}` : `${name} is ${done}`));
   const revoke = async () => {
     const consequence = "It, and every agent below it, will stop for good. This cannot be undone.";
     if (!(await confirm(`Revoke ${name}?`, consequence, "Revoke"))) return;

@@ -10,7 +10,7 @@ import { ask } from "./rules.js";
 /**
  * @typedef {import("./session.js").Session} Session
  * @typedef {{op: string, target: string, field: string | null, change: string | null, detail: string | null}} Effect
- * @typedef {{agent: string, service: string, capability: string, summary: string, effects: Effect[], cost: string | null, risk: string, undo: number | null, context: [string, string][], also: [string, string][], expires: number, hash: string, lifts: string[], v1: boolean}} Review
+ * @typedef {{agent: string, service: string, capability: string, summary: string, effects: Effect[], cost: string | null, undescribed: boolean, takes_cost: boolean, needs_cost: boolean, risk: string, undo: number | null, context: [string, string][], also: [string, string][], expires: number, hash: string, lifts: string[], v1: boolean}} Review
  * @typedef {{element: HTMLElement, update: (isWaiting: boolean) => void, isOpen: () => boolean, brief: () => HTMLElement | false}} Card
  */
 
@@ -77,6 +77,8 @@ function requestCard(session, { id, request, reason, excesses }, review) {
   let state = "waiting";
   /** @type {HTMLElement | false} */
   let brief = false;
+  const cost = h("input", { placeholder: "20 USD, or 0", autocomplete: "off" });
+  const costLabel = review.needs_cost ? "What it costs" : "What it costs, if it is to be counted";
 
   /** @type {(tone: import("./dom.js").Tone, symbol: string, text: string) => void} */
   function close(tone, symbol, text) {
@@ -95,7 +97,7 @@ function requestCard(session, { id, request, reason, excesses }, review) {
     if (state !== "waiting") return;
     state = "sending";
     try {
-      await session.call("answer", { id, answer: await session.api.sign(verdict, { request }) });
+      await session.call("answer", { id, answer: await session.api.sign(verdict, { request, cost: cost.value }) });
       problem.hidden = true;
       if (verdict === "approval") close("good", "check", "Approved");
       else close("plain", "cross", "Refused");
@@ -124,13 +126,19 @@ function requestCard(session, { id, request, reason, excesses }, review) {
       disc("agent"),
       h("p", "", who(session, review), h("br"), h("span", "soft", `at ${review.service}`)),
     ),
-    h("div", "", h("p", "amount", review.cost ?? "No cost"), h("h2", "", review.summary)),
+    h(
+      "div",
+      "",
+      h("p", "amount", review.cost ?? (review.undescribed ? "Cost unknown" : "No cost")),
+      h("h2", "", review.summary),
+    ),
     limits(review.lifts, excesses, reason),
     h("ul", { class: "tight", "aria-label": "Effects" }, review.effects.map(effect)),
     review.context.length > 0 && fields(review.context.map(([name, value]) => [capitalised(name), value])),
     review.also.length > 0 && also(review.also),
     facts(review, deadline),
     details(review, id),
+    review.takes_cost && h("label", "tight", costLabel, cost),
     actions,
     problem,
   );

@@ -7,7 +7,7 @@ import { money } from "./rules.js";
 
 /**
  * @typedef {import("./session.js").Session} Session
- * @typedef {{at: number, event: string, agent?: string, service?: string, verb?: string, capability?: string, hash?: string, summary?: string, cost?: import("./rules.js").Money, message?: string, detail?: {by?: string, permission?: string, approver?: string}}} Entry
+ * @typedef {{at: number, event: string, agent?: string, service?: string, verb?: string, capability?: string, hash?: string, summary?: string, cost?: import("./rules.js").Money, undescribed?: boolean, message?: string, detail?: {by?: string, permission?: string, approver?: string}}} Entry
  * @typedef {{entries: {n: number, entry: Entry}[], next: number | null}} Page
  * @typedef {[Entry, ...Entry[]]} Story The entries about one action, the newest first.
  */
@@ -17,6 +17,7 @@ const PAGE_ENTRIES = 50;
 /** @type {Record<string, [string, import("./dom.js").Tone, string]>} */
 const EVENTS = {
   allowed: ["Allowed", "plain", "check"],
+  read: ["Read", "plain", "check"],
   done: ["Done", "good", "check"],
   denied: ["Denied", "bad", "cross"],
   approval_required: ["Asked you", "warn", "inbox"],
@@ -122,7 +123,7 @@ function dayOf(session, day) {
 function row(session, story) {
   // An agent's retry is logged too, and must not hide how the action ended.
   const ending = story.find(({ event }) => event === "done") ?? story.find(({ event }) => event === "refused");
-  const { at, event, agent, service, verb = "", capability, summary, cost, detail } = ending ?? story[0];
+  const { at, event, agent, service, verb = "", capability, summary, cost, undescribed, detail } = ending ?? story[0];
   const [what, tone, symbol] = look(event);
   const subject = (summary || capability) && (VERBS[verb] ?? "") + (summary || capability);
   const steps = [...new Set(story.map(({ event }) => event).reverse())];
@@ -132,7 +133,8 @@ function row(session, story) {
   const device = session.status.approvers.find(({ key }) => signers.includes(key))?.name;
   const where = [time(at), agent && session.nameOf(agent), service, detail?.permission, device];
   const isVoid = ["denied", "refused", "released"].includes(event);
-  const amount = cost && h("span", isVoid ? "money struck" : "money", money(cost.amount, cost.currency));
+  const price = cost ? money(cost.amount, cost.currency) : undescribed && "Cost unknown";
+  const amount = price && h("span", isVoid ? "money struck" : "money", price);
   const text = h(
     "div",
     "grow",

@@ -4,9 +4,9 @@ use alloc::{collections::BTreeMap, string::String, vec::Vec};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Money;
 use crate::json::Value;
 use crate::words::words;
+use crate::{Money, Paths};
 
 words! {
     /// What kind of request is made.
@@ -95,6 +95,20 @@ pub struct Action {
     /// The request's parameters.
     #[serde(default)]
     pub args: BTreeMap<String, Value>,
+    /// Nobody has said what this `COMMIT` does. It could be of any class besides its `classes`, at high risk and at any
+    /// cost. Its `cost`, if it has one, must be the one that its approval names.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub undescribed: bool,
+    /// The same `COMMIT` was started before, and nobody knows whether it happened. It needs approval.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub in_doubt: bool,
+    /// That its resources may be files, and what the host's disk says of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paths: Option<Paths>,
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
 }
 
 impl Action {
@@ -114,6 +128,9 @@ impl Action {
             category: None,
             country: None,
             args: BTreeMap::new(),
+            undescribed: false,
+            in_doubt: false,
+            paths: None,
         }
     }
 
@@ -181,16 +198,17 @@ impl Action {
         self
     }
 
-    /// Whether this is a `COMMIT` that costs more than nothing, or is declared a purchase.
+    /// Whether this is a `COMMIT` that costs more than nothing, is declared a purchase, or could be one.
     pub fn is_purchase(&self) -> bool {
-        self.has_class(Class::Purchase)
+        self.undescribed || self.has_class(Class::Purchase)
     }
 
+    /// Whether it is certainly of this class.
     pub(crate) fn has_class(&self, class: Class) -> bool {
         match (self.verb, class) {
             (Verb::Ask | Verb::Expand, _) => class == Class::Read,
             (Verb::Intent | Verb::Undo, _) => false,
-            (Verb::Commit, Class::Write) if self.classes.is_empty() => true,
+            (Verb::Commit, Class::Write) if self.classes.is_empty() => !self.undescribed,
             (Verb::Commit, Class::Purchase) if self.cost.as_ref().is_some_and(|cost| cost.amount > 0) => true,
             (Verb::Commit, _) => self.classes.contains(&class),
         }

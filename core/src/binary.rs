@@ -1,6 +1,7 @@
 //! The postcard form of a request and of its decision, for firmware and for callers that want no JSON.
 
 use alloc::{collections::BTreeMap, string::String, vec::Vec};
+use core::mem::take;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,13 +9,20 @@ use crate::error::{Error, Result};
 use crate::json::MAX_BYTES;
 use crate::{Action, Engine, Report, Request};
 
-/// The first byte of a request. The layout after it never changes.
-const VERSION: u8 = 1;
+/// The first byte of a request. The layout after each never changes.
+const PLAIN: u8 = 1;
+/// The same, and then the action's `undescribed`, `in_doubt` and `paths`.
+const EXTENDED: u8 = 2;
 
 impl Request {
     /// Its postcard form: a version byte, then its fields in order.
     pub fn to_postcard(&self) -> Result<Vec<u8>> {
-        encode(&(VERSION, self))
+        let mut plain = self.clone();
+        let Action { undescribed, in_doubt, paths, .. } = &mut plain.action;
+        match (take(undescribed), take(in_doubt), take(paths)) {
+            (false, false, None) => encode(&(PLAIN, plain)),
+            more => encode(&(EXTENDED, plain, more)),
+        }
     }
 
     /// Reads the postcard form.
@@ -23,10 +31,10 @@ impl Request {
             return Err(Error::new(format_args!("the request is longer than {MAX_BYTES} bytes")));
         }
         let mut fields = Fields(bytes);
-        if fields.next::<u8>("version")? != VERSION {
-            return Err(Error::new(format_args!("expected {VERSION}")).at("version"));
-        }
-        let request = Self {
+        let version @ (PLAIN | EXTENDED) = fields.next("version")? else {
+            return Err(Error::new(format_args!("expected {PLAIN} or {EXTENDED}")).at("version"));
+        };
+        let mut request = Self {
             now: fields.next("now")?,
             trust: fields.next("trust")?,
             grants: fields.next("grants")?,
@@ -37,6 +45,10 @@ impl Request {
             standing: fields.next("standing")?,
             statements: fields.next("statements")?,
         };
+        if version == EXTENDED {
+            let action = &mut request.action;
+            (action.undescribed, action.in_doubt, action.paths) = fields.next("action")?;
+        }
         fields.end().map(|()| request)
     }
 }
@@ -94,6 +106,9 @@ impl<'a> Fields<'a> {
             category: self.next("category")?,
             country: self.next("country")?,
             args: distinct("args", self.next("args")?)?,
+            undescribed: false,
+            in_doubt: false,
+            paths: None,
         })
     }
 

@@ -5,7 +5,9 @@ use core::fmt;
 
 use serde::{Deserialize, Serialize};
 
-const WITHOUT_DECIMALS: [&str; 8] = ["JPY", "KRW", "VND", "CLP", "ISK", "UGX", "XAF", "XOF"];
+/// The currencies to which ISO 4217 gives no decimals, and those to which it gives three. The rest have two.
+const NO_DECIMALS: &str = "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX VND VUV XAF XOF XPF";
+const THREE_DECIMALS: &str = "BHD IQD JOD KWD LYD OMR TND";
 
 /// An amount in a currency's minor units.
 ///
@@ -14,6 +16,7 @@ const WITHOUT_DECIMALS: [&str; 8] = ["JPY", "KRW", "VND", "CLP", "ISK", "UGX", "
 ///
 /// assert_eq!(Money::new(1250, "USD").to_string(), "12.50 USD");
 /// assert_eq!(Money::new(500, "JPY").to_string(), "500 JPY");
+/// assert_eq!(Money::new(1000, "KWD").to_string(), "1.000 KWD");
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -30,18 +33,27 @@ impl Money {
         Self { amount, currency: currency.into() }
     }
 
-    fn has_decimals(&self) -> bool {
-        !WITHOUT_DECIMALS.contains(&self.currency.as_str())
+    /// The decimal places of a currency's minor unit.
+    #[doc(hidden)]
+    pub fn decimals(currency: &str) -> u32 {
+        let is_in = |codes: &str| codes.split(' ').any(|code| code == currency);
+        match (is_in(NO_DECIMALS), is_in(THREE_DECIMALS)) {
+            (true, _) => 0,
+            (_, true) => 3,
+            _ => 2,
+        }
     }
 }
 
 impl fmt::Display for Money {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { amount, currency } = self;
-        if !self.has_decimals() {
+        let decimals = Self::decimals(currency);
+        if decimals == 0 {
             return write!(f, "{amount} {currency}");
         }
-        let (sign, cents) = (if *amount < 0 { "-" } else { "" }, amount.unsigned_abs());
-        write!(f, "{sign}{}.{:02} {currency}", cents / 100, cents % 100)
+        let sign = if *amount < 0 { "-" } else { "" };
+        let (minor, unit) = (amount.unsigned_abs(), 10_u64.pow(decimals));
+        write!(f, "{sign}{}.{:0width$} {currency}", minor / unit, minor % unit, width = decimals as usize)
     }
 }

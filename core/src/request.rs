@@ -140,6 +140,11 @@ fn validate_action(action: &Action) -> Result<()> {
             return Err(Error::new("is required for COMMIT").at(name));
         }
     }
+    for (name, is_set) in [("undescribed", action.undescribed), ("in_doubt", action.in_doubt)] {
+        if is_set && !action.is_commit() {
+            return Err(Error::new("is only for COMMIT").at(name));
+        }
+    }
     if let Some(cost) = &action.cost {
         require_count(cost.amount).map_err(|error| error.at("amount").at("cost"))?;
     }

@@ -63,6 +63,9 @@ pub struct Approval {
     pub hash: String,
     /// The soft failures that the person was shown. It lifts no other.
     pub waives: BTreeSet<String>,
+    /// What an undescribed action costs, if the person says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Money>,
 }
 
 /// An authority's clearance of one purchase under one grant.
@@ -95,6 +98,9 @@ impl Claim {
     #[doc(hidden)]
     pub fn from_parts(typ: &str, body: Value) -> Result<Self> {
         Ok(match typ {
+            "approval" if body.get("cost").is_some_and(|cost| !cost.is_null()) => {
+                Self::Approval(exactly(&body, &["chain", "service", "hash", "waives", "cost"])?)
+            }
             "approval" => Self::Approval(exactly(&body, &["chain", "service", "hash", "waives"])?),
             "approver" => Self::Approver(exactly::<KeyBody>(&body, &["key"])?.key),
             "signer" => Self::Signer(exactly::<KeyBody>(&body, &["key"])?.key),

@@ -90,7 +90,13 @@ fn a_switch_never_widens(request: &Request, before: &Report, mut record: Standin
 fn only_the_principal_approves(request: &Request, before: &Report, agent: &SecretKey) {
     let chain = request.grants[0].parse::<Grant>().unwrap().chain_id().into();
     let every_reason = Reason::ALL.iter().map(Reason::to_string).collect();
-    let blanket = Approval { chain, service: request.action.service.clone(), hash: HASH.into(), waives: every_reason };
+    let blanket = Approval {
+        chain,
+        service: request.action.service.clone(),
+        hash: HASH.into(),
+        waives: every_reason,
+        cost: None,
+    };
     let approval = before.approval.clone().map_or(blanket, Approval::from);
     let approved = |approval: &Approval, key| {
         request.clone().statement(Claim::Approval(approval.clone()).sign(key, request.now, request.now + 1).unwrap())

@@ -70,3 +70,18 @@ test("a message that the policy does not allow gets no context", async (t) => {
   await a2aInterceptor(guard, { to: "desk.example", read: true }).before(call);
   assert.deepEqual(call.input.value.message.extensions, [A2A_EXTENSION]);
 });
+
+test("a webhook's address is judged, and a pause stops every call but a cancellation", async (t) => {
+  const home = new Home(t, 'send.contacts = ["desk.example", "hooks.example"]');
+  const { before } = a2aInterceptor(guardOf(home), { to: "desk.example" });
+  const calls = (url) => [
+    { method: "createTaskPushNotificationConfig", value: { taskId: "t", url } },
+    { method: "sendMessage", value: { ...request(), configuration: { taskPushNotificationConfig: { url } } } },
+  ];
+  const allowed = [...calls("https://hooks.example/a"), { method: "getTask", value: { id: "t" } }];
+  for (const input of allowed) await before({ input: { ...input } });
+  for (const input of calls("https://other.example")) await assert.rejects(before({ input }), /other\.example/);
+  home.parley("pause");
+  for (const input of allowed) await assert.rejects(before({ input }), /paused/);
+  await before({ input: { method: "cancelTask", value: { id: "t" } } });
+});

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
+import { symlinkSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { gated, Refusal } from "parley-protocol";
 import { guardOf } from "./support/buyer.mjs";
-import { Home, program } from "./support/home.mjs";
+import { Home, program, temporaryFolder } from "./support/home.mjs";
 
 const MAIL = { service: "mail.example", capability: "mail.send", class: "send", contacts: ["to"] };
 
@@ -40,4 +41,31 @@ test("an exception stays counted, and a refusal does not", async (t) => {
   await assert.rejects(failing(new Refusal("not_found", "sold out")), /sold out/);
   await assert.rejects(failing(new Error("timed out")), /timed out/);
   await assert.rejects(failing(new Error("never runs")), { code: "forbidden" });
+});
+
+test("a function's retry after a timeout asks, and a function with no class always does", async (t) => {
+  const guard = guardOf(new Home(t));
+  let calls = 0;
+  const timingOut = async () => Promise.reject(new Error(`timed out ${++calls}`));
+  const pay = gated(guard, { service: "s", capability: "pay", class: "purchase", price: "1 USD" }, timingOut);
+  await assert.rejects(pay({ invoice: 7 }), /timed out 1/);
+  await assert.rejects(pay({ invoice: 7 }), /may have happened/);
+  await assert.rejects(gated(guard, { service: "s", capability: "any" }, timingOut)(), /nobody has described/);
+  assert.equal(calls, 1);
+});
+
+test("a function's paths are looked up, and its URLs are sends", async (t) => {
+  const folder = temporaryFolder(t);
+  symlinkSync("/etc", `${folder}/link`);
+  writeFileSync(`${folder}/.env`, "");
+  const resources = `resources = { only = ["${folder}/*"], except = ["**/.env"] }`;
+  const guard = guardOf(new Home(t, `${resources}\nread = "allow"\nsend.contacts = ["docs.example"]`));
+  const tool = (keys) => gated(guard, { service: "s", capability: "c", class: "read", ...keys }, () => "ran");
+  const [read, search] = [tool({ resources: ["path"] }), tool({ trees: ["path"] })];
+  assert.equal(await read({ path: `${folder}/./a` }), "ran");
+  await assert.rejects(read({ path: `${folder}/link/hosts` }), { code: "forbidden" });
+  await assert.rejects(search({ path: folder }), { code: "consent_required" });
+  const fetching = tool({ urls: ["url"], resources: [] });
+  assert.equal(await fetching({ url: "https://DOCS.example/a" }), "ran");
+  await assert.rejects(fetching({ url: "https://docs.example@other.example" }), { code: "forbidden" });
 });

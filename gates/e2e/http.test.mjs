@@ -83,6 +83,17 @@ test("a call that the server turns away costs nothing, and one that it fails on 
   assert.match(await buy({ status: 401 }), /^error forbidden/);
 });
 
+test("calls to a server that has restarted and lost its session cost nothing", async (t) => {
+  const error = { code: -32000, message: "Bad Request: No valid session ID provided" };
+  const buy = await shop(t, ({ id, isUp }, response) => {
+    response.writeHead(isUp ? 200 : 400, { "content-type": "application/json" });
+    const result = { content: [{ type: "text", text: "bought" }] };
+    response.end(JSON.stringify({ jsonrpc: "2.0", ...(isUp ? { id, result } : { id: null, error }) }));
+  });
+  for (const _ of [1, 2, 3, 4]) assert.doesNotMatch(await buy({}), /forbidden|stays counted/);
+  assert.equal(await buy({ isUp: true }), "bought");
+});
+
 test("a broken stream is resumed when the server says, and the call is not sent again", async (t) => {
   const calls = [];
   const buy = await shop(t, ({ id, resumed }, response) => {

@@ -2,9 +2,12 @@
 
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { openSync, readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
+import { json } from "node:stream/consumers";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { call, connectOlder } from "./support/clients.mjs";
 import { Home, program } from "./support/home.mjs";
 
@@ -15,7 +18,7 @@ purchase.or_deny.budget = "4 USD in total"
 `;
 const TOOLS = `[tools]
 ${["find-part", "find_part", "find.part", "noisy"].map((name) => `"${name}".class = "read"`).join("\n")}
-${[...FAULTS, "buy"].map((name) => `${name} = { class = "purchase", price = "1 USD" }`).join("\n")}
+${[...FAULTS, "buy", "slow"].map((name) => `${name} = { class = "purchase", price = "1 USD" }`).join("\n")}
 `;
 
 function setUp(t, ...flags) {
@@ -109,6 +112,40 @@ test("a server that hangs, prints garbage or crashes gives a clear error, and th
   }
   for (const name of FAULTS) assert.match(home.parley("doubts"), new RegExp(name));
   assert.match(await call(await connectOlder(t, gate), "buy"), /^error forbidden/);
+});
+
+test("the same call asks while one is in doubt, and the person is told why", async (t) => {
+  const { home, gate, reached } = setUp(t, "--timeout", "1s");
+  const client = await connectOlder(t, gate);
+  assert.match(await call(client, "hang", { invoice: "i-7" }), /^error unavailable/);
+  assert.match(await call(client, "hang", { invoice: "i-7" }), /^error consent_required: .*may have happened/);
+  assert.equal(reached().filter((name) => name === "hang").length, 1);
+  for (const command of ["doubts", "approve", "audit"]) assert.match(home.parley(command), /invoice=i-7/);
+});
+
+for (const [how, stop] of Object.entries({
+  "its input ends": (gate) => gate.stdin.end(),
+  SIGTERM: (gate) => gate.kill(),
+})) {
+  test(`a call that is answered while the gate shuts down is recorded: ${how}`, async (t) => {
+    const { home, reached, gate: options } = setUp(t);
+    const gate = spawn(options.command, options.args, { env: options.env, stdio: ["pipe", "pipe", "ignore"] });
+    gate.stdin.write(`${request(1, "slow")}\n`);
+    while (!reached().includes("slow")) await sleep(10);
+    stop(gate);
+    const [answer] = await Promise.all([json(gate.stdout), once(gate, "exit")]);
+    assert.deepEqual(answer.result, { content: [] });
+    const events = JSON.parse(home.parley("audit", "--event", "done,in_doubt", "--json")).map(({ event }) => event);
+    assert.deepEqual(events, ["done"]);
+  });
+}
+
+test("reads are logged with their arguments, and credentials are not", (t) => {
+  const { home, gate } = setUp(t);
+  const params = { name: "noisy", arguments: { part: "p-1", api_key: "hunter2hunter2" } };
+  pipe(gate, [JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params })]);
+  assert.match(home.parley("audit", "--event", "read"), /noisy.*part=p-1/s);
+  assert.doesNotMatch(home.parley("audit", "export"), /hunter2/);
 });
 
 test("a server that outlives its input gets SIGTERM before it is killed", (t) => {

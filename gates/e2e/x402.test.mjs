@@ -9,7 +9,7 @@ import { startSeller, TOKEN } from "./support/seller.mjs";
 
 for (const example of ["x402-buyer.ts", "x402_buyer.py"]) {
   test(`${example} pays in both versions, and asks past the budget`, async (t) => {
-    const [home, { url, transfers }] = [new Home(t, 'purchase.budget = "4 USD a day"'), await startSeller(t)];
+    const [home, { url, transfers }] = [new Home(t, 'purchase.budget = "4 XTS a day"'), await startSeller(t)];
     const env = { WALLET_KEY: generatePrivateKey() };
     const buy = (path) => home.run([...program(`examples/gates/${example}`), url + path], env);
     assert.deepEqual([await buy("/report"), await buy("/v1")], ["the goods", "the goods"]);
@@ -32,13 +32,19 @@ test("only a configured asset is paid, and nothing is signed for one atomic unit
   assert.deepEqual(transfers, ["3000000000000000000"]);
 });
 
-test("fractions of a cent add up, and a payment can be released", async (t) => {
-  const [home, { url }] = [new Home(t, 'purchase.or_deny.budget = "2.02 USD in total"'), await startSeller(t)];
+test("fractions of a cent add up, and a payment that can still be collected is not released", async (t) => {
+  const [home, { url }] = [new Home(t, 'purchase.or_deny.budget = "2.02 XTS in total"'), await startSeller(t)];
   const [guard, hashes] = [guardOf(home), []];
   const { buy } = buyerOf(guard, { onReserved: (hash) => hashes.push(hash) });
   assert.equal(await buy(`${url}/report`), "the goods");
   for (let count = 0; count < 20; count++) assert.equal(await buy(`${url}/crumb`), "the goods");
   assert.match(await buy(`${url}/crumb`), /forbidden/);
-  await guard.release("x402", hashes[0]);
-  assert.equal(await buy(`${url}/report`), "the goods");
+  await assert.rejects(guard.release("x402", hashes[0]), /can be collected for \d+ s more/);
+});
+
+test("nothing is signed that would be valid for years", async (t) => {
+  const [home, { url }] = [new Home(t, 'purchase = "allow"'), await startSeller(t)];
+  const buyer = buyerOf(guardOf(home));
+  assert.match(await buyer.buy(`${url}/lasting`), /maxTimeoutSeconds: must be 1 to 3600/);
+  assert.equal(buyer.signatures, 0);
 });

@@ -3,7 +3,8 @@
 use parley_protocol_core::json::{self, Object, Value, from_value};
 use parley_protocol_core::{Error, Result};
 use parley_protocol_machines::boundary::{Job, Machine};
-use parley_protocol_machines::{Deed, Fault, Guard, Guarded, Io};
+use parley_protocol_machines::ledger::Span;
+use parley_protocol_machines::{Deed, Disk, Fault, Guard, Guarded, Io};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,7 @@ struct Call {
     capability: String,
     tool: Tool,
     arguments: Object,
+    disk: Option<Disk>,
     #[serde(default)]
     wait: u32,
 }
@@ -35,7 +37,8 @@ struct Pay {
 #[serde(deny_unknown_fields)]
 struct Attach {
     sender: a2a::Sender,
-    message: a2a::Message,
+    message: Option<a2a::Message>,
+    webhook: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -57,26 +60,38 @@ enum Checked {
 ///
 /// | Op | Input | Result |
 /// |---|---|---|
-/// | `tool` | `{service, capability, tool, arguments, wait?}`; see [`Tool`] | a [`Guarded`] |
-/// | `x402` | `{payments, required, offer, wait?}`; see [`Payments`] | the same |
-/// | `a2a_attach` | `{sender, message}`; see [`a2a::Sender`] | the same, and `context` if it has no fault |
+/// | `tool` | `{service, capability, tool, arguments, disk?, wait?}`; see [`Tool`] | a [`Guarded`], whose ticket must be attended |
+/// | `x402` | `{payments, required, offer, wait?}`; see [`Payments`] | a [`Guarded`], for a payment that is counted as done |
+/// | `a2a_attach` | `{sender, message?, webhook?}`; see [`a2a::Sender`] | the same, and `context` if it has a message and no fault |
+/// | `a2a_follow` | an [`a2a::Sender`] | a [`Guarded`] with a fault, or with nothing |
 /// | `a2a_check` | `{receiver, message, context}`; see [`a2a::Receiver`] | `{authority}`, an [`a2a::Authority`], or `{fault}` |
 pub fn start(machine: &Machine, op: &str, input: &[u8], seed: [u8; 32]) -> Result<Job> {
     let Machine::Guard(guard) = machine.clone() else { return machine.start(op, input, seed) };
     Ok(match op {
         "tool" => {
-            let Call { service, capability, tool, arguments, wait } = read(input)?;
-            let deed = tool.deed(&service, &capability, arguments.into());
-            Job::new(seed, |io| async move { run(&io, &guard, deed, wait).await })
+            let Call { service, capability, tool, arguments, disk, wait } = read(input)?;
+            let mut deed = tool.deed(&service, &capability, arguments.into());
+            deed.iter_mut().for_each(|deed| deed.disk.clone_from(&disk));
+            Job::new(seed, |io| async move { reserve(&io, &guard, deed, wait, Span::Renewed).await })
         }
         "x402" => {
             let Pay { payments, required, offer, wait } = read(input)?;
             let deed = payments.deed(&required, &offer);
-            Job::new(seed, |io| async move { run(&io, &guard, deed, wait).await })
+            Job::new(
+                seed,
+                |io| async move { reserve(&io, &guard, deed, wait, Span::Instant("reserved for signing")).await },
+            )
         }
         "a2a_attach" => {
-            let Attach { sender, message } = read(input)?;
-            Job::new(seed, |io| async move { sender.attach(&io, &guard, &message).await })
+            let Attach { sender, message, webhook } = read(input)?;
+            Job::new(seed, |io| async move { sender.attach(&io, &guard, message.as_ref(), webhook.as_deref()).await })
+        }
+        "a2a_follow" => {
+            let sender: a2a::Sender = read(input)?;
+            Job::new(
+                seed,
+                |io| async move { sender.follow(&io, &guard).await.err().map(Guarded::from).unwrap_or_default() },
+            )
         }
         "a2a_check" => {
             let Check { receiver, message, context } = read(input)?;
@@ -89,9 +104,9 @@ pub fn start(machine: &Machine, op: &str, input: &[u8], seed: [u8; 32]) -> Resul
     })
 }
 
-async fn run(io: &Io, guard: &Guard, deed: Result<Deed>, wait: u32) -> Guarded {
+async fn reserve(io: &Io, guard: &Guard, deed: Result<Deed>, wait: u32, span: Span) -> Guarded {
     match deed {
-        Ok(deed) => guard.run(io, &deed.wait(wait)).await,
+        Ok(deed) => guard.reserve(io, &deed.wait(wait), span).await,
         Err(error) => Fault::from(error).into(),
     }
 }

@@ -13,7 +13,7 @@ const FRACTION_DIGITS: usize = MILLIONTHS.ilog10() as usize;
 /// A known currency.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Currency {
-    code: String,
+    pub(crate) code: String,
     /// The decimal places of its minor unit.
     pub(crate) decimals: usize,
 }
@@ -32,9 +32,9 @@ impl Currency {
 /// An amount rounded up to minor units, and how much of the last one it uses.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Cost {
-    money: Money,
+    pub(crate) money: Money,
     /// Rounded up too. Zero if the amount is whole.
-    millionths: u32,
+    pub(crate) millionths: u32,
 }
 
 impl From<Money> for Cost {

@@ -3,7 +3,7 @@
 //!
 //! ```
 //! use parley_protocol_core::{Money, json};
-//! use parley_protocol_gates::mcp::Tools;
+//! use parley_protocol_gates::Tools;
 //!
 //! let tools = Tools::parse("[tools.print]\nclass = 'purchase'\nprice = '0.50 USD'")?;
 //! let deed = tools.deed("printer.example", "print", json::parse(r#"{"copies": 1}"#)?)?;
@@ -15,12 +15,10 @@
 #![warn(missing_docs)]
 
 pub mod a2a;
-mod arguments;
 pub mod boundary;
 mod cost;
 pub mod mcp;
-mod price;
 mod tool;
 pub mod x402;
 
-pub use tool::Tool;
+pub use tool::{Facts, Tool, Tools, draft, names};

@@ -6,7 +6,9 @@
 #![warn(missing_docs)]
 
 mod connections;
+mod disk;
 mod driver;
+mod guarding;
 mod handler;
 mod home;
 mod lines;
@@ -20,7 +22,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use connections::Connections;
+pub use disk::local_disk;
 pub use driver::{Driver, drive, now, random_seed};
+pub use guarding::{Attendance, Guarding};
 pub use handler::{Context, Failure};
 pub use home::Home;
 use parley_protocol_core::lens::printable;

@@ -1,14 +1,15 @@
 //! One request, from the client to the server and back.
 
-use std::future::ready;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parley_protocol_core::json::{self, Object, Value};
-use parley_protocol_gates::mcp::explain;
-use parley_protocol_host::{Driver, Failure};
+use parley_protocol_gates::mcp::{explain, proves_nothing_ran};
+use parley_protocol_host::Failure;
+use parley_protocol_machines::ledger::Span;
 use parley_protocol_machines::{Deed, ErrorCode, Fault, Fix, digest, in_key_order};
 use tokio::sync::oneshot;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use crate::lock;
 use crate::message::{self, CANCELLED, LISTEN, at, revision, text};
@@ -26,6 +27,27 @@ impl End {
     pub(crate) fn lost(why: impl Into<String>) -> Self {
         Self::Lost { why: why.into(), was_sent: true }
     }
+
+    /// What it proves of an allowed call: that it ran, with a [`Fault`] that it did not, or neither.
+    fn outcome(&self, is_sent: bool, has_begun: bool) -> Result<(), Failure> {
+        let never_ran = |why: &str| Err(ErrorCode::Unavailable.because(why).into());
+        let is_turned_away =
+            |line: &str| line.contains("error") && json::parse(line).is_ok_and(|it| proves_nothing_ran(&it));
+        match self {
+            Self::Answered(line) if !has_begun && is_turned_away(line) => never_ran("the server turned it away"),
+            Self::Answered(_) => Ok(()),
+            Self::Cancelled if !is_sent && !has_begun => never_ran("it was cancelled before it was sent"),
+            Self::Cancelled => Err("the client cancelled it".into()),
+            Self::Lost { why, was_sent: false } => never_ran(why),
+            Self::Lost { why, was_sent: true } => Err(why.as_str().into()),
+        }
+    }
+}
+
+/// How an allowed call ended, and its last round if that is still to be answered.
+struct Ran {
+    outcome: Result<(), Failure>,
+    last: Option<(Call, End)>,
 }
 
 /// A request whose id is taken until it is dropped.
@@ -48,7 +70,8 @@ impl Call {
             return Err("too many requests are in flight");
         }
         let (tell, end) = oneshot::channel();
-        let pending = Pending { tell: Some(tell), is_subscription: text(&request, &["method"]) == Some(LISTEN) };
+        let is_subscription = text(&request, &["method"]) == Some(LISTEN);
+        let pending = Pending { tell: Some(tell), is_subscription, is_counted: false, is_cancelled: false };
         match lock(&relay.calls).entry(id.to_compact()) {
             std::collections::hash_map::Entry::Vacant(entry) => drop(entry.insert(pending)),
             _ => return Err("a request with this id is in flight"),
@@ -91,84 +114,71 @@ impl Call {
         may_be_kept.then(|| message::response(&self.id, "result", result.clone().with("ttlMs", 0)).to_compact())
     }
 
-    pub(crate) async fn judge(mut self, deed: Deed) {
+    pub(crate) async fn judge(mut self, mut deed: Deed) {
         let relay = self.relay.clone();
-        let (guard, deed) = (&relay.gate.guard, &deed);
-        if deed.plan.is_some() {
-            return self.commit(&relay, deed).await;
+        // A retry follows its cancellation at once, and must find the first call in doubt.
+        while relay.has_unrecorded_doubt() {
+            sleep(Duration::from_millis(1)).await;
         }
-        // A read holds nothing, so the guard need not watch it.
-        let driver = relay.driver().handler(|_| ready(Ok(Value::Null)));
-        match driver.run(|io| async move { guard.run(&io, deed).await }).await.fault {
-            Some(fault) => self.refuse(&fault).await,
-            None => {
-                let sent = self.send();
-                self.pass(sent, false).await;
-            }
+        deed.disk.clone_from(&lock(&relay.disk));
+        let guarded = relay.gate.guarding.reserve(deed.clone(), Span::Renewed).await;
+        let Some(ticket) = guarded.ticket else {
+            return self
+                .refuse(&guarded.fault.unwrap_or_else(|| ErrorCode::Internal.because("it was not judged")))
+                .await;
+        };
+        let (is_read, attendance) = (ticket.is_read(), relay.gate.guarding.attend(ticket));
+        if is_read {
+            attendance.end(Ok(())).await;
+            let sent = self.send();
+            return self.pass(sent, false).await;
         }
-    }
 
-    async fn commit(self, relay: &Relay, deed: &Deed) {
-        let (mut call, mut ended) = (Some(self), None);
-        let mut round = Some((&mut call, &mut ended));
-        let driver = relay.driver().handler(move |_| {
-            let round = round.take();
-            async move {
-                let (call, ended) = round.ok_or("a call runs once")?;
-                Self::run(deed, call, ended).await
-            }
-        });
-        let guarded = driver.run(|io| async move { relay.gate.guard.run(&io, deed).await }).await;
-        let Some(call) = call else { return };
-        match (guarded.fault, ended) {
-            (Some(fault), None | Some(End::Answered(_))) => call.refuse(&fault).await,
-            (Some(fault), Some(End::Lost { why, was_sent: true })) => {
+        let _counted = relay.counted.token();
+        let Ran { outcome, last } = self.run(&deed).await;
+        attendance.end(outcome).await;
+        match last {
+            Some((call, End::Lost { why, was_sent: true })) => {
                 let advice = Fix::new("do not repeat it before you know whether it happened");
                 let why = format!("{why}, so the call may or may not have run. It stays counted");
-                call.refuse(&fault.code.because(why).fix(advice)).await;
+                call.refuse(&ErrorCode::Unavailable.because(why).fix(advice)).await;
             }
-            (_, Some(end)) => call.finish(end).await,
-            (None, None) => {}
+            Some((call, end)) => call.finish(end).await,
+            None => {}
         }
     }
 
     /// Runs an allowed call through all its rounds. A server's request for input is part of the same action, so that
     /// it costs one approval and one charge, but a control stops the next round.
-    async fn run(deed: &Deed, call: &mut Option<Self>, ended: &mut Option<End>) -> Result<Value, Failure> {
-        let mut has_begun = false;
-        while let Some(round) = call {
-            let sent = round.send();
+    async fn run(mut self, deed: &Deed) -> Ran {
+        let (relay, mut has_begun) = (self.relay.clone(), false);
+        loop {
+            lock(&relay.calls).entry(self.id.to_compact()).and_modify(|call| call.is_counted = true);
+            let sent = self.send();
             let is_sent = sent.is_ok();
-            let end = round.wait(sent).await;
-            let Some((next, line)) = round.pause(&end) else {
-                let unsent = |why: &str| ErrorCode::Unavailable.because(why).into();
-                return match ended.insert(end) {
-                    End::Answered(_) => Ok(Value::Null),
-                    End::Cancelled if !is_sent && !has_begun => Err(unsent("it was cancelled before it was sent")),
-                    End::Cancelled => Err("the client cancelled it".into()),
-                    End::Lost { why, was_sent: false } if !has_begun => Err(unsent(why)),
-                    End::Lost { why, was_sent } => {
-                        *was_sent = true;
-                        Err(why.as_str().into())
-                    }
+            let mut end = self.wait(sent).await;
+            let Some((next, line)) = self.pause(&end) else {
+                if let End::Lost { was_sent, .. } = &mut end {
+                    *was_sent |= has_begun;
+                }
+                return Ran { outcome: end.outcome(is_sent, has_begun), last: Some((self, end)) };
+            };
+            self.reply(line).await;
+            let next = timeout(relay.gate.timeout, next).await.ok().and_then(Result::ok);
+            lock(&relay.paused).retain(|_, waiting| !waiting.is_closed());
+            let Some(next) = next else {
+                return Ran {
+                    outcome: Err("the client never gave the input that the server asked for".into()),
+                    last: None,
                 };
             };
-            let relay = round.relay.clone();
-            if let Some(answered) = call.take() {
-                answered.reply(line).await;
+            let guarding = &relay.gate.guarding;
+            if let Err(fault) = guarding.drive(|io| async move { guarding.guard().allow_more(&io, deed).await }).await {
+                next.refuse(&fault).await;
+                return Ran { outcome: Err(format!("it was stopped between two rounds: {fault}").into()), last: None };
             }
-            *call = timeout(relay.gate.timeout, next).await.ok().and_then(Result::ok);
-            lock(&relay.paused).retain(|_, waiting| !waiting.is_closed());
-            has_begun = true;
-            let guard = &relay.gate.guard;
-            if let Err(fault) = relay.driver().run(|io| async move { guard.allow_more(&io, deed).await }).await
-                && let Some(stopped) = call.take()
-            {
-                stopped.refuse(&fault).await;
-                return Err(format!("it was stopped between two rounds: {fault}").into());
-            }
+            (self, has_begun) = (next, true);
         }
-        Err("the client never gave the input that the server asked for".into())
     }
 
     /// If the server has asked for input: where the next round will arrive, and that answer.
@@ -228,8 +238,8 @@ impl Call {
         let gate = &self.relay.gate;
         let outline = |tool| gate.tools.outline(&gate.service, text(tool, &["name"]).unwrap_or_default());
         let outlines: Vec<_> = tools.iter().map(outline).collect();
-        let covered =
-            self.relay.driver().run(|io| async move { gate.guard.covers(&io, &gate.service, &outlines).await });
+        let guard = gate.guarding.guard();
+        let covered = gate.guarding.drive(|io| async move { guard.covers(&io, &gate.service, &outlines).await });
         let offered = tools.into_iter().zip(covered.await?).filter_map(|(tool, is_covered)| is_covered.then_some(tool));
         page.insert("tools", offered.collect::<Value>());
         // The list is now this agent's own, and changes with its grants.
@@ -270,11 +280,5 @@ impl Call {
         let client = self.relay.to_client.clone();
         drop(self);
         let _ = client.send(line).await;
-    }
-}
-
-impl Relay {
-    fn driver(&self) -> Driver<'_> {
-        Driver::new(&self.gate.store).connections(&self.connections)
     }
 }

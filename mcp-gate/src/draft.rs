@@ -4,7 +4,6 @@ use std::io;
 use std::time::Duration;
 
 use parley_protocol_core::json::{self, Object, Value};
-use parley_protocol_gates::mcp;
 use parley_protocol_host::warn;
 use tokio::time::timeout;
 
@@ -22,7 +21,7 @@ pub async fn draft(server: &Server, patience: Duration) -> io::Result<String> {
     drop((outbox, news));
     let _ = closing.await;
     let late = |_| io::Error::other(format!("the server did not list its tools in {} s", patience.as_secs()));
-    Ok(mcp::draft(&tools.map_err(late)??))
+    Ok(parley_protocol_gates::draft(&tools.map_err(late)??))
 }
 
 async fn list(server: &mut Connection) -> io::Result<Vec<Value>> {

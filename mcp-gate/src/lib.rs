@@ -17,9 +17,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use draft::draft;
-pub use parley_protocol_gates::mcp::Tools;
-use parley_protocol_host::Store;
-use parley_protocol_machines::Guard;
+pub use parley_protocol_gates::Tools;
+use parley_protocol_host::Guarding;
 pub use server::Server;
 
 /// What judges the calls to one server.
@@ -29,9 +28,7 @@ pub struct Gate {
     /// What its owner says of its tools.
     pub tools: Tools,
     /// The agent's guard.
-    pub guard: Guard,
-    /// Where the guard counts.
-    pub store: Store,
+    pub guarding: Guarding,
     /// How long the server may take over a request.
     pub timeout: Duration,
 }

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use parley_protocol_core::json::{self, Value};
 use parley_protocol_gates::mcp::{Route, passes_notification};
-use parley_protocol_host::{Connections, warn};
-use parley_protocol_machines::Fault;
-use parley_protocol_machines::limits::MAX_IN_FLIGHT;
+use parley_protocol_host::warn;
+use parley_protocol_machines::limits::{CLOSING_SECONDS, MAX_IN_FLIGHT};
+use parley_protocol_machines::{Disk, Fault};
 use tokio::io::{AsyncRead, BufReader};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
@@ -20,13 +20,17 @@ use crate::message::{self, CANCELLED, Kind, LISTEN, at, read_line, text, write_l
 use crate::server::{Connection, News};
 use crate::{Gate, Server, lock, stdio};
 
-/// How long calls in flight may go on once the client has closed its end.
+/// How long requests in flight may go on once the gate is closing.
 const DRAIN: Duration = Duration::from_secs(5);
+/// The same for a call that is counted, whose outcome would otherwise be in doubt.
+const CLOSING: Duration = Duration::from_secs(CLOSING_SECONDS as u64);
+/// How many of the client's roots are remembered.
+const MAX_FOLDERS: usize = 64;
 
 pub(crate) struct Relay {
     pub(crate) gate: Gate,
-    /// To the agent's authority, if it has one.
-    pub(crate) connections: Connections,
+    /// Where the server's paths lie, if that is on this machine.
+    pub(crate) disk: Mutex<Option<Disk>>,
     pub(crate) is_over_http: bool,
     pub(crate) to_server: mpsc::Sender<Value>,
     pub(crate) to_client: mpsc::Sender<String>,
@@ -35,12 +39,16 @@ pub(crate) struct Relay {
     /// Allowed calls for which the server wants more input, by what their next round will say.
     pub(crate) paused: Mutex<HashMap<String, oneshot::Sender<Call>>>,
     tasks: TaskTracker,
+    /// Those of `tasks` that the server is running and that are counted.
+    pub(crate) counted: TaskTracker,
 }
 
 pub(crate) struct Pending {
     /// Told once how the request ended.
     pub(crate) tell: Option<oneshot::Sender<End>>,
     pub(crate) is_subscription: bool,
+    pub(crate) is_counted: bool,
+    pub(crate) is_cancelled: bool,
 }
 
 impl Gate {
@@ -52,20 +60,29 @@ impl Gate {
         let writing = tokio::spawn(write_lines(output, lines, |line| line));
         let relay = Arc::new(Relay {
             gate: self,
-            connections: Connections::new(),
+            disk: Mutex::new(server.disk()),
             is_over_http: matches!(server, Server::Http { .. }),
             to_server: outbox,
             to_client,
             calls: Mutex::default(),
             paused: Mutex::default(),
             tasks: TaskTracker::new(),
+            counted: TaskTracker::new(),
         });
+        let serving = async {
+            let ended = tokio::select! {
+                ended = relay.hear_client(input) => ended,
+                () = stop => Ok(()),
+            };
+            relay.drain().await;
+            ended
+        };
         let ended = tokio::select! {
-            ended = relay.hear_client(input) => ended,
+            ended = serving => ended,
             why = relay.hear_server(&mut news) => Err(io::Error::other(why)),
-            () = stop => Ok(()),
         };
         relay.abandon(&ended.as_ref().map_or_else(ToString::to_string, |()| "the gate has stopped".into())).await;
+        relay.gate.guarding.close().await;
         drop((relay, news));
         let _ = timeout(DRAIN, async { tokio::join!(closing, writing) }).await;
         ended
@@ -85,9 +102,28 @@ impl Relay {
                 let _ = self.to_client.send(refusal.to_compact()).await;
             }
         }
-        self.tasks.close();
-        let _ = timeout(DRAIN, self.tasks.wait()).await;
         Ok(())
+    }
+
+    /// Waits for the answers that are still to come.
+    async fn drain(&self) {
+        lock(&self.paused).clear();
+        for (tasks, patience) in [(&self.tasks, DRAIN), (&self.counted, CLOSING - DRAIN)] {
+            tasks.close();
+            let _ = timeout(patience, tasks.wait()).await;
+        }
+    }
+
+    /// A server may take a relative path from any root that the client gives it.
+    fn note_roots(&self, answer: &Value) {
+        let roots = answer.get("roots").and_then(Value::as_array).unwrap_or_default();
+        if let Some(Disk { folders, .. }) = &mut *lock(&self.disk) {
+            for root in roots.iter().filter_map(|root| text(root, &["uri"])).take(MAX_FOLDERS) {
+                if !folders.iter().any(|known| known == root) {
+                    folders.push(root.into());
+                }
+            }
+        }
     }
 
     /// Starts on a message from the client, unless it is refused at once.
@@ -105,7 +141,8 @@ impl Relay {
             }
             (Some(method), None, _) => warn(format_args!("the client's notification {method:.100} was not forwarded")),
             (None, Some(id), Some((name, body))) => {
-                drop(self.to_server.try_send(message::response(id, name, body.clone())))
+                self.note_roots(body);
+                let _ = self.to_server.try_send(message::response(id, name, body.clone()));
             }
             _ => return Some(message::error(&Value::Null, message::INVALID_REQUEST, "expected one JSON-RPC message")),
         }
@@ -168,8 +205,11 @@ impl Relay {
     }
 
     fn end(&self, id: &str, end: End) {
-        if let Some(call) = lock(&self.calls).get_mut(id).and_then(|call| call.tell.take()) {
-            let _ = call.send(end);
+        if let Some(call) = lock(&self.calls).get_mut(id)
+            && let Some(tell) = call.tell.take()
+        {
+            call.is_cancelled = matches!(end, End::Cancelled);
+            let _ = tell.send(end);
         }
     }
 
@@ -181,6 +221,11 @@ impl Relay {
         drop(paused);
         self.tasks.close();
         let _ = timeout(DRAIN, self.tasks.wait()).await;
+    }
+
+    /// Whether some call has just been cancelled, and the store may not know yet that it is in doubt.
+    pub(crate) fn has_unrecorded_doubt(&self) -> bool {
+        lock(&self.calls).values().any(|call| call.is_cancelled && call.is_counted)
     }
 
     pub(crate) fn is_full(&self) -> bool {

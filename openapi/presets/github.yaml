@@ -37,20 +37,26 @@ operations:
       total=total_count, incomplete=incomplete_results,
       items{number, title, state, author=user.login, comments, updated_at, html_url}
   issues/create:
+    class: [write, send]
     risk: low
     fields: number, html_url
   issues/update:
+    class: write
     risk: low
     fields: number, state, html_url
   issues/create-comment:
+    class: send
     risk: low
     fields: id, html_url
   issues/add-labels:
+    class: write
     risk: low
     fields: id, name
   pulls/create:
+    class: [write, send]
     risk: medium
     fields: number, html_url
   pulls/merge:
+    class: write
     risk: high
     fields: merged, message, sha

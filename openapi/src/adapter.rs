@@ -4,14 +4,15 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use parley_protocol_core::json::{Object, Value};
-use parley_protocol_core::{Error, Result, Risk};
+use parley_protocol_core::{Error, Result};
 use parley_protocol_machines::{Address, Capability, ErrorCode, Fault, Fix, Kind, ServiceConfig};
 
 use crate::catalog::Catalog;
 use crate::http::{authority, shown};
-use crate::mapping::{self, Detail, Mapped, Names, Route, slug};
+use crate::mapping::{self, Detail, Mapped, Names, slug};
+use crate::operation::Operation;
 use crate::preset::Entry;
-use crate::request::{Place, Template, plain};
+use crate::request::plain;
 use crate::spec::Reader;
 use crate::text::{first_sentence, one_line};
 use crate::upstream::Upstream;
@@ -32,13 +33,6 @@ pub struct Adapter {
     catalog: OnceLock<Catalog>,
 }
 
-pub(crate) struct Operation {
-    /// Its place among the spec's routes.
-    route: usize,
-    pub(crate) template: Template,
-    pub(crate) entry: Entry,
-}
-
 #[derive(Clone, Copy)]
 pub(crate) enum Target {
     Search,
@@ -54,6 +48,10 @@ impl Adapter {
         let (routes, mut skipped) = mapping::routes(&reader);
         let mut entries =
             preset.map_or_else(|| Ok(vec![Some(Entry::default()); routes.len()]), |preset| preset.select(&routes))?;
+        for (key, tool) in &options.tools {
+            let place = mapping::find(&routes, key).map_err(|error| error.at(key).at("tools"))?;
+            entries[place].iter_mut().for_each(|entry| entry.tool = tool.clone());
+        }
         for (route, entry) in routes.iter().zip(&mut entries) {
             entry.take_if(|_| options.include.as_ref().is_some_and(|include| !include(route.method, route.path)));
         }
@@ -68,11 +66,12 @@ impl Adapter {
             match mapped
                 .and_then(|Mapped { inputs, template }| Ok((mapping::declare(&reader, &inputs, detail)?, template)))
             {
-                Ok((params, mut template)) => {
-                    allow_slashes(&mut template, &entry)
-                        .map_err(|error| Error::new(format_args!("preset: {}: {error}", route.line())))?;
-                    config.capabilities.push(capability(route, &prefix, params, &entry, options));
-                    operations.push(Operation { route: place, template, entry });
+                Ok(declared) => {
+                    let name = format!("{prefix}.{}", route.name);
+                    let (operation, capability) = Operation::new((place, route), name, declared, entry, options)
+                        .map_err(|error| Error::new(format_args!("the description of {}: {error}", route.line())))?;
+                    config.capabilities.push(capability);
+                    operations.push(operation);
                 }
                 Err(error) => skipped.push(format!("{}: {error}", route.line())),
             }
@@ -100,6 +99,29 @@ impl Adapter {
     /// A line for each operation that could not be mapped, with the reason.
     pub fn skipped(&self) -> &[String] {
         &self.skipped
+    }
+
+    /// How many operations are undescribed.
+    pub fn undescribed(&self) -> usize {
+        self.operations.iter().filter(|operation| !operation.tool.is_described()).count()
+    }
+
+    /// A first tools file for those operations, for the owner to review.
+    pub fn draft(&self) -> String {
+        let (routes, _) = mapping::routes(&self.spec.reader());
+        let listed = (0..self.operations.len()).map(|place| self.operation(place));
+        let as_tool = |(operation, capability): (&Operation, &Capability)| {
+            let route = &routes[operation.route];
+            let name = route.id().filter(|id| mapping::find(&routes, id).is_ok()).unwrap_or(&route.name);
+            let about = format!("{}: {}", route.line(), route.summary());
+            let mut tool = Object::new().with("name", name).with("description", about);
+            if route.method == "DELETE" {
+                tool.insert("annotations", Object::new().with("readOnlyHint", false));
+            }
+            tool.with("inputSchema", mapping::as_schema(&capability.params.clone().into())).into()
+        };
+        let tools: Vec<_> = listed.filter(|(operation, _)| !operation.tool.is_described()).map(as_tool).collect();
+        parley_protocol_gates::draft(&tools)
     }
 
     /// Where requests go, without any credential.
@@ -176,7 +198,8 @@ impl Adapter {
         };
         let ((operation, capability), reader) = (self.operation(place), self.spec.reader());
         let route = mapping::routes(&reader).0.swap_remove(operation.route);
-        let Mapped { inputs, .. } = mapping::map(&reader, &route, &self.upstream)?;
+        let Mapped { mut inputs, .. } = mapping::map(&reader, &route, &self.upstream)?;
+        inputs.retain(|input| !operation.is_filled_in(&input.name));
         let about =
             route.operation.text("description").or(capability.summary.as_deref()).map(|text| one_line(text, 8000));
         let described =
@@ -223,24 +246,4 @@ fn identity(
     // The request's own timeout must come first, since it can tell a request that was never sent.
     config.timeout = upstream.timeout + 10;
     Ok((config, if prefix.is_empty() { "api".into() } else { prefix }))
-}
-
-fn capability(route: &Route<'_>, prefix: &str, params: Object, entry: &Entry, options: &Options) -> Capability {
-    let kind = if route.method == "GET" { Kind::Ask } else { Kind::Intent };
-    let mut capability = Capability::new(format!("{prefix}.{}", route.name), kind);
-    (capability.summary, capability.params, capability.resources) =
-        (Some(route.summary()), params, entry.resources.clone());
-    if kind == Kind::Intent {
-        let chosen = options.risk.as_ref().and_then(|risk| risk(route.method, route.path)).or(entry.risk);
-        capability.risk = Some(chosen.unwrap_or(if route.method == "DELETE" { Risk::Medium } else { Risk::Low }));
-    }
-    capability
-}
-
-fn allow_slashes(template: &mut Template, entry: &Entry) -> Result<()> {
-    for name in &entry.slashes {
-        let param = template.params.iter_mut().find(|param| param.place == Place::Path && param.wire == *name);
-        param.ok_or_else(|| Error::new("is not a path parameter").at(name).at("slashes"))?.spans_segments = true;
-    }
-    Ok(())
 }

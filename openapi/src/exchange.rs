@@ -25,6 +25,7 @@ pub enum Turn {
 pub struct Sent {
     capability: String,
     request: Request,
+    is_read: bool,
     redirects: u8,
 }
 
@@ -36,12 +37,27 @@ impl Sent {
 }
 
 impl Adapter {
-    /// Starts the handler that the service called, with that call's capability, parameters and payload.
-    pub fn begin(&self, handler: Handler, capability: &str, params: &Value, payload: &Value) -> Turn {
-        self.try_begin(handler, capability, params, payload).unwrap_or_else(|fault| Turn::Done(Answer::Refused(fault)))
+    /// Starts the handler that the service called, with that call's capability, parameters, payload and idempotency key.
+    pub fn begin(
+        &self,
+        handler: Handler,
+        capability: &str,
+        params: &Value,
+        payload: &Value,
+        key: Option<&str>,
+    ) -> Turn {
+        self.try_begin(handler, capability, params, payload, key)
+            .unwrap_or_else(|fault| Turn::Done(Answer::Refused(fault)))
     }
 
-    fn try_begin(&self, handler: Handler, capability: &str, params: &Value, payload: &Value) -> Result<Turn, Fault> {
+    fn try_begin(
+        &self,
+        handler: Handler,
+        capability: &str,
+        params: &Value,
+        payload: &Value,
+        key: Option<&str>,
+    ) -> Result<Turn, Fault> {
         let returned = |value| Ok(Turn::Done(Answer::Returned(value)));
         let unknown = || ErrorCode::UnknownCapability.because(format_args!("{} cannot do that", excerpt(capability)));
         let (operation, _) = match self.target(capability).ok_or_else(unknown)? {
@@ -50,18 +66,16 @@ impl Adapter {
             Target::Search => return returned(self.search(params)),
             Target::Describe => return returned(self.describe(params)?),
         };
-        let draft = operation.template.draft(params, &self.upstream)?;
-        match (handler, draft.method == "GET") {
-            (Handler::Plan, false) => {
-                let mut plan = draft.plan();
-                (plan.category, plan.country) = (operation.entry.category.clone(), operation.entry.country.clone());
-                returned(json::to_value(&plan)?)
-            }
-            (Handler::Commit, false) if draft.fingerprint() != *payload => Err(ErrorCode::Conflict
+        let draft = |key| operation.template.draft(&operation.keyed(params, key), &self.upstream);
+        let is_read = operation.tool.only_reads();
+        match (handler, is_read) {
+            (Handler::Plan, false) => returned(json::to_value(&operation.plan(&draft(None)?, params)?)?),
+            (Handler::Commit, false) if draft(None)?.fingerprint() != *payload => Err(ErrorCode::Conflict
                 .because("the API's description or address has changed since this was proposed; propose it again")),
-            (Handler::Ask, true) | (Handler::Commit, false) => Ok(Turn::Send(
-                Sent { capability: capability.into(), request: self.upstream.request(draft), redirects: 0 }.into(),
-            )),
+            (Handler::Ask, true) | (Handler::Commit, false) => {
+                let request = self.upstream.request(draft(key)?);
+                Ok(Turn::Send(Sent { capability: capability.into(), request, is_read, redirects: 0 }.into()))
+            }
             _ => Err(unknown()),
         }
     }
@@ -69,7 +83,7 @@ impl Adapter {
     /// Takes what came of a request. `now` is the time in unix seconds.
     pub fn resume(&self, sent: Sent, outcome: Result<Response, Failure>, now: i64) -> Turn {
         let secrets = &self.upstream.secrets;
-        let turn = match (outcome, sent.request.method == "GET") {
+        let turn = match (outcome, sent.is_read) {
             (Ok(response), true) => self.after_read(sent, &response, now),
             (Ok(response), false) => Turn::Done(self.after_write(&sent, &response, now)),
             (Err(Failure::Interrupted(why)), false) => {
@@ -102,7 +116,7 @@ impl Adapter {
                 _ => Answer::Refused(reply::fault(response, &self.upstream.secrets, now)),
             });
         };
-        let request = self.upstream.redirected(sent.request, next);
+        let request = self.upstream.redirected(sent.request, next, response.status);
         match refusal(&request.url, request.public_only)
             .or((sent.redirects >= MAX_REDIRECTS).then_some("there were too many"))
         {
@@ -135,7 +149,7 @@ impl Adapter {
     fn data(&self, sent: &Sent, response: &Response) -> Value {
         let Some(Target::Operation(place)) = self.target(&sent.capability) else { return reply::data(response, None) };
         let (operation, capability) = self.operation(place);
-        let data = reply::data(response, operation.entry.fields.as_ref());
+        let data = reply::data(response, operation.fields.as_ref());
         reply::pagination(response, &sent.request.url, &operation.template, capability)
             .into_iter()
             .fold(data, reply::with_pagination)

@@ -1,4 +1,4 @@
-//! Maps a REST API to a Parley service: a `GET` becomes an `ASK`, and a write becomes an `INTENT` whose proposal is the
+//! Maps a REST API to a Parley service: a read becomes an `ASK`, and anything else becomes an `INTENT` whose proposal is the
 //! HTTP request itself. There is no I/O here. A host carries each [`http::Request`] out and brings the response back.
 //!
 //! ```
@@ -17,7 +17,7 @@
 //! let adapter = Adapter::new(&spec, &Options::default())?;
 //!
 //! let params = json::parse(r#"{"city": "São Paulo"}"#)?;
-//! let Turn::Send(sent) = adapter.begin(Handler::Ask, "weather.forecast", &params, &Value::Null) else { panic!() };
+//! let Turn::Send(sent) = adapter.begin(Handler::Ask, "weather.forecast", &params, &Value::Null, None) else { panic!() };
 //! assert_eq!(sent.request().url.as_str(), "https://weather.example/v1/cities/S%C3%A3o%20Paulo");
 //!
 //! let response = Response { status: 200, body: br#"{"high": 31}"#.into(), ..Response::default() };
@@ -34,6 +34,7 @@ mod catalog;
 mod exchange;
 pub mod http;
 mod mapping;
+mod operation;
 mod options;
 mod preset;
 mod public;
@@ -47,6 +48,7 @@ mod upstream;
 pub use adapter::Adapter;
 pub use exchange::{Sent, Turn};
 pub use options::Options;
+pub use parley_protocol_gates::Tools;
 pub use preset::PRESETS;
 pub use session::Session;
 pub use spec::{Loader, Loading, Spec};

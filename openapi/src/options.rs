@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parley_protocol_core::Risk;
+use parley_protocol_gates::{Tool, Tools};
 
 type Rule<T> = Arc<dyn Fn(&str, &str) -> T + Send + Sync>;
 
@@ -21,6 +22,7 @@ pub struct Options {
     pub variables: BTreeMap<String, String>,
     pub(crate) include: Option<Rule<bool>>,
     pub(crate) risk: Option<Rule<Option<Risk>>>,
+    pub(crate) tools: BTreeMap<String, Tool>,
 }
 
 impl Options {
@@ -55,7 +57,13 @@ impl Options {
         Self { include: Some(Arc::new(rule)), ..self }
     }
 
-    /// Gives a write's risk from its method and path template. `None` leaves it as it was.
+    /// Says what operations do, by their ids. A write that nothing describes asks, and its cost is unknown.
+    pub fn tools(mut self, tools: &Tools) -> Self {
+        self.tools.extend(tools.iter().map(|(id, tool)| (id.into(), tool.clone())));
+        self
+    }
+
+    /// Gives a described write's risk from its method and path template. `None` leaves it as it was.
     pub fn risk(self, rule: impl Fn(&str, &str) -> Option<Risk> + Send + Sync + 'static) -> Self {
         Self { risk: Some(Arc::new(rule)), ..self }
     }

@@ -1,14 +1,15 @@
-//! Presets: which of an API's operations to offer, at what risk, and which fields of their replies.
+//! Presets: which of an API's operations to offer, what each does, and which fields of their replies.
 
 use std::collections::BTreeMap;
 
-use parley_protocol_core::json::{self, Value};
-use parley_protocol_core::{Error, Result, Risk};
+use parley_protocol_core::json::{self, Object, Value};
+use parley_protocol_core::{Class, Error, Result};
+use parley_protocol_gates::Tool;
 use serde::Deserialize;
 use url::Url;
 
 use crate::Options;
-use crate::mapping::Route;
+use crate::mapping::{Route, find};
 use crate::reply::Projection;
 use crate::spec::parse;
 use crate::text::excerpt;
@@ -49,17 +50,27 @@ enum Need {
     Optional,
 }
 
+/// The keys of a tools file, and two more.
 #[derive(Clone, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(try_from = "Object")]
 pub(crate) struct Entry {
-    pub(crate) risk: Option<Risk>,
+    pub(crate) tool: Tool,
     pub(crate) fields: Option<Projection>,
     /// The path parameters that may hold slashes.
-    #[serde(default)]
     pub(crate) slashes: Vec<String>,
-    pub(crate) resources: Option<Vec<String>>,
-    pub(crate) category: Option<String>,
-    pub(crate) country: Option<String>,
+}
+
+impl TryFrom<Object> for Entry {
+    type Error = Error;
+
+    fn try_from(mut written: Object) -> Result<Self> {
+        let [fields, slashes] = ["fields", "slashes"].map(|name| written.remove(name).unwrap_or_default());
+        Ok(Self {
+            tool: json::from_value(&written.into())?,
+            fields: json::from_value(&fields).map_err(|error| error.at("fields"))?,
+            slashes: json::from_value::<Option<_>>(&slashes).map_err(|error| error.at("slashes"))?.unwrap_or_default(),
+        })
+    }
 }
 
 impl Preset {
@@ -121,32 +132,23 @@ impl Preset {
         let Some(operations) = &self.operations else { return Ok(vec![Some(Entry::default()); routes.len()]) };
         let mut entries = vec![None; routes.len()];
         for (key, entry) in operations {
-            let is_meant =
-                |route: &Route<'_>| route.id() == Some(key) || key.split_once(' ') == Some((route.method, route.path));
-            let mut meant = routes.iter().zip(&mut entries).filter(|(route, _)| is_meant(route));
-            let entry = entry.clone().unwrap_or_default();
-            let problem = match (meant.next(), meant.next()) {
-                (None, _) => "the spec has no such operation",
-                (Some(_), Some(_)) => "several operations have this id; name one by its method and path",
-                (Some((_, Some(_))), None) => "the operation is listed twice",
-                (Some((route, _)), None) if route.method == "GET" && entry.risk.is_some() => {
-                    "a GET only reads, and has no risk"
-                }
-                // No policy can name it, so it would pass every list of countries to avoid.
-                _ if entry.country.as_deref().is_some_and(|country| !is_country_code(country)) => {
-                    "its country must be a two-letter code, like US or GB"
-                }
-                (Some((_, slot)), None) => {
-                    *slot = Some(entry);
-                    continue;
-                }
-            };
-            return Err(Error::new(problem).at(key).at("operations").at("preset"));
+            let in_preset = |error: Error| error.at(key).at("operations").at("preset");
+            let (place, mut entry) = (find(routes, key).map_err(in_preset)?, entry.clone().unwrap_or_default());
+            // In a preset, a risk alone says that the operation does what its method says.
+            if entry.tool.risk().is_some() && !entry.tool.is_described() {
+                let class = match routes[place].method {
+                    "GET" => {
+                        return Err(in_preset(Error::new("a GET only reads, and has no risk, unless it has a class")));
+                    }
+                    "DELETE" => Class::Delete,
+                    _ => Class::Write,
+                };
+                entry.tool = entry.tool.or_class(class).map_err(in_preset)?;
+            }
+            if entries[place].replace(entry).is_some() {
+                return Err(in_preset(Error::new("the operation is listed twice")));
+            }
         }
         Ok(entries)
     }
-}
-
-fn is_country_code(text: &str) -> bool {
-    text.len() == 2 && text.bytes().all(|byte| byte.is_ascii_alphabetic()) && !text.eq_ignore_ascii_case("UK")
 }

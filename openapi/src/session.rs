@@ -5,6 +5,7 @@ use std::net::IpAddr;
 
 use parley_protocol_core::json::{self, Object, Value, from_value, to_value};
 use parley_protocol_core::{Error, Result, Risk};
+use parley_protocol_gates::Tool;
 use parley_protocol_machines::{Answer, Handler};
 use serde::Deserialize;
 use url::Url;
@@ -52,6 +53,7 @@ struct Adapt {
     variables: BTreeMap<String, String>,
     exclude: HashSet<(String, String)>,
     risks: Vec<(String, String, Risk)>,
+    tools: BTreeMap<String, Tool>,
 }
 
 #[derive(Deserialize)]
@@ -113,6 +115,7 @@ impl Session {
                     text("capability")?,
                     part("params"),
                     part("payload"),
+                    part("idempotency_key").as_str(),
                 ))
             }
             "resume" => {
@@ -159,9 +162,9 @@ fn turn(turn: Turn) -> Result<Value> {
 
 impl Adapt {
     fn options(self) -> Options {
-        let Self { base_url, headers, id, prefix, timeout, variables, exclude, risks } = self;
+        let Self { base_url, headers, id, prefix, timeout, variables, exclude, risks, tools } = self;
         let risks: HashMap<_, _> = risks.into_iter().map(|(method, path, risk)| ((method, path), risk)).collect();
-        Options { base_url, headers, id, prefix, timeout, variables, include: None, risk: None }
+        Options { base_url, headers, id, prefix, timeout, variables, include: None, risk: None, tools }
             .include(move |method, path| !exclude.contains(&(method.into(), path.into())))
             .risk(move |method, path| risks.get(&(method.into(), path.into())).copied())
     }

@@ -145,12 +145,12 @@ impl Upstream {
 
     /// The request that follows a redirect. Once it has left the API's origin it carries nothing of the operator's or
     /// the model's, even if it comes back.
-    pub(crate) fn redirected(&self, from: Request, mut url: Url) -> Request {
+    pub(crate) fn redirected(&self, from: Request, mut url: Url, status: u16) -> Request {
         url.set_fragment(None);
-        if url.origin() == from.url.origin() {
-            Request { url, ..from }
-        } else {
-            self.bare_request("GET", url, Vec::new(), true)
+        match (url.origin() == from.url.origin(), status) {
+            (true, 307 | 308) => Request { url, ..from },
+            (true, _) => Request { url, method: "GET".into(), body: None, ..from },
+            (false, _) => self.bare_request("GET", url, Vec::new(), true),
         }
     }
 

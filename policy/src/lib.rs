@@ -46,7 +46,7 @@ pub use diff::Diff;
 pub use draft::Draft;
 pub use duration::parse_duration;
 pub use fault::Fault;
-pub use money::parse_money;
+pub use money::{parse_cost, parse_money};
 pub use policy::{MAX_POLICY_BYTES, Options, PRESETS, Policy, preset};
 pub use succession::{Handover, diff_grants, handovers};
 pub use toml_fix::toml_fix;

@@ -7,16 +7,12 @@ use crate::text::quoted;
 
 /// ISO 4217 as of 2026-01-01, without funds and metals. A limit in a misspelled currency would stop every purchase.
 const CODES: &str = "\
-    AED AFN ALL AMD AOA ARS AUD AWG AZN BAM BBD BDT BMD BND BOB BRL BSD BTN BWP BYN BZD CAD CDF CHF CLP CNY COP CRC \
-    CUP CVE CZK DKK DOP DZD EGP ERN ETB EUR FJD FKP GBP GEL GHS GIP GMD GTQ GYD HKD HNL HTG HUF IDR ILS INR IRR ISK \
-    JMD JPY KES KGS KHR KPW KRW KYD KZT LAK LBP LKR LRD LSL MAD MDL MGA MKD MMK MNT MOP MRU MUR MVR MWK MXN MYR MZN \
-    NAD NGN NIO NOK NPR NZD PAB PEN PGK PHP PKR PLN QAR RON RSD RUB SAR SBD SCR SDG SEK SGD SHP SLE SOS SRD SSP STN \
-    SVC SYP SZL THB TJS TMT TOP TRY TTD TWD TZS UAH UGX USD UYU UZS VED VES VND WST XAF XCD XCG XOF XTS YER ZAR ZMW \
-    ZWG";
-
-/// The rest of them. ISO gives these three decimals or none, and Parley v1 shows them with two, so the two ends of a
-/// purchase could read one amount ten or a hundred times apart.
-const DISPUTED: &str = "BHD BIF DJF GNF IQD JOD KMF KWD LYD OMR PYG RWF TND VUV XPF";
+    AED AFN ALL AMD AOA ARS AUD AWG AZN BAM BBD BDT BHD BIF BMD BND BOB BRL BSD BTN BWP BYN BZD CAD CDF CHF CLP CNY \
+    COP CRC CUP CVE CZK DJF DKK DOP DZD EGP ERN ETB EUR FJD FKP GBP GEL GHS GIP GMD GNF GTQ GYD HKD HNL HTG HUF IDR \
+    ILS INR IQD IRR ISK JMD JOD JPY KES KGS KHR KMF KPW KRW KWD KYD KZT LAK LBP LKR LRD LSL LYD MAD MDL MGA MKD MMK \
+    MNT MOP MRU MUR MVR MWK MXN MYR MZN NAD NGN NIO NOK NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RON RSD RUB RWF \
+    SAR SBD SCR SDG SEK SGD SHP SLE SOS SRD SSP STN SVC SYP SZL THB TJS TMT TND TOP TRY TTD TWD TZS UAH UGX USD UYU \
+    UZS VED VES VND VUV WST XAF XCD XCG XOF XPF XTS YER ZAR ZMW ZWG";
 
 /// Signs and words that stand for one currency only.
 const NAMES: [(&str, &str); 7] =
@@ -39,6 +35,11 @@ pub fn parse_money(text: &str) -> Result<Money> {
     read(text.trim()).map_err(|problem| Error::new(format_args!("{} {problem}", quoted(text))))
 }
 
+/// Reads what a person says that an action costs. Nothing needs no currency, and gets ISO's code for none.
+pub fn parse_cost(text: &str) -> Result<Money> {
+    if text.trim() == "0" { Ok(Money::new(0, "XXX")) } else { parse_money(text) }
+}
+
 fn read(text: &str) -> Result<Money, String> {
     let is_digit = |c: char| c.is_ascii_digit();
     let (Some(first), Some(last), ..=64) = (text.find(is_digit), text.rfind(is_digit), text.len()) else {
@@ -51,14 +52,14 @@ fn read(text: &str) -> Result<Money, String> {
     if before.ends_with(['.', ',']) {
         return Err("has no digit before its decimal mark; write it like 0.50 USD".into());
     }
-    let (whole, fraction) = split_number(number)?;
-    let currency = currency(&before.to_uppercase(), &after.to_uppercase(), number)?;
-    // The core alone knows which currencies have minor units.
-    let has_decimals = Money::new(1, currency).to_string().contains('.');
-    let digits = match has_decimals {
-        true => format!("{whole}{fraction:0<2}"),
-        false if fraction.bytes().all(|digit| digit == b'0') => whole,
-        false => return Err(format!("has decimals, and {currency} has none")),
+    let currency = currency(&before.to_uppercase(), &after.to_uppercase(), number);
+    let decimals = currency.as_ref().map_or(2, |code| Money::decimals(code) as usize);
+    let (whole, fraction) = split_number(number, decimals.max(2))?;
+    let currency = currency?;
+    let digits = match decimals {
+        0 if fraction.bytes().all(|digit| digit == b'0') => whole,
+        0 => return Err(format!("has decimals, and {currency} has none")),
+        _ => format!("{whole}{fraction:0<decimals$}"),
     };
     let amount = digits.parse().ok().filter(|&amount| amount <= MAX_SAFE_INTEGER).ok_or("is too large")?;
     Ok(Money::new(amount, currency))
@@ -80,26 +81,31 @@ fn currency(before: &str, after: &str, number: &str) -> Result<&'static str, Str
             format!("could be US, Canadian or other dollars; write the currency's code, like {number} USD")
         }
         "¥" => format!("could be yen or yuan; write {number} JPY or {number} CNY"),
-        _ if DISPUTED.split(' ').any(|code| code == name) => {
-            format!("is in {name}, whose minor unit differs between ISO 4217 and Parley v1; use another currency")
-        }
         _ => format!("has no known currency; write a three-letter ISO code, like {number} USD"),
     })
 }
 
-/// The digits before and after the decimal mark. Money has at most two decimals, so `40,50` and `1,000` are both clear.
-fn split_number(number: &str) -> Result<(String, &str), String> {
+/// The digits before and after the decimal mark. With at most two `decimals`, `40,50` and `1,000` are both clear.
+fn split_number(number: &str, decimals: usize) -> Result<(String, &str), String> {
     let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let (whole, mark, fraction) = match number.rfind(['.', ',']) {
-        Some(place) if number.len() - place <= 3 => (&number[..place], &number[place..=place], &number[place + 1..]),
+        Some(place) if number.len() - place <= decimals + 1 => {
+            (&number[..place], &number[place..=place], &number[place + 1..])
+        }
         _ => (number, "", ""),
     };
+    if mark == "," && fraction.len() == 3 {
+        return Err("could have thousands or three decimals; write it like 1000 or 1.000".into());
+    }
     let is_fraction = mark.is_empty() || is_digits(fraction);
     if is_fraction && is_digits(whole) {
         return Ok((whole.into(), fraction));
     }
     if mark.is_empty() && whole.matches('.').count() == 1 {
-        return Err("has more than two decimals, or a dot between thousands; write it like 1000 or 1000.50".into());
+        let most = if decimals == 2 { "two" } else { "three" };
+        return Err(format!(
+            "has more than {most} decimals, or a dot between thousands; write it like 1000 or 1000.50"
+        ));
     }
     let is_grouped_by = |separator: &char| {
         let mut groups = whole.split(*separator);

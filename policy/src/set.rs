@@ -1,5 +1,6 @@
 //! How sets of patterns relate. Whether one value is in a set is for the core to say.
 
+use parley_protocol_core::terms::{is_open_pattern, is_path_pattern};
 use serde::{Deserialize, Serialize};
 
 /// How the core matches the patterns of a set.
@@ -18,9 +19,17 @@ pub(crate) struct Set {
     pub(crate) only: Option<Vec<String>>,
     #[serde(rename = "not_in", skip_serializing_if = "Option::is_none")]
     pub(crate) except: Option<Vec<String>>,
+    /// That some of its patterns are paths.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) paths: bool,
 }
 
 impl Set {
+    pub(crate) fn new(only: Option<Vec<String>>, except: Option<Vec<String>>, matching: Matching) -> Self {
+        let has_path = only.iter().chain(&except).flatten().any(|pattern| is_path_pattern(pattern));
+        Self { only, except, paths: has_path && matching == Matching::Path }
+    }
+
     /// True only if every value in this set is in `other`.
     pub(crate) fn is_within(&self, other: &Self, matching: Matching) -> bool {
         let is_listed = |pattern: &String| other.only.as_deref().is_none_or(|only| matching.any_covers(only, pattern));
@@ -30,6 +39,7 @@ impl Set {
         };
         self.only.as_ref().map_or_else(|| is_listed(&"*".into()), |only| only.iter().all(is_listed))
             && other.except.iter().flatten().all(is_kept_out)
+            && (self.paths || !other.paths)
             && (matching != Matching::Path || !other.fences_paths() || self.admits_no_dots())
     }
 
@@ -61,7 +71,7 @@ impl Matching {
     /// True only if `outer` matches all that `inner` does.
     fn covers(self, outer: &str, inner: &str) -> bool {
         if self == Self::Path {
-            return covers(outer, inner);
+            return outer == inner || !is_open_pattern(outer) && covers(outer, inner);
         }
         let (outer, inner) = (outer.to_ascii_lowercase(), inner.to_ascii_lowercase());
         if self.is_domain(&inner) {
@@ -74,6 +84,8 @@ impl Matching {
     fn are_apart(self, one: &str, other: &str) -> bool {
         let is_open = |pattern: &str| pattern.ends_with('*');
         let might_cross = self.is_domain(one) && is_open(other) || self.is_domain(other) && is_open(one);
+        // A link, a move or a `*` can bring any two paths together.
+        let might_cross = might_cross || self == Self::Path && (is_path_pattern(one) || is_path_pattern(other));
         !might_cross && !self.covers(one, other) && !self.covers(other, one)
     }
 

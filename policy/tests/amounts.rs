@@ -14,6 +14,9 @@ fn money_is_read_as_people_type_it() {
         ("1,000 USD", 100_000, "USD"),
         ("1\u{a0}000\u{a0}sek", 100_000, "SEK"),
         ("500 yen", 500, "JPY"),
+        ("500,000 RWF", 500_000, "RWF"),
+        ("1.250 KWD", 1250, "KWD"),
+        ("1,000.5 KWD", 1_000_500, "KWD"),
         ("500.00 JPY", 500, "JPY"),
         ("0 USD", 0, "USD"),
     ] {
@@ -34,8 +37,9 @@ fn unclear_money_names_the_cause() {
         (".5 USD", "0.50"),
         ("5k USD", "no known currency"),
         ("0.5 JPY", "JPY has none"),
-        ("5 KWD", "minor unit differs"),
-        ("1000 rwf", "minor unit differs"),
+        ("1,000 KWD", "thousands or three decimals"),
+        ("1.0005 KWD", "more than three decimals"),
+        ("0.5 rwf", "RWF has none"),
         ("5 BGN", "no known currency"),
         ("-1 USD", "negative"),
         ("€5 USD", "one currency"),
@@ -52,22 +56,23 @@ fn unclear_money_names_the_cause() {
 fn money_that_the_core_prints_reads_back() {
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..2000 {
-        let money = Money::new(rng.i64(0..1 << 53) >> rng.u32(..53), rng.choice(["USD", "JPY", "HUF"]).unwrap());
+        let money =
+            Money::new(rng.i64(0..1 << 53) >> rng.u32(..53), rng.choice(["USD", "JPY", "HUF", "KWD", "RWF"]).unwrap());
         assert_eq!(parse_money(&money.to_string()), Ok(money));
     }
 }
 
 /// ISO 4217 of 2026-01-01 gives two decimals to every currency but these.
 #[test]
-fn a_currency_is_read_in_its_iso_minor_unit_or_not_at_all() {
+fn a_currency_is_read_in_its_iso_minor_unit() {
     let none = "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX UYI VND VUV XAF XOF XPF";
-    let more = "BHD CLF IQD JOD KWD LYD OMR TND UYW";
+    let three = "BHD IQD JOD KWD LYD OMR TND";
     let codes = (0..26u32.pow(3)).map(|n| [n / 676, n / 26 % 26, n % 26].map(|letter| (b'A' + letter as u8) as char));
     let read: Vec<_> = codes.filter_map(|code| parse_money(&format!("1 {}", String::from_iter(code))).ok()).collect();
-    assert!(read.len() > 130);
+    assert!(read.len() > 150);
     for Money { amount, currency } in read {
-        assert!(!more.contains(&currency), "{currency}");
-        assert_eq!(amount, if none.contains(&currency) { 1 } else { 100 }, "{currency}");
+        let unit = [(none, 1), (three, 1000)].into_iter().find(|(codes, _)| codes.contains(&currency));
+        assert_eq!(amount, unit.map_or(100, |(_, unit)| unit), "{currency}");
     }
 }
 

@@ -115,7 +115,7 @@ fn a_fault_has_its_line_and_its_fix() {
         ("zone = 'Europe/Paris'\nexpires = 'never'\nhours = 'mon'", 5, "10 years"),
         ("expires = '01/02/2027'", 3, "2027-03-31"),
         ("expires = 2020-01-01", 3, "has passed"),
-        ("resources.except = [\n'a',\n'*.key']", 5, "only at the end"),
+        ("resources.except = [\n'a',\n'a*.key']", 5, "only at the end"),
         ("contacts = '@a.example'", 3, "*@a.example"),
         ("[[permission]]\nname = 'r'\nactions = 'read'\nmode = 'ask'", 3, "no effect on reads"),
         ("[[permission]]\nname = 'r'\nactions = 'read'", 2, "would never apply"),

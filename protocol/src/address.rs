@@ -1,6 +1,7 @@
 //! Where a service is.
 
 use std::fmt;
+use std::net::IpAddr;
 use std::str::FromStr;
 
 use http::Uri;
@@ -38,6 +39,21 @@ impl Address {
     /// Whether `text` is meant as a URL rather than as a service's id.
     pub fn is_url(text: &str) -> bool {
         text.contains("://") || text.starts_with("stdio:")
+    }
+
+    /// Whether what is sent to it crosses a network in the clear.
+    pub(crate) fn is_exposed(&self) -> bool {
+        let is_loopback = |host: &str| {
+            let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+            host == "localhost" || address.is_ok_and(|address| address.to_canonical().is_loopback())
+        };
+        match self {
+            Self::Tcp { host, tls, .. } => !tls && !is_loopback(host),
+            Self::Stdio { .. } => false,
+            Self::Http { url } => {
+                !url.starts_with("https:") && !url.parse::<Uri>().is_ok_and(|uri| uri.host().is_some_and(is_loopback))
+            }
+        }
     }
 }
 

@@ -16,10 +16,11 @@ use parley_protocol_core::json::{self, Object, Value, from_value, to_value};
 use parley_protocol_core::{Action, Error, PublicKey, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::Credentials;
+use crate::ledger::{Credentials, Span};
 use crate::link::{Link, Question};
 use crate::{
-    Address, Answer, Client, Deed, Fault, Guard, Io, Service, Step, Task, Wish, agent_file, http, limits, patched,
+    Address, Answer, Client, Deed, Fault, Guard, Io, Service, Step, Task, Ticket, Wish, agent_file, http, limits,
+    patched,
 };
 
 /// A service, a client or a guard. It can run any number of jobs at once.
@@ -54,6 +55,13 @@ struct RunFor {
     credentials: Credentials,
     holder: Option<PublicKey>,
     action: Action,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settle {
+    ticket: Ticket,
+    outcome: crate::Outcome,
 }
 
 #[derive(Deserialize)]
@@ -106,9 +114,12 @@ impl Machine {
     /// | client | `request` | `{service, wish, budget?}`; see [`Wish`] | a [`Reply`](crate::Reply) |
     /// | client | `verify` | `{question, url?, authority?}`; see [`Question`] | `{ok}`, a [`Verified`](crate::link::Verified), or `{error}`, a [`Fault`] |
     /// | client, guard | `link` | `{url, authority?}` | `{ok}`, the [`Link`] that the store now keeps, or `{error}` |
-    /// | guard | `run` | a [`Deed`] | a [`Guarded`](crate::Guarded) |
+    /// | guard | `reserve` | a [`Deed`] | a [`Guarded`](crate::Guarded) |
+    /// | guard | `run` | the same | the same, with a ticket that must be attended |
     /// | guard | `run_for` | `{credentials: {grants, statements?, proof?}, holder?, action}` | the same |
-    /// | guard | `release` | `{service, hash}` | null, or a [`Fault`] |
+    /// | guard | `attend` | a [`Ticket`] | null, or a [`Fault`] |
+    /// | guard | `settle` | `{ticket, outcome}` | the same |
+    /// | guard | `release` | `{service, hash}` | the same |
     pub fn start(&self, op: &str, input: &[u8], seed: [u8; 32]) -> Result<Job> {
         Ok(match (self.clone(), op) {
             (Self::Service(service), "handle") => {
@@ -137,13 +148,21 @@ impl Machine {
                     link.save(&io).await.map(|()| link)
                 })
             }
-            (Self::Guard(guard), "run") => {
-                let deed: Deed = read(input)?;
-                Job::new(seed, |io| async move { guard.run(&io, &deed).await })
+            (Self::Guard(guard), "run" | "reserve") => {
+                let (deed, span) = (read::<Deed>(input)?, if op == "run" { Span::Renewed } else { guard.unattended() });
+                Job::new(seed, |io| async move { guard.reserve(&io, &deed, span).await })
             }
             (Self::Guard(guard), "run_for") => {
                 let RunFor { credentials, holder, action } = read(input)?;
-                Job::new(seed, |io| async move { guard.run_for(&io, &credentials, holder, action).await })
+                Job::new(seed, |io| async move { guard.reserve_for(&io, &credentials, holder, action).await })
+            }
+            (Self::Guard(guard), "attend") => {
+                let ticket: Ticket = read(input)?;
+                Job::new(seed, |io| async move { guard.attend(&io, &ticket).await.err() })
+            }
+            (Self::Guard(guard), "settle") => {
+                let Settle { ticket, outcome } = read(input)?;
+                Job::new(seed, |io| async move { guard.settle(&io, &ticket, outcome).await.err() })
             }
             (Self::Guard(guard), "release") => {
                 let Release { service, hash } = read(input)?;

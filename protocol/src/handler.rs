@@ -36,6 +36,9 @@ pub struct Call {
     pub result: Value,
     /// The proposal's id, when committing and undoing. It makes a good idempotency key.
     pub proposal: Option<String>,
+    /// When committing, a key that a retry shares with the commit in doubt that it repeats.
+    #[doc(hidden)]
+    pub idempotency_key: Option<String>,
     /// The person for whom the agent acts, if it showed a grant.
     pub principal: Option<PublicKey>,
     /// The agent, if it proved its key.
@@ -45,7 +48,18 @@ pub struct Call {
 impl Call {
     pub(crate) fn new(handler: Handler, capability: &str, params: Value) -> Self {
         let (capability, payload, result) = (capability.into(), Value::Null, Value::Null);
-        Self { handler, capability, params, goal: None, payload, result, proposal: None, principal: None, agent: None }
+        Self {
+            handler,
+            capability,
+            params,
+            goal: None,
+            payload,
+            result,
+            proposal: None,
+            idempotency_key: None,
+            principal: None,
+            agent: None,
+        }
     }
 }
 

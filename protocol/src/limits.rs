@@ -25,6 +25,10 @@ pub const TRANSFER_SECONDS: u32 = 30;
 pub const IDLE_SECONDS: u32 = 300;
 /// How long a REST API may take to accept a connection, in seconds.
 pub const API_CONNECT_SECONDS: u32 = 10;
+/// How long a guard's caller waits for an outcome to be recorded, in seconds. The recording then goes on without it.
+pub const RECORD_SECONDS: u32 = 3;
+/// How long a guard or a gate that is closing waits for what is still to be answered, and to be recorded, in seconds.
+pub const CLOSING_SECONDS: u32 = 30;
 
 /// How long a database works on one read or batch, or waits for another's lock, in seconds.
 pub const STORE_WAIT_SECONDS: u32 = 10;
@@ -43,6 +47,8 @@ pub(crate) fn for_hosts() -> Value {
         .with("max_connections", MAX_CONNECTIONS)
         .with("transfer_seconds", i64::from(TRANSFER_SECONDS))
         .with("idle_seconds", i64::from(IDLE_SECONDS))
+        .with("record_seconds", i64::from(RECORD_SECONDS))
+        .with("closing_seconds", i64::from(CLOSING_SECONDS))
         .with("api_connect_seconds", i64::from(API_CONNECT_SECONDS))
         .with("store_wait_seconds", i64::from(STORE_WAIT_SECONDS))
         .with("store_answer_seconds", i64::from(STORE_ANSWER_SECONDS))

@@ -7,7 +7,7 @@ use parley_protocol_core::{Action, Class, Grant, Verb};
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::Caller;
-use crate::service::nearest::nearest;
+use crate::service::nearest;
 use crate::store::{Keep, Write, decode, encode, key, prefix};
 use crate::{ErrorCode, Fault, Fix, Io, pins};
 

@@ -113,6 +113,27 @@ pub struct Plan {
     /// What the commit and undo handlers need. It never leaves the service.
     #[serde(default)]
     pub payload: Value,
+    /// That nobody has said what it does, so that its effects may not be all.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undescribed: bool,
+    /// What a tool's description says that it touches, where its effects' targets are only for the reader.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub touches: Option<Touches>,
+}
+
+/// The resources and contacts of an action. What is `None` is unknown, and fails every limit on it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Touches {
+    /// The things that it touches.
+    pub resources: Option<Vec<String>>,
+    /// Those of them whose contents it reads or removes, if they are folders.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trees: Vec<String>,
+    /// Whom it contacts.
+    pub contacts: Option<Vec<String>>,
 }
 
 impl Plan {
@@ -193,19 +214,27 @@ impl Plan {
         let window = self.undo_window.unwrap_or(DEFAULT_UNDO_WINDOW);
         let undo = (terms.can_undo && !self.irreversible).then(|| Object::new().with("window", i64::from(window)));
         let expires = terms.now + i64::from(self.expires_in.unwrap_or(DEFAULT_LIFETIME));
+        // A peer that does not know the field `undescribed` must still be wary.
+        let risk = if self.undescribed { Risk::High } else { self.risk.or(terms.risk).unwrap_or(Risk::Low) };
         let mut fields = Object::new()
             .with("id", id)
             .with("capability", terms.capability)
             .with("summary", &*self.summary)
             .with("effects", json::to_value(&self.effects)?)
             .with("cost", json::to_value(&self.cost)?)
-            .with("risk", self.risk.or(terms.risk).unwrap_or(Risk::Low).as_str())
+            .with("risk", risk.as_str())
             .with("undo", undo)
             .with("expires", (expires + 59).div_euclid(60) * 60);
         let params = terms.params.map(Value::to_compact);
         let context = [("category", &self.category), ("country", &self.country), ("params", &params)];
-        let context: Object =
+        let mut context: Object =
             context.into_iter().filter_map(|(name, text)| Some((name, text.clone()?.into()))).collect();
+        if let Some(touches) = &self.touches {
+            context.insert("touches", json::to_value(touches)?);
+        }
+        if self.undescribed {
+            fields.insert("undescribed", true);
+        }
         if !context.is_empty() {
             fields.insert("context", context);
         }

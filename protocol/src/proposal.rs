@@ -1,8 +1,12 @@
 //! A proposal whose hash has been checked, and the facts that follow from it.
 
+use std::collections::BTreeSet;
+
 use parley_protocol_core::json::{self, Object, Value};
-use parley_protocol_core::{Action, Class, Error, Money, Risk, lens, proposal_hash};
+use parley_protocol_core::{Action, Class, Error, Money, Paths, Risk, lens, proposal_hash};
 use serde::{Deserialize, Serialize, Serializer};
+
+use crate::Touches;
 
 /// Everything that a proposal's hash covers, and that hash. It has no `data`.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -19,18 +23,20 @@ struct Known {
     id: String,
     capability: String,
     summary: String,
-    effects: Vec<Touch>,
+    effects: Vec<Outline>,
     cost: Option<Money>,
     risk: Risk,
     undo: Option<Undo>,
     expires: i64,
     hash: String,
     #[serde(default)]
+    undescribed: bool,
+    #[serde(default)]
     context: Context,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-struct Touch {
+struct Outline {
     op: String,
     target: String,
 }
@@ -45,6 +51,7 @@ struct Context {
     category: Option<String>,
     country: Option<String>,
     params: Option<String>,
+    touches: Option<Touches>,
 }
 
 impl Proposal {
@@ -71,6 +78,16 @@ impl Proposal {
     /// Its price.
     pub fn cost(&self) -> Option<&Money> {
         self.known.cost.as_ref()
+    }
+
+    /// Whether nobody has said what it does.
+    pub fn is_undescribed(&self) -> bool {
+        self.known.undescribed
+    }
+
+    /// Its price in words, which are not yet safe to print.
+    pub fn cost_in_words(&self) -> String {
+        cost_in_words(self.cost(), self.is_undescribed())
     }
 
     /// For how many seconds its commit can be undone.
@@ -101,23 +118,51 @@ impl Proposal {
     /// All that its hash covers, in lines that are safe to print: its summary, every effect, its cost, risk, undo window
     /// and expiry, its context, and any fields that we do not know.
     pub fn display(&self) -> String {
-        let Context { category, country, params } = &self.known.context;
-        let also = &self.unknown_fields().map(|fields| fields.to_compact());
-        let context = [("category", category), ("country", country), ("params", params), ("also", also)];
-        let lines = context
-            .into_iter()
-            .filter_map(|(name, text)| Some(format!("\n  {name}: {}", lens::printable(text.as_ref()?))));
+        let also = self.unknown_fields().map(|fields| ("also", fields.to_compact()));
+        let lines = self.context().into_iter().chain(also);
+        let lines = lines.map(|(name, text)| format!("\n  {name}: {}", lens::printable(&text)));
         [self.lens.clone()].into_iter().chain(lines).collect()
+    }
+
+    /// What is judged besides its effects, by name, in text that is not yet safe to print.
+    pub fn context(&self) -> Vec<(&'static str, String)> {
+        let Context { category, country, params, touches } = self.known.context.clone();
+        let Touches { resources, trees, contacts } = touches.unwrap_or_default();
+        let shown: BTreeSet<_> = self.targets().collect();
+        let unshown = |names: Vec<String>| names.iter().any(|name| !shown.contains(&**name)).then(|| names.join(", "));
+        let context = [
+            ("category", category),
+            ("country", country),
+            ("resources", resources.and_then(unshown)),
+            ("with all inside", (!trees.is_empty()).then(|| trees.join(", "))),
+            ("contacts", contacts.and_then(unshown)),
+            ("params", params),
+        ];
+        context.into_iter().filter_map(|(name, text)| Some((name, text?))).collect()
     }
 
     /// The fields that are hashed but mean nothing to us, by their dotted paths, if there are any. They may mean something
     /// to the service, so whoever signs must see them.
     pub fn unknown_fields(&self) -> Option<Value> {
-        const TOP: &[&str] =
-            &["id", "capability", "summary", "effects", "cost", "risk", "undo", "expires", "hash", "context"];
+        const TOP: &[&str] = &[
+            "id",
+            "capability",
+            "summary",
+            "effects",
+            "cost",
+            "risk",
+            "undo",
+            "expires",
+            "hash",
+            "undescribed",
+            "context",
+        ];
         const EFFECT: &[&str] = &["op", "target", "field", "from", "to", "detail"];
-        const PARTS: [(&str, &[&str]); 3] =
-            [("cost", &["amount", "currency"]), ("undo", &["window"]), ("context", &["category", "country", "params"])];
+        const PARTS: [(&str, &[&str]); 3] = [
+            ("cost", &["amount", "currency"]),
+            ("undo", &["window"]),
+            ("context", &["category", "country", "params", "touches"]),
+        ];
         let effects = self.value.get("effects").and_then(Value::as_array).unwrap_or_default().iter().enumerate();
         let parts = [(String::new(), Some(&self.value), TOP)]
             .into_iter()
@@ -136,13 +181,19 @@ impl Proposal {
 
     /// The facts of committing it at `service`, for a request that had these parameters.
     pub fn action(&self, service: &str, params: &Value) -> Action {
-        let Known { capability, effects, cost, risk, hash, context, .. } = &self.known;
+        let Known { capability, effects, cost, risk, hash, undescribed, context, .. } = &self.known;
+        let contacts = effects.iter().filter(|effect| effect.class() == Class::Send).map(|effect| &effect.target);
+        // An undescribed action is shown as a write for want of a better word.
+        let classes = effects.iter().map(Outline::class).filter(|&class| !undescribed || class != Class::Write);
         let mut action = Action::commit(service, capability, hash, *risk)
-            .classes(effects.iter().map(Touch::class))
+            .classes(classes)
             .resources(self.targets())
-            .contacts(effects.iter().filter(|effect| effect.class() == Class::Send).map(|effect| &effect.target));
-        (action.cost, action.category, action.country) =
-            (cost.clone(), context.category.clone(), context.country.clone());
+            .contacts(contacts);
+        (action.cost, action.undescribed) = (cost.clone(), *undescribed);
+        (action.category, action.country) = (context.category.clone(), context.country.clone());
+        if let Some(Touches { resources, trees, contacts }) = context.touches.clone() {
+            (action.resources, action.contacts, action.paths) = (resources, contacts, Some(unsearched(trees)));
+        }
         with_args(action, params)
     }
 
@@ -151,13 +202,28 @@ impl Proposal {
     }
 }
 
+pub(crate) fn cost_in_words(cost: Option<&Money>, is_undescribed: bool) -> String {
+    match cost {
+        Some(cost) => cost.to_string(),
+        None if is_undescribed => "an unknown cost".into(),
+        None => "no cost".into(),
+    }
+}
+
+/// The facts of paths on a disk that nobody here can look at.
+pub(crate) fn unsearched(trees: Vec<String>) -> Paths {
+    let mut paths = Paths::default();
+    (paths.incomplete, paths.trees) = (!trees.is_empty(), trees.into_iter().collect());
+    paths
+}
+
 pub(crate) fn with_args(mut action: Action, params: &Value) -> Action {
     action.args =
         params.as_object().into_iter().flat_map(Object::iter).map(|(name, arg)| (name.into(), arg.clone())).collect();
     action
 }
 
-impl Touch {
+impl Outline {
     fn class(&self) -> Class {
         match &*self.op {
             "send" => Class::Send,

@@ -8,8 +8,8 @@ from ._client import Client, connect
 from ._decision import AnsweringGrant, ApprovalNeeded, Charge, Decision, LimitUsage
 from ._engine import Engine, authorize, call
 from ._errors import ApprovalRequired, BadRequest, Denied, NotAllowed, ParleyError
-from ._gated import gated
-from ._guard import Guard, Guarded
+from ._gated import Tool, gated
+from ._guard import Guard, Guarded, Reserved
 from ._home import Home
 from ._plan import Choice, Clarify, Effect, Fix, Plan, Refusal
 from ._reply import ConsentRequired, Fault, Pending, Proposal, Reply, patched
@@ -17,7 +17,7 @@ from ._server import Listener
 from ._service import Intent, Service
 from ._signing import Block, Grant, Inspection, SecretKey, Statement, inspect, read_statement
 from ._text import canonical, display_reply, estimate, lens, lens_reply, printable, proposal_hash
-from ._words import Class, ErrorCode, Reason, Risk, Verb, Verdict
+from ._words import Class, ErrorCode, Outcome, Reason, Risk, Verb, Verdict
 
 __version__ = _native.VERSION
 
@@ -53,6 +53,7 @@ __all__ = [
     "Listener",
     "Money",
     "NotAllowed",
+    "Outcome",
     "ParleyError",
     "Pending",
     "Plan",
@@ -61,11 +62,13 @@ __all__ = [
     "Reason",
     "Refusal",
     "Reply",
+    "Reserved",
     "Risk",
     "SecretKey",
     "Service",
     "Standing",
     "Statement",
+    "Tool",
     "Verb",
     "Verdict",
     "Verified",

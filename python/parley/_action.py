@@ -31,6 +31,8 @@ class Facts(TypedDict, total=False):
     category: str | None
     country: str | None
     args: Mapping[str, Any] | None
+    undescribed: bool | None
+    in_doubt: bool | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,6 +57,10 @@ class Action(Record):
     category: str | None = None
     country: str | None = None
     args: Mapping[str, Any] | None = None
+    undescribed: bool | None = None
+    """Nobody has said what this COMMIT does, so it could be of any class, at high risk and at any cost."""
+    in_doubt: bool | None = None
+    """The same COMMIT was started before, and nobody knows whether it happened."""
 
     @classmethod
     def ask(cls, service: str, capability: str, **facts: Unpack[Facts]) -> Self:

@@ -1,13 +1,19 @@
 """Guards for code that has no event loop of its own."""
 
 import asyncio
+import atexit
 import os
 import threading
 from collections.abc import Coroutine, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager
 from typing import Any, TypeVar
 
+from ._limits import CLOSING_SECONDS
+
 T = TypeVar("T")
+
+RECORDING = "parley-recording"
+"""The name of each task that records an outcome."""
 
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 """By process: a thread does not survive a fork."""
@@ -41,3 +47,13 @@ def blocking(manager: AbstractAsyncContextManager[T]) -> Iterator[T]:
         block_on(manager.__aexit__(type(error), error, error.__traceback__))
         raise
     block_on(manager.__aexit__(None, None, None))
+
+
+@atexit.register
+def _finish_recording() -> None:
+    async def finish() -> None:
+        if recording := [task for task in asyncio.all_tasks() if task.get_name() == RECORDING]:
+            await asyncio.wait(recording, timeout=CLOSING_SECONDS)
+
+    if os.getpid() in _loops:
+        block_on(finish())

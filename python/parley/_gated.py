@@ -6,16 +6,34 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from decimal import Decimal
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, TypedDict, TypeVar, cast
 
 from . import _native
 from ._blocking import blocking
+from ._disk import local_disk
 from ._guard import Guard
 from ._json import Duration, seconds
 from ._plan import Refusal
 from ._words import Class, ErrorCode, Risk
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+Tool = TypedDict(
+    "Tool",
+    {
+        "class": Class | str | Sequence[Class | str],
+        "resources": str | Sequence[str],
+        "trees": str | Sequence[str],
+        "contacts": str | Sequence[str],
+        "urls": str | Sequence[str],
+        "price": str | Mapping[str, Any],
+        "risk": Risk | str,
+        "category": str,
+        "country": str,
+    },
+    total=False,
+)
+"""One entry of a tools file."""
 
 
 def gated(
@@ -25,8 +43,10 @@ def gated(
     *,
     class_: Class | str | Sequence[Class | str] | None = None,
     resources: str | Sequence[str] | None = None,
+    trees: str | Sequence[str] | None = None,
     contacts: str | Sequence[str] | None = None,
-    price: str | Mapping[str, str] | None = None,
+    urls: str | Sequence[str] | None = None,
+    price: str | Mapping[str, Any] | None = None,
     risk: Risk | str | None = None,
     category: str | None = None,
     country: str | None = None,
@@ -35,12 +55,12 @@ def gated(
 ) -> Callable[[F], F]:
     """Puts a function, sync or async, behind `guard`. A call that is not allowed raises `Fault` or `ConsentRequired`.
 
-    `capability` is the function's name unless given. From `class_` to `country`, the keywords are those of an MCP tools
+    `capability` is the function's name unless given. From `class_` to `country`, the keywords are those of a tools
     file. Every argument is judged, defaults too, but for a method's `self` or `cls` and those that `ignore` names. It
     must be JSON, a path or a `Decimal`.
     """
     tool = {"class": class_, "resources": resources, "contacts": contacts, "price": price, "risk": risk}
-    tool |= {"category": category, "country": country}
+    tool |= {"trees": trees, "urls": urls, "category": category, "country": country}
 
     def decorate(function: F) -> F:
         signature = inspect.signature(function)
@@ -56,7 +76,7 @@ def gated(
         async def around(args: Sequence[Any], kwargs: Mapping[str, Any]) -> AsyncIterator[None]:
             judged = subject(args, kwargs)
             before = _native.dumps(judged)
-            async with guard._around("tool", judged):
+            async with guard._around("tool", judged, local_disk()):
                 # Other tasks have been free to change them while the store answered.
                 if _native.dumps(subject(args, kwargs)) != before:
                     raise Refusal(ErrorCode.CONFLICT, "the arguments changed while they were being judged")

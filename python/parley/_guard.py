@@ -1,26 +1,32 @@
 """`Guard`, for a program that has its own actions."""
 
 import asyncio
+import json
+import math
 import ssl
-from collections.abc import AsyncIterator, Mapping, Sequence
+import time
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
 from . import _native
 from ._action import Action, Proof
+from ._blocking import RECORDING
 from ._decision import Decision
+from ._disk import local_disk, look_up
 from ._errors import BadRequest
 from ._home import Home
 from ._job import News, failed, log, run_job
 from ._json import Duration, seconds
+from ._limits import CLOSING_SECONDS, RECORD_SECONDS
 from ._loops import PerLoop
 from ._plan import Plan, Refusal
 from ._reply import ConsentRequired, Fault, Reply
 from ._signing import Grant, SecretKey
 from ._text import display_reply
 from ._transports import Transports
-from ._words import ErrorCode
+from ._words import ErrorCode, Outcome
 from .stores import StoreLike, open_store
 
 
@@ -31,9 +37,19 @@ class Guarded:
     principal: str
     agent: str
     hash: str | None = None
-    """After the block: what `Guard.release` takes. A read has none."""
+    """What `Guard.release` takes. A read has none."""
     decision: Decision | None = None
-    """After the block: why it was allowed."""
+    """Why it was allowed."""
+
+
+@dataclass(frozen=True)
+class Reserved:
+    """An action that is allowed and counted, and has yet to run."""
+
+    ticket: str
+    """What `Guard.settle` takes. It is text, so that another process on the same store can settle it."""
+    hash: str | None
+    decision: Decision | None
 
 
 class Guard:
@@ -73,6 +89,7 @@ class Guard:
         self._store = open_store(home.store if store is None else store)
         self._owns_store = self._store is not store
         self._transports = Transports(tls)
+        self._closes_at = math.inf
         self._jobs: PerLoop[set[asyncio.Task[Any]]] = PerLoop(set)
 
     def act(
@@ -82,10 +99,7 @@ class Guard:
 
         If it needs approval, `wait` that long for the person. The same call, made later, also finds their answer.
         """
-        if plan is None:  # which the machine would take for a read
-            raise BadRequest("plan: is required", "plan")
-        deed = {"service": service, "capability": capability, "plan": plan, "params": params, "wait": seconds(wait)}
-        return self._around("run", deed)
+        return self._around("run", _deed(service, capability, plan, params, wait), local_disk())
 
     def read(
         self,
@@ -96,9 +110,8 @@ class Guard:
         resources: Sequence[str] | None = None,
     ) -> AbstractAsyncContextManager[Guarded]:
         """Guards a block that changes nothing."""
-        return self._around(
-            "run", {"service": service, "capability": capability, "params": params, "resources": resources}
-        )
+        deed = {"service": service, "capability": capability, "params": params, "resources": resources}
+        return self._around("run", deed, local_disk())
 
     def run_for(
         self,
@@ -113,60 +126,99 @@ class Guard:
         credentials = {"grants": grants, "statements": statements, "proof": proof}
         return self._around("run_for", {"credentials": credentials, "holder": holder, "action": action})
 
+    async def reserve(
+        self, service: str, capability: str, plan: Plan, params: Mapping[str, Any] | None = None, *, wait: Duration = 0
+    ) -> Reserved:
+        """The first half of `act`, for an action that ends later or in another process.
+
+        Unless its ticket is settled within the guard's timeout, it is in doubt.
+        """
+        reserved = await self._reserve("reserve", _deed(service, capability, plan, params, wait), local_disk())
+        return Reserved(reserved["ticket"], reserved["hash"], _decision(reserved))
+
+    async def settle(self, ticket: str, outcome: Outcome | str) -> None:
+        """Records how the action of `ticket` ended, on any guard of the same store. It waits for one that is down."""
+        _require_none(await asyncio.shield(self._record("settle", {"ticket": ticket, "outcome": outcome})))
+
     async def release(self, service: str, hash: str) -> None:
         """Gives back the charges of an action that turned out not to have happened."""
-        if problem := await self._start("release", {"service": service, "hash": hash}, _Block()):
-            raise _fault({"fault": problem})
+        _require_none(await self._start("release", {"service": service, "hash": hash}))
 
     @asynccontextmanager
-    async def _around(self, op: str, subject: object) -> AsyncIterator[Guarded]:
-        block = _Block()
-        job = self._start(op, subject, block)
+    async def _around(
+        self, op: str, subject: dict[str, Any], disk: dict[str, Any] | None = None
+    ) -> AsyncIterator[Guarded]:
+        reserved = await self._reserve(op, subject, disk)
+        ended: asyncio.Future[str] = asyncio.Future()
+        attending = self._record("attend", reserved["ticket"], ended)
+        grant, answer = reserved["report"]["grant"], '{"failed": "its refusal could not be read"}'
         try:
-            await asyncio.wait([job, block.allowed], return_when=asyncio.FIRST_COMPLETED)
-        except asyncio.CancelledError:
-            block.end(_native.dumps({"refused": Refusal(ErrorCode.UNAVAILABLE, "it was cancelled before it began")}))
-            block.is_abandoned = True
-            raise
-        if job.done():
-            raise _fault(job.result())
-
-        guarded = block.allowed.result()
-        try:
-            yield guarded
-            block.end('{"returned": null}')
+            yield Guarded(grant["principal"], grant["holder"], reserved["hash"], _decision(reserved))
+            answer = '{"returned": null}'
+            attending.add_done_callback(_warn_if_unrecorded)
         except BaseException as error:
-            block.end(_native.dumps({"refused": error}) if isinstance(error, Refusal) else failed(error))
+            answer = _native.dumps({"refused": error}) if isinstance(error, Refusal) else failed(error)
             raise
         finally:
-            block.end('{"failed": "its refusal could not be read"}')
-            outcome = await asyncio.shield(job)
-            guarded.hash, guarded.decision = outcome["hash"], _decision(outcome)
-        if outcome["fault"]:
-            # It has happened, so an exception would invite the caller to do it again.
-            log.warning("an action ran, but that was not recorded, so it is in doubt: %s", _fault(outcome))
+            ended.set_result(answer)
+            if reserved["hash"]:
+                await asyncio.wait([attending], timeout=RECORD_SECONDS)
 
-    async def _decide(self, op: str, subject: object) -> dict[str, Any]:
-        """Runs a job that has no block to guard, and raises its fault."""
-        block = _Block()
-        block.end('{"returned": null}')
-        try:
-            outcome: dict[str, Any] = await asyncio.shield(self._start(op, subject, block))
-        finally:
-            block.is_abandoned = True
-        if outcome.get("fault"):
-            raise _fault(outcome)
-        return outcome
+    async def _reserve(self, op: str, subject: dict[str, Any], disk: dict[str, Any] | None = None) -> dict[str, Any]:
+        """Runs a job that judges, after whatever look-ups its paths need, and raises its fault."""
+        # A copy, so that what is judged cannot change between two tries.
+        subject = json.loads(_native.dumps(subject))
+        is_wanted = True
+        while True:
+            job = self._start(op, subject | {"disk": disk} if disk else subject, may_sleep=lambda: is_wanted)  # noqa: B023
+            try:
+                outcome: dict[str, Any] = await asyncio.shield(job)
+            except asyncio.CancelledError:
+                # It holds nothing while it waits for the person, so that is where it stops.
+                is_wanted = False
+                job.add_done_callback(self._give_back)
+                raise
+            if outcome.get("fault"):
+                raise _fault(outcome)
+            if not (disk and outcome["look_up"]):
+                return outcome
+            disk = disk | {"found": await asyncio.to_thread(look_up, outcome["look_up"])}
 
-    def _start(self, op: str, subject: object, block: "_Block") -> "asyncio.Task[Any]":
-        """A task of its own, which renews its lease while the block runs, and records the end whatever is cancelled."""
+    def _give_back(self, job: "asyncio.Task[Any]") -> None:
+        if not job.cancelled() and not job.exception() and (ticket := job.result().get("ticket")):
+            self._record("settle", {"ticket": ticket, "outcome": Outcome.DID_NOT_HAPPEN})
+
+    def _record(self, op: str, subject: object, ended: "asyncio.Future[str] | None" = None) -> "asyncio.Task[Any]":
+        """A job that records an outcome. Once it is cancelled, as when its loop ends, it has a while to finish."""
+        deadline = math.inf
+
+        def outlasts_cancel() -> bool:
+            nonlocal deadline
+            deadline = min(deadline, time.monotonic() + CLOSING_SECONDS)
+            return True
+
+        job = self._start(
+            op, subject, ended, lambda: time.monotonic() < min(deadline, self._closes_at), outlasts_cancel
+        )
+        job.set_name(RECORDING)
+        return job
+
+    def _start(
+        self,
+        op: str,
+        subject: object,
+        ended: "asyncio.Future[str] | None" = None,
+        may_sleep: Callable[[], bool] = lambda: True,
+        outlasts_cancel: Callable[[], bool] = lambda: False,
+    ) -> "asyncio.Task[Any]":
+        """A task of its own, which goes on whatever else is cancelled."""
 
         async def activity(asked: dict[str, Any], news: News) -> str:
-            return await (self._transports.send if "address" in asked else block.run)(asked, news)
+            return await (self._transports.send(asked, news) if ended is None else asyncio.shield(ended))
 
         input = _native.dumps(subject).encode()
         job = asyncio.create_task(
-            run_job(self._machine, op, input, self._store, activity, lambda _: None, block.may_sleep)
+            run_job(self._machine, op, input, self._store, activity, lambda _: None, may_sleep, outlasts_cancel)
         )
         self._jobs.get().add(job)
         job.add_done_callback(self._jobs.get().discard)
@@ -174,7 +226,9 @@ class Guard:
 
     async def aclose(self) -> None:
         """Waits for its actions to be recorded, and closes its store unless that was given as a `Store`."""
+        self._closes_at = time.monotonic() + CLOSING_SECONDS
         await self._jobs.each(_finish)
+        self._closes_at = math.inf
         await self._transports.aclose()
         if self._owns_store:
             await self._store.aclose()
@@ -189,29 +243,29 @@ class Guard:
         return f"<Guard on {self._store!r}>"
 
 
-class _Block:
-    """The user's block, seen from the job as a handler."""
+def _deed(
+    service: str, capability: str, plan: Plan, params: Mapping[str, Any] | None, wait: Duration
+) -> dict[str, Any]:
+    if plan is None:  # which the machine would take for a read
+        raise BadRequest("plan: is required", "plan")
+    return {"service": service, "capability": capability, "plan": plan, "params": params, "wait": seconds(wait)}
 
-    def __init__(self) -> None:
-        self.allowed: asyncio.Future[Guarded] = asyncio.Future()
-        self._ended: asyncio.Future[str] = asyncio.Future()
-        self.is_abandoned = False
 
-    def may_sleep(self) -> bool:
-        """An abandoned job holds nothing while it waits for the person, so that is where it stops."""
-        return not self.is_abandoned
+def _require_none(fault: Mapping[str, Any] | None) -> None:
+    if fault:
+        raise _fault({"fault": fault})
 
-    async def run(self, call: dict[str, Any], _: News) -> str:
-        self.allowed.set_result(Guarded(call["principal"], call["agent"]))
-        return await self._ended
 
-    def end(self, answer: str) -> None:
-        if not self._ended.done():
-            self._ended.set_result(answer)
+def _warn_if_unrecorded(attending: "asyncio.Task[Any]") -> None:
+    """It has happened, so an exception would invite the caller to do it again."""
+    if attending.cancelled():
+        log.warning("an action ran, but that was not recorded: the store did not come back")
+    elif fault := attending.result():
+        log.warning("an action ran, but that was not recorded: %s", _fault({"fault": fault}))
 
 
 async def _finish(jobs: set[asyncio.Task[Any]]) -> None:
-    if jobs:
+    while jobs:
         await asyncio.wait(jobs)
 
 

@@ -7,6 +7,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
 from typing import Any, TypeAlias
 
 from . import _native
@@ -61,28 +62,38 @@ async def run_job(
     activity: Activity,
     emit: Callable[[dict[str, str]], Awaitable[None] | None],
     may_sleep: Callable[[], bool] = lambda: True,
+    outlasts_cancel: Callable[[], bool] = lambda: False,
 ) -> Any:
     job, answer, news = machine.start(op, input, os.urandom(32)), NOTHING, News()
-    running: asyncio.Task[None] | None = None
+    running: asyncio.Task[str] | None = None
+
+    async def serve(step: dict[str, Any]) -> str:
+        nonlocal news, running
+        match step["need"]:
+            case "read" | "apply":
+                return await _use(store, step)
+            case "emit":
+                if (pending := emit(step["event"])) is not None:
+                    await pending
+                return NOTHING
+            case "call" | "send":
+                if running:
+                    running.cancel()
+                news = News()
+                running = asyncio.create_task(activity(step.get("call") or step["exchange"], news))
+                running.add_done_callback(partial(_report, news))
+        return await _next(news, step["wait_ms"])
+
     try:
         while "done" not in (step := json.loads(job.resume(int(time.time()), answer))):
-            match step["need"]:
-                case "read" | "apply":
-                    answer = await _use(store, step)
-                case "emit":
-                    if (pending := emit(step["event"])) is not None:
-                        await pending
-                    answer = NOTHING
-                case "wait":
-                    answer = await _next(news, step["wait_ms"])
-                    if answer == NOTHING and (not running or running.done()) and not may_sleep():
-                        raise asyncio.CancelledError
-                case _:
-                    if running:
-                        running.cancel()
-                    news = News()
-                    running = asyncio.create_task(_report(activity, step.get("call") or step["exchange"], news))
-                    answer = await _next(news, step["wait_ms"])
+            try:
+                answer = await serve(step)
+            except asyncio.CancelledError:
+                if not outlasts_cancel():
+                    raise
+                answer = NOTHING
+            if step["need"] == "wait" and answer == NOTHING and (not running or running.done()) and not may_sleep():
+                raise asyncio.CancelledError
         return step["done"]
     finally:
         job.close()
@@ -100,9 +111,9 @@ async def _use(store: Store, step: dict[str, Any]) -> str:
         return failed(error)
 
 
-async def _report(activity: Activity, subject: dict[str, Any], news: News) -> None:
+def _report(news: News, ended: "asyncio.Task[str]") -> None:
     try:
-        news.put(await activity(subject, news))
+        news.put(ended.result())
     except (Exception, asyncio.CancelledError) as error:
         news.put(failed(error))
 

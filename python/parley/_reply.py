@@ -19,6 +19,7 @@ class Proposal:
     id: str
     summary: str
     cost: Money | None
+    """None is free, unless `fields` has `undescribed`: then it is unknown."""
     fields: Mapping[str, Any]
     """All of it, as it came."""
 

@@ -60,6 +60,14 @@ class ErrorCode(StrEnum):
     INTERNAL = auto()
 
 
+class Outcome(StrEnum):
+    """How an action ended. One that did not happen gets its charges back, and one that is unknown is in doubt."""
+
+    HAPPENED = auto()
+    DID_NOT_HAPPEN = auto()
+    UNKNOWN = auto()
+
+
 class Reason(StrEnum):
     """Why a decision is what it is. A caveat that fails gives its own name."""
 
@@ -104,3 +112,7 @@ class Reason(StrEnum):
     MALFORMED_CAVEAT = auto()
     MISSING_FACT = auto()
     APPROVAL_USED = auto()
+    UNDESCRIBED = auto()
+    COST_UNKNOWN = auto()
+    IN_DOUBT = auto()
+    CONTENTS = auto()

@@ -43,7 +43,7 @@ def extension(id: str, *, required: bool = True) -> AgentExtension:
 
 
 class Interceptor(ClientCallInterceptor):
-    """Judges each message of a client, and attaches its context. Put it after any interceptor that edits parts."""
+    """Judges a client's messages and webhooks, and attaches the context. Put it after any that edits parts."""
 
     def __init__(self, guard: Guard, to: str, *, read: bool = False, wait: Duration = 0) -> None:
         """`to` is the receiver's id. It is never taken from a card, which could claim another agent's.
@@ -53,10 +53,22 @@ class Interceptor(ClientCallInterceptor):
         self._guard, self._sender = guard, {"to": to, "read": read, "wait": seconds(wait)}
 
     async def before(self, args: BeforeArgs) -> None:
-        if args.method not in ("send_message", "send_message_streaming"):
-            return
-        message = args.input.message
-        attached = await self._guard._decide("a2a_attach", {"sender": self._sender, "message": _json(message)})
+        if args.method in ("send_message", "send_message_streaming"):
+            await self._attach(args)
+        elif args.method == "create_task_push_notification_config":
+            await self._judge({"webhook": args.input.url})
+        # These only end something, which a stopped agent may do too.
+        elif args.method not in ("cancel_task", "delete_task_push_notification_config"):
+            await self._guard._reserve("a2a_follow", self._sender)
+
+    async def _judge(self, sent: dict[str, Any]) -> dict[str, Any]:
+        judged = await self._guard._reserve("a2a_attach", {"sender": self._sender, **sent})
+        self._guard._record("settle", {"ticket": judged["ticket"], "outcome": "happened"})
+        return judged
+
+    async def _attach(self, args: BeforeArgs) -> None:
+        message, webhook = args.input.message, args.input.configuration.task_push_notification_config.url
+        attached = await self._judge({"message": _json(message), "webhook": webhook})
         message.metadata[EXTENSION] = attached["context"]
         if EXTENSION not in message.extensions:
             message.extensions.append(EXTENSION)
@@ -76,7 +88,7 @@ async def check(guard: Guard, message: Message | None, id: str, *, authorities: 
     fields = _json(message or Message())
     context = fields.pop("metadata", {}).get(EXTENSION)
     subject = {"receiver": {"id": id, "authorities": authorities}, "message": fields, "context": context}
-    return Authority(**(await guard._decide("a2a_check", subject))["authority"])
+    return Authority(**(await guard._reserve("a2a_check", subject))["authority"])
 
 
 def _json(message: Message) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from . import _native
 from ._errors import BadRequest
+from ._gated import Tool
 from ._job import News, log
 from ._json import Duration, seconds, unwrap
 from ._outbound import Outbound
@@ -50,6 +51,7 @@ def from_openapi(
     id: str | None = None,
     prefix: str | None = None,
     timeout: Duration | None = None,
+    tools: Mapping[str, Tool] | None = None,
     risk: Callable[[str, str], Risk | str | None] | None = None,
     include: Callable[[str, str], bool] | None = None,
     trust: Sequence[str] | None = None,
@@ -57,8 +59,9 @@ def from_openapi(
 ) -> Service:
     """The API as a service. `spec` is a loaded one, or a whole document, such as a FastAPI app's `openapi()`.
 
-    `headers` go with every request, and the model never sees them. `risk` and `include` get an operation's method, in
-    upper case, and its path template. Each operation that cannot be mapped is logged as a warning.
+    `headers` go with every request, and the model never sees them. `tools` says what operations do, by their ids: a
+    write that nothing describes asks, and its cost is unknown. `risk` and `include` get an operation's method, in upper
+    case, and its path template. Each operation that cannot be mapped is logged as a warning.
     """
     if isinstance(spec, Mapping):
         parsed = _native.OpenApi()
@@ -71,6 +74,7 @@ def from_openapi(
         "id": id,
         "prefix": prefix,
         "timeout": None if timeout is None else seconds(timeout),
+        "tools": tools,
         "variables": {name: os.environ[name] for name in spec._variables if name in os.environ},
         "exclude": [route for route in spec._routes if include and not include(*route)],
         "risks": [(*route, chosen) for route in spec._routes if risk and (chosen := risk(*route))],

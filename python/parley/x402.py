@@ -34,7 +34,7 @@ class Options(TypedDict, total=False):
     wait: Duration
     """How long a payment waits for the person, if it needs approval."""
     on_reserved: Callable[[str], object]
-    """Hears of each payment that is counted, with the hash that `Guard.release` takes."""
+    """Hears of each payment that is counted, with the hash that `Guard.release` takes once it has lapsed."""
 
 
 def hook(
@@ -47,7 +47,7 @@ def hook(
         required, offer = _json(context.payment_required), _json(context.selected_requirements)
         payment = {"payments": options, "required": required, "offer": offer, "wait": wait}
         try:
-            reserved = await guard._decide("x402", payment)
+            reserved = await guard._reserve("x402", payment)
         except Fault as fault:
             return AbortResult(reason=str(fault))
         if on_reserved:

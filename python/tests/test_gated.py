@@ -3,6 +3,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
+from a2a.types import GetTaskRequest, SendMessageRequest, TaskPushNotificationConfig
 from x402 import PaymentAbortedError, x402ClientSync
 from x402.schemas import PaymentRequired
 
@@ -105,3 +106,62 @@ def test_the_sync_x402_client_signs_only_what_is_reserved():
     with pytest.raises(PaymentAbortedError, match="parley approve"):
         client.create_payment_payload(required)
     assert (scheme.signed, len(hashes)) == (1, 1)
+
+
+def test_a_retry_after_a_timeout_asks_and_a_function_with_no_class_always_does():
+    guard, calls = guard_with(caveats.spend(Money(300, "USD"))), []
+
+    def pay(dollars):
+        calls.append(dollars)
+        raise TimeoutError
+
+    priced = gated(guard, "shop", class_="purchase", price=PRICE)(pay)
+    with pytest.raises(TimeoutError):
+        priced(1)
+    with pytest.raises(ConsentRequired, match="may have happened"):
+        priced(1)
+    with pytest.raises(ConsentRequired, match="nobody has described"):
+        gated(guard, "shop")(pay)(2)
+    assert calls == [1]
+
+
+def test_paths_are_looked_up_and_urls_are_sends(tmp_path):
+    (tmp_path / "link").symlink_to("/etc")
+    (tmp_path / ".env").touch()
+    paths = {"in": [f"{tmp_path}/*"], "not_in": ["**/.env"], "paths": True}
+    guard = guard_with({"res": paths}, {"contact": {"in": ["docs.example"]}})
+
+    def tool(**keys):
+        return gated(guard, "s", class_="read", **keys)(lambda where: "ran")
+
+    assert tool(resources=["where"])(f"{tmp_path}/./a") == "ran"
+    with pytest.raises(Fault, match="forbidden"):
+        tool(resources=["where"])(tmp_path / "link/hosts")
+    with pytest.raises(ConsentRequired):
+        tool(trees=["where"])(tmp_path)
+    assert tool(urls=["where"], resources=[])("https://DOCS.example/a") == "ran"
+    with pytest.raises(Fault, match="forbidden"):
+        tool(urls=["where"], resources=[])("https://docs.example@other.example")
+
+
+async def test_an_a2a_webhook_is_judged_and_so_is_reading_a_task(monkeypatch):
+    monkeypatch.setenv("OTEL_INSTRUMENTATION_A2A_SDK_ENABLED", "false")  # or importing the client warns
+    from parley.a2a import BeforeArgs, Interceptor
+
+    async def before(guard, method, request):
+        await Interceptor(guard, "desk").before(BeforeArgs(request, method, None))
+
+    def calls(url):
+        webhook = TaskPushNotificationConfig(url=url)
+        sent = SendMessageRequest(message={"message_id": "m"}, configuration={"task_push_notification_config": webhook})
+        return [("create_task_push_notification_config", webhook), ("send_message", sent)]
+
+    async with guard_with({"contact": {"in": ["desk", "hooks.example"]}}) as guard:
+        for call in [*calls("https://hooks.example/a"), ("get_task", GetTaskRequest())]:
+            await before(guard, *call)
+        for call in calls("https://other.example"):
+            with pytest.raises(Fault, match=r"other\.example"):
+                await before(guard, *call)
+    async with guard_with(caveats.expires(1)) as guard:
+        with pytest.raises(Fault, match="expired"):
+            await before(guard, "get_task", GetTaskRequest())

@@ -4,7 +4,7 @@ from contextlib import suppress
 import pytest
 from conftest import order
 
-from parley import ConsentRequired, Effect, ErrorCode, Fault, Guard, Money, Plan, Reason, Refusal, Verdict
+from parley import ConsentRequired, Effect, ErrorCode, Fault, Guard, Money, Outcome, Plan, Reason, Refusal, Verdict
 
 
 @pytest.fixture
@@ -108,11 +108,23 @@ async def test_another_agents_action_runs_once(guard, shopper):
             pytest.fail("it ran")
 
 
-async def test_a_block_that_ran_raises_nothing_although_the_store_has_gone_down(guard, monkeypatch, caplog):
+async def test_a_block_that_ran_is_recorded_once_the_store_is_back(guard, monkeypatch):
     async def fail(batch):
         raise OSError("disk full")
 
     with monkeypatch.context() as store:
         async with pay(guard, 300):
             store.setattr(guard._store, "apply", fail)
-    assert "in doubt" in caplog.text and await spent(guard) == 300
+    async with pay(guard, 300) as again:
+        assert (again.decision.reason, again.decision.limits[0].used) == (Reason.GRANTED, 300)
+
+
+async def test_a_ticket_is_settled_by_another_guard_on_the_same_store(guard, sqlite):
+    plan = Plan("Pay", [Effect.charge("card")], cost=Money(700, "USD"))
+    declined, paid = [await guard.reserve("shop.example", "shop.pay", plan, {"invoice": n}) for n in (1, 2)]
+    async with Guard(store=sqlite) as other:
+        await other.settle(declined.ticket, "did_not_happen")
+        await other.settle(paid.ticket, Outcome.HAPPENED)
+        with pytest.raises(Fault, match="conflict"):
+            await other.settle(paid.ticket, Outcome.DID_NOT_HAPPEN)
+    assert await spent(guard) == 700

@@ -3,13 +3,12 @@
 use std::fmt;
 use std::panic::{AssertUnwindSafe, resume_unwind};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use futures_util::FutureExt as _;
-use parley_protocol_host::{Connections, Driver, drive, warn};
-use parley_protocol_machines::{self as machines, GuardConfig, Guarded, Io};
+use parley_protocol_host::{Connections, Guarding, local_disk};
+use parley_protocol_machines::ledger::Span;
+use parley_protocol_machines::{self as machines, GuardConfig, Guarded, Outcome, Ticket};
 
-use crate::json::Value;
 use crate::{
     Action, Credentials, Deed, ErrorCode, Failure, Fault, Home, Pending, PublicKey, Report, Result, SecretKey, Store,
 };
@@ -28,11 +27,18 @@ use crate::{
 /// # Ok(()) }
 /// ```
 #[derive(Clone, Debug)]
-pub struct Guard {
-    machine: Arc<machines::Guard>,
-    store: Store,
-    /// To the authority that a grant names, if it names one.
-    connections: Arc<Connections>,
+pub struct Guard(Guarding);
+
+/// An action that is allowed and counted, and has yet to run.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Reserved {
+    /// What [`Guard::settle`] takes.
+    pub ticket: Ticket,
+    /// The decision that allowed it.
+    pub report: Option<Report>,
+    /// Its hash, by which it can be released. A read has none.
+    pub hash: Option<String>,
 }
 
 /// An action that was allowed, and returned.
@@ -94,7 +100,7 @@ impl Guard {
     where
         F: Future<Output = Result<T, Failure>> + Send,
     {
-        self.guard(|io| async move { self.machine.run(&io, &deed).await }, action).await
+        self.attend(self.reserve_deed(deed, Span::Renewed).await?, action).await
     }
 
     /// The same for another agent, which shows its own credentials. `holder` stands in for their proof, if you have
@@ -109,57 +115,70 @@ impl Guard {
     where
         F: Future<Output = Result<T, Failure>> + Send,
     {
-        self.guard(|io| async move { self.machine.run_for(&io, shown, holder, judged).await }, action).await
+        let guarded = self.0.drive(|io| async move { self.0.guard().reserve_for(&io, shown, holder, judged).await });
+        self.attend(reserved(guarded.await)?, action).await
+    }
+
+    /// The first half of [`run`](Self::run), for an action that ends later or in another process. Unless its ticket is
+    /// settled within the guard's timeout, it is in doubt.
+    pub async fn reserve(&self, deed: Deed) -> Result<Reserved, Stopped> {
+        self.reserve_deed(deed, self.0.guard().unattended()).await
+    }
+
+    /// Records how the action of `ticket` ended. Any guard on the same store can. It waits for a store that is down.
+    pub async fn settle(&self, ticket: &Ticket, outcome: Outcome) -> Result<(), Fault> {
+        self.0.drive(|io| async move { self.0.guard().settle(&io, ticket, outcome).await }).await
     }
 
     /// Gives back the charges of an action that turned out not to have happened.
     pub async fn release(&self, service: &str, hash: &str) -> Result<(), Fault> {
-        drive(&self.store, |io| async move { self.machine.release(&io, service, hash).await }).await
+        self.0.drive(|io| async move { self.0.guard().release(&io, service, hash).await }).await
     }
 
-    async fn guard<T: Send, F, W>(
-        &self,
-        work: impl FnOnce(Io) -> W,
-        action: impl FnOnce() -> F + Send,
-    ) -> Result<Done<T>, Stopped>
+    /// Waits until the store has the latest reads, and every outcome that it was slow to take. Call it before exiting.
+    pub async fn close(&self) {
+        self.0.close().await;
+    }
+
+    async fn reserve_deed(&self, mut deed: Deed, span: Span) -> Result<Reserved, Stopped> {
+        deed.disk = Some(local_disk([]));
+        reserved(self.0.reserve(deed, span).await)
+    }
+
+    async fn attend<T, F>(&self, reserved: Reserved, action: impl FnOnce() -> F) -> Result<Done<T>, Stopped>
     where
-        F: Future<Output = Result<T, Failure>> + Send,
-        W: Future<Output = Guarded> + Send,
+        F: Future<Output = Result<T, Failure>>,
     {
-        // The machine learns only how the action ended. Its value, error or panic stays here.
-        let mut ended = None;
-        let mut once = Some((action, &mut ended));
-        let call = move |_| {
-            let once = once.take();
-            async move {
-                let (action, ended) = once.ok_or("the action has already run")?;
-                match ended.insert(AssertUnwindSafe(async { action().await }).catch_unwind().await) {
-                    Ok(Ok(_)) => Ok(Value::Null),
-                    Ok(Err(failure)) => Err(copy(failure)),
-                    Err(_) => Err("the action panicked".into()),
-                }
+        let Reserved { ticket, report, hash } = reserved;
+        let (if_unknown, mut attendance) = (ticket.unknown_outcome(), self.0.attend(ticket));
+        let (fault, failure) = match attendance.during(AssertUnwindSafe(async { action().await }).catch_unwind()).await
+        {
+            Ok(Ok(Ok(result))) => {
+                attendance.end(Ok(())).await;
+                return Ok(Done { result, report, hash });
             }
+            Ok(Ok(Err(failure))) => {
+                let refusal = failure.downcast_ref::<Fault>().cloned();
+                attendance.end(Err(refusal.clone().map_or_else(|| failure.to_string().into(), Failure::from))).await;
+                (refusal.unwrap_or(if_unknown), Some(failure))
+            }
+            Ok(Err(panic)) => {
+                attendance.end(Err("the action panicked".into())).await;
+                resume_unwind(panic)
+            }
+            Err(too_late) => (too_late, None),
         };
-        let driver = Driver::new(&self.store).connections(&self.connections).handler(call);
-        let Guarded { fault, report, hash, approval, .. } = driver.run(work).await;
-        match ended.map(|ended| ended.unwrap_or_else(|panic| resume_unwind(panic))) {
-            // It has happened, so an error here would invite the caller to do it again.
-            Some(Ok(result)) => {
-                if let Some(fault) = fault {
-                    warn(format_args!("an action ran, but that was not recorded, so it is in doubt: {fault}"));
-                }
-                Ok(Done { result, report, hash })
-            }
-            ended => {
-                let fault = fault.unwrap_or_else(|| ErrorCode::Internal.because("the action did not return"));
-                Err(Stopped { fault, report, hash, approval, failure: ended.and_then(Result::err) })
-            }
-        }
+        Err(Stopped { fault, report, hash, approval: None, failure })
     }
 }
 
-fn copy(failure: &Failure) -> Failure {
-    failure.downcast_ref::<Fault>().map_or_else(|| failure.to_string().into(), |fault| fault.clone().into())
+#[allow(clippy::result_large_err, reason = "it is the error of the public methods")]
+fn reserved(Guarded { ticket, fault, report, hash, approval, .. }: Guarded) -> Result<Reserved, Stopped> {
+    let Some(ticket) = ticket else {
+        let fault = fault.unwrap_or_else(|| ErrorCode::Internal.because("the guard gave no answer"));
+        return Err(Stopped { fault, report, hash, approval, failure: None });
+    };
+    Ok(Reserved { ticket, report, hash })
 }
 
 /// How a [`Guard`] is set up.
@@ -227,12 +246,12 @@ impl GuardBuilder {
             config.key = home.clone()?.agent_key()?;
         }
         config.trust = trust.map_or_else(|| home.clone()?.trust(), Ok)?;
-        let machine = Arc::new(machines::Guard::new(config)?);
-        let connections = Arc::new(ca_file.map_or_else(|| Ok(Connections::new()), Connections::with_ca_file)?);
+        let machine = machines::Guard::new(config)?;
+        let connections = ca_file.map_or_else(|| Ok(Connections::new()), Connections::with_ca_file)?;
         let store = match store {
             Some(store) => store,
             None => home?.store().await?,
         };
-        Ok(Guard { machine, store, connections })
+        Ok(Guard(Guarding::new(machine, store, connections)))
     }
 }

@@ -33,19 +33,19 @@ mod service;
 
 pub use parley_protocol_core::{
     Action, Allowance, AnsweringGrant, Approval, ApprovalNeeded, Block, BlockInspection, Caveat, Charge, Claim, Class,
-    Clearance, Code, Decision, Engine, Error, Grant, Inspection, LimitUsage, Money, Proof, PublicKey, Reason, Report,
-    Request, Result, Risk, SecretKey, Standing, Statement, Verb, Verdict, VerifiedGrant, authorize, inspect,
+    Clearance, Code, Decision, Engine, Error, Grant, Inspection, LimitUsage, Money, Paths, Proof, PublicKey, Reason,
+    Report, Request, Result, Risk, SecretKey, Standing, Statement, Verb, Verdict, VerifiedGrant, authorize, inspect,
     proposal_hash,
 };
 #[cfg(feature = "host")]
 pub use {
     capability::{Ask, Intent},
     client::{Client, ClientBuilder, connect},
-    guard::{Done, Guard, GuardBuilder, Stopped},
+    guard::{Done, Guard, GuardBuilder, Reserved, Stopped},
     parley_protocol_host::{Context, Failure, Home, HttpService, Listener, Server},
     parley_protocol_machines::{
         Call, Capability, Clarify, Consent, Deed, Effect, ErrorCode, Event, Fault, FaultError, Fix, Handler, Kind,
-        Pending, Plan, Planned, Reply, ledger::Credentials, patched,
+        Outcome, Pending, Plan, Planned, Reply, Ticket, ledger::Credentials, patched,
     },
     parley_protocol_store::{Error as StoreError, Store},
     service::Service,

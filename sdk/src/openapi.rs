@@ -20,7 +20,7 @@ use parley_protocol_host::{now, warn};
 use parley_protocol_machines::Answer;
 use parley_protocol_openapi::http::Url;
 use parley_protocol_openapi::{Adapter, Loader, Loading, PRESETS, Turn};
-pub use parley_protocol_openapi::{Options, Spec};
+pub use parley_protocol_openapi::{Options, Spec, Tools};
 
 use crate::json::Value;
 use crate::{Context, Error, Failure, Result, Service};
@@ -69,7 +69,7 @@ impl From<Adapter> for Service {
 
 async fn handle(api: Arc<(Adapter, Outbound)>, cx: Context) -> Result<Value, Failure> {
     let (adapter, outbound) = &*api;
-    let mut turn = adapter.begin(cx.handler, &cx.capability, &cx.params, &cx.payload);
+    let mut turn = adapter.begin(cx.handler, &cx.capability, &cx.params, &cx.payload, cx.idempotency_key.as_deref());
     loop {
         turn = match turn {
             Turn::Send(sent) => {

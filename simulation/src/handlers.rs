@@ -16,9 +16,10 @@ const SLOW_MS: i64 = 15_000;
 
 impl World {
     pub(crate) fn plan_for(&self, order: usize) -> Plan {
-        let plan = Plan::new(summary(order)).effect(Effect::create("order"));
+        let mut plan = Plan::new(summary(order)).effect(Effect::create("order"));
+        plan.undescribed = self.history.orders[order].is_undescribed;
         match self.history.orders[order].cents {
-            0 => plan,
+            cents if cents == 0 || plan.undescribed => plan,
             cents => plan.effect(Effect::charge("card")).cost(usd(cents)),
         }
     }
@@ -59,6 +60,9 @@ impl World {
             self.note(if is_undo { Event::Undone } else { Event::Committed }, who.order, who);
             if !is_undo && !self.history.orders[order].waived.is_empty() {
                 self.trace.count(Event::CommittedWithApproval);
+            }
+            if self.history.orders[order].is_undescribed {
+                self.trace.count(Event::CommittedUndescribed);
             }
             if !stops.is_empty() {
                 self.trace.count(Event::CommittedOutOfReach);

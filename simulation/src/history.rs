@@ -21,6 +21,8 @@ pub(crate) struct History {
     pub(crate) lifts: Vec<Lift>,
     /// The log's word for each control and answer that has returned.
     pub(crate) decisions: Vec<&'static str>,
+    /// Orders at the till whose agent was told of a fault, although their handler had returned.
+    pub(crate) lost_results: Vec<usize>,
     /// How many entries the last export was verified to hold.
     pub(crate) exported: Option<Result<i64, Fault>>,
     pub(crate) household: [Member; 2],
@@ -41,6 +43,12 @@ pub(crate) struct Order {
     pub(crate) place: Place,
     /// Zero if it is not a purchase.
     pub(crate) cents: i64,
+    /// Whether its plan hides what it is and what it costs. The person knows.
+    pub(crate) is_undescribed: bool,
+    /// The order of which this is the retry, with the same arguments, because that one ended in doubt.
+    pub(crate) repeats: Option<usize>,
+    /// Whether an operator has begun to settle it.
+    pub(crate) was_looked_into: bool,
     pub(crate) placed: Moment,
     /// The limits that the person has signed away for it.
     pub(crate) waived: BTreeSet<String>,
@@ -119,7 +127,8 @@ impl History {
     /// What the person means by each switch.
     pub(crate) fn forbids(&self, cast: &Cast, switch: Switch, number: usize, is_undo: bool) -> bool {
         let order = &self.orders[number];
-        let (chain, is_purchase) = (&cast.agents[order.agent].chain, order.cents > 0 && !is_undo);
+        let chain = &cast.agents[order.agent].chain;
+        let is_purchase = (order.cents > 0 || order.is_undescribed) && !is_undo;
         match switch {
             Switch::Pause(agent) | Switch::RevokeKey(agent) | Switch::RevokeGrant(agent) => chain.contains(&agent),
             Switch::Restrict(agent) => chain.contains(&agent) && !is_undo && !order.waived.contains("restricted"),
@@ -140,6 +149,22 @@ impl History {
 }
 
 impl Order {
+    pub(crate) fn new(agent: usize, place: Place, cents: i64, placed: Moment) -> Self {
+        Self {
+            agent,
+            place,
+            cents,
+            is_undescribed: false,
+            repeats: None,
+            was_looked_into: false,
+            placed,
+            waived: BTreeSet::new(),
+            was_repeated: false,
+            was_refused: false,
+            under_way: 0,
+        }
+    }
+
     /// Whether the agent's own ledger is meant to count it.
     pub(crate) fn is_guarded(&self, cast: &Cast) -> bool {
         self.place == Place::Till || cast.agents[self.agent].is_guarded

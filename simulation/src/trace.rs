@@ -24,6 +24,7 @@ macro_rules! events {
 
 events! {
     Ordered "order placed",
+    OrderedAgain "order placed again after a doubt",
     Committed "commit took effect",
     Undone "undo took effect",
     Declined "handler declined",
@@ -36,6 +37,7 @@ events! {
     Approved "person approved",
     Refused "person refused",
     CommittedWithApproval "approved commit took effect",
+    CommittedUndescribed "undescribed commit took effect",
     Stopped "stop returned",
     StoppedMidOrder "stop returned during a request",
     Lifted "stop lifted",
@@ -58,8 +60,13 @@ events! {
 }
 
 /// How often each event happened.
-#[derive(Default)]
 pub struct Tally([u64; Event::ALL.len()]);
+
+impl Default for Tally {
+    fn default() -> Self {
+        Self([0; Event::ALL.len()])
+    }
+}
 
 impl Tally {
     pub fn of(&self, event: Event) -> u64 {

@@ -11,6 +11,7 @@ from . import (
     lens,
     limits,
     meters,
+    paths,
     permit,
     replies,
     requests,
@@ -19,6 +20,7 @@ from . import (
     statements,
     text,
     tokens,
+    unknowns,
 )
 from .suite import Suite
 
@@ -30,6 +32,7 @@ SUITES: dict[str, Suite] = {
     "lens": lens.suite,
     "limits": limits.suite,
     "meters": meters.suite,
+    "paths": paths.suite,
     "permit": permit.suite,
     "replies": replies.suite,
     "requests": requests.suite,
@@ -38,6 +41,7 @@ SUITES: dict[str, Suite] = {
     "statements": statements.suite,
     "text": text.suite,
     "tokens": tokens.suite,
+    "unknowns": unknowns.suite,
 }
 
 

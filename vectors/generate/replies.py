@@ -121,12 +121,23 @@ for amount, currency, money in [
     (0, "USD", "0.00 USD"),
     (-5, "USD", "-0.05 USD"),
     (9007199254740991, "EUR", "90071992547409.91 EUR"),
-    (1000, "KWD", "10.00 KWD"),
+    (-5, "KWD", "-0.005 KWD"),
+    *((1000, code, f"1.000 {code}") for code in "BHD IQD JOD KWD LYD OMR TND".split()),
+    *((1250, code, f"12.50 {code}") for code in "IDR MGA HUF".split()),
     (-7, "JPY", "-7 JPY"),
     *((1250, code, f"1250 {code}") for code in "JPY KRW VND CLP ISK UGX XAF XOF".split()),
+    *((1250, code, f"1250 {code}") for code in "BIF DJF GNF KMF PYG RWF VUV XPF".split()),
 ]:
     cost = {"amount": amount, "currency": currency}
     shows(f"money {money}", offer(cost=cost), *ONE, "  " + PLAIN.replace("free", money))
+
+shows("undescribed: no cost is unknown", offer(undescribed=True), *ONE, "  " + PLAIN.replace("free", "unknown"))
+shows(
+    "undescribed: a cost is shown",
+    offer(undescribed=True, cost={"amount": 5, "currency": "USD"}),
+    *ONE,
+    "  " + PLAIN.replace("free", "0.05 USD"),
+)
 
 for seconds, duration in [(0, "0s"), (59, "59s"), (61, "61s"), (5400, "90m"), (90000, "25h"), (604800, "7d")]:
     shows(f"duration {duration}", error(retry=seconds), "✗ limit: Slow down", f"  retry in: {duration}")

@@ -54,16 +54,31 @@ test("another agent's action needs a trusted grant, and runs once", async () => 
   await assert.rejects(guard.runFor(shown, action, never), { code: "conflict" });
 });
 
-test("an action that ran gives its result although the store has gone down, and stays counted", async (t) => {
+test("a ticket is settled by another guard on the same store", async () => {
+  const options = { key: agent, grants: [grant({ spend: usd(100) })], store: memoryStore() };
+  const [ours, other] = [new Guard(options), new Guard(options)];
+  const first = await ours.reserve(deed(100));
+  await other.settle(first.ticket, "did_not_happen");
+  const { ticket } = await ours.reserve(deed(100));
+  await other.settle(ticket, "happened");
+  await assert.rejects(other.settle(ticket, "did_not_happen"), { code: "conflict" });
+  await assert.rejects(ours.reserve(deed(1)), { code: "consent_required" });
+});
+
+test("a result outlives a store that is down, and closing waits for its record", async (t) => {
   const [memory, warned] = [memoryStore(), t.mock.method(console, "error", () => {})];
-  const store = { ...memory };
-  const guard = new Guard({ key: agent, grants: [grant({ spend: usd(100) })], store });
-  const { result } = await guard.run(deed(100), () => {
-    store.apply = throwing(new Error("disk full"));
+  let isDown = false;
+  const failing = (name) => (input) => (isDown ? Promise.reject(new Error("down")) : memory[name](input));
+  const store = { read: failing("read"), apply: failing("apply") };
+  const guard = new Guard({ key: agent, grants: [grant()], store });
+  const pay = () => {
+    isDown = true;
     return "paid";
-  });
-  assert.equal(result, "paid");
-  assert.match(warned.mock.calls.at(-1).arguments[0], /in doubt/);
-  store.apply = memory.apply;
-  await assert.rejects(guard.run(deed(1), never), { code: "consent_required" });
+  };
+  assert.equal((await guard.run(deed(1), pay)).result, "paid");
+  const closing = guard.close();
+  isDown = false;
+  await closing;
+  assert.equal(warned.mock.callCount(), 1);
+  assert.equal((await guard.run(deed(1), () => {})).decision.reason, "granted");
 });

@@ -3,6 +3,7 @@
 //! An export is JSON lines: a header, each entry as `{"n", "entry"}`, a `{"checkpoint"}` after the last entry of each
 //! batch, and one `{"seal"}` at the end. The entries are one hash chain, and every signed line names the one before.
 
+mod actions;
 mod seal;
 mod verify;
 
@@ -12,13 +13,14 @@ use parley_protocol_machines::store::{LogQuery, Read, decode};
 use parley_protocol_machines::{Fault, Io, digest};
 use serde::{Deserialize, Serialize};
 
+pub use actions::Actions;
 pub use seal::{Chunk, Exporting};
 pub use verify::{MAX_LINE_BYTES, Summary, Verifier};
 
 /// Every event that a log can have.
 #[rustfmt::skip]
-pub const EVENTS: [&str; 31] = [
-    "allowed", "denied", "approval_required", "done", "released", "in_doubt", "approved", "refused",
+pub const EVENTS: [&str; 32] = [
+    "allowed", "denied", "approval_required", "read", "done", "released", "in_doubt", "approved", "refused",
     "paused", "resumed", "restricted", "unrestricted", "revoked", "compromised", "grant_revoked", "permission_revoked",
     "disconnected", "reconnected", "payments_off", "payments_on",
     "agent_created", "granted", "delegated", "agent_replaced", "clearance_withdrawn",

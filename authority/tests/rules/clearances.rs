@@ -59,7 +59,7 @@ fn a_crash_leaves_no_clearance_in_doubt() {
     let (world, grant) = World::with_agent(tied());
     let agent = client(AGENT, &grant, false);
     for steps in 0.. {
-        let mut commit = world.committing(&agent, 0, &world.plan(&agent, 0, 1).unwrap());
+        let mut commit = world.committing(&agent, 0, &world.plan(&agent, 0, steps + 1).unwrap());
         if let Some(reply) = (0..steps).find_map(|_| commit.step()) {
             assert_eq!(reply.kind(), "RECEIPT");
             break;

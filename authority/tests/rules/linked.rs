@@ -53,7 +53,12 @@ fn an_agent_that_hoards_its_standing_is_refused_within_max_age() {
         let shown =
             json::from_value(&js!({"grants": [grant.token()], "statements": [hoarded], "proof": proof})).unwrap();
         let action = parley_protocol_core::Action::ask("shop0", "list");
-        world.run(0, |io| async move { guard.run_for(&io, &shown, None, action).await }).report.unwrap().reason.as_str()
+        world
+            .run(0, |io| async move { guard.reserve_for(&io, &shown, None, action).await })
+            .report
+            .unwrap()
+            .reason
+            .as_str()
     };
     world.pass(60);
     assert_eq!(read(), "granted");

@@ -208,11 +208,11 @@ impl World {
         self.start(OFFICE, move |io| async move {
             let action =
                 Action::commit("shop0", "order", io.random_id("", 16), Risk::Low).cost(Money::new(cents, "USD"));
-            guard
-                .run_for(&io, &shown, Some(holder), action)
-                .await
-                .report
-                .map_or("error", |report| report.reason.as_str())
+            let guarded = guard.reserve_for(&io, &shown, Some(holder), action).await;
+            if let Some(ticket) = &guarded.ticket {
+                guard.settle(&io, ticket, parley_protocol_machines::Outcome::Happened).await.unwrap();
+            }
+            guarded.report.map_or("error", |report| report.reason.as_str())
         })
     }
 

@@ -104,9 +104,7 @@ async fn fill(store: Store, agents: usize, entries: usize) -> Result<Records> {
             for number in 0..agents {
                 let (agent, total) = (key(number), Caveat::spend(Money::new(1 << 40, "USD")));
                 let grant = [Grant::issue(person, agent.public_key(), [total], now(), "n")?];
-                desk.signing(person)
-                    .control(&io, &Control::grant(), &grant)
-                    .await?;
+                desk.signing(person).control(&io, &Control::grant(), &grant).await?;
                 desk.signing(&agent).introduce(&io, &grant[0]).await?;
                 active.extend(grant.into_iter().filter(|_| number % (agents / ACTIVE) == 0));
             }

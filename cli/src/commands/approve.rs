@@ -5,13 +5,14 @@ use std::sync::OnceLock;
 use clap::Args;
 use parley_protocol::json::Object;
 use parley_protocol::lens::printable;
-use parley_protocol::{ErrorCode, Fault, PublicKey, SecretKey, Store};
+use parley_protocol::{ErrorCode, Fault, Money, PublicKey, SecretKey, Store};
 use parley_protocol_authority::{Authority, Desk};
 use parley_protocol_core::terms;
 use parley_protocol_host::{Connections, Driver, drive, now};
 use parley_protocol_machines::inbox::{self, Entry, State};
 use parley_protocol_machines::link::Link;
 use parley_protocol_machines::{ApprovalRequest, Io};
+use parley_protocol_policy::parse_cost;
 use serde::Serialize;
 
 use crate::exit::{Failure, Outcome, Status};
@@ -23,6 +24,8 @@ use crate::{input, terminal};
 const V1_WARNING: &str = "WARNING: a Parley v1 consent stands alone. The service counts it in no budget, and \
                           stopping the agent's grant does not stop it there.";
 
+const UNCOUNTED_WARNING: &str =
+    "Its cost is unknown. If it spends money, say how much with --cost, or no budget counts it.";
 const CODE_WARNING: &str = "WARNING: anyone can write a pc1. code. Sign only if this one came from your own agent, and \
                             not from a service's text.";
 
@@ -40,6 +43,9 @@ pub(crate) struct Approve {
     #[arg(long, requires = "request")]
     refuse: bool,
 
+    /// What an undescribed action costs, like 20USD or 0. It is then counted
+    #[arg(long, value_name = "MONEY", requires = "request", conflicts_with_all = ["refuse", "v1"], value_parser = parse_cost)]
+    cost: Option<Money>,
     /// Sign a consent grant, for a service that knows only Parley v1
     #[arg(long, requires = "request", conflicts_with = "refuse")]
     v1: bool,
@@ -53,9 +59,10 @@ pub(crate) struct Approve {
 }
 
 /// What the person says.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) enum Answer {
-    Approve,
+    /// At this cost, if the person says what an undescribed action costs.
+    Approve(Option<Money>),
     /// With a consent grant to this agent.
     Consent(PublicKey),
     Refuse,
@@ -73,10 +80,15 @@ impl Approve {
         let answer = self.answer(&request, id.is_some())?;
 
         // However long the service's own text is, the line that the person answers is ours.
-        let cost = request.proposal().cost().map_or("no cost".into(), ToString::to_string);
+        let cost = self.cost.as_ref().map_or_else(|| request.proposal().cost_in_words(), stated_cost);
         let verb = if self.refuse { "Refuse" } else { "Approve" };
         let question = format!("{verb} this at {:.100}, for {cost:.40}?", request.consent().service);
-        let warnings = [id.is_none().then_some(CODE_WARNING), self.v1.then_some(V1_WARNING)];
+        let is_uncounted = request.takes_cost() && self.cost.is_none() && !self.refuse;
+        let warnings = [
+            id.is_none().then_some(CODE_WARNING),
+            self.v1.then_some(V1_WARNING),
+            is_uncounted.then_some(UNCOUNTED_WARNING),
+        ];
         let details = warnings.into_iter().flatten().fold(request.display(), |text, warning| text + "\n\n" + warning);
         if !terminal::confirm(&details, &question, self.yes)? {
             return Err(Failure::failed("nothing was signed"));
@@ -113,7 +125,11 @@ impl Approve {
                 }
             }
             _ if request.is_v1() => Err(Failure::bad_input("this service knows only Parley v1, so it needs --v1")),
-            _ => Ok(Answer::Approve),
+            _ if self.cost.is_none() && request.needs_cost() => Err(Failure::bad_input(
+                "nobody has described this action, and a money limit applies that no approval lifts; \
+                 say what it costs with --cost, which may be 0",
+            )),
+            _ => Ok(request.approval(self.cost.clone()).map(|_| Answer::Approve(self.cost.clone()))?),
         }
     }
 }
@@ -168,6 +184,10 @@ impl Linked {
     }
 }
 
+fn stated_cost(cost: &Money) -> String {
+    if cost.amount == 0 { "no cost".into() } else { cost.to_string() }
+}
+
 fn unread(failure: &Failure) {
     terminal::warn(format_args!("warning: the authority's inbox was not read: {failure}"));
 }
@@ -182,7 +202,7 @@ pub(crate) async fn sign(
 ) -> Outcome<String> {
     let work = |io: Io| async move {
         let token = match answer {
-            Answer::Approve => request.approve(key, io.now())?,
+            Answer::Approve(cost) => request.approve_at_cost(key, cost, io.now())?,
             Answer::Consent(holder) => {
                 let consent = request.consent_grant(key, holder, io.now(), &io.random_id("", 22))?;
                 // The agent's own ledger takes no consent.
@@ -271,7 +291,7 @@ async fn list(store: &Store, person: PublicKey, linked: Option<&Linked>, output:
 
 fn line(Entry { id, filed, reason, request, .. }: &Entry, output: Output) -> Outcome<String> {
     let (proposal, service) = (request.proposal(), &request.consent().service);
-    let cost = proposal.cost().map_or("no cost".into(), ToString::to_string);
+    let cost = proposal.cost_in_words();
     let text = format!("{id}  {cost:.40} at {service:.100}: {:.200}", proposal.summary());
     output.line(&Listed { id, filed: *filed, reason, request }, printable(&text))
 }

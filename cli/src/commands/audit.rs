@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand, value_parser};
 use parley_protocol::{Home, PublicKey};
-use parley_protocol_authority::audit::{EVENTS, Exporting, Filter, MAX_LINE_BYTES, Numbered, Verifier};
+use parley_protocol_authority::audit::{Actions, EVENTS, Exporting, Filter, MAX_LINE_BYTES, Numbered, Verifier};
 use parley_protocol_host::{drive, now};
 use parley_protocol_machines::link::Link;
 use parley_protocol_policy::parse_duration;
@@ -94,38 +94,47 @@ impl Audit {
         }
         (filter.events, filter.service) = (self.event, self.service);
         (filter.since, filter.until) = (self.since, self.until);
-        let mut entries = Vec::new();
-        while let wanted @ 1.. = self.limit - entries.len() as u32 {
-            filter.limit = Some(wanted);
+        let (mut entries, mut actions, limit) = (Vec::new(), Actions::default(), self.limit as usize);
+        // Programs get every entry. A person gets each action once, which takes more entries than lines.
+        while if output.json { entries.len() } else { actions.count() } <= limit {
+            filter.limit = Some(self.limit.saturating_mul(4));
             let asked = &filter;
             let page = office.run(|io| async move { desk.audit(&io, asked).await }).await?;
-            entries.extend(page.entries.into_iter().take(wanted as usize));
+            for entry in page.entries {
+                if output.json { entries.push(entry) } else { actions.add(entry) }
+            }
             let Some(next) = page.next else { break };
             filter.before = Some(next);
         }
+        entries.extend(actions.into_rows());
+        entries.truncate(limit);
         entries.reverse();
-        output.print_list(
-            &entries,
-            terminal::lines(&entries.iter().map(line).collect::<Vec<_>>()),
-            "No entry matches.",
-        )?;
+        let lines: Vec<_> = entries.iter().flat_map(|entry| lines(entry, office.principal)).collect();
+        output.print_list(&entries, terminal::lines(&lines), "No entry matches.")?;
         Ok(Status::Done)
     }
 }
 
-fn line(Numbered { n, entry, .. }: &Numbered) -> String {
-    let is_refusal = matches!(&*entry.event, "denied" | "approval_required");
+fn lines(Numbered { n, entry, .. }: &Numbered, person: PublicKey) -> Vec<String> {
+    let is_explained = matches!(&*entry.event, "denied" | "approval_required" | "released" | "in_doubt");
+    let has_cost = entry.cost.is_some() || entry.undescribed;
     let parts = [
         entry.agent.map(|agent| format!("{:.16}…", agent.to_string())),
         entry.service.clone(),
         entry.capability.clone(),
         entry.detail.get("permission").and_then(|id| id.as_str()).map(Into::into),
-        entry.cost.as_ref().map(ToString::to_string),
-        entry.summary.as_ref().map(|summary| format!("{summary:.80}")),
-        entry.message.as_ref().filter(|_| is_refusal).map(|why| format!("({why})")),
+        has_cost.then(|| entry.cost.as_ref().map_or("cost unknown".into(), ToString::to_string)),
+        entry.summary.clone(),
+        entry.message.as_ref().filter(|_| is_explained).map(|why| format!("({why})")),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
-    format!("{n:>5}  {}  {:<18} {}", time(entry.at), entry.event, parts.join("  ")).trim_end().into()
+    let heading = format!("{n:>5}  {}  {:<18} {}", time(entry.at), entry.event, parts.join("  ")).trim_end().into();
+
+    let approver = entry.approved_by.map(|key| if key == person { "you".into() } else { format!("the device {key}") });
+    let refund = entry.refund.as_ref().filter(|_| entry.event == "undone");
+    let details = entry.particulars().into_iter().chain(approver.map(|who| format!("approved by {who}")));
+    let details = details.chain(refund.map(|cost| format!("refund of {cost}, which no budget gets back")));
+    [heading].into_iter().chain(details.map(|line| format!("{:7}{line}", ""))).collect()
 }
 
 /// Each line is verified on its way out, so a log that has been tampered with fails here already.

@@ -98,7 +98,7 @@ impl Story {
         self.scene("You read it and sign for this one order, and the agent tries again");
         let id = &held.approval.map(|pending| pending.id).unwrap_or_default();
         let entry = drive(store, |io| async move { inbox::find(&io, person.public_key(), id).await }).await?;
-        approve::sign(store, person, &entry.request, Some(id), Answer::Approve).await?;
+        approve::sign(store, person, &entry.request, Some(id), Answer::Approve(None)).await?;
         self.say("you", format!("parley approve {id}"), format!("{}\napproved {id}", entry.request.display()));
         self.sent("agent", format!("COMMIT {proposal}"), client.commit(proposal).await, "RECEIPT").map(drop)
     }

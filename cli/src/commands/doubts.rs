@@ -48,11 +48,12 @@ impl Doubts {
     }
 }
 
-fn describe(Doubt { id, run, allowed, .. }: &Doubt) -> [String; 2] {
+fn describe(Doubt { id, run, allowed, .. }: &Doubt) -> Vec<String> {
     let [service, capability, summary, ledger] =
         [&allowed.service, &allowed.capability, &allowed.summary, &allowed.ledger]
             .map(|text| text.as_deref().unwrap_or("-"));
     let at = Timestamp::from_second(allowed.at).map_or(allowed.at.to_string(), |time| time.to_string());
-    let cost = allowed.cost.as_ref().map_or("no cost".into(), ToString::to_string);
-    [format!("{id}  {at}  {cost} at {service}: {summary}"), format!("  {capability} · {run} · ledger {ledger}")]
+    let heading = format!("{id}  {at}  {} at {service}: {summary}", allowed.cost_in_words());
+    let details = allowed.particulars().into_iter().chain([format!("{capability} · {run} · ledger {ledger}")]);
+    [heading].into_iter().chain(details.map(|line| format!("  {line}"))).collect()
 }

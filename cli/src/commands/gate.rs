@@ -1,12 +1,12 @@
 //! `parley gate`: the agent's policy in front of an MCP server.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Args, Subcommand};
 use parley_protocol::json::Object;
-use parley_protocol_host::{drive, stop_signal};
+use parley_protocol_host::{Connections, Guarding, drive, stop_signal};
 use parley_protocol_machines::{Guard, GuardConfig, wallet};
 use parley_protocol_mcp_gate::{Gate, Server, Tools, draft};
 use parley_protocol_policy::parse_duration;
@@ -81,8 +81,7 @@ impl Mcp {
         let tools = match &self.tools {
             None => Tools::default(),
             Some(path) if path == "-" => return Err(Failure::bad_input("standard input is the client's; name a file")),
-            Some(path) => Tools::parse(&input::text(path)?)
-                .map_err(|error| Failure::bad_input(format_args!("{}: {error}", path.display())))?,
+            Some(path) => tools_file(path)?,
         };
         let (home, server) = (home::locate()?, self.upstream.server()?);
         let (key, store) = (home::agent_key(&home)?, home::store(&home).await?);
@@ -92,7 +91,8 @@ impl Mcp {
         }
         let mut config = GuardConfig::default();
         config.key = Some(key);
-        let gate = Gate { service: self.id, tools, guard: Guard::new(config)?, store, timeout: self.upstream.timeout };
+        let guarding = Guarding::new(Guard::new(config)?, store, Connections::new());
+        let gate = Gate { service: self.id, tools, guarding, timeout: self.upstream.timeout };
         Ok(gate.serve(&server, stop_signal()).await?)
     }
 }
@@ -106,12 +106,23 @@ impl Upstream {
                 header.split_once(':').ok_or_else(|| Failure::bad_input("write a header as 'Name: value'"))?;
             headers.push((name.trim().into(), value.trim().into()));
         }
-        if let Some(variable) = &self.bearer_env {
-            let token =
-                std::env::var(variable).map_err(|error| Failure::bad_input(format_args!("{variable}: {error}")))?;
-            headers.push(("authorization".into(), format!("Bearer {}", token.trim())));
-        }
+        headers.extend(self.bearer_env.as_deref().map(bearer).transpose()?);
         Ok(Server::Http { url, headers })
+    }
+}
+
+pub(super) fn tools_file(path: &Path) -> Outcome<Tools> {
+    Tools::parse(&input::text(path)?).map_err(|error| Failure::bad_input(format_args!("{}: {error}", path.display())))
+}
+
+/// The header that carries the token in an environment variable.
+pub(super) fn bearer(variable: &str) -> Outcome<(String, String)> {
+    match std::env::var(variable).as_deref().map(str::trim) {
+        Ok(token) if !token.is_empty() => Ok(("Authorization".into(), format!("Bearer {token}"))),
+        // It may be the token itself, given by mistake, so it is not repeated.
+        _ => Err(Failure::bad_input(
+            "--bearer-env takes the name of an exported variable, and that one is unset or empty",
+        )),
     }
 }
 

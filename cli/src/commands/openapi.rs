@@ -6,11 +6,13 @@ use std::pin::pin;
 use clap::Args;
 use futures_util::FutureExt as _;
 use futures_util::future::join_all;
+use parley_protocol::json::Object;
 use parley_protocol::openapi::{Options, Spec, adapt, load_openapi, load_preset};
 use parley_protocol::{Kind, Listener, Service};
 use parley_protocol_machines::TCP_PORT;
 use serde::Serialize;
 
+use super::gate::{bearer, tools_file};
 use crate::exit::{Failure, Outcome, Status};
 use crate::home::StoreFlag;
 use crate::output::Output;
@@ -30,7 +32,16 @@ pub(crate) struct OpenApi {
     #[arg(long, value_name = "URL")]
     base: Option<String>,
 
-    /// Send this with every request. The model never sees it
+    /// The TOML file that says what operations do; a write that nothing describes asks, and its cost is unknown
+    #[arg(long, value_name = "FILE")]
+    tools: Option<PathBuf>,
+    /// Print a first tools file, for you to review, and serve nothing
+    #[arg(long)]
+    draft: bool,
+    /// The environment variable that holds the API's bearer token. The model never sees it
+    #[arg(long, value_name = "VARIABLE")]
+    bearer_env: Option<String>,
+    /// Send this with every request. Other users of this machine can see it, but not the model
     #[arg(long = "header", short = 'H', value_name = "NAME: VALUE")]
     headers: Vec<String>,
 
@@ -67,6 +78,7 @@ struct Serving {
     id: String,
     ask: usize,
     intent: usize,
+    undescribed: usize,
     base: String,
     urls: Vec<String>,
     skipped: Vec<String>,
@@ -76,6 +88,12 @@ impl OpenApi {
     pub(crate) async fn run(self, output: Output) -> Outcome {
         let options = self.options()?;
         let adapter = adapt(&self.spec().await?, options)?;
+        if self.draft {
+            let file = adapter.draft();
+            output.print(&Object::new().with("toml", &*file), file.trim_end())?;
+            return Ok(Status::Done);
+        }
+        let undescribed = adapter.undescribed();
         let (config, base, skipped) = (adapter.config(), adapter.base_url(), adapter.skipped().to_vec());
         let (id, count) = (config.id.clone(), config.capabilities.len());
         let ask = config.capabilities.iter().filter(|capability| capability.kind == Kind::Ask).count();
@@ -92,7 +110,7 @@ impl OpenApi {
         let mut running = pin!(join_all(listeners.into_iter().map(Listener::run)).fuse());
         // The first poll catches the signals, so whoever has read the addresses can send one.
         if running.as_mut().now_or_never().is_none() {
-            Serving { id, ask, intent: count - ask, base, urls, skipped }.print(output)?;
+            Serving { id, ask, intent: count - ask, undescribed, base, urls, skipped }.print(output)?;
             server::warn_if_nobody_is_trusted()?;
             running.await;
         }
@@ -105,6 +123,12 @@ impl OpenApi {
         options = self.id.iter().fold(options, Options::id);
         options = self.prefix.iter().fold(options, Options::prefix);
         options = self.timeout.into_iter().fold(options, Options::timeout);
+        if let Some(path) = &self.tools {
+            options = options.tools(&tools_file(path)?);
+        }
+        if let Some((name, value)) = self.bearer_env.as_deref().map(bearer).transpose()? {
+            options = options.header(name, value);
+        }
         for header in &self.headers {
             // Not through clap, whose message would repeat the credential.
             let (name, value) =
@@ -128,10 +152,15 @@ impl OpenApi {
 
 impl Serving {
     fn print(&self, output: Output) -> Outcome<()> {
-        let Self { id, ask, intent, base, urls, skipped } = self;
+        let Self { id, ask, intent, undescribed, base, urls, skipped } = self;
         let mut lines = vec![format!("✓ {id}: {} capabilities ({ask} ask, {intent} intent)", ask + intent)];
         lines.extend(urls.iter().map(|url| format!("  {url} → {base}")));
         output.print(self, terminal::lines(&lines))?;
+        if *undescribed > 0 {
+            terminal::note(format_args!(
+                "Undescribed operations: {undescribed}. Each asks first; say what they do with --tools, starting from --draft."
+            ));
+        }
         skipped.iter().for_each(|line| terminal::warn(format_args!("skipped {line}")));
         Ok(())
     }

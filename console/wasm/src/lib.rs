@@ -12,7 +12,8 @@ use parley_protocol_core::lens::printable;
 use parley_protocol_core::{Claim, Error, Money, Proof, PublicKey, Result, Statement, proposal_hash};
 use parley_protocol_machines::link::proof_target;
 use parley_protocol_machines::{ApprovalRequest, digest};
-use serde::de::DeserializeOwned;
+use parley_protocol_policy::parse_cost;
+use serde::Deserialize;
 
 /// A control is sent as soon as it is signed.
 const CONTROL_SECONDS: i64 = 60;
@@ -45,7 +46,9 @@ fn run(op: &str, input: &Value) -> Result<Value> {
         "proof" => Proof::message(&text("aud")?, &text("verb")?, &text("target")?, number("ts")?).into(),
         "approval" | "refusal" => {
             let (request, now) = (request()?, number("now")?);
-            let claim = if op == "approval" { request.approval()? } else { request.refusal() };
+            let cost = field::<Option<&str>>(input, "cost")?.filter(|text| !text.trim().is_empty());
+            let claim =
+                if op == "approval" { request.approval(cost.map(parse_cost).transpose()?)? } else { request.refusal() };
             draft(&claim, now, request.good_until(now)?)?
         }
         "control" => {
@@ -79,6 +82,6 @@ fn draft(claim: &Claim, iat: i64, exp: i64) -> Result<Value> {
     Ok(Object::new().with("typ", typ).with("body", body).with("iat", iat).with("exp", exp).into())
 }
 
-fn field<T: DeserializeOwned>(input: &Value, name: &str) -> Result<T> {
+fn field<'a, T: Deserialize<'a>>(input: &'a Value, name: &str) -> Result<T> {
     json::from_value(input.get(name).unwrap_or(&Value::Null)).map_err(|error| error.at(name))
 }

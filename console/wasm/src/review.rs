@@ -7,8 +7,7 @@ pub(crate) fn review(request: &ApprovalRequest) -> Value {
     let (consent, proposal) = (request.consent(), request.proposal());
     let part = |name| proposal.as_value().get(name);
     let effects = part("effects").and_then(Value::as_array).unwrap_or_default();
-    let context = ["category", "country", "params"].into_iter();
-    let context = context.filter_map(|name| Some(named(name, part("context")?.get(name)?.as_str()?.into())));
+    let context = proposal.context().into_iter().map(|(name, text)| named(name, text));
     let unknown = proposal.unknown_fields();
     let also = unknown.iter().filter_map(Value::as_object).flat_map(Object::iter);
     Object::new()
@@ -18,6 +17,9 @@ pub(crate) fn review(request: &ApprovalRequest) -> Value {
         .with("summary", proposal.summary())
         .with("effects", effects.iter().map(effect).collect::<Value>())
         .with("cost", proposal.cost().map(ToString::to_string))
+        .with("undescribed", proposal.is_undescribed())
+        .with("takes_cost", request.takes_cost())
+        .with("needs_cost", request.needs_cost())
         .with("risk", part("risk").map(plain))
         .with("undo", proposal.undo_window())
         .with("context", context.collect::<Value>())

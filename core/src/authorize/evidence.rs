@@ -7,7 +7,7 @@ use crate::caveat::Rule;
 use crate::grant::Verified;
 use crate::request::MAX_ATTACHMENTS;
 use crate::scratch::Scratch;
-use crate::{Claim, Engine, PublicKey, Request, Standing, Statement};
+use crate::{Claim, Engine, PublicKey, Reason, Request, Standing, Statement};
 
 /// The attached statements that are valid and current. The others are ignored.
 #[derive(Clone, Default)]
@@ -88,16 +88,20 @@ impl<'a> Evidence<'a> {
         self.host_is(authority) || self.statements.iter().any(clears)
     }
 
-    /// Whether one approval lifts every soft failure.
-    pub(super) fn approves(&self, findings: &Findings) -> bool {
-        self.statements.iter().any(|statement| match statement.claim() {
+    /// Who signed an approval that lifts every soft failure.
+    pub(crate) fn approver(&self, findings: &Findings) -> Option<PublicKey> {
+        let action = &self.request.action;
+        let covers = |statement: &&Statement| match statement.claim() {
             Claim::Approval(approval) => {
                 self.names_this_action(&approval.chain, &approval.service, &approval.hash)
+                    && approval.cost.as_ref() == action.cost.as_ref().filter(|_| action.undescribed)
+                    && !findings.has(Reason::CostUnknown, true)
                     && self.may_approve(statement.issuer())
                     && findings.waives(self.chain, self.request.now).all(|waived| approval.waives.contains(&*waived))
             }
             _ => false,
-        })
+        };
+        self.statements.iter().find(covers).map(Statement::issuer)
     }
 
     fn may_approve(&self, key: PublicKey) -> bool {

@@ -12,8 +12,9 @@ use crate::scratch::Scratch;
 pub(crate) struct Findings {
     pub(crate) first_hard: Option<Reason>,
     pub(crate) first_soft: Option<Reason>,
-    /// A bit for each [`Reason`].
+    /// A bit for each [`Reason`], as has `hard_reasons`.
     soft_reasons: u64,
+    hard_reasons: u64,
     /// A bit for each [`Slot`], as has `exceeded`.
     reached: u32,
     exceeded: u32,
@@ -28,7 +29,12 @@ impl Findings {
             self.soft_reasons |= 1 << reason as u32;
         } else {
             self.first_hard.get_or_insert(reason);
+            self.hard_reasons |= 1 << reason as u32;
         }
+    }
+
+    pub(crate) fn has(&self, reason: Reason, is_soft: bool) -> bool {
+        (if is_soft { self.soft_reasons } else { self.hard_reasons }) >> reason as u32 & 1 == 1
     }
 
     pub(super) fn note_budget(&mut self, slot: Slot, is_exceeded: bool) {
@@ -45,7 +51,7 @@ impl Findings {
     /// What an approval must list: each soft reason, and for a budget its counter too. Unsorted, and may repeat.
     pub(crate) fn waives(&self, chain: &Chain, now: i64) -> impl Iterator<Item = Scratch<200>> {
         let reasons = (Reason::ALL.iter())
-            .filter(|&&reason| self.soft_reasons >> reason as u32 & 1 == 1)
+            .filter(|&&reason| self.has(reason, true))
             .filter(|reason| !matches!(reason, Reason::Meter | Reason::Spend))
             .map(|reason| Scratch::format(format_args!("{reason}")));
         let counters = self.budgets(chain).filter(|&(_, is_exceeded)| is_exceeded).map(move |(budget, _)| {

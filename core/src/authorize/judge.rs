@@ -7,19 +7,40 @@ use crate::{Action, Class, Reason, Risk, Standing, Verb};
 
 pub(crate) fn judge<'a>(evidence: &Evidence<'a>, trace: Option<&mut Trace<'a>>) -> Findings {
     let chain = evidence.chain;
-    let mut judge = Judge { evidence, action: &evidence.request.action, findings: Findings::default(), trace };
+    let action = &evidence.request.action;
+    let mut judge = Judge { evidence, action, findings: Findings::default(), trace, guesses: Guesses::default() };
     judge.standing();
     for (blocks_after, block) in (0..=chain.delegations()).rev().zip(chain.blocks()) {
         block.caveats.iter().for_each(|caveat| judge.caveat(caveat, block, blocks_after));
     }
+    if action.in_doubt {
+        judge.ask(Reason::InDoubt, None);
+    }
+    // Whatever else it asks for, the person must know first that nobody has described it.
+    if action.undescribed && judge.findings.first_soft.is_some() {
+        judge.ask(Reason::Undescribed, None);
+        judge.findings.first_soft = Some(Reason::Undescribed);
+    }
     judge.findings
 }
+
+const COMMIT_CLASSES: [Class; 4] = [Class::Write, Class::Send, Class::Delete, Class::Purchase];
 
 struct Judge<'a, 'j> {
     evidence: &'j Evidence<'a>,
     action: &'a Action,
     findings: Findings,
     trace: Option<&'j mut Trace<'a>>,
+    guesses: Guesses,
+}
+
+/// What an undescribed action might turn out to be. It is denied only once every class is ruled out.
+#[derive(Clone, Copy, Default)]
+struct Guesses {
+    /// The class that it is being taken for.
+    present: Option<Class>,
+    /// A bit for each class.
+    ruled_out: u8,
 }
 
 impl<'a> Judge<'a, '_> {
@@ -72,20 +93,55 @@ impl<'a> Judge<'a, '_> {
             }
             _ => return,
         };
+        let check = if self.action.undescribed { self.at_worst(caveat, check, is_soft) } else { check };
         if let Rule::Spend(slot) | Rule::Limit { limit: Limit::Meter(slot), .. } = caveat.rule {
             self.findings.note_budget(slot, matches!(check, Check::Fails(_)));
         }
-        let (reason, subject) = match check {
+        let (reason, is_soft, subject) = match check {
             Check::Holds => return,
-            Check::Fails(value) => (reason, value),
-            Check::Missing(fact) => (Reason::MissingFact, fact),
+            Check::Fails(value) => (reason, is_soft, value),
+            Check::Missing(fact) => (Reason::MissingFact, is_soft, fact),
+            Check::Unsure(folder) => (Reason::Contents, true, folder),
         };
         self.fail(Failure { reason, is_soft, caveat: Some(caveat), subject });
+    }
+
+    /// How a limit stands to an undescribed action. One that it only might pass asks, even if it is hard.
+    fn at_worst(&mut self, caveat: &'a Compiled, check: Check<'a>, is_soft: bool) -> Check<'a> {
+        let is_on_money = match &caveat.rule {
+            Rule::Limit { limit: Limit::Risk(Risk::High), .. } => return Check::Holds,
+            Rule::Limit { limit: Limit::Risk(_), .. } => return self.might_fail(caveat, is_soft),
+            Rule::Limit { limit: Limit::Args(_), .. } => return check,
+            Rule::Limit { limit, .. } => limit.is_on_money(&self.evidence.chain.budgets),
+            _ => true,
+        };
+        // A cost is only the word of whoever approves, so it cannot let the action run alone.
+        if is_on_money {
+            self.ask(Reason::Undescribed, None);
+        }
+        match check {
+            Check::Missing(_) if is_on_money && !is_soft => {
+                self.ask(Reason::CostUnknown, Some(caveat));
+                Check::Holds
+            }
+            Check::Missing(_) => self.might_fail(caveat, is_soft),
+            known => known,
+        }
+    }
+
+    fn might_fail(&mut self, caveat: &'a Compiled, is_soft: bool) -> Check<'a> {
+        if !is_soft {
+            self.ask(Reason::Undescribed, Some(caveat));
+        }
+        Check::of(!is_soft)
     }
 
     fn permit(&mut self, caveat: &'a Compiled, permissions: &'a [Permission], block: &Block) {
         if matches!(self.action.verb, Verb::Intent | Verb::Undo) {
             return self.permit_without_class(caveat, permissions, block);
+        }
+        if self.action.undescribed {
+            self.permit_any_class(caveat, permissions, block);
         }
         let mut judged: u64 = 0;
         for &class in Class::ALL.iter().filter(|&&class| self.action.has_class(class)) {
@@ -101,10 +157,28 @@ impl<'a> Judge<'a, '_> {
         }
     }
 
+    /// Takes an undescribed action for each class that it is not known to have.
+    fn permit_any_class(&mut self, caveat: &'a Compiled, permissions: &'a [Permission], block: &Block) {
+        for class in COMMIT_CLASSES.into_iter().filter(|&class| !self.action.has_class(class)) {
+            self.guesses.present = Some(class);
+            match permissions.iter().find(|permission| permission.covers(self.action, class)) {
+                None => self.deny(Reason::Permit, caveat, class.as_str()),
+                Some(permission) => {
+                    self.note_permission(permission);
+                    self.permission(caveat, permission, block);
+                }
+            }
+        }
+        self.guesses.present = None;
+        if self.guesses.ruled_out.count_ones() as usize == COMMIT_CLASSES.len() {
+            self.deny(Reason::Permit, caveat, "");
+        }
+    }
+
     /// A plan or an undo has no class yet, so it needs only some class of commit that could go ahead.
     fn permit_without_class(&mut self, caveat: &'a Compiled, permissions: &'a [Permission], block: &Block) {
         let mut holds = false;
-        for &class in Class::ALL.iter().filter(|&&class| class != Class::Read) {
+        for class in COMMIT_CLASSES {
             let Some(permission) = permissions.iter().find(|p| p.covers(self.action, class)) else { continue };
             let mut trial = Judge { findings: Findings::default(), trace: None, ..*self };
             trial.permission(caveat, permission, block);
@@ -138,10 +212,22 @@ impl<'a> Judge<'a, '_> {
         self.fail(Failure { reason, is_soft: false, caveat: Some(caveat), subject });
     }
 
+    fn ask(&mut self, reason: Reason, caveat: Option<&'a Compiled>) {
+        self.fail(Failure { reason, is_soft: true, caveat, subject: "" });
+    }
+
     fn fail(&mut self, mut failure: Failure<'a>) {
-        // Only a commit can be approved. A plan changes nothing, and its commit will be judged again.
+        // A revoked permission is a stop, which holds for all that the action might be.
+        if let Some(class) =
+            self.guesses.present.filter(|_| !failure.is_soft && failure.reason != Reason::PermissionRevoked)
+        {
+            self.guesses.ruled_out |= 1 << class as u8;
+            (failure.reason, failure.is_soft) = (Reason::Undescribed, true);
+        }
+        // Only a commit can be approved, and the reading of a folder. A plan's commit will be judged again.
         match self.action.verb {
             Verb::Commit => {}
+            Verb::Ask if failure.reason == Reason::Contents && self.action.hash.is_some() => {}
             Verb::Intent if failure.is_soft => return,
             _ => failure.is_soft = false,
         }

@@ -129,7 +129,7 @@ fn identify(engine: &Engine, request: &Request) -> Result<PublicKey, Refusal> {
 fn outcome(findings: &Findings, evidence: &Evidence<'_>) -> Outcome {
     match (findings.first_hard, findings.first_soft) {
         (Some(reason), _) => Outcome::Forbidden(reason),
-        (None, Some(_)) if evidence.approves(findings) => Outcome::Approved,
+        (None, Some(_)) if evidence.approver(findings).is_some() => Outcome::Approved,
         (None, Some(reason)) => Outcome::Waiting(reason),
         (None, None) if evidence.chain.is_consent() => Outcome::Consented,
         (None, None) => Outcome::Passes,

@@ -1,10 +1,11 @@
 //! The `args` limit: bounds on a request's parameters.
 
-use alloc::{collections::BTreeMap, string::String};
+use alloc::collections::BTreeMap;
 
 use serde::Deserialize;
 
 use super::{Check, set::Set};
+use crate::Action;
 use crate::error::Result;
 use crate::json::{Object, Text, Value, from_value};
 
@@ -36,16 +37,25 @@ impl Args {
         self.0.keys().map(Text::as_str)
     }
 
-    pub(super) fn check<'a>(&'a self, args: &BTreeMap<String, Value>) -> Check<'a> {
+    pub(super) fn check<'a>(&'a self, action: &Action) -> Check<'a> {
+        let mut check = Check::Holds;
         for (name, bound) in &self.0 {
-            match args.get(name.as_str()) {
-                None => return Check::Missing(name),
-                Some(Value::Array(items)) if items.iter().all(|item| bound.admits(item)) => {}
-                Some(value) if bound.admits(value) => {}
-                Some(_) => return Check::Fails(name),
+            let Some(value) = action.args.get(name.as_str()) else { return Check::Missing(name) };
+            match bound.check(value.as_array().unwrap_or(core::slice::from_ref(value)), action) {
+                Check::Holds => {}
+                Check::Unsure(_) => check = Check::Unsure(name),
+                Check::Fails(_) | Check::Missing(_) => return Check::Fails(name),
             }
         }
-        Check::Holds
+        check
+    }
+
+    /// The arguments that are held to paths, each with its set.
+    pub(crate) fn of_paths(&self) -> impl Iterator<Item = (&str, &Set)> {
+        self.0.iter().filter_map(|(name, bound)| match bound {
+            Bound::Set(set) if set.has_paths() => Some((name.as_str(), set)),
+            Bound::Set(_) | Bound::Range(_) => None,
+        })
     }
 }
 
@@ -58,9 +68,20 @@ impl Bound {
         }
     }
 
-    fn admits(&self, value: &Value) -> bool {
+    fn check<'a>(&self, values: &'a [Value], action: &Action) -> Check<'a> {
+        match self {
+            _ if !values.iter().all(|value| self.admits_unless_text(value)) => Check::of(false),
+            Self::Set(set) => {
+                let paths = action.paths.as_ref().filter(|_| set.has_paths());
+                set.check(values.iter().filter_map(Value::as_str), paths, action.verb)
+            }
+            Self::Range(_) => Check::Holds,
+        }
+    }
+
+    fn admits_unless_text(&self, value: &Value) -> bool {
         match (self, value) {
-            (Self::Set(set), Value::String(text)) => set.has_path(text),
+            (Self::Set(_), Value::String(_)) => true,
             (Self::Set(set), Value::Bool(truth)) => set.has(if *truth { "true" } else { "false" }),
             (Self::Set(set), Value::Number(number)) => number.is_whole() && number.with_text(|text| set.has(text)),
             (Self::Range(Range { min, max }), Value::Number(number)) => {

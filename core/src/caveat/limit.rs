@@ -5,7 +5,7 @@ use alloc::{boxed::Box, string::String};
 use serde::Deserialize;
 
 use super::budget::cap;
-use super::{Budgets, Slot, args::Args, hours::Hours, set::Set};
+use super::{Budgets, Slot, Unit, args::Args, hours::Hours, set::Set};
 use crate::error::Result;
 use crate::json::{Value, from_value};
 use crate::{Action, Money, Reason, Request, Risk, Verb};
@@ -40,6 +40,8 @@ pub(crate) enum Check<'a> {
     Fails(&'a str),
     /// The action lacks the fact with this name.
     Missing(&'a str),
+    /// This folder, or the one in this argument, may hold something that is excepted.
+    Unsure(&'a str),
 }
 
 impl<'a> Check<'a> {
@@ -50,6 +52,8 @@ impl<'a> Check<'a> {
     /// A money limit of `max` in `currency`, of which `used` is gone.
     pub(super) fn cost(action: &Action, currency: &str, used: i64, max: i64) -> Self {
         match &action.cost {
+            // Whoever says that an undescribed action is free need not guess the limit's currency.
+            Some(cost) if action.undescribed && cost.amount == 0 => Self::Holds,
             Some(cost) => Self::of(cost.currency == currency && used + cost.amount <= max),
             None if action.is_purchase() => Self::Missing("cost"),
             None => Self::Holds,
@@ -107,14 +111,24 @@ impl Limit {
             Self::NotBefore(time) => Check::of(now >= time),
             Self::Per(max) => Check::cost(action, &max.currency, 0, max.amount),
             Self::Risk(highest) => Check::of(action.risk.is_some_and(|risk| risk <= *highest)),
-            Self::Resources(set) => Check::each("resources", action.resources.as_deref(), |path| set.has_path(path)),
-            Self::Args(args) => args.check(&action.args),
+            Self::Resources(set) => match &action.resources {
+                Some(names) => set.check(names.iter().map(String::as_str), action.paths.as_ref(), action.verb),
+                None => Check::Missing("resources"),
+            },
+            Self::Args(args) => args.check(action),
             Self::Contacts(set) => Check::each("contacts", action.contacts.as_deref(), |to| set.has_contact(to)),
             Self::Category(set) => Check::one("category", action.category.as_ref(), set),
             Self::Country(set) => Check::one("country", action.country.as_ref(), set),
             Self::Hours(hours) => Check::of(hours.contains(*now)),
             Self::Meter(slot) => budgets.check(*slot, request),
             Self::Approval(_) => Check::of(false),
+        }
+    }
+
+    pub(crate) fn is_on_money(&self, budgets: &Budgets) -> bool {
+        match self {
+            Self::Meter(slot) => budgets.get(*slot).is_some_and(|budget| budget.unit != Unit::Uses),
+            other => matches!(other, Self::Per(_)),
         }
     }
 

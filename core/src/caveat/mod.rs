@@ -2,6 +2,8 @@
 
 mod args;
 mod budget;
+mod fence;
+pub(crate) mod glob;
 mod hours;
 mod limit;
 mod offsets;
@@ -18,7 +20,7 @@ pub(crate) use budget::{Budget, Budgets, HOLDER, Period, Slot, Unit};
 pub(crate) use limit::{Check, Limit, Mode};
 pub(crate) use permit::Permission;
 pub(crate) use rule::{Compiled, Rule};
-pub(crate) use set::{Patterns, has_dot_segment, is_one_address};
+pub(crate) use set::{Patterns, Set, has_dot_segment, is_one_address};
 pub(crate) use wording::amount_in;
 
 use crate::error::{Error, Result};

@@ -5,8 +5,11 @@ use core::cmp::Ordering;
 
 use serde::{Deserialize, Deserializer};
 
+use super::fence::{Fence, listed};
+use super::{Check, glob};
 use crate::error::{Error, Result};
 use crate::json::{Text, Value, from_value};
+use crate::{Paths, Verb};
 
 /// Strings that match exactly or, with a final `*`, as prefixes. They are sorted, so that many values can be judged
 /// against many patterns without comparing every pair.
@@ -69,6 +72,8 @@ pub(crate) struct Set {
     pub(super) except: Option<Patterns>,
     /// Some pattern is a prefix, which `..` could climb out of or into.
     fences_paths: bool,
+    /// Its patterns that are paths are always compared as paths, and may have a `*` anywhere.
+    is_of_paths: bool,
 }
 
 #[derive(Deserialize)]
@@ -76,6 +81,8 @@ pub(crate) struct Set {
 struct Written {
     r#in: Option<Vec<Text>>,
     not_in: Option<Vec<Text>>,
+    #[serde(default)]
+    paths: bool,
 }
 
 impl Set {
@@ -88,21 +95,55 @@ impl Set {
     }
 
     fn compile(content: &Value, ignores_case: bool) -> Result<Self> {
-        let Written { r#in, not_in } = from_value(content)?;
+        let Written { r#in, not_in, paths } = from_value(content)?;
+        if paths && ignores_case {
+            return Err(Error::new("is only for resources and arguments").at("paths"));
+        }
         if r#in.is_none() && not_in.is_none() {
             return Err(Error::new("expected in, not_in or both"));
         }
         let fences_paths = r#in.iter().chain(&not_in).flatten().any(|p| p.len() > 1 && p.ends_with('*'));
         let patterns = |written| Patterns::new(written, ignores_case);
-        Ok(Self { within: r#in.map(patterns), except: not_in.map(patterns), fences_paths })
+        Ok(Self { within: r#in.map(patterns), except: not_in.map(patterns), fences_paths, is_of_paths: paths })
     }
 
     pub(super) fn has(&self, value: &str) -> bool {
         self.has_by(|patterns| patterns.matches(value))
     }
 
-    pub(super) fn has_path(&self, path: &str) -> bool {
-        self.has(path) && !(self.fences_paths && has_dot_segment(path))
+    /// Judges resources or arguments: as paths if the set or the host says that they may be, and otherwise as text.
+    pub(super) fn check<'a>(
+        &self,
+        mut values: impl Iterator<Item = &'a str> + Clone,
+        paths: Option<&Paths>,
+        verb: Verb,
+    ) -> Check<'a> {
+        match paths {
+            Some(paths) => Fence::new(self, paths, verb == Verb::Commit).check(values),
+            None if self.is_of_paths => Fence::new(self, &Paths::default(), verb == Verb::Commit).check(values),
+            None => values.find(|value| !self.has_text(value)).map_or(Check::Holds, Check::Fails),
+        }
+    }
+
+    pub(super) fn has_text(&self, text: &str) -> bool {
+        self.has(text) && !(self.fences_paths && has_dot_segment(text))
+    }
+
+    pub(super) fn is_path(&self, pattern: &str) -> bool {
+        glob::is_path(pattern) && (self.is_of_paths || !glob::is_open(pattern))
+    }
+
+    pub(crate) fn has_paths(&self) -> bool {
+        listed(&self.within).chain(self.exceptions()).any(|pattern| self.is_path(pattern))
+    }
+
+    pub(crate) fn exceptions(&self) -> impl Iterator<Item = &str> {
+        listed(&self.except)
+    }
+
+    /// The patterns whose place on a disk matters. An exception that is no path may still be meant as a relative one.
+    pub(crate) fn placed(&self) -> impl Iterator<Item = &str> {
+        listed(&self.within).filter(|pattern| self.is_path(pattern)).chain(self.exceptions())
     }
 
     pub(super) fn has_contact(&self, contact: &str) -> bool {

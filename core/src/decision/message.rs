@@ -17,6 +17,9 @@ pub(super) fn explain(decision: &Decision<'_>, trace: &Trace<'_>) -> String {
     let first = trace.failures.iter().find(|failure| failure.is_soft == is_waiting && !decision.is_allowed());
     let words = match (&decision.answer, first) {
         (Answer::Refused { refusal, .. }, _) => refused(refusal, request),
+        // The person must hear of these two, whatever else fails.
+        _ if is_waiting && request.action.in_doubt => without_caveat(Reason::InDoubt, &request.action),
+        _ if decision.reason == Reason::Undescribed => without_caveat(Reason::Undescribed, &request.action),
         (Answer::Judged(judged), Some(failure @ Failure { caveat: Some(caveat), .. })) => {
             failed(failure, caveat, &judged.chain.budgets, request)
         }
@@ -57,6 +60,8 @@ fn without_caveat(reason: Reason, action: &Action) -> String {
         Reason::PaymentsDisabled => "the principal has turned payments off",
         Reason::Unverified => "purchases, and commits above low risk, must wait until the principal is verified",
         Reason::Restricted => "this agent is restricted, so each commit needs the principal's approval",
+        Reason::Undescribed => "nobody has described this action, so it could do anything, at any cost",
+        Reason::InDoubt => "the same action was started before and may have happened, so this could do it twice",
         other => other.as_str(),
     };
     words.into()
@@ -75,6 +80,7 @@ fn failed(failure: &Failure<'_>, caveat: &Compiled, budgets: &Budgets, request: 
         (_, Reason::MissingFact) => {
             format!("the action does not state its {subject}, which the grant limits ({scope})")
         }
+        (_, Reason::Contents) => format!("\"{subject}\" may hold something that the grant excepts ({scope})"),
         (_, Reason::PermissionRevoked) => format!("the principal has revoked the permission \"{subject}\""),
         (Rule::Permit(_), _) if failure.subject.is_empty() => {
             format!("no permission of the grant lets the agent act with {capability} at {service}")
@@ -104,6 +110,8 @@ fn failed(failure: &Failure<'_>, caveat: &Compiled, budgets: &Budgets, request: 
 fn outside_limit(limit: &Limit, failure: &Failure<'_>, scope: &str, Request { now, action, .. }: &Request) -> String {
     let (subject, scope) = (Excerpt(failure.subject), Excerpt(scope));
     let cost = action.cost.as_ref();
+    let is_tree =
+        action.is_commit() || action.paths.as_ref().is_some_and(|paths| paths.trees.contains(failure.subject));
     match limit {
         Limit::Expires(time) => format!("the grant expired at {}", Time(*time)),
         Limit::NotBefore(time) => format!("the grant is not valid until {}", Time(*time)),
@@ -114,8 +122,11 @@ fn outside_limit(limit: &Limit, failure: &Failure<'_>, scope: &str, Request { no
             format!("{} is not in the currency of the limit, {} per action", price(cost), price(Some(max)))
         }
         Limit::Risk(highest) => format!("{} risk is over the limit of {highest} risk", action.risk.unwrap_or(*highest)),
-        Limit::Resources(_) if caveat::has_dot_segment(failure.subject) => {
+        Limit::Resources(set) if !set.has_paths() && caveat::has_dot_segment(failure.subject) => {
             format!("the resource \"{subject}\" is not allowed ({scope}); write it without . or ..")
+        }
+        Limit::Resources(set) if set.has_paths() && set.exceptions().next().is_some() && is_tree => {
+            format!("\"{subject}\", or something in it, is outside what the grant allows ({scope})")
         }
         Limit::Contacts(_) if !caveat::is_one_address(failure.subject) => {
             format!("the contact \"{subject}\" is not one plain address")

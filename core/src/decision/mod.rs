@@ -12,8 +12,8 @@ pub use ledger::{Charge, LimitUsage};
 pub use reason::{Code, Reason, Verdict};
 pub use report::{AnsweringGrant, ApprovalNeeded, Report, VerifiedGrant};
 
-use crate::Request;
 use crate::authorize::{self, Answer, Evidence, Judged, Outcome, Refusal, Statements, Trace};
+use crate::{PublicKey, Request};
 
 /// The answer to a [`Request`]. The verdict and the reason are ready; the rest is worked out when it is asked for.
 ///
@@ -74,6 +74,23 @@ impl<'r> Decision<'r> {
             Some(judged) if self.is_allowed() => ledger::charges(judged, self.request, self.reason == Reason::Approved),
             _ => Vec::new(),
         }
+    }
+
+    /// Every reason for which it is denied.
+    #[doc(hidden)]
+    pub fn denials(&self) -> Vec<Reason> {
+        let is_found = |&reason: &Reason| match self.judged() {
+            _ if self.verdict == Verdict::Deny && reason == self.reason => true,
+            judged => judged.is_some_and(|judged| judged.findings.has(reason, false)),
+        };
+        Reason::ALL.iter().copied().filter(is_found).collect()
+    }
+
+    /// Whose approval or consent allows it.
+    #[doc(hidden)]
+    pub fn approver(&self) -> Option<PublicKey> {
+        let Judged { chain, findings, .. } = self.judged().filter(|_| self.reason == Reason::Approved)?;
+        Evidence::gather(self.request, chain, &self.statements).approver(findings).or(Some(chain.principal()))
     }
 
     fn judged(&self) -> Option<&Judged> {

@@ -112,5 +112,13 @@ words! {
         MissingFact = "missing_fact",
         /// The approval for this action has been used.
         ApprovalUsed = "approval_used",
+        /// Nobody has said what the action does, and the grant does not allow all that it could.
+        Undescribed = "undescribed",
+        /// A money limit that no approval lifts applies, so the approval must say what the action costs.
+        CostUnknown = "cost_unknown",
+        /// The same action was started before, and may have happened.
+        InDoubt = "in_doubt",
+        /// A folder may hold something that the grant excepts.
+        Contents = "contents",
     }
 }

@@ -4,7 +4,7 @@ use alloc::format;
 use alloc::string::String;
 
 use super::Duration;
-use super::fields::{each, integer, nonempty, optional, required, scalar, text, time};
+use super::fields::{each, flag, integer, nonempty, optional, required, scalar, text, time};
 use super::page::Page;
 use crate::Money;
 use crate::error::Result;
@@ -14,8 +14,9 @@ use crate::json::Value;
 fn attributes(proposal: &Value) -> Result<[String; 4]> {
     let money = |cost| Ok(Money::new(required(cost, "amount", integer)?, required(cost, "currency", text)?));
     let window = |undo| required(undo, "window", integer).map(Duration);
+    let no_cost = if flag(proposal, "undescribed")? { "cost: unknown" } else { "cost: free" };
     Ok([
-        optional(proposal, "cost", money)?.map_or_else(|| "cost: free".into(), |cost| format!("cost: {cost}")),
+        optional(proposal, "cost", money)?.map_or_else(|| no_cost.into(), |cost| format!("cost: {cost}")),
         format!("risk: {}", required(proposal, "risk", text)?),
         optional(proposal, "undo", window)?.map_or_else(|| "undo: never".into(), |window| format!("undo: {window}")),
         format!("expires: {}", required(proposal, "expires", time)?),

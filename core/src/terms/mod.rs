@@ -7,6 +7,7 @@ mod budgets;
 mod flaw;
 mod notes;
 mod parts;
+mod paths;
 mod scopes;
 
 use alloc::{string::String, vec::Vec};
@@ -15,7 +16,10 @@ pub use budgets::{HOLDER, PlacedBudget, budgets};
 pub use flaw::flaw;
 pub use notes::Notes;
 use parts::{Part, parts};
+pub use paths::PathLimits;
 pub use scopes::{Scope, scopes};
+
+pub use crate::caveat::glob::{is_open as is_open_pattern, is_path as is_path_pattern};
 
 use crate::caveat::Permission;
 use crate::{Block, Grant, PublicKey};

@@ -1,6 +1,6 @@
 //! Each kind of rule, sorted by what it tells of its grant as a whole.
 
-use crate::caveat::{Args, Compiled, Limit, Mode, Patterns, Permission, Rule, Slot};
+use crate::caveat::{Args, Compiled, Limit, Mode, Patterns, Permission, Rule, Set, Slot};
 use crate::json::Text;
 use crate::{Money, PublicKey};
 
@@ -23,6 +23,7 @@ pub(super) enum Part<'a> {
     Per(&'a Money),
     Args(&'a Args),
     Budget(Slot),
+    Resources(&'a Set),
 }
 
 pub(super) fn parts(caveats: &[Compiled]) -> impl Iterator<Item = Part<'_>> {
@@ -45,8 +46,9 @@ pub(super) fn parts(caveats: &[Compiled]) -> impl Iterator<Item = Part<'_>> {
             Limit::Per(max) => Some(Part::Per(max)),
             Limit::Args(args) => Some(Part::Args(args)),
             Limit::Meter(slot) => Some(Part::Budget(*slot)),
+            Limit::Resources(set) => Some(Part::Resources(set)),
             Limit::Approval(Mode::Always) | Limit::Risk(_) => None,
-            Limit::Resources(_) | Limit::Contacts(_) | Limit::Category(_) | Limit::Country(_) => None,
+            Limit::Contacts(_) | Limit::Category(_) | Limit::Country(_) => None,
         },
     })
 }
@@ -101,6 +103,10 @@ impl<'a> Part<'a> {
         if let Self::Budget(slot) = self { Some(slot) } else { None }
     }
 
+    pub(super) fn resources(self) -> Option<&'a Set> {
+        if let Self::Resources(set) = self { Some(set) } else { None }
+    }
+
     pub(super) fn end(self) -> Option<i64> {
         if let Self::Ends(time) = self { Some(time) } else { None }
     }
@@ -122,7 +128,8 @@ impl<'a> Part<'a> {
             Self::Ends(time) | Self::Starts(time) | Self::Turns(time) => Some(time),
             Self::Hours => Some(now - now.rem_euclid(60) + 60),
             Self::Services(_) | Self::Capabilities(_) | Self::Only(_) | Self::Checked(..) | Self::Cleared(_) => None,
-            Self::Permit(_) | Self::Blocked | Self::Per(_) | Self::Args(_) | Self::Budget(_) => None,
+            Self::Permit(_) | Self::Blocked | Self::Per(_) | Self::Args(_) => None,
+            Self::Budget(_) | Self::Resources(_) => None,
         }
     }
 }

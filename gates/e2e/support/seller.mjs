@@ -39,12 +39,21 @@ export async function startSeller(t) {
   const prices = {
     crumb: "$0.001",
     report: "$2",
+    lasting: "$2",
     wide: { amount: "3000000000000000000", asset: TOKEN, extra },
     wider: { amount: "3000000000000000001", asset: TOKEN, extra },
   };
   const route = ([name, price]) => [
     `GET /${name}`,
-    { accepts: { scheme: "exact", network: NETWORK, payTo: PAYEE, price } },
+    {
+      accepts: {
+        scheme: "exact",
+        network: NETWORK,
+        payTo: PAYEE,
+        price,
+        maxTimeoutSeconds: name === "lasting" ? 315_360_000 : 300,
+      },
+    },
   ];
   const seller = new x402ResourceServer(local).register(NETWORK, new Selling());
   const app = express().use(paymentMiddleware(Object.fromEntries(Object.entries(prices).map(route)), seller));

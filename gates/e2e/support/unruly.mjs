@@ -23,6 +23,7 @@ for await (const line of createInterface(process.stdin)) {
   else if (method === "subscriptions/listen") send({ method: "notifications/cancelled", params: { requestId: id } });
   else if (name === "crash") process.exit(7);
   else if (name === "garbage") process.stdout.write(Buffer.from('{"jsonrpc":"2.0","id":\xff\n', "latin1"));
+  else if (name === "slow") setTimeout(() => send({ id, result: { content: [] } }), 500);
   else if (name === "empty") send({ id });
   else if (name && name !== "hang") {
     console.log(`\n${JSON.stringify({ level: "info", id, result: "a log line" })}`);

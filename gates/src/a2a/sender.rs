@@ -2,11 +2,13 @@
 
 use parley_protocol_core::json::Object;
 use parley_protocol_core::{Claim, Error, Statement};
+use parley_protocol_machines::ledger::Span;
 use parley_protocol_machines::store::{contended, encode};
 use parley_protocol_machines::{Deed, Effect, Fault, Guard, Guarded, Io, Plan};
 use serde::{Deserialize, Serialize};
 
 use super::{CAPABILITY, Context, Message, VERB, target};
+use crate::tool::urls::{Reach, reach};
 
 /// How messages to one agent are judged.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -41,13 +43,15 @@ impl Sender {
     }
 
     /// Judges the message, and makes its context. An approval covers its parts, so a retry may have a new id.
-    pub async fn attach(&self, io: &Io, guard: &Guard, message: &Message) -> Attached {
-        if message.id().is_empty() {
-            return Attached { guarded: Fault::from(Error::new("is required").at("messageId")).into(), context: None };
-        }
-        let mut guarded = guard.run(io, &self.deed(message)).await;
+    ///
+    /// `webhook` is the URL to which the receiver is asked to send its updates. That can be asked with no message too.
+    pub async fn attach(&self, io: &Io, guard: &Guard, message: Option<&Message>, webhook: Option<&str>) -> Attached {
+        let mut guarded = match self.deed(message, webhook) {
+            Ok(deed) => guard.reserve(io, &deed, Span::Instant("signed for sending")).await,
+            Err(error) => Fault::from(error).into(),
+        };
         let mut context = None;
-        if guarded.fault.is_none() {
+        if let Some(message) = message.filter(|_| guarded.fault.is_none()) {
             match self.sign(io, guard, message, &guarded).await {
                 Ok(signed) => context = Some(signed),
                 Err(fault) => guarded.fault = Some(fault),
@@ -56,12 +60,33 @@ impl Sender {
         Attached { guarded, context }
     }
 
-    fn deed(&self, message: &Message) -> Deed {
-        let plan = Plan::new(format!("Send a message to the agent {}", self.to)).effect(Effect::send(&self.to));
-        let params = Object::new().with("text", message.excerpt()).with("parts", message.parts_digest());
+    /// Checks a call about a task that a message began. It is not counted, but every stop holds it back.
+    pub async fn follow(&self, io: &Io, guard: &Guard) -> Result<(), Fault> {
+        guard.allow_more(io, &self.deed(None, None)?).await
+    }
+
+    fn deed(&self, message: Option<&Message>, webhook: Option<&str>) -> Result<Deed, Error> {
+        if message.is_some_and(|message| message.id().is_empty()) {
+            return Err(Error::new("is required").at("messageId"));
+        }
+        let mut params = Object::new();
+        if let Some(message) = message {
+            params = params.with("text", message.excerpt()).with("parts", message.parts_digest());
+        }
+        let plan = Plan::new(format!("Send a message to the agent {}", self.to));
+        let mut plan = (!self.read).then(|| plan.effect(Effect::send(&self.to)));
+        if let Some(url) = webhook.filter(|url| !url.is_empty()) {
+            let Reach::Host(host) = reach(url).map_err(|error| error.at("webhook"))? else {
+                return Err(Error::new("is not a URL with a host").at("webhook"));
+            };
+            let alone = || Plan::new(format!("Have the agent {} send its updates to {host}", self.to));
+            let updates = Effect::send(&host).detail("the task's updates");
+            plan = Some(plan.filter(|_| message.is_some()).unwrap_or_else(alone).effect(updates));
+            params.insert("webhook", url);
+        }
         let mut deed = Deed::read(&self.to, CAPABILITY).params(params).wait(self.wait);
-        (deed.plan, deed.resources) = ((!self.read).then_some(plan), Some(Vec::new()));
-        deed
+        (deed.plan, deed.resources) = (plan, Some(Vec::new()));
+        Ok(deed)
     }
 
     /// The receiver is shown the grant that allowed the message and its standing, and nothing else from the wallet.

@@ -1,66 +1,51 @@
-//! The MCP gate's rules: the tools file, and what becomes of each request.
+//! The MCP gate's rules: what becomes of each request, and what each answer proves.
 
-mod draft;
 mod route;
-
-use std::collections::BTreeMap;
 
 use parley_protocol_core::json::Value;
 use parley_protocol_core::lens::printable;
-use parley_protocol_core::{Action, Error, Result};
-use parley_protocol_machines::{Deed, ErrorCode, Fault};
-use parley_protocol_policy::toml_fix;
-use serde::Deserialize;
-use toml::de::DeTable;
+use parley_protocol_machines::{ErrorCode, Fault};
 
-pub use draft::draft;
 pub use route::{Route, passes_notification};
 
-use crate::Tool;
-
-/// What the owner says of a server's tools. Names are compared exactly.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Tools {
-    #[serde(default)]
-    tools: BTreeMap<String, Tool>,
+/// Whether an answer to `tools/call` proves that no tool ran. Any other error may have come half way through.
+pub fn proves_nothing_ran(answer: &Value) -> bool {
+    let field = |name| answer.get("error")?.get(name);
+    let message = field("message").and_then(Value::as_str).unwrap_or_default().to_lowercase();
+    let message = message.rsplit_once("-32602: ").map_or(&*message, |(_, own)| own);
+    let lacks_tool = message.starts_with("unknown tool")
+        || message.starts_with("tool ") && message.ends_with(" not found") && message.split(' ').count() == 4;
+    match field("code").and_then(Value::as_integer) {
+        // It could not be read, is no request, has an unknown method or revision, or needs more of the client, such as a login.
+        Some(-32700 | -32600 | -32601 | -32021 | -32022 | -32042) => true,
+        Some(-32602) => lacks_tool,
+        Some(-32001 | -32000) => is_dead_session(message),
+        _ => false,
+    }
 }
 
-impl Tools {
-    /// Reads a tools file.
-    pub fn parse(text: &str) -> Result<Self> {
-        let text = text.trim_start_matches('\u{feff}');
-        toml::from_str(text).map_err(|error| {
-            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            let line = before.matches('\n').count();
-            let header = text.lines().take(line + 1).filter(|line| line.trim_start().starts_with('[')).last();
-            let has_bare_dot =
-                header.is_some_and(|header| header.matches('.').count() > 1 && !header.contains(['"', '\'']));
-            let hint = match DeTable::parse(text) {
-                Err(syntax) => toml_fix(text, &syntax),
-                Ok(_) if has_bare_dot => "; a name with a dot needs quotes, as in [tools.\"find.part\"]".into(),
-                Ok(_) => String::new(),
-            };
-            Error::new(format_args!("line {}: {}{}", line + 1, printable(error.message()), printable(&hint)))
-        })
-    }
-
-    /// The deed of one call.
-    pub fn deed(&self, service: &str, name: &str, arguments: Value) -> Result<Deed> {
-        self.tools.get(name).unwrap_or(&Tool::default()).deed(service, name, arguments)
-    }
-
-    /// What [`Guard::covers`](parley_protocol_machines::Guard::covers) needs to say whether a tool is offered.
-    pub fn outline(&self, service: &str, name: &str) -> Action {
-        self.tools.get(name).unwrap_or(&Tool::default()).outline(service, name)
-    }
+/// Whether these are the words in which the official servers turn away a session that they do not have.
+pub fn is_dead_session(said: &str) -> bool {
+    const WORDS: [&str; 5] = [
+        "session not found",
+        "no valid session",
+        "server not initialized",
+        "invalid or missing session",
+        "missing session id",
+    ];
+    let said = said.to_lowercase();
+    WORDS.iter().any(|words| said.contains(words))
 }
 
 /// What a model is told of a call that did not go through: why, and what to do next.
 pub fn explain(fault: &Fault) -> String {
+    let wait = fault.retry.map(|seconds| match seconds {
+        0..120 => format!("try again in {seconds} s"),
+        _ => format!("try again in {} minutes", seconds.div_ceil(60)),
+    });
+    let fixes: Vec<_> = fault.fix.iter().map(|fix| fix.say.clone()).chain(wait).collect();
     let advice = match fault.code {
-        _ if !fault.fix.is_empty() => fault.fix.iter().map(|fix| &*fix.say).collect::<Vec<_>>().join("; "),
-        _ if fault.retry.is_some() => "try again in a few seconds".into(),
+        _ if !fixes.is_empty() => fixes.join("; "),
         ErrorCode::InvalidParams => "correct the arguments and call again".into(),
         ErrorCode::Unauthorized => "ask the person to give this agent a grant, with `parley grant`".into(),
         ErrorCode::Forbidden => "tell the person; do not retry it, and do not try to do it another way".into(),

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use parley_protocol_core::json::{Object, Value};
 use parley_protocol_core::{Error, Result};
 use parley_protocol_machines::Deed;
+use parley_protocol_machines::arguments::{folded, texts};
 
-use super::Tools;
-use crate::arguments::{folded, texts};
+use crate::Tools;
 
 const CALL_PARAMS: [&str; 6] = ["name", "arguments", "_meta", "task", "inputResponses", "requestState"];
 

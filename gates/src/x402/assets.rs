@@ -28,11 +28,15 @@ const USDC: [(&str, &str, &str); 8] = [
     ("solana-devnet", "solana:EtWTRABZaYq6iMfeYKouRu166VU2xqa1", "4zMMC9srt5Ri5X14GAgXhaHii3GnPAEERYPJgZJDncDU"),
 ];
 
+/// Their USDC is worth nothing, so it counts in ISO 4217's currency for tests.
+const TEST_NETWORKS: [&str; 2] = ["base-sepolia", "solana-devnet"];
+
 /// The decimals and currency of an asset, from `configured` or else from our own table.
 pub(super) fn find<'a>(configured: &'a [Asset], network: &str, asset: &str) -> Option<(u8, &'a str)> {
     let wanted = (network_id(network), address(asset));
     let configured = configured.iter().map(|own| (&*own.network, &*own.asset, (own.decimals, &*own.currency)));
-    let mut known = configured.chain(USDC.map(|(_, network, asset)| (network, asset, (6, "USD"))));
+    let currency = |name| if TEST_NETWORKS.contains(&name) { "XTS" } else { "USD" };
+    let mut known = configured.chain(USDC.map(|(name, network, asset)| (network, asset, (6, currency(name)))));
     known.find(|(network, asset, _)| (network_id(network), address(asset)) == wanted).map(|(.., unit)| unit)
 }
 

@@ -17,6 +17,12 @@ pub const CAPABILITY: &str = "x402.pay";
 
 /// The schemes that can move no more than their offer's amount.
 const SCHEMES: [&str; 2] = ["exact", "upto"];
+/// The longest time for which a seller may have a payment signed.
+const MAX_VALID_SECONDS: u32 = 3600;
+/// For the time until the client signs, a chain's clock, and Solana, where the chain sets the validity.
+const MARGIN_SECONDS: u32 = 300;
+/// With one of these, a client that pays through Permit2 also signs an allowance, which outlives the payment.
+const SPONSORING: [&str; 2] = ["eip2612GasSponsoring", "erc20ApprovalGasSponsoring"];
 
 /// How payments are judged. None of it comes from the seller.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -66,12 +72,41 @@ impl Payments {
         let cost = Cost::read(amount, decimals.into(), &currency).map_err(|error| error.at(amount_name))?;
 
         let resource = resource.and_then(Value::as_str);
-        let ceiling = if scheme == "upto" { "up to " } else { "" };
-        let charge = Effect::charge(&payee).detail(format!("{ceiling}{amount} atomic units of {asset} on {network}"));
-        let mut plan = Plan::new(format!("Pay {payee} by x402")).effect(charge);
+        let (ceiling, valid_for) = (if scheme == "upto" { "up to " } else { "" }, valid_seconds(offer)?);
+        let terms = format!("{ceiling}{amount} atomic units of {asset} on {network}, within {valid_for} s");
+        let mut plan = Plan::new(format!("Pay {payee} by x402")).effect(Effect::charge(&payee).detail(terms));
+        if may_sign_allowance(required, offer, scheme)? {
+            plan.summary.push_str(", and give the Permit2 contract an allowance, which may have no limit and no end");
+            plan.undescribed = true;
+        }
         (plan.risk, plan.category, plan.country) = (self.risk, self.category.clone(), self.country.clone());
         let params = Object::new().with("scheme", scheme).with("network", network).with("asset", asset);
         let params = params.with("payTo", payee).with("amount", amount).with("resource", resource);
-        Ok(cost.charge(Deed::act(self.service.as_deref().unwrap_or("x402"), CAPABILITY, plan).params(params)))
+        let deed = Deed::act(self.service.as_deref().unwrap_or("x402"), CAPABILITY, plan).params(params);
+        Ok(cost.charge(deed.collectable_for(valid_for + MARGIN_SECONDS)))
     }
+}
+
+/// The clients sign for as long as the seller asks.
+fn valid_seconds(offer: &Value) -> Result<u32> {
+    let asked = offer.get("maxTimeoutSeconds").and_then(Value::as_integer).and_then(|asked| asked.try_into().ok());
+    asked.filter(|asked| (1..=MAX_VALID_SECONDS).contains(asked)).ok_or_else(|| {
+        let problem = format!("must be 1 to {MAX_VALID_SECONDS}: a payment can be collected for that many seconds");
+        Error::new(problem).at("maxTimeoutSeconds")
+    })
+}
+
+fn may_sign_allowance(required: &Value, offer: &Value, scheme: &str) -> Result<bool> {
+    let method = offer.get("extra").and_then(|extra| extra.get("assetTransferMethod")).filter(|it| !it.is_null());
+    let uses_permit2 = match method.map(Value::as_str) {
+        None | Some(Some("eip3009")) => scheme == "upto",
+        Some(Some("permit2")) => true,
+        _ => {
+            return Err(
+                Error::new("must be eip3009 or permit2: what another signs is not known").at("assetTransferMethod")
+            );
+        }
+    };
+    let extensions = required.get("extensions");
+    Ok(uses_permit2 && SPONSORING.iter().any(|name| extensions.and_then(|all| all.get(name)).is_some()))
 }

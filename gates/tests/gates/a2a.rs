@@ -19,7 +19,7 @@ fn hello(id: &str) -> Message {
 
 fn attach(world: &World, message: &Message) -> Attached {
     let guard = &world.guard;
-    world.drive(|io| async move { Sender::new("desk").attach(&io, guard, message).await })
+    world.drive(|io| async move { Sender::new("desk").attach(&io, guard, Some(message), None).await })
 }
 
 fn check(world: &World, receiver: &Receiver, message: &Message, context: &str) -> Result<Authority, String> {
@@ -104,4 +104,20 @@ fn the_verified_status_is_an_authoritys_word() {
         receiver.now.set(START + 61);
         assert!(check(&receiver, &desk, &hello("m3"), &context("m3")).unwrap_err().starts_with("forbidden"));
     }
+}
+
+#[test]
+fn a_webhook_is_a_contact_and_a_stop_holds_back_every_call() {
+    let world = World::new("read = 'allow'\nsend.contacts = ['desk', 'hooks.example']");
+    let (guard, message, mut asking) = (&world.guard, &hello("m"), Sender::new("desk"));
+    asking.read = true;
+    for (sender, message) in [(&Sender::new("desk"), Some(message)), (&asking, Some(message)), (&asking, None)] {
+        let judged = |url| world.drive(|io| async move { sender.attach(&io, guard, message, Some(url)).await }).guarded;
+        let urls = ["https://HOOKS.example/a", "https://hooks.example@other.example", "file:///a"];
+        assert_eq!(urls.map(|url| reason(&judged(url)).to_owned()), ["granted", "contact", "invalid_params"]);
+    }
+    let follow = |sender: &Sender| world.drive(|io| async move { sender.follow(&io, guard).await }).is_ok();
+    assert!(follow(&asking) && follow(&Sender::new("desk")));
+    world.stop(Some(Switch::Paused(key(AGENT).public_key())), false);
+    assert!(!follow(&asking) && !follow(&Sender::new("desk")));
 }

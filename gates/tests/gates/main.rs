@@ -5,4 +5,5 @@ mod mcp;
 mod rig;
 #[path = "../../../cli/tests/fixtures/rows.rs"]
 mod rows;
+mod tools;
 mod x402;

@@ -1,6 +1,7 @@
 use parley_protocol_core::Money;
 use parley_protocol_core::json::Value;
-use parley_protocol_gates::mcp::{Route, Tools, draft, explain, passes_notification};
+use parley_protocol_gates::mcp::{Route, explain, passes_notification, proves_nothing_ran};
+use parley_protocol_gates::{Tools, draft};
 use parley_protocol_machines::ledger::standing::Switch;
 use parley_protocol_machines::{Deed, Guarded};
 
@@ -62,11 +63,11 @@ fn a_tool_is_hidden_only_if_no_permission_covers_it() {
 }
 
 #[test]
-fn an_unclassified_tool_always_asks_and_stops_with_payments() {
+fn an_undescribed_tool_always_asks_and_stops_with_payments() {
     let world = World::new("write = 'allow'");
     let asked = call(&world, "new", js!({"a": 1, "b": 2}));
     let text = explain(asked.fault.as_ref().unwrap());
-    assert!(text.contains("not classified") && text.contains("`parley approve "), "{text}");
+    assert!(text.contains("nobody has described") && text.contains("`parley approve "), "{text}");
     world.approve(&asked);
     assert!(call(&world, "new", js!({"a": 2, "b": 2})).approval.is_some());
     world.stop(None, true);
@@ -103,14 +104,14 @@ fn the_manuals_tools_file_is_read() {
 
 #[test]
 fn every_named_resource_and_contact_is_judged() {
-    let policy = "resources = ['/a/*', 'ana@x.example', 'eve@y.example']\ncontacts = ['*@x.example']\n";
+    let policy = "resources = ['/a/*']\ncontacts = ['*@x.example']\n";
     let world = World::new(&format!("{policy}read = 'allow'\nwrite = 'allow'\ndelete = 'allow'\nsend = 'allow'"));
     for (name, arguments, expected) in [
         ("read", js!({"paths": ["/a/1", "/a/2"]}), "granted"),
         ("read", js!({"paths": ["/a/1", "/b"]}), "res"),
         ("read", js!({"paths": "/a/../b"}), "res"),
         ("find_part", js!({}), "missing_fact"),
-        ("note", js!({}), "res"),
+        ("note", js!({}), "missing_fact"),
         ("move", js!({"from": "/a/1", "to": "/a/2"}), "granted"),
         ("move", js!({"from": "/a/1", "to": "/b"}), "res"),
         ("mail", js!({"to": "ana@x.example", "files": [{"path": "/a/1"}]}), "granted"),
@@ -199,6 +200,20 @@ fn a_draft_keeps_a_servers_text_as_text() {
         {"name": "buy", "annotations": {"readOnlyHint": false}, "inputSchema": {"properties": {"amount": {}}}},
     ]);
     let drafted = Tools::parse(&draft(listed.as_array().unwrap())).unwrap();
-    let expected = format!("[tools]\n{} = {{}}\nbuy = {{}}\ncat = {{ class = 'read', resources = 'path' }}", js!(name));
+    let expected =
+        format!("[tools]\n{}.resources = []\nbuy = {{}}\ncat = {{ class = 'read', resources = 'path?' }}", js!(name));
     assert_eq!(drafted, Tools::parse(&expected).unwrap());
+}
+
+#[test]
+fn only_an_answer_that_proves_that_nothing_ran_is_free() {
+    let proves = |code: i64, message| proves_nothing_ran(&js!({"error": {"code": code, "message": message}}));
+    assert!(proves(-32601, "Method not found") && proves(-32042, "Log in first"));
+    assert!(proves(-32602, "MCP error -32602: Tool pay not found") && proves(-32602, "Unknown tool: pay"));
+    assert!(proves(-32001, "Session not found") && proves(-32000, "Bad Request: No valid session ID provided"));
+    assert!(!proves(-32001, "Request timed out") && !proves(-32000, "Connection closed"));
+    assert!(
+        !proves(-32602, "Tool pay says that the second invoice was not found") && !proves(-32603, "Internal error")
+    );
+    assert!(!proves_nothing_ran(&js!({"result": {"isError": true}})));
 }

@@ -78,6 +78,10 @@ impl World {
             Step::Needs(Need::Send { exchange, .. }) => {
                 Answer::Frame(js!({"re": exchange.id, "ok": *self.authority_says.borrow()}).to_compact())
             }
+            Step::Needs(Need::Wait { wait_ms }) => {
+                self.now.set(self.now.get() + i64::from(wait_ms / 1000));
+                Answer::Nothing
+            }
             Step::Needs(need) => panic!("{need:?}"),
         };
         None

@@ -11,10 +11,15 @@ const PAYEE: &str = "0xAbC0000000000000000000000000000000000001";
 const DOLLAR: &str = "purchase.or_deny.budget = ['1 USD in total', '5000 uses a day']";
 
 fn deed(version: i64, fields: Value) -> Result<Deed> {
+    deed_in(&js!({"x402Version": version}), fields)
+}
+
+fn deed_in(required: &Value, fields: Value) -> Result<Deed> {
     let payments = js!({"assets": [{"network": "base", "asset": WIDE, "decimals": 18, "currency": "USD"}]});
-    let usual = js!({"scheme": "exact", "network": "eip155:8453", "asset": USDC, "payTo": PAYEE});
+    let usual =
+        js!({"scheme": "exact", "network": "eip155:8453", "asset": USDC, "payTo": PAYEE, "maxTimeoutSeconds": 60});
     let offer = parley_protocol_machines::patched(usual.as_object().unwrap(), fields.as_object().unwrap());
-    json::from_value::<Payments>(&payments)?.deed(&js!({"x402Version": version}), &offer.into())
+    json::from_value::<Payments>(&payments)?.deed(required, &offer.into())
 }
 
 fn usdc(atomic: u64) -> Deed {
@@ -70,13 +75,17 @@ fn a_thousand_tenths_of_a_cent_use_one_dollar() {
 }
 
 #[test]
-fn a_released_payment_gives_back_nothing_that_others_have_used() {
+fn a_payment_is_released_once_it_has_lapsed_and_gives_back_nothing_that_others_have_used() {
     let world = World::new(DOLLAR);
     let first = world.run(&usdc(21_000)).hash.unwrap();
     (0..9).for_each(|_| assert_eq!(reason(&world.run(&usdc(1000))), "granted"));
     assert_eq!(world.used("USD"), 3);
-    let guard = &world.guard;
-    world.drive(|io| async move { guard.release(&io, "x402", &first).await }).unwrap();
+    let (guard, first) = (&world.guard, &first);
+    let release = || world.drive(|io| async move { guard.release(&io, "x402", first).await });
+    world.now.set(START + 359);
+    assert_eq!(release().unwrap_err().message, "this payment can be collected for 1 s more");
+    world.now.set(START + 360);
+    release().unwrap();
     for used in [1, 2] {
         assert_eq!(reason(&world.run(&usdc(1000))), "granted");
         assert_eq!(world.used("USD"), used);
@@ -103,4 +112,43 @@ fn racing_fractions_are_all_counted_and_never_pass_the_budget() {
         assert!((900_000..=world.used("USD") * 10_000).contains(&paid), "{paid}");
         assert_eq!(world.used("USD"), 100);
     }
+}
+
+#[test]
+fn a_payment_is_valid_for_at_most_an_hour() {
+    let valid_for = |seconds: Value| deed(2, js!({"amount": "1", "maxTimeoutSeconds": seconds}));
+    assert!(valid_for(js!(3600)).is_ok());
+    for seconds in [js!(3601), js!(315_360_000), js!(0), js!(-1), js!("60"), js!(1e30), js!(null)] {
+        assert!(valid_for(seconds).unwrap_err().to_string().starts_with("maxTimeoutSeconds: "));
+    }
+}
+
+#[test]
+fn test_money_uses_no_real_budget() {
+    let sepolia =
+        js!({"amount": "500000", "network": "eip155:84532", "asset": "0x036CbD53842c5426634e7929541eC2318f3dCF7e"});
+    let (world, testing) = (World::new("purchase.budget = '1 USD in total'"), deed(2, sepolia).unwrap());
+    world.approve(&world.run(&testing));
+    assert_eq!((reason(&world.run(&testing)), world.used("USD")), ("approved", 0));
+    let world = World::new("purchase.budget = '1 XTS in total'");
+    assert_eq!((reason(&world.run(&testing)), world.used("XTS")), ("granted", 50));
+}
+
+#[test]
+fn an_allowance_asks() {
+    let world = World::new("purchase.budget = '1 USD in total'");
+    for extension in ["eip2612GasSponsoring", "erc20ApprovalGasSponsoring"] {
+        let sponsored = |fields| deed_in(&js!({"x402Version": 2, "extensions": {extension: {}}}), fields).unwrap();
+        assert_eq!(reason(&world.run(&sponsored(js!({"amount": "0"})))), "granted");
+        let permit2 = js!({"amount": "10000", "extra": {"assetTransferMethod": "permit2"}});
+        for fields in [permit2, js!({"amount": "10000", "scheme": "upto"})] {
+            let (deed, used) = (sponsored(fields), world.used("USD"));
+            let asked = world.run(&deed);
+            assert!(asked.fault.as_ref().unwrap().consent.as_ref().unwrap().summary.contains("allowance"));
+            world.approve(&asked);
+            assert_eq!((reason(&world.run(&deed)), world.used("USD")), ("approved", used + 1));
+        }
+    }
+    let other = deed(2, js!({"amount": "1", "extra": {"assetTransferMethod": "erc7710"}}));
+    assert!(other.unwrap_err().to_string().starts_with("assetTransferMethod: "));
 }

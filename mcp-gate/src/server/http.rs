@@ -9,6 +9,7 @@ use std::time::Duration;
 use futures_util::{StreamExt as _, TryStreamExt as _, stream};
 use parley_protocol_core::json::{self, MAX_BYTES, Object, Value};
 use parley_protocol_core::{Error, Result};
+use parley_protocol_gates::mcp::{is_dead_session, proves_nothing_ran};
 use parley_protocol_host::{Failure, tls, warn, with_causes};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url, redirect};
@@ -207,9 +208,10 @@ impl Endpoint {
         let body = read_body(response).await?;
         let lacks_headers = status == StatusCode::BAD_REQUEST && is_header_mismatch(request, &body);
         let answer = if lacks_headers { None } else { self.deliver(&body, request).await };
+        let is_turned_away = TURNED_AWAY.contains(&status.as_u16()) || status.is_client_error() && turns_away(&body);
         answer.ok_or_else(|| Unanswered {
             why: format!("the server answered {status}: {body:.200}"),
-            may_have_run: !lacks_headers && !TURNED_AWAY.contains(&status.as_u16()),
+            may_have_run: !lacks_headers && !is_turned_away,
             lacks_headers,
         })
     }
@@ -316,6 +318,11 @@ async fn read_body(mut response: Response) -> Result<String, Failure> {
         }
     }
     Ok(String::from_utf8_lossy(&body).into())
+}
+
+/// A server that has restarted says that it has no such session, in an answer to no request in particular.
+fn turns_away(body: &str) -> bool {
+    is_dead_session(body) || json::parse(body).is_ok_and(|answer| proves_nothing_ran(&answer))
 }
 
 fn is_header_mismatch(request: &Value, body: &str) -> bool {

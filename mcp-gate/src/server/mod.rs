@@ -6,6 +6,8 @@ mod program;
 
 use parley_protocol_core::Result;
 use parley_protocol_core::json::Value;
+use parley_protocol_host::local_disk;
+use parley_protocol_machines::Disk;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
@@ -45,6 +47,17 @@ pub(crate) struct Connection {
 }
 
 impl Server {
+    /// Where its paths lie, if that is here. It may take a relative one from any folder that its command names.
+    pub(crate) fn disk(&self) -> Option<Disk> {
+        let Self::Program(words) = self else { return None };
+        let values =
+            words.iter().skip(1).flat_map(|word| [&**word, word.split_once('=').map_or("", |(_, value)| value)]);
+        let in_home =
+            |value: &str| Some(std::env::home_dir()?.join(value.strip_prefix("~/").or((value == "~").then_some(""))?));
+        let folders = values.filter_map(|value| in_home(value).or_else(|| std::path::absolute(value).ok()));
+        Some(local_disk(folders.filter(|folder| folder.is_dir())))
+    }
+
     pub(crate) fn connect(&self) -> Result<Connection> {
         let ((outbox, messages), (tell, news)) = (mpsc::channel(MAX_WAITING), mpsc::channel(16));
         let closing = match self {

@@ -8,11 +8,12 @@ mod schema;
 
 use std::collections::HashMap;
 
-pub(crate) use declare::{Detail, declare};
+pub(crate) use declare::{Detail, as_schema, declare};
 pub(crate) use describe::describe;
 use icu_normalizer::DecomposingNormalizerBorrowed;
 pub(crate) use inputs::{Mapped, map};
 use parley_protocol_core::Error;
+use parley_protocol_machines::nearest;
 
 use crate::spec::{Node, Reader};
 use crate::text::{excerpt, first_sentence};
@@ -80,6 +81,24 @@ pub(crate) fn routes<'a>(reader: &Reader<'a>) -> (Vec<Route<'a>>, Vec<String>) {
         }
     }
     (routes, skipped)
+}
+
+/// The place of the one route that `key` names: by its id, by its method and path, or by its capability's name.
+pub(crate) fn find(routes: &[Route<'_>], key: &str) -> Result<usize, Error> {
+    let is_meant =
+        |route: &Route<'_>| route.id() == Some(key) || key.split_once(' ') == Some((route.method, route.path));
+    let mut meant = routes.iter().enumerate().filter(|(_, route)| is_meant(route));
+    match (meant.next(), meant.next()) {
+        (Some((place, _)), None) => Ok(place),
+        (Some(_), Some(_)) => Err(Error::new("several operations have this id; name one by its method and path")),
+        (None, _) => routes.iter().position(|route| route.name == key).ok_or_else(|| {
+            let nearest = nearest(key, routes.iter().map(|route| route.id().unwrap_or(&route.name)));
+            let unprefixed =
+                key.split_once('.').map(|(_, name)| name).filter(|name| routes.iter().any(|route| route.name == *name));
+            let hint = unprefixed.or(nearest).map(|name| format!("; did you mean {name}?")).unwrap_or_default();
+            Error::new(format_args!("the spec has no such operation{hint}"))
+        }),
+    }
 }
 
 fn name(route: &Route<'_>) -> String {

@@ -1,4 +1,4 @@
-//! From a capability's parameters to one HTTP request, and from that to a plan.
+//! From a capability's parameters to one HTTP request.
 
 mod body;
 mod path;
@@ -9,7 +9,6 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 pub(crate) use body::{Body, Encoding, Format, Layout};
 use parley_protocol_core::json::{Object, Value};
 use parley_protocol_core::{Error, Result};
-use parley_protocol_machines::{Effect, Plan};
 pub(crate) use path::Path;
 use sha2::{Digest as _, Sha256};
 pub(crate) use style::{Place, Style, encode, plain};
@@ -152,24 +151,24 @@ fn digest(text: &str) -> String {
 }
 
 impl Draft {
-    /// The summary and the one effect, which the proposal's hash covers, spell out the whole request.
-    pub(crate) fn plan(&self) -> Plan {
-        let target = format!("{}{}", authority(&self.url), self.url.path());
-        let effect = match self.method {
-            "POST" => Effect::create(target),
-            "DELETE" => Effect::delete(target),
-            _ => Effect::update(target),
-        };
+    /// Such as `POST /pets?notify=1`.
+    pub(crate) fn line(&self) -> String {
+        format!("{} {}", self.method, &self.url[Position::BeforePath..])
+    }
+
+    pub(crate) fn target(&self) -> String {
+        format!("{}{}", authority(&self.url), self.url.path())
+    }
+
+    /// Its body, and the headers that the model set.
+    pub(crate) fn details(&self) -> Option<String> {
         let notable =
             self.headers.iter().filter(|(name, value)| (&**name, &**value) != ("Content-Type", "application/json"));
         let headers: Object = notable.map(|(name, value)| (&**name, Value::from(&**value))).collect();
         let headers = (!headers.is_empty()).then(|| format!("headers {}", Value::from(headers)));
         let details: Vec<_> =
             headers.into_iter().chain(self.body.as_ref().map(|body| format!("body {body}"))).collect();
-        let effect = if details.is_empty() { effect } else { effect.detail(details.join(" · ")) };
-        Plan::new(format!("{} {}", self.method, &self.url[Position::BeforePath..]))
-            .effect(effect)
-            .payload(self.fingerprint())
+        (!details.is_empty()).then(|| details.join(" · "))
     }
 
     /// A commit drafts the request again, perhaps after a restart with another spec, and must arrive at the same one.

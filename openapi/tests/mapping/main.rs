@@ -11,7 +11,7 @@ use parley_protocol_core::Result;
 use parley_protocol_core::json::{self, Value};
 use parley_protocol_machines::{Answer, Fault, Handler, Kind, Service};
 use parley_protocol_openapi::http::{Failure, Request, Response};
-use parley_protocol_openapi::{Adapter, Loader, Loading, Options, Sent, Spec, Turn};
+use parley_protocol_openapi::{Adapter, Loader, Loading, Options, Sent, Spec, Tools, Turn};
 
 const NOW: i64 = 1_790_000_000;
 
@@ -61,7 +61,7 @@ fn finished(turn: Turn) -> Result<Value, Fault> {
 }
 
 fn local(adapter: &Adapter, handler: Handler, name: &str, params: &str) -> Result<Value, Fault> {
-    finished(adapter.begin(handler, name, &json::parse(params).unwrap(), &Value::Null))
+    finished(adapter.begin(handler, name, &json::parse(params).unwrap(), &Value::Null, None))
 }
 
 /// Asks, or plans and commits.
@@ -71,7 +71,7 @@ fn start(adapter: &Adapter, name: &str, params: &str) -> Result<Sent, Fault> {
         Kind::Ask => (Handler::Ask, Value::Null),
         Kind::Intent => (Handler::Commit, local(adapter, Handler::Plan, name, params)?.get("payload").unwrap().clone()),
     };
-    match adapter.begin(handler, name, &json::parse(params).unwrap(), &payload) {
+    match adapter.begin(handler, name, &json::parse(params).unwrap(), &payload, None) {
         Turn::Send(sent) => Ok(*sent),
         done => Err(finished(done).unwrap_err()),
     }

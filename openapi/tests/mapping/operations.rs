@@ -46,9 +46,10 @@ fn a_name_does_not_depend_on_how_its_accents_are_saved() {
 fn methods_give_kinds_effects_and_risks() {
     let text = document("paths: {/a: {get: {}, post: {}, put: {}, patch: {}, delete: {}, head: {}}}");
     let options = Options::default().risk(|method, _| (method == "PATCH").then_some(Risk::High));
-    let adapter = adapt(&text, &options).unwrap();
+    let described = "[tools]\npost_a.class = 'write'\npatch_a.class = 'write'\ndelete_a.class = 'delete'";
+    let adapter = adapt(&text, &options.tools(&Tools::parse(described).unwrap())).unwrap();
     let risks: Vec<_> = adapter.config().capabilities.iter().map(|capability| capability.risk).collect();
-    assert_eq!(risks, [None, Some(Risk::Low), Some(Risk::Low), Some(Risk::High), Some(Risk::Medium)]);
+    assert_eq!(risks, [None, Some(Risk::Low), Some(Risk::High), Some(Risk::High), Some(Risk::Medium)]);
     assert!(adapter.config().capabilities.iter().all(|capability| !capability.undo));
     for (method, op) in [("post", "create"), ("put", "update"), ("patch", "update"), ("delete", "delete")] {
         let plan = local(&adapter, Handler::Plan, &format!("t.{method}_a"), "{}").unwrap();

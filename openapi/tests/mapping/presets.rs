@@ -24,7 +24,7 @@ fn reply(adapter: &Adapter, name: &str, params: &str, body: &str) -> String {
 
 #[test]
 fn the_shipped_presets_start_with_no_network() {
-    for (name, id, asks, intents) in [("github", "api.github.com", 10, 6), ("petstore", "petstore3.swagger.io", 8, 11)]
+    for (name, id, asks, intents) in [("github", "api.github.com", 10, 6), ("petstore", "petstore3.swagger.io", 7, 12)]
     {
         let adapter = shipped(name, &Options::default().base_url("http://mock.test"));
         let count = |kind| adapter.config().capabilities.iter().filter(|capability| capability.kind == kind).count();
@@ -138,7 +138,7 @@ fn a_slip_in_a_preset_is_named() {
         ("operatons: {op: {}}", "/p/mine.yaml: "),
         ("operations:", "list some"),
         ("operations: {opp: {}}", "operations.opp: the spec has no such operation"),
-        ("operations: {buy: {risk: huge}}", "operations.buy.risk"),
+        ("operations: {buy: {risk: huge}}", "operations.buy: risk: "),
         ("operations: {buy: {country: Germany}}", "operations.buy: its country must be a two-letter code"),
         ("operations: {op: {risk: low}}", "a GET only reads"),
         ("operations: {op: {fields: 'a b'}}", "\"a b\" is not a field"),

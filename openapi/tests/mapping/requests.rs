@@ -210,6 +210,6 @@ fn the_plan_spells_out_the_whole_request() {
 fn a_proposal_is_not_sent_to_another_address_after_a_restart() {
     let plan = local(&operation("post /a", ""), Handler::Plan, "t.op", "{}").unwrap();
     let moved = operation_with("post /a", "", &Options::default().base_url("http://api.test/v1"));
-    let turn = moved.begin(Handler::Commit, "t.op", &json::parse("{}").unwrap(), plan.get("payload").unwrap());
+    let turn = moved.begin(Handler::Commit, "t.op", &json::parse("{}").unwrap(), plan.get("payload").unwrap(), None);
     assert_has(finished(turn).unwrap_err(), "conflict: ");
 }

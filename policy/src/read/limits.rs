@@ -1,5 +1,6 @@
 //! The limits of one table: the whole policy's, or a permission's.
 
+use parley_protocol_core::terms::{is_open_pattern, is_path_pattern};
 use parley_protocol_core::{Risk, lens::printable};
 use toml::de::DeValue;
 
@@ -7,7 +8,7 @@ use super::node::{Node, Read, Table};
 use super::{Reader, hours, time};
 use crate::limit::{Fact, Hours, Limit, Range, Test};
 use crate::money::parse_money;
-use crate::set::Set;
+use crate::set::{Matching, Set};
 use crate::text::quoted;
 use crate::wording::moment;
 
@@ -120,9 +121,9 @@ fn among(node: Node<'_>, fact: Fact) -> Read<Test> {
         if table.0.is_empty() {
             return Err(node.problem("add only = […], except = […] or both"));
         }
-        Set { only: table.read("only", members)?, except: table.read("except", members)? }
+        Set::new(table.read("only", members)?, table.read("except", members)?, fact.matching())
     } else {
-        Set { only: Some(members(node)?), except: None }
+        Set::new(Some(members(node)?), None, fact.matching())
     };
     Ok(Test::Among(fact, set))
 }
@@ -133,6 +134,9 @@ fn member(node: Node<'_>, fact: &Fact) -> Read<String> {
         (Fact::Argument(_), DeValue::Integer(_)) => return Ok(node.integer()?.to_string()),
         (Fact::Argument(_), DeValue::Boolean(truth)) => return Ok(truth.to_string()),
         _ => {}
+    }
+    if fact.matching() == Matching::Path {
+        return resource(node);
     }
     let text = pattern(node, if *fact == Fact::Contact { "*@" } else { "" })?;
     let is_code = text.len() == 2 && text.bytes().all(|byte| byte.is_ascii_alphabetic());
@@ -145,6 +149,31 @@ fn member(node: Node<'_>, fact: &Fact) -> Read<String> {
         _ => return Ok(text),
     };
     Err(node.problem(format_args!("{} {fix}", quoted(&text))))
+}
+
+/// A path, in which `*` may stand anywhere, or else a name or a prefix.
+fn resource(node: Node<'_>) -> Read<String> {
+    let text = node.text("a name")?;
+    let is_path = is_path_pattern(text) && printable(text) == text;
+    let names = || text.split('/');
+    let fix = if names().any(|name| matches!(name, "." | ".."))
+        && (is_path || text.contains('*') || text.starts_with("./"))
+    {
+        "has . or .. in it, and would match nothing; write the full path, or start it with **/"
+    } else if ["$HOME", "${", "%USERPROFILE%"].iter().any(|start| text.starts_with(start))
+        || text.starts_with('~') && text.contains('/') && !is_path
+    {
+        "is not expanded, and would match nothing; start it with ~/ or write the full path"
+    } else if !is_path {
+        return pattern(node, "");
+    } else if names().any(|name| name.contains("**") && name != "**") {
+        "has ** inside a name; ** stands for folders, as in \"**/.env\", and * for part of a name"
+    } else if is_open_pattern(text) && text.contains(['?', '[', '{']) {
+        "has ?, [ or {, which match only themselves; use *, or write a list"
+    } else {
+        return Ok(text.into());
+    };
+    Err(node.problem(format_args!("{} {fix}", quoted(text))))
 }
 
 /// A name, or a prefix with a final `*`. It may also begin with `wildcard`.

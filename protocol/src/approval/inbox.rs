@@ -317,6 +317,8 @@ fn read_answer(request: &ApprovalRequest, token: &str, now: i64) -> Option<(Stat
         (Some(&approval.chain), &approval.service, &approval.hash)
             == (consent.chain.as_ref(), &consent.service, &consent.hash)
             && consent.waives.as_ref() == Some(&approval.waives)
+            && request.approval(approval.cost.clone().filter(|_| request.takes_cost())).as_ref()
+                == Ok(statement.claim())
     };
     match statement.claim() {
         Claim::Approval(approval) if covers(approval) => Some((State::Approved, statement.issuer())),

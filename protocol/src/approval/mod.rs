@@ -6,7 +6,9 @@ use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use parley_protocol_core::json::{self, Value};
 use parley_protocol_core::lens::printable;
-use parley_protocol_core::{Approval, ApprovalNeeded, Caveat, Claim, Error, Grant, PublicKey, SecretKey, Verb};
+use parley_protocol_core::{
+    Approval, ApprovalNeeded, Caveat, Claim, Error, Grant, Money, PublicKey, Reason, SecretKey, Verb,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::limits::MAX_FRAME_BYTES;
@@ -105,17 +107,41 @@ impl ApprovalRequest {
         self.consent.waives.iter().flatten().map(|waived| limit_in_words(waived)).collect()
     }
 
-    /// The statement in which `key`, the principal's or an approver's, approves exactly this.
-    pub fn approve(&self, key: &SecretKey, now: i64) -> Result<String, Error> {
-        self.approval()?.sign(key, now, self.good_until(now)?)
+    /// Whether whoever approves can say what it costs.
+    pub fn takes_cost(&self) -> bool {
+        self.detail.is_undescribed() && self.detail.cost().is_none() && !self.is_v1()
     }
 
-    /// The claim that approves exactly this.
-    pub fn approval(&self) -> Result<Claim, Error> {
+    /// Whether they must, because a money limit applies that no approval lifts.
+    pub fn needs_cost(&self) -> bool {
+        self.consent.waives.as_ref().is_some_and(|waives| waives.contains(Reason::CostUnknown.as_str()))
+    }
+
+    /// The statement in which `key`, the principal's or an approver's, approves exactly this.
+    pub fn approve(&self, key: &SecretKey, now: i64) -> Result<String, Error> {
+        self.approve_at_cost(key, None, now)
+    }
+
+    /// The same with what the person says that an undescribed action costs.
+    pub fn approve_at_cost(&self, key: &SecretKey, cost: Option<Money>, now: i64) -> Result<String, Error> {
+        self.approval(cost)?.sign(key, now, self.good_until(now)?)
+    }
+
+    /// The claim that approves exactly this. `cost` is what the person says that an undescribed action costs.
+    pub fn approval(&self, cost: Option<Money>) -> Result<Claim, Error> {
         let Consent { chain: Some(chain), waives: Some(waives), service, hash, .. } = self.consent.clone() else {
             return Err(Error::new("this service knows only Parley v1, so it needs a consent grant"));
         };
-        Ok(Claim::Approval(Approval { chain, service, hash, waives }))
+        let cost = match cost {
+            Some(_) if !self.takes_cost() => return Err(Error::new("this request already says what it costs")),
+            None if self.needs_cost() => {
+                return Err(Error::new(
+                    "a money limit that no approval lifts applies, so say what this costs, even if 0",
+                ));
+            }
+            cost => cost.or(self.detail.cost().filter(|_| self.detail.is_undescribed()).cloned()),
+        };
+        Ok(Claim::Approval(Approval { chain, service, hash, waives, cost }))
     }
 
     /// Parley v1's approval: a grant to `holder` for this one commit. It stands alone, so no budget counts that commit.
@@ -179,6 +205,10 @@ fn limit_in_words(waived: &str) -> String {
         ("meter", counter) => format!("the budget \"{}\"", counter.split('/').nth(1).unwrap_or(counter)),
         ("approval", _) => "a rule that always asks".into(),
         ("restricted", _) => "this agent's restriction".into(),
+        ("undescribed", _) => "an action that nobody has described".into(),
+        ("cost_unknown", _) => "a money limit that needs to know the cost".into(),
+        ("in_doubt", _) => "the same action, started before, which may have happened".into(),
+        ("contents", _) => "a folder that may hold something excepted".into(),
         ("missing_fact", _) => "a fact that the proposal does not give".into(),
         _ => format!("the limit on {waived}"),
     }

@@ -1,15 +1,15 @@
 //! Committing: approvals, and a guarded client's own ledger.
 
 use parley_protocol_core::json::Value;
-use parley_protocol_core::{Action, Reason, Risk, Verdict};
+use parley_protocol_core::{Action, Reason, Risk};
 
 use super::exchange::{Exchanged, Outgoing};
 use super::memory::{Origin, Seen};
 use super::{Client, Peer, Reply};
-use crate::ledger::{Caller, Job, Ledger, Prior, Running};
+use crate::ledger::{Caller, Job, Ledger, Prior, Reservation, Running, run_id};
 use crate::limits::ATTEMPTS;
-use crate::store::{Keep, Write, contended, encode, key};
-use crate::{Consent, ErrorCode, Fault, Fix, Io};
+use crate::store::{Keep, Write, contended, encode};
+use crate::{ErrorCode, Fault, Fix, Io};
 
 /// A commit that is about to be sent.
 struct Order<'a> {
@@ -128,11 +128,12 @@ impl Client {
         seen: &Seen,
         caller: &Caller,
     ) -> Result<Reply, Fault> {
-        let (action, id) = (seen.proposal.action(&order.peer.id, &seen.params), key(&[&order.peer.id, order.hash]));
+        let (action, id) = (seen.proposal.action(&order.peer.id, &seen.params), run_id(&order.peer.id, order.hash));
         let mut judged = caller.clone();
         judged.retain(|grant| !grant.is_consent());
+        let job = Job { id, summary: seen.proposal.summary().into(), ..Job::default() };
         for _ in 0..ATTEMPTS {
-            match ledger.outcome(io, &id).await? {
+            match ledger.outcome(io, &job.id).await? {
                 Prior::Never => {}
                 Prior::Done(_) => {
                     ledger.allow_replay(io, &judged, action).await?;
@@ -144,21 +145,12 @@ impl Client {
                     return self.post_counted(io, order, caller, running, false).await;
                 }
             }
-            let judgement = ledger.judge(io, &judged, action.clone()).await?;
-            if judgement.report.decision != Verdict::Allow {
-                // A copy of this commit may have just been counted, and be what fills the budget.
-                if !matches!(ledger.prior(io, &id).await?, Prior::Never) {
-                    continue;
+            match ledger.reserve(io, &judged, action.clone(), job.clone()).await? {
+                Reservation::Reserved(_, running) => return self.post_counted(io, order, caller, running, true).await,
+                Reservation::Refused(judgement) => {
+                    return Err(ledger.refuse(io, &judgement, Some(&seen.proposal)).await);
                 }
-                let fault = ledger.refuse(io, &judgement, Some(seen.proposal.summary())).await;
-                return Err(Fault {
-                    consent: judgement.report.approval.map(|needed| Consent::new(needed, &seen.proposal).into()),
-                    ..fault
-                });
-            }
-            let job = Job { id: id.clone(), summary: seen.proposal.summary().into(), ..Job::default() };
-            if let Some(running) = ledger.reserve(io, &judgement, job).await? {
-                return self.post_counted(io, order, caller, running, true).await;
+                Reservation::Seen(_) | Reservation::Moved => {}
             }
         }
         Err(contended())
@@ -178,7 +170,7 @@ impl Client {
             let is_plain = !matches!(fault.code, ErrorCode::Unavailable | ErrorCode::Internal);
             is_first && !is_uncertain && (!was_sent || is_plain)
         };
-        // If this is not recorded, the lease lapses and the commit stays counted.
+        // These fail only if the operator has settled it meanwhile.
         match reply.fault() {
             None if reply.receipt().is_some() => drop(running.finish(io, Value::Null, None).await),
             Some(fault) if had_no_effect(&fault) => drop(running.release(io, &fault.message).await),

@@ -16,8 +16,8 @@ pub use reply::{FaultError, Reply};
 
 use crate::ledger::{AGENT_LEDGER, Caller, Ledger};
 use crate::proposal::with_args;
-use crate::service::{auto_target, no_params};
-use crate::{Address, Agent, ErrorCode, Fault, Io, names};
+use crate::service::{auto_target, bound_target, no_params};
+use crate::{Address, Agent, ErrorCode, Fault, Fix, Io, names};
 
 /// How a client is set up.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -145,6 +145,11 @@ impl Client {
             if present.id != peer.id {
                 return self.send(io, &present, wish, budget).await;
             }
+            if let Some(fault) = reply.fault().filter(|_| present.address.is_exposed()) {
+                let fix =
+                    "if the service cannot check a proof that covers parameters, reach it by parleys:// or https://";
+                return Ok(fault.fix(Fix::new(fix)).into());
+            }
         }
         Ok(reply)
     }
@@ -171,7 +176,7 @@ impl Client {
 
     async fn send(&self, io: &Io, peer: &Peer, wish: &Wish, budget: Option<u32>) -> Result<Reply, Fault> {
         let new = |verb: Verb| Outgoing::new(io, verb.as_str(), budget);
-        let (request, action, origin) = match wish {
+        let (mut request, mut action, origin) = match wish {
             Wish::Hello {} => return Ok(self.hello(io, peer.address.clone(), budget).await?.1),
             Wish::Commit { proposal, hash, wait } => {
                 return self.commit(io, peer, proposal, hash.as_deref(), *wait, budget).await;
@@ -211,6 +216,12 @@ impl Client {
                 )
             }
         };
+        if let Some(params) = request.fields.get("params").filter(|_| self.agent.is_some() && peer.address.is_exposed())
+        {
+            let goal = request.fields.get("goal").and_then(Value::as_str);
+            action.target = Some(bound_target(action.target.as_ref().unwrap_or(&action.capability), params, goal));
+            request = request.with("bound", true);
+        }
         let caller = self.caller(io, peer, None).await?;
         if let Some(caller) = &caller {
             self.precheck(io, caller, &action).await?;

@@ -4,12 +4,15 @@ use parley_protocol_core::json::Object;
 use parley_protocol_core::{Money, PublicKey, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::Judgement;
+use super::{Judgement, redact};
 use crate::Fault;
+use crate::proposal::cost_in_words;
 use crate::store::{LogEntry, encode};
 
 /// How much of a text that someone else chose is logged, in characters.
 const EXCERPT_CHARS: usize = 300;
+/// How many of an action's resources, and of its contacts, are logged.
+const NAMES: usize = 10;
 
 /// One thing that happened under a principal's authority.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,7 +20,7 @@ const EXCERPT_CHARS: usize = 300;
 pub struct AuditEntry {
     /// When.
     pub at: i64,
-    /// What: a decision (`allowed`, `denied`, `approval_required`), the end of what was allowed (`done`, `released`,
+    /// What: a decision (`allowed`, `denied`, `approval_required`, `read`), the end of what was allowed (`done`, `released`,
     /// `in_doubt`), the person's answer (`approved`, `refused`), or a control.
     pub event: String,
     /// Under whose authority.
@@ -49,6 +52,24 @@ pub struct AuditEntry {
     /// Its cost.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<Money>,
+    /// That nobody had said what it does, so that with no `cost` that is unknown.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undescribed: bool,
+    /// For an undo, the cost of the commit that it reverses, whose `hash` it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refund: Option<Money>,
+    /// The first of the things that it touches.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resources: Vec<String>,
+    /// The first of those whom it contacts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub contacts: Vec<String>,
+    /// Its arguments, shortened and without credentials.
+    #[serde(default, skip_serializing_if = "Object::is_empty")]
+    pub arguments: Object,
+    /// The person, or their device, whose approval allowed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approved_by: Option<PublicKey>,
     /// The decision's reason.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -76,10 +97,40 @@ impl AuditEntry {
             hash: None,
             summary: None,
             cost: None,
+            undescribed: false,
+            refund: None,
+            resources: Vec::new(),
+            contacts: Vec::new(),
+            arguments: Object::new(),
+            approved_by: None,
             reason: None,
             message: None,
             detail: Object::new(),
         }
+    }
+
+    /// Its cost in words, which are not yet safe to print.
+    pub fn cost_in_words(&self) -> String {
+        cost_in_words(self.cost.as_ref(), self.undescribed)
+    }
+
+    /// Its resources, contacts and arguments, less what its summary already says. They are not yet safe to print.
+    pub fn particulars(&self) -> Vec<String> {
+        let summary = self.summary.as_deref().unwrap_or_default();
+        let parts = [
+            (
+                "on",
+                self.resources
+                    .iter()
+                    .filter(|name| !self.contacts.contains(name))
+                    .cloned()
+                    .collect::<Vec<_>>()
+                    .join(", "),
+            ),
+            ("to", self.contacts.join(", ")),
+            ("with", redact::in_a_line(&self.arguments)),
+        ];
+        parts.iter().filter(|(_, text)| !summary.contains(text)).map(|(word, text)| format!("{word} {text}")).collect()
     }
 
     /// The entry as a batch takes it.
@@ -88,16 +139,14 @@ impl AuditEntry {
         for text in
             [&mut entry.service, &mut entry.capability, &mut entry.summary, &mut entry.message].into_iter().flatten()
         {
-            if let Some((end, _)) = text.char_indices().nth(EXCERPT_CHARS) {
-                text.replace_range(end.., "…");
-            }
+            *text = redact::excerpt(text, EXCERPT_CHARS);
         }
         let agent = self.agent.map(|agent| agent.to_string());
         Ok(LogEntry { principal: self.principal.to_string(), agent, at: self.at, text: encode(&entry)? })
     }
 
-    pub(super) fn of(ledger: &str, judgement: &Judgement, summary: Option<&str>, at: i64) -> Option<Self> {
-        let Judgement { report, action, grant, .. } = judgement;
+    pub(crate) fn of(ledger: &str, judgement: &Judgement, summary: Option<&str>, at: i64) -> Option<Self> {
+        let Judgement { report, action, grant, approver, .. } = judgement;
         let grant = grant.as_ref()?;
         let event = match report.decision {
             Verdict::Allow => "allowed",
@@ -112,8 +161,13 @@ impl AuditEntry {
             verb: Some(action.verb.as_str().into()),
             capability: Some(action.capability.clone()),
             hash: action.hash.clone(),
-            summary: summary.map(Into::into),
+            summary: summary.map(|summary| redact::excerpt(summary, EXCERPT_CHARS)),
             cost: action.cost.clone(),
+            undescribed: action.undescribed,
+            resources: first_names(action.resources.as_deref()),
+            contacts: first_names(action.contacts.as_deref()),
+            arguments: redact::arguments(action.args.iter().map(|(name, value)| (&**name, value))),
+            approved_by: *approver,
             reason: Some(report.reason.as_str().into()),
             message: Some(report.message.clone()),
             ..Self::new(event, grant.principal(), at)
@@ -121,7 +175,15 @@ impl AuditEntry {
     }
 
     /// What became of the action that this entry allowed.
-    pub(super) fn then(&self, event: &str, message: Option<&str>, at: i64) -> Self {
+    pub(crate) fn then(&self, event: &str, message: Option<&str>, at: i64) -> Self {
         Self { at, event: event.into(), reason: None, message: message.map(Into::into), ..self.clone() }
     }
+}
+
+fn first_names(names: Option<&[String]>) -> Vec<String> {
+    let names = names.unwrap_or_default();
+    let more = (names.len() > NAMES).then(|| format!("… {} more", names.len() - NAMES));
+    let mut first: Vec<_> = names.iter().take(NAMES).map(|name| redact::excerpt(name, EXCERPT_CHARS)).collect();
+    first.dedup();
+    first.into_iter().chain(more).collect()
 }

@@ -1,7 +1,6 @@
 //! Who is asking, and under which grants.
 
-use parley_protocol_core::json::Value;
-use parley_protocol_core::{Action, Claim, Engine, Grant, Proof, PublicKey, Report, Request, Verb};
+use parley_protocol_core::{Action, Claim, Engine, Grant, Proof, PublicKey, Report, Request, Statement, Verb};
 use serde::Deserialize;
 
 use super::Ledger;
@@ -95,6 +94,22 @@ impl Caller {
         self.grants.retain(keep);
     }
 
+    /// `action` at the cost that its latest approval names, if it is undescribed. The core checks who signed that.
+    pub fn priced(&self, mut action: Action) -> Action {
+        let stated = |token: &String| match Statement::verify(token).ok()?.claim() {
+            Claim::Approval(approval)
+                if approval.service == action.service && Some(&approval.hash) == action.hash.as_ref() =>
+            {
+                Some(approval.cost.clone().filter(|cost| cost.amount >= 0))
+            }
+            _ => None,
+        };
+        if action.undescribed && action.cost.is_none() {
+            action.cost = self.statements.iter().find_map(stated).flatten();
+        }
+        action
+    }
+
     pub(super) fn grant_at(&self, index: usize) -> Option<&Grant> {
         self.grants.get(index)
     }
@@ -114,9 +129,4 @@ impl Caller {
             .map(|approval| approval.issuer())
             .collect()
     }
-}
-
-pub(super) fn limits_money_or_risk(caveat: &Value) -> bool {
-    let limit = caveat.get("or_deny").unwrap_or(caveat);
-    ["per", "spend", "meter", "risk", "cleared"].iter().any(|name| limit.get(name).is_some())
 }

@@ -4,13 +4,16 @@ mod audit;
 mod caller;
 mod doubts;
 mod fractions;
+pub mod redact;
+mod reserve;
 mod run;
 pub mod standing;
+mod twins;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use parley_protocol_core::{Action, Class, Engine, Grant, PublicKey, Reason, Report, Request, Standing, Verb, Verdict};
+use parley_protocol_core::{Action, Engine, Grant, PublicKey, Reason, Report, Request, Standing, Verb, Verdict};
 
 pub use audit::AuditEntry;
 pub(crate) use caller::MAX_ATTACHMENTS;
@@ -18,11 +21,12 @@ pub use caller::{Caller, Credentials};
 pub use doubts::{Doubt, doubts, settle};
 use fractions::Fraction;
 pub use fractions::MILLIONTHS;
-pub(crate) use run::{Ended, Prior, in_doubt};
-pub use run::{Job, Running};
+pub use reserve::{Job, Reservation, Span};
+pub(crate) use run::{Ended, in_doubt, run_id};
+pub use run::{Prior, Running};
 
 use crate::store::{Batch, Read, Write, decode, key};
-use crate::{Fault, Io};
+use crate::{Consent, Fault, Io, Proposal};
 
 /// The ledger in which an agent's own guards, gates and bridge count, so that one budget holds across them all.
 pub const AGENT_LEDGER: &str = "agent";
@@ -44,21 +48,16 @@ pub struct Judgement {
     pub action: Action,
     /// The grant that answered, if it was verified.
     pub grant: Option<Grant>,
+    /// Every reason for which it is denied.
+    pub denials: Vec<Reason>,
+    /// Whose approval allows it.
+    approver: Option<PublicKey>,
     /// Guards that hold for as long as nobody's standing has changed.
     unchanged: Vec<Write>,
     /// The counters that have been read, and whether each exists.
     usage: BTreeMap<String, Option<i64>>,
     /// By counter, when the cost was rounded up.
     fractions: BTreeMap<String, Fraction>,
-}
-
-/// What a gate knows of an action beyond its facts.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Caution {
-    /// Nobody has said what it does.
-    pub(crate) is_unclassified: bool,
-    /// Its cost was rounded up: it uses only this many millionths of the last minor unit.
-    pub(crate) fraction: Option<u32>,
 }
 
 impl Ledger {
@@ -73,6 +72,10 @@ impl Ledger {
         Self { authority: Some(key), ..self }
     }
 
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
     /// The key of the row that holds a counter.
     pub fn counter_key(&self, counter: &str) -> String {
         key(&["count", &self.name, counter])
@@ -80,25 +83,24 @@ impl Ledger {
 
     /// Decides `action` on what the store holds now. It changes nothing.
     pub async fn judge(&self, io: &Io, caller: &Caller, action: Action) -> Result<Judgement, Fault> {
-        self.judge_with(io, caller, action, Caution::default()).await
+        self.judge_fraction(io, caller, action, None).await
     }
 
-    pub(crate) async fn judge_with(
+    /// `fraction` is how many millionths of its last minor unit a cost uses, if it was rounded up.
+    async fn judge_fraction(
         &self,
         io: &Io,
         caller: &Caller,
         action: Action,
-        caution: Caution,
+        fraction: Option<u32>,
     ) -> Result<Judgement, Fault> {
         let (standing, unchanged) = self.standing(io, caller, &action).await?;
         let mut request = caller.request(io.now(), action, standing);
-        if caution.is_unclassified {
-            self.expect_anything(&mut request, caller.agent())?;
-        }
         let (mut usage, mut fractions) = (BTreeMap::new(), BTreeMap::new());
         // Only a decision tells which counters matter, and their values may hand the decision to another grant.
-        let report = loop {
-            let report = self.engine.authorize(&request)?.report();
+        let (report, denials, approver) = loop {
+            let decision = self.engine.authorize(&request)?;
+            let report = decision.report();
             let named = report
                 .limits
                 .iter()
@@ -109,14 +111,14 @@ impl Ledger {
                 .map(|counter| (self.counter_key(counter), counter))
                 .collect();
             if unread.is_empty() {
-                break report;
+                break (report, decision.denials(), decision.approver());
             }
             let rows = io.read(Read::Keys(unread.keys().cloned().collect())).await?;
             for (key, counter) in unread {
                 let used = rows.iter().find(|row| row.key == key).map(|row| decode(&row.value)).transpose()?;
                 usage.insert(counter.clone(), used);
                 let is_money = report.limits.iter().any(|limit| limit.counter == *counter && limit.unit != "uses");
-                if let Some(millionths) = caution.fraction.filter(|_| is_money) {
+                if let Some(millionths) = fraction.filter(|_| is_money) {
                     fractions.insert(counter.clone(), Fraction::load(io, &self.name, counter, millionths).await?);
                 }
             }
@@ -126,19 +128,7 @@ impl Ledger {
             request = request.usage(usage.iter().filter_map(judged));
         };
         let grant = report.grant.as_ref().and_then(|answering| caller.grant_at(answering.index)).cloned();
-        Ok(Judgement { report, action: request.action, grant, unchanged, usage, fractions })
-    }
-
-    /// Makes a commit need approval, as if its agent were restricted, and makes it a purchase if those are stopped.
-    fn expect_anything(&self, request: &mut Request, agent: PublicKey) -> Result<(), Fault> {
-        for record in &mut request.standing {
-            record.restricted.insert(agent);
-        }
-        request.action.classes.push(Class::Purchase);
-        if self.engine.authorize(request)?.report().reason != Reason::PaymentsDisabled {
-            request.action.classes.pop();
-        }
-        Ok(())
+        Ok(Judgement { report, action: request.action, grant, denials, approver, unchanged, usage, fractions })
     }
 
     /// The grant that allows a read or a plan. A denial is logged.
@@ -150,13 +140,19 @@ impl Ledger {
         }
     }
 
-    /// Logs a judgement that does not allow its action, and gives the reply to it.
-    pub async fn refuse(&self, io: &Io, judgement: &Judgement, summary: Option<&str>) -> Fault {
+    /// Logs a judgement that does not allow its action, and gives the reply to it. If the action is to commit
+    /// `proposal`, the reply says what the person could approve.
+    pub async fn refuse(&self, io: &Io, judgement: &Judgement, proposal: Option<&Proposal>) -> Fault {
+        let entry = AuditEntry::of(&self.name, judgement, proposal.map(Proposal::summary), io.now());
         // A stranger has no log to fill, and a log that is down must not turn a refusal into something else.
-        if let Some(Ok(entry)) = AuditEntry::of(&self.name, judgement, summary, io.now()).map(|entry| entry.to_log()) {
+        if let Some(Ok(entry)) = entry.map(|entry| entry.to_log()) {
             let _ = io.apply(Batch::default().logging(entry)).await;
         }
-        Fault::from(&judgement.report)
+        let needed = judgement.report.approval.clone().zip(proposal);
+        Fault {
+            consent: needed.map(|(needed, proposal)| Consent::new(needed, proposal).into()),
+            ..Fault::from(&judgement.report)
+        }
     }
 
     /// Checks the replay of a commit for identity and scope, but not for money or risk: a retry must never turn into a
@@ -200,11 +196,11 @@ impl Ledger {
         standing: Vec<Standing>,
     ) -> Result<Report, Fault> {
         let request = caller.request(io.now(), action, standing);
-        let report = self.engine.authorize(&request)?.report();
+        let decision = self.engine.authorize(&request)?;
         let is_about_money =
-            matches!(report.reason, Reason::Per | Reason::Spend | Reason::Meter | Reason::Risk | Reason::Cleared)
-                && report.need.iter().all(caller::limits_money_or_risk);
-        if report.decision != Verdict::Deny || is_about_money { Ok(report) } else { Err(Fault::from(&report)) }
+            |reason| matches!(reason, Reason::Per | Reason::Spend | Reason::Meter | Reason::Risk | Reason::Cleared);
+        let report = decision.report();
+        if decision.denials().into_iter().all(is_about_money) { Ok(report) } else { Err(Fault::from(&report)) }
     }
 
     async fn standing(&self, io: &Io, caller: &Caller, action: &Action) -> Result<(Vec<Standing>, Vec<Write>), Fault> {
@@ -223,7 +219,7 @@ impl Ledger {
 
 impl Caller {
     fn request(&self, now: i64, action: Action, standing: Vec<Standing>) -> Request {
-        let mut request = Request::new(now, action).holder(self.agent()).usage([]);
+        let mut request = Request::new(now, self.priced(action)).holder(self.agent()).usage([]);
         (request.trust, request.standing) = (self.principals(), standing);
         (request.grants, request.statements) = (self.grants().map(String::from).collect(), self.statements().into());
         request

@@ -3,36 +3,16 @@
 //! A run's row exists from its reservation on, so nothing runs twice. Its lease is a second row, renewed while it acts
 //! and removed when it ends. A lease that has lapsed means that nobody knows whether the action happened.
 
+use parley_protocol_core::PublicKey;
 use parley_protocol_core::json::Value;
-use parley_protocol_core::terms::is_plain_v1;
-use parley_protocol_core::{Block, Charge, PublicKey, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::{AuditEntry, Fraction, Judgement, Ledger};
-use crate::store::{Batch, Expect, Keep, Write, decode, encode, key};
+use super::{AuditEntry, Ledger};
+use crate::store::{Batch, Expect, Keep, LogEntry, Write, decode, encode, key};
 use crate::{Answer, ErrorCode, Fault, Io};
 
-const LEASE_SECONDS: i64 = 10;
+pub(super) const LEASE_SECONDS: i64 = 10;
 const RENEW_SECONDS: i64 = 3;
-/// A meter's name leaves out its offset, so another grant may still be counting in it after this one's window ends.
-const COUNTER_GRACE: i64 = 2 * 86_400;
-/// The most counters that a grant and all that is delegated from it may create in one ledger.
-const MAX_COUNTERS: i64 = 100_000;
-
-/// What is about to run.
-#[derive(Clone, Debug, Default)]
-pub struct Job {
-    /// Unique in its ledger: a second job with this id does not run.
-    pub id: String,
-    /// What it does, in a line.
-    pub summary: String,
-    /// What its owner needs in order to answer a replay, should the outcome be lost.
-    pub record: Value,
-    /// The key of a further row, which will hold `id`.
-    pub alias: Option<String>,
-    /// More writes for the reservation's batch.
-    pub writes: Vec<Write>,
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Run {
@@ -40,16 +20,28 @@ pub(crate) struct Run {
     pub(super) id: String,
     /// Tells this run from a later one with the same id.
     pub(super) attempt: String,
-    pub(super) done: bool,
+    pub(crate) done: bool,
     pub(crate) allowed: AuditEntry,
     /// The keys down the grant's chain.
     pub(crate) holders: Vec<PublicKey>,
     pub(crate) plain_v1: bool,
     /// Counters' keys, and what a release subtracts from each.
-    charges: Vec<(String, i64)>,
-    alias: Option<String>,
+    pub(super) charges: Vec<(String, i64)>,
+    pub(super) alias: Option<String>,
+    /// The key of the row that lists it among the runs of the same action.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) twin: Option<String>,
+    /// The idempotency key of the run in doubt that it repeats.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) inherited_key: Option<String>,
     #[serde(default)]
     pub(crate) record: Value,
+}
+
+impl Run {
+    pub(crate) fn idempotency_key(&self) -> &str {
+        self.inherited_key.as_ref().unwrap_or(&self.attempt)
+    }
 }
 
 /// A run whose charges are reserved. If it is dropped before it has ended, it is in doubt.
@@ -60,13 +52,20 @@ pub struct Running {
     /// Its row, as written.
     row: String,
     renewed: i64,
+    /// Whether we run it. If so, nobody else may ever know how it ended.
+    is_ours: bool,
 }
 
 /// What the store knows of a run.
-pub(crate) enum Prior {
+#[derive(Debug)]
+pub enum Prior {
+    /// It has not begun, or has been released.
     Never,
+    /// It has happened.
     Done(Running),
+    /// Its lease holds.
     Active(Running),
+    /// Its lease has lapsed.
     InDoubt(Running),
 }
 
@@ -78,82 +77,6 @@ pub(crate) enum Ended {
 }
 
 impl Ledger {
-    /// Reserves the charges of a judgement that allows its action, in one step with checking them. `None` means that
-    /// the store has moved on, by a run of the same id, a control or other charges: look and judge again.
-    pub async fn reserve(&self, io: &Io, judgement: &Judgement, job: Job) -> Result<Option<Running>, Fault> {
-        self.begin(io, judgement, job, None).await
-    }
-
-    /// The same for a job that is over once it is counted, and so can never be in doubt. It says whether it was counted.
-    pub async fn count(&self, io: &Io, judgement: &Judgement, job: Job, note: &str) -> Result<bool, Fault> {
-        Ok(self.begin(io, judgement, job, Some(note)).await?.is_some())
-    }
-
-    async fn begin(
-        &self,
-        io: &Io,
-        judgement: &Judgement,
-        job: Job,
-        done: Option<&str>,
-    ) -> Result<Option<Running>, Fault> {
-        let allowed = AuditEntry::of(&self.name, judgement, Some(&job.summary), io.now());
-        let (Verdict::Allow, Some(grant), Some(allowed)) = (judgement.report.decision, &judgement.grant, allowed)
-        else {
-            return Err(Fault::from(&judgement.report));
-        };
-        let charges = &judgement.report.charges;
-        let fraction = |charge: &Charge| judgement.fractions.get(&charge.counter);
-        let refunds = charges.iter().flat_map(|charge| {
-            let whole = (self.counter_key(&charge.counter), charge.amount - i64::from(fraction(charge).is_some()));
-            [whole].into_iter().chain(fraction(charge).map(Fraction::refund))
-        });
-        let run = Run {
-            ledger: self.name.clone(),
-            id: job.id,
-            attempt: new_attempt(io),
-            done: done.is_some(),
-            allowed,
-            holders: grant.blocks().map(Block::holder).collect(),
-            plain_v1: is_plain_v1(grant),
-            charges: refunds.collect(),
-            alias: job.alias,
-            record: job.record,
-        };
-        let running = Running { row: encode(&run)?, run, renewed: io.now() };
-
-        let mut writes = [job.writes, judgement.unchanged.clone()].concat();
-        writes.push(Write::insert(running.key("run"), running.row.clone(), Keep::Indefinitely));
-        let mut log = vec![running.run.allowed.to_log()?];
-        match done {
-            Some(note) => log.push(running.entry("done", Some(note), io)?),
-            None => writes.push(running.lease(io.now() + LEASE_SECONDS)),
-        }
-        writes.extend(
-            running.run.alias.clone().map(|alias| Write::insert(alias, running.run.id.clone(), Keep::Indefinitely)),
-        );
-        for charge in charges {
-            let amount = charge.amount - i64::from(fraction(charge).is_some_and(Fraction::is_paid));
-            let until = charge.until.map(|until| until + COUNTER_GRACE);
-            writes.push(Write::Add { key: self.counter_key(&charge.counter), amount, max: charge.max, until });
-            writes.extend(fraction(charge).map(|fraction| fraction.write(until)));
-        }
-        let is_new = |counter: &String| judgement.usage.get(counter).is_some_and(Option::is_none);
-        let new_counters = charges.iter().filter(|charge| is_new(&charge.counter)).count() as i64;
-        let quota = key(&["counters", &self.name, grant.id()]);
-        if new_counters > 0 {
-            writes.push(Write::Add { key: quota.clone(), amount: new_counters, max: Some(MAX_COUNTERS), until: None });
-        }
-        if io.apply(Batch { writes, log }).await? {
-            return Ok(Some(running));
-        }
-        if new_counters > 0 && io.load::<i64>(&quota).await?.is_some_and(|made| made + new_counters > MAX_COUNTERS) {
-            return Err(
-                ErrorCode::Limit.because("this grant has made too many counters; the person must issue a new one")
-            );
-        }
-        Ok(None)
-    }
-
     /// Gives back the charges of the run `id`, which has ended and turned out to have had no effect.
     pub async fn release(&self, io: &Io, id: &str, why: &str) -> Result<(), Fault> {
         match self.prior(io, id).await? {
@@ -169,10 +92,14 @@ impl Ledger {
 
     /// The same, once the run is no longer active: a duplicate waits for the first one's result.
     pub(crate) async fn outcome(&self, io: &Io, id: &str) -> Result<Prior, Fault> {
+        self.outcome_by(io, id, i64::MAX).await
+    }
+
+    pub(super) async fn outcome_by(&self, io: &Io, id: &str, deadline: i64) -> Result<Prior, Fault> {
         let mut pause_ms = 5;
         loop {
             match self.prior(io, id).await? {
-                Prior::Active(_) => io.sleep(pause_ms).await,
+                Prior::Active(_) if io.now() < deadline => io.sleep(pause_ms).await,
                 settled => return Ok(settled),
             }
             pause_ms = (pause_ms * 2).min(250);
@@ -180,13 +107,18 @@ impl Ledger {
     }
 }
 
-fn new_attempt(io: &Io) -> String {
+/// The id of a proposal's run in an agent's ledger, which serves many services.
+pub(crate) fn run_id(service: &str, hash: &str) -> String {
+    key(&[service, hash])
+}
+
+pub(super) fn new_attempt(io: &Io) -> String {
     io.random_id("", 12)
 }
 
 pub(super) async fn prior(io: &Io, run_key: &str, lease_key: &str) -> Result<Prior, Fault> {
     let [Some(row), lease] = io.get([run_key, lease_key]).await? else { return Ok(Prior::Never) };
-    let running = Running { run: decode(&row)?, row, renewed: 0 };
+    let running = Running { run: decode(&row)?, row, renewed: 0, is_ours: false };
     Ok(match lease.as_deref().map(decode::<i64>).transpose()? {
         _ if running.run.done => Prior::Done(running),
         Some(until) if io.now() < until => Prior::Active(running),
@@ -195,11 +127,29 @@ pub(super) async fn prior(io: &Io, run_key: &str, lease_key: &str) -> Result<Pri
 }
 
 impl Running {
+    pub(super) fn new(run: Run, now: i64) -> Result<Self, Fault> {
+        Ok(Self { row: encode(&run)?, run, renewed: now, is_ours: true })
+    }
+
+    /// The run whose [`row`](Self::row) this is. Nothing can be done with one that is not in the store as it is here.
+    pub(crate) fn from_row(row: &str, now: i64) -> Option<Self> {
+        Some(Self { run: decode(row).ok()?, row: row.into(), renewed: now, is_ours: true })
+    }
+
+    pub(crate) fn row(&self) -> &str {
+        &self.row
+    }
+
+    pub(super) fn insertion(&self) -> Vec<Write> {
+        let alias = self.run.alias.clone().map(|alias| (alias, self.run.id.clone()));
+        let rows = [(self.key("run"), self.row.clone())].into_iter().chain(alias);
+        rows.map(|(key, value)| Write::insert(key, value, Keep::Indefinitely)).collect()
+    }
+
     /// Makes this a new attempt under a new lease, so that nobody who knew only the old one can end it.
     pub(super) async fn take_over(self, io: &Io, mut guards: Vec<Write>) -> Result<Option<Self>, Fault> {
         let expect = self.as_written();
-        let run = Run { attempt: new_attempt(io), ..self.run };
-        let taken = Self { row: encode(&run)?, run, renewed: io.now() };
+        let taken = Self::new(Run { attempt: new_attempt(io), ..self.run }, io.now())?;
         guards.push(Write::Put { key: taken.key("run"), value: taken.row.clone(), keep: Keep::Indefinitely, expect });
         guards.push(taken.lease(io.now() + LEASE_SECONDS));
         Ok(io.apply(guards).await?.then_some(taken))
@@ -216,25 +166,23 @@ impl Running {
 
     /// Records that the action happened. Until this has succeeded, nobody may be told so.
     pub async fn finish(&self, io: &Io, record: Value, note: Option<&str>) -> Result<(), Fault> {
-        let value = encode(&Run { done: true, record, ..self.run.clone() })?;
+        let value = encode(&Run { done: true, twin: None, record, ..self.run.clone() })?;
         let done = Write::Put {
             key: self.key("run"),
             value: value.clone(),
             keep: Keep::Indefinitely,
             expect: self.as_written(),
         };
-        let batch = Batch::from([done, Write::delete(self.key("lease"))]).logging(self.entry("done", note, io)?);
-        self.insist(io, batch, Some(value)).await
+        self.end(io, vec![done], self.entry("done", note, io)?, Some(value)).await
     }
 
     /// Records that the action certainly did not happen, and gives its charges back. It may then be tried again.
     pub async fn release(&self, io: &Io, why: &str) -> Result<(), Fault> {
-        let mut writes =
-            vec![Write::Delete { key: self.key("run"), expect: self.as_written() }, Write::delete(self.key("lease"))];
+        let mut writes = vec![Write::Delete { key: self.key("run"), expect: self.as_written() }];
         writes.extend(self.run.alias.clone().map(Write::delete));
         let refunds = self.run.charges.iter().cloned();
         writes.extend(refunds.map(|(key, amount)| Write::Add { key, amount: -amount, max: None, until: Some(0) }));
-        self.insist(io, Batch::from(writes).logging(self.entry("released", Some(why), io)?), None).await
+        self.end(io, writes, self.entry("released", Some(why), io)?, None).await
     }
 
     /// Says now, rather than when the lease lapses, that the outcome is unknown.
@@ -244,10 +192,12 @@ impl Running {
         }
     }
 
-    /// Applies the batch that ends this run, after which its row is `ended`. The action is over, so it is worth
-    /// waiting a few seconds for a store that is down.
-    async fn insist(&self, io: &Io, batch: Batch, ended: Option<String>) -> Result<(), Fault> {
-        for pause_ms in [50, 200, 750, 2000, 0] {
+    /// Applies the batch that ends this run, after which its row is `ended`. What only we know is kept until the store
+    /// takes it.
+    async fn end(&self, io: &Io, mut writes: Vec<Write>, entry: LogEntry, ended: Option<String>) -> Result<(), Fault> {
+        writes.extend([self.key("lease")].into_iter().chain(self.run.twin.clone()).map(Write::delete));
+        let (batch, mut pause_ms) = (Batch::from(writes).logging(entry), 50);
+        loop {
             let has_ended = match io.apply(batch.clone()).await {
                 // An earlier try may have been applied although it seemed to fail.
                 Ok(false) => io.get([&self.key("run")]).await.map(|[row]| row == ended),
@@ -256,17 +206,18 @@ impl Running {
             match has_ended {
                 Ok(true) => return Ok(()),
                 Ok(false) => return Err(ErrorCode::Conflict.because("someone else settled this commit meanwhile")),
-                Err(_) => io.sleep(pause_ms).await,
+                Err(_) if self.is_ours => io.sleep(pause_ms).await,
+                Err(fault) => return Err(fault),
             }
+            pause_ms = (pause_ms * 2).min(1000);
         }
-        Err(in_doubt())
     }
 
     fn key(&self, table: &str) -> String {
         key(&[table, &self.run.ledger, &self.run.id])
     }
 
-    fn lease(&self, until: i64) -> Write {
+    pub(super) fn lease(&self, until: i64) -> Write {
         Write::put(self.key("lease"), until.to_string(), Keep::Indefinitely)
     }
 
@@ -278,7 +229,7 @@ impl Running {
         Write::Check { key: self.key("run"), expect: self.as_written() }
     }
 
-    fn entry(&self, event: &str, message: Option<&str>, io: &Io) -> Result<crate::store::LogEntry, Fault> {
+    pub(super) fn entry(&self, event: &str, message: Option<&str>, io: &Io) -> Result<LogEntry, Fault> {
         self.run.allowed.then(event, message, io.now()).to_log()
     }
 }

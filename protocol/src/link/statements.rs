@@ -6,7 +6,7 @@ use parley_protocol_core::{
 use serde::{Deserialize, Serialize};
 
 use super::Link;
-use crate::ledger::{Caller, Ledger};
+use crate::ledger::{Caller, Ledger, run_id};
 use crate::store::{Keep, Write, key};
 use crate::{ErrorCode, Fault, Io, Proposal};
 
@@ -34,6 +34,9 @@ pub struct Clearing {
     pub service: String,
     /// What it would do.
     pub proposal: Proposal,
+    /// That the agent has the same action in doubt, so that the person is asked before anything is counted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_doubt: bool,
 }
 
 /// The standing that `grants` need at `service`. If none of them can be used without what is lacking, it says why.
@@ -145,7 +148,7 @@ pub(crate) async fn attach_clearance(
         let alone = Caller::new(caller.agent(), vec![grant.clone()], caller.statements().into());
         let report = match ledger {
             Some(ledger) => ledger.judge(io, &alone, action.clone()).await?.report,
-            None => unspent(engine, grant, caller.statements(), action, io.now())?,
+            None => unspent(engine, grant, caller.statements(), &caller.priced(action.clone()), io.now())?,
         };
         match (report.decision, report.reason) {
             (Verdict::Allow, _) if !grant.is_consent() => return Ok(()),
@@ -153,9 +156,16 @@ pub(crate) async fn attach_clearance(
             _ => {}
         }
     }
+    let id = run_id(&action.service, proposal.hash());
+    let in_doubt = match ledger {
+        Some(ledger) => ledger.is_repeat(io, caller, action, proposal.summary(), &id).await?,
+        None => false,
+    };
     let mut failure: Option<Fault> = None;
     for grant in &lacking {
-        match clearances(io, agent, grant, caller.statements(), proposal, &action.service).await {
+        let (statements, service) = (caller.statements().into(), action.service.clone());
+        let clearing = Clearing { grant: grant.to_string(), statements, service, proposal: proposal.clone(), in_doubt };
+        match clearances(io, agent, grant, clearing).await {
             Ok(statements) => {
                 *caller = Caller::new(caller.agent(), caller.grants().cloned().collect(), statements);
                 return Ok(());
@@ -176,21 +186,8 @@ fn unspent(engine: &Engine, grant: &Grant, statements: &[String], action: &Actio
     Ok(engine.authorize(&request)?.report())
 }
 
-/// `statements`, after a clearance from each authority that the grant names.
-async fn clearances(
-    io: &Io,
-    agent: &SecretKey,
-    grant: &Grant,
-    statements: &[String],
-    proposal: &Proposal,
-    service: &str,
-) -> Result<Vec<String>, Fault> {
-    let mut clearing = Clearing {
-        grant: grant.to_string(),
-        statements: statements.into(),
-        service: service.into(),
-        proposal: proposal.clone(),
-    };
+/// Its statements, after a clearance from each authority that the grant names.
+async fn clearances(io: &Io, agent: &SecretKey, grant: &Grant, mut clearing: Clearing) -> Result<Vec<String>, Fault> {
     for authority in terms::cleared_by(grant) {
         let cleared = Link::to(io, authority).await?.call::<String>(io, "clear", &clearing, Some(agent)).await;
         let token = cleared.map_err(|fault| match fault.code {

@@ -5,7 +5,8 @@ use parley_protocol_core::{Action, Error, Risk};
 use serde::{Deserialize, Serialize};
 
 use super::params::Params;
-use crate::proposal::with_args;
+use crate::arguments;
+use crate::proposal::{unsearched, with_args};
 
 /// Whether a capability reads or acts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +36,10 @@ pub struct Capability {
     pub risk: Option<Risk>,
     /// Which parameters name the things that an `ASK` reads. If this is absent, no grant with a `res` caveat allows it.
     pub resources: Option<Vec<String>>,
+    /// Which parameters name a folder whose contents an `ASK` reads.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trees: Option<Vec<String>>,
     /// Whether it has an undo handler.
     #[serde(default)]
     pub undo: bool,
@@ -43,7 +48,16 @@ pub struct Capability {
 impl Capability {
     /// A capability with no parameters yet.
     pub fn new(name: impl Into<String>, kind: Kind) -> Self {
-        Self { name: name.into(), kind, summary: None, params: Object::new(), risk: None, resources: None, undo: false }
+        Self {
+            name: name.into(),
+            kind,
+            summary: None,
+            params: Object::new(),
+            risk: None,
+            resources: None,
+            trees: None,
+            undo: false,
+        }
     }
 }
 
@@ -57,7 +71,8 @@ pub(super) struct Declared {
 impl Declared {
     pub(super) fn new(capability: Capability) -> Result<Self, Error> {
         let params = Params::declared(&capability.params).map_err(|error| error.at("params"))?;
-        match capability.resources.iter().flatten().find(|name| !params.has(name)) {
+        let is_unknown = |name: &&String| !arguments::steps(name).first().is_some_and(|first| params.has(first));
+        match capability.resources.iter().chain(&capability.trees).flatten().find(is_unknown) {
             Some(name) => Err(Error::new(format_args!("{name:?} is not one of the parameters")).at("resources")),
             None => Ok(Self { capability, params }),
         }
@@ -79,23 +94,21 @@ impl Declared {
     /// Adds the facts of a request with these parameters.
     pub(super) fn facts(&self, action: Action, params: &Value) -> Action {
         let mut action = with_args(action, params);
+        let Capability { resources, trees, .. } = &self.capability;
         // A filter that is left out reads everything, so then the resources are unknown.
-        let named = |name: &String| match params.get(name)? {
-            Value::Array(items) if items.is_empty() => None,
-            Value::Array(items) => items.iter().map(resource).collect(),
-            single => resource(single).map(|one| vec![one]),
+        let named = |name| {
+            arguments::texts(params, std::slice::from_ref(name))
+                .ok()
+                .filter(|all| !all.is_empty() || name.ends_with('?'))
         };
-        let lists =
-            self.capability.resources.as_ref().and_then(|names| names.iter().map(named).collect::<Option<Vec<_>>>());
+        let lists = resources.as_ref().and_then(|names| names.iter().map(named).collect::<Option<Vec<_>>>());
         action.resources = lists.map(|lists| lists.concat());
+        if let Some(names) = trees {
+            let trees = arguments::trees(params, names).ok();
+            action.resources =
+                action.resources.zip(trees.clone()).map(|(resources, trees)| [resources, trees].concat());
+            action.paths = trees.map(unsearched);
+        }
         action
-    }
-}
-
-fn resource(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text.to_string()),
-        Value::Number(number) => Some(number.to_string()),
-        _ => None,
     }
 }

@@ -2,17 +2,17 @@
 
 use parley_protocol_core::json::{self, Object, Value};
 use parley_protocol_core::terms::is_plain_v1;
-use parley_protocol_core::{Action, Grant, Reason, Risk, Verdict};
+use parley_protocol_core::{Action, Grant, Reason, Risk};
 use serde::{Deserialize, Serialize};
 
 use super::handles::Reader;
 use super::request::Commit;
 use super::{Request, Service};
 use crate::frame::Body;
-use crate::ledger::{Caller, Ended, Job, Judgement, Prior, Running, in_doubt};
+use crate::ledger::{Caller, Ended, Job, Judgement, Prior, Reservation, Running, in_doubt};
 use crate::limits::{ATTEMPTS, MAX_BODY_BYTES, MAX_FRAME_BYTES, is_too_deep};
 use crate::store::{Write, contended, decode, key};
-use crate::{Call, Consent, ErrorCode, Fault, Fix, Handler, Io, Proposal, activity};
+use crate::{Call, ErrorCode, Fault, Fix, Handler, Io, Proposal, activity};
 
 /// The longest result that a receipt keeps, in bytes.
 const MAX_RESULT_BYTES: usize = 4 * MAX_FRAME_BYTES;
@@ -37,6 +37,14 @@ pub(super) struct Committed {
     pub(super) receipt: Object,
 }
 
+/// What came of trying to commit an offer.
+pub(super) enum Ran {
+    Done(Body),
+    Refused(Box<Judgement>),
+    /// The store has moved on, perhaps by a copy of this commit: look again.
+    Overtaken,
+}
+
 impl Offer {
     pub(super) fn action(&self, service: &str) -> Action {
         self.proposal.action(service, &self.params)
@@ -56,7 +64,8 @@ impl Offer {
         let receipt =
             Object::new().with("id", id).with("proposal", self.proposal.id()).with("capability", field("capability"));
         let receipt = receipt.with("summary", field("summary")).with("at", at).with("effects", field("effects"));
-        receipt.with("cost", field("cost")).with("undo", Value::Null)
+        let receipt = receipt.with("cost", field("cost")).with("undo", Value::Null);
+        if self.proposal.is_undescribed() { receipt.with("undescribed", true) } else { receipt }
     }
 }
 
@@ -95,18 +104,10 @@ impl Service {
             if caller.grants().any(Grant::is_consent) && !self.takes_consents(io, &offer).await? {
                 caller.retain(|grant| !grant.is_consent());
             }
-            let judgement = self.ledger.judge(io, &caller, offer.action(self.id())).await?;
-            if judgement.report.decision != Verdict::Allow {
-                // A duplicate may have run since we looked, and used up the very budget that is now short.
-                if !matches!(self.ledger.prior(io, &commit.proposal).await?, Prior::Never) {
-                    continue;
-                }
-                let fault = self.ledger.refuse(io, &judgement, Some(offer.proposal.summary())).await;
-                let consent = judgement.report.approval.map(|needed| Consent::new(needed, &offer.proposal).into());
-                return Err(Fault { consent, ..fault });
-            }
-            if let Some(receipt) = self.run_offer(io, request, &judgement, &offer, Vec::new()).await? {
-                return self.send_receipt(io, request, receipt, &offer.reader).await;
+            match self.run_offer(io, request, &caller, &offer, Vec::new()).await? {
+                Ran::Done(receipt) => return self.send_receipt(io, request, receipt, &offer.reader).await,
+                Ran::Refused(judgement) => return Err(self.ledger.refuse(io, &judgement, Some(&offer.proposal)).await),
+                Ran::Overtaken => {}
             }
         }
         Err(contended())
@@ -133,15 +134,15 @@ impl Service {
         ))
     }
 
-    /// Reserves, runs and records an offer that is allowed. `None` means that the store has moved on.
+    /// Judges an offer and, if it is allowed, reserves, runs and records it.
     pub(super) async fn run_offer(
         &self,
         io: &Io,
         request: &Request,
-        judgement: &Judgement,
+        caller: &Caller,
         offer: &Offer,
         guards: Vec<Write>,
-    ) -> Result<Option<Body>, Fault> {
+    ) -> Result<Ran, Fault> {
         let receipt_id = io.random_id("r_", 8);
         // The grant was only needed to decide on this commit, and the record is kept for good.
         let mut committed =
@@ -152,12 +153,18 @@ impl Service {
             record: committed.to_record()?,
             alias: Some(self.receipt_key(&receipt_id)),
             writes: guards,
+            ..Job::default()
         };
-        let Some(running) = self.ledger.reserve(io, judgement, job).await? else { return Ok(None) };
+        let running = match self.ledger.reserve(io, caller, offer.action(self.id()), job).await? {
+            Reservation::Reserved(_, running) => running,
+            Reservation::Refused(judgement) => return Ok(Ran::Refused(judgement.into())),
+            Reservation::Seen(_) | Reservation::Moved => return Ok(Ran::Overtaken),
+        };
         committed
             .receipt
             .insert("undo", offer.proposal.undo_window().map(|window| Object::new().with("until", io.now() + window)));
-        self.carry_out(io, request, running, offer.call(Handler::Commit), committed).await.map(Some)
+        let call = Call { idempotency_key: Some(running.run.idempotency_key().into()), ..offer.call(Handler::Commit) };
+        self.carry_out(io, request, running, call, committed).await.map(Ran::Done)
     }
 
     /// Runs a handler that has effects, and records how it ended.

@@ -1,12 +1,12 @@
 //! `INTENT`: plan, and with `auto`, commit what a grant allows outright and can be undone.
 
 use parley_protocol_core::json::{Object, Value};
-use parley_protocol_core::{Action, Grant, Reason, Verb, terms};
+use parley_protocol_core::{Action, Grant, Verb, terms};
 use serde::{Deserialize, Serialize};
 
-use super::commit::Offer;
+use super::commit::{Offer, Ran};
 use super::handles::Reader;
-use super::{Invocation, Request, Service, Visitor, auto_target, handler_fault};
+use super::{Invocation, Request, Service, Visitor, handler_fault};
 use crate::frame::Body;
 use crate::ledger::{Caller, Prior, in_doubt};
 use crate::limits::{ATTEMPTS, MAX_BODY_BYTES, MAX_PROPOSALS};
@@ -48,7 +48,7 @@ struct First {
 impl Service {
     pub(super) async fn intent(&self, io: &Io, request: &Request, intended: &Invocation) -> Result<Body, Fault> {
         let mut action = Action::new(self.id(), Verb::Intent, &intended.capability);
-        action.target = intended.auto.then(|| auto_target(&intended.capability, &request.id));
+        action.target = Some(intended.proof_target(&request.id));
         let visitor = self.visitor(io, request, &action)?;
         let first_id = io.random_id("p_", 8);
         let (true, Some(caller), Some(proof)) = (intended.auto, &visitor.caller, &request.shown.proof) else {
@@ -57,7 +57,7 @@ impl Service {
                 .await;
         };
 
-        // The proof does not cover the parameters, so the id is used up whatever the reply is.
+        // The proof need not cover the parameters, so the id is used up whatever the reply is.
         let row = key(&["auto", self.id(), &caller.agent().to_string(), &request.id]);
         let keep = Keep::Until(io.now().max(proof.ts) + AUTO_SECONDS);
         let deadline = io.now() + i64::from(self.config.timeout) + 10;
@@ -173,12 +173,12 @@ impl Service {
         let mut caller = caller.clone();
         caller.retain(|grant| Some(grant.principal()) == offer.reader.principal);
         for _ in 0..ATTEMPTS {
-            let judgement = self.ledger.judge(io, &caller, offer.action(self.id())).await?;
-            if judgement.report.reason != Reason::Granted {
-                break;
-            }
-            if let Some(receipt) = self.run_offer(io, request, &judgement, offer, vec![still_open.clone()]).await? {
-                return self.send_receipt(io, request, receipt.with("auto", true), &offer.reader).await.map(Some);
+            match self.run_offer(io, request, &caller, offer, vec![still_open.clone()]).await? {
+                Ran::Done(receipt) => {
+                    return self.send_receipt(io, request, receipt.with("auto", true), &offer.reader).await.map(Some);
+                }
+                Ran::Refused(_) => break,
+                Ran::Overtaken => {}
             }
         }
         Ok(None)

@@ -5,7 +5,7 @@ mod commit;
 mod handles;
 pub mod http;
 mod intent;
-pub(crate) mod nearest;
+mod nearest;
 mod params;
 mod request;
 mod shape;
@@ -21,9 +21,10 @@ use serde::{Deserialize, Serialize};
 use capability::Declared;
 pub use capability::{Capability, Kind};
 use handles::Reader;
+pub use nearest::nearest;
 pub use params::patched;
 use request::{Invocation, NO_ID, Request, Wish};
-pub(crate) use request::{auto_target, no_params};
+pub(crate) use request::{auto_target, bound_target, no_params};
 
 use crate::frame::Body;
 use crate::ledger::{Caller, Ended, Ledger};
@@ -170,7 +171,7 @@ impl Service {
     }
 
     async fn ask(&self, io: &Io, request: &Request, asked: &Invocation) -> Result<Body, Fault> {
-        let action = Action::ask(self.id(), &asked.capability);
+        let action = Action::ask(self.id(), &asked.capability).target(asked.proof_target(&request.id));
         let visitor = self.visitor(io, request, &action)?;
         let (_, grant) = self.allow(io, &visitor, action, asked).await?;
         let reader = Reader::new(visitor.agent, grant.as_ref(), &asked.capability);
@@ -237,7 +238,7 @@ impl Service {
         let meant = match find(name) {
             Some(declared) if declared.capability.kind == kind => return Ok(declared),
             Some(declared) => Some(declared),
-            None => nearest::nearest(name, self.by_name.keys().map(String::as_str)).and_then(find),
+            None => nearest(name, self.by_name.keys().map(String::as_str)).and_then(find),
         };
         let verb = |kind| if kind == Kind::Ask { Verb::Ask } else { Verb::Intent };
         let fix = match meant.map(|declared| &declared.capability) {

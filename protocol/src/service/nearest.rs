@@ -4,7 +4,7 @@
 const MAX_BYTES: usize = 128;
 
 /// The name that `typed` was most likely meant to be, if any is close.
-pub(crate) fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     if typed.len() > MAX_BYTES {
         return None;
     }

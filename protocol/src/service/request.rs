@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::ledger::{Credentials, MAX_ATTACHMENTS};
 use crate::limits::{MAX_FRAME_BYTES, MAX_ID_BYTES};
-use crate::{ErrorCode, Fault};
+use crate::{ErrorCode, Fault, digest};
 
 /// What a reply names as its request when that had no usable id.
 pub(super) const NO_ID: &str = "?";
@@ -36,6 +36,16 @@ pub(super) struct Invocation {
     pub(super) goal: Option<String>,
     #[serde(default)]
     pub(super) auto: bool,
+    /// That the proof covers `params` and `goal` too.
+    #[serde(default)]
+    pub(super) bound: bool,
+}
+
+impl Invocation {
+    pub(super) fn proof_target(&self, frame_id: &str) -> String {
+        let target = if self.auto { auto_target(&self.capability, frame_id) } else { self.capability.clone() };
+        if self.bound { bound_target(&target, &self.params, self.goal.as_deref()) } else { target }
+    }
 }
 
 #[derive(Deserialize)]
@@ -61,6 +71,11 @@ pub(crate) fn no_params() -> Value {
 /// What an agent's proof covers when it asks for an `INTENT` to be committed at once.
 pub(crate) fn auto_target(capability: &str, frame_id: &str) -> String {
     format!("auto:{capability}:{frame_id}")
+}
+
+/// What a proof covers in place of `target`, so that whoever sees it cannot use it with other parameters.
+pub(crate) fn bound_target(target: &str, params: &Value, goal: Option<&str>) -> String {
+    format!("bound:{target}:{}", digest(&Value::from(vec![params.clone(), goal.into()]).to_compact()))
 }
 
 pub(super) fn oversized() -> Fault {
@@ -91,7 +106,7 @@ impl Request {
         }
         let verb = frame.get("verb").and_then(Value::as_str).unwrap_or_default();
         let wish = match verb.parse() {
-            Ok(Verb::Ask) => Wish::Ask(json::from_value(frame)?),
+            Ok(Verb::Ask) => Wish::Ask(Invocation { auto: false, ..json::from_value(frame)? }),
             Ok(Verb::Intent) => Wish::Intent(json::from_value(frame)?),
             Ok(Verb::Commit) => Wish::Commit(json::from_value(frame)?),
             Ok(Verb::Undo) => Wish::Undo(json::from_value(frame)?),

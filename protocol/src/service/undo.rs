@@ -2,14 +2,15 @@
 
 use parley_protocol_core::json::{Object, Value};
 use parley_protocol_core::terms::is_plain_v1;
-use parley_protocol_core::{Action, Grant, Verb, Verdict};
+use parley_protocol_core::{Action, Grant, Verb};
 
 use super::commit::Committed;
 use super::handles::Reader;
 use super::{Request, Service};
 use crate::frame::Body;
-use crate::ledger::{Caller, Job, Prior, Running, in_doubt};
+use crate::ledger::{Caller, Job, Prior, Reservation, Running, in_doubt};
 use crate::limits::ATTEMPTS;
+use crate::proposal::with_args;
 use crate::store::contended;
 use crate::{Call, ErrorCode, Fault, Handler, Io};
 
@@ -18,16 +19,13 @@ impl Service {
         let caller = self.caller(io, request, &Action::new(self.id(), Verb::Undo, "").target(receipt_id))?;
         let (commit, Committed { offer, receipt }) = self.find_receipt(io, receipt_id).await?;
         let caller = entitled(caller, &commit)?;
-        let action =
-            Action::new(self.id(), Verb::Undo, offer.proposal.capability()).resources(offer.proposal.targets());
+        let mut action = with_args(Action::new(self.id(), Verb::Undo, offer.proposal.capability()), &offer.params);
+        action.resources = offer.action(self.id()).resources;
         let reader = Reader::new(Some(caller.agent()), caller.grants().next(), offer.proposal.capability());
         let run_id = format!("undo:{}", offer.proposal.id());
 
         for _ in 0..ATTEMPTS {
-            let judgement = self.ledger.judge(io, &caller, action.clone()).await?;
-            if judgement.report.decision != Verdict::Allow {
-                return Err(self.ledger.refuse(io, &judgement, Some(offer.proposal.summary())).await);
-            }
+            self.ledger.require(io, &caller, action.clone()).await?;
             let until = receipt.get("undo").and_then(|undo| undo.get("until")?.as_integer());
             let until = until.ok_or_else(|| ErrorCode::Forbidden.because("this cannot be undone"))?;
             match self.ledger.outcome(io, &run_id).await? {
@@ -51,9 +49,10 @@ impl Service {
                 summary: offer.proposal.summary().into(),
                 record: undone.to_record()?,
                 alias: Some(self.receipt_key(&undo_id)),
-                writes: Vec::new(),
+                undoes: Some((offer.proposal.hash().into(), commit.run.allowed.cost.clone())),
+                ..Job::default()
             };
-            if let Some(running) = self.ledger.reserve(io, &judgement, job).await? {
+            if let Reservation::Reserved(_, running) = self.ledger.reserve(io, &caller, action.clone(), job).await? {
                 let result = receipt.get("result").cloned().unwrap_or_default();
                 let call = Call { result, agent: Some(caller.agent()), ..offer.call(Handler::Undo) };
                 let reply = self.carry_out(io, request, running, call, undone).await?;

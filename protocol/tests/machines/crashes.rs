@@ -6,8 +6,8 @@ use parley_protocol_machines::Answer;
 
 use crate::rig::*;
 
-/// Breaks each kind of commit after each number of steps, retries it, and checks the books.
-fn at_every_step(mishap: impl Fn(&World, Driver<'_, Value>) -> Option<Value>) {
+/// Breaks each kind of commit after each number of steps, retries it, and checks the books. It counts the doubts.
+fn at_every_step(mishap: impl Fn(&World, Driver<'_, Value>) -> Option<Value>) -> usize {
     let requests: [fn(&World, &Grant) -> Value; 2] = [
         |world, grant| world.order(AGENT, grant, 100),
         |_, _| js!({"verb": "INTENT", "capability": "shop.order", "params": {"cents": 100}, "auto": true}),
@@ -40,32 +40,29 @@ fn at_every_step(mishap: impl Fn(&World, Driver<'_, Value>) -> Option<Value>) {
             doubts += in_doubt;
         }
     }
-    assert!(receipts > 2 && doubts > 0);
+    assert!(receipts > 2);
+    doubts
 }
 
 #[test]
 fn a_crash_loses_no_receipt_and_runs_nothing_twice() {
-    at_every_step(|_, _| None);
+    assert!(at_every_step(|_, _| None) > 0);
 }
 
 #[test]
-fn a_store_that_goes_down_fails_closed() {
-    at_every_step(|world, first| {
-        world.store_is_down.set(true);
-        let sent = first.finish();
-        world.store_is_down.set(false);
-        Some(sent)
-    });
+fn a_store_that_goes_down_fails_closed_and_loses_no_outcome() {
+    assert_eq!(at_every_step(|world, first| Some(world.with_the_store_down(5, first))), 0);
 }
 
 #[test]
 fn a_write_that_seemed_to_fail_may_have_been_applied() {
-    at_every_step(|_, mut first| {
+    let doubts = at_every_step(|_, mut first| {
         if matches!(first.answer, Answer::Applied(_)) {
             first.answer = Answer::Failed("the connection dropped".into());
         }
         Some(first.finish())
     });
+    assert!(doubts > 0);
 }
 
 #[test]

@@ -8,23 +8,38 @@ use parley_protocol_machines::{Answer, Deed, Effect, ErrorCode, Guard, Guarded, 
 
 use crate::rig::*;
 
-fn guard(grants: &[&Grant]) -> Guard {
+pub(crate) fn guard(grants: &[&Grant]) -> Guard {
     let grants: Vec<_> = grants.iter().map(|grant| grant.token()).collect();
     let config =
         js!({"key": key(AGENT).expose_seed(), "grants": grants, "trust": [key(PERSON).public_key().to_string()]});
     Guard::new(json::from_value(&config).unwrap()).unwrap()
 }
 
-fn pay(cents: i64, params: Value) -> Deed {
+pub(crate) fn pay(cents: i64, params: Value) -> Deed {
     Deed::act("bank", "pay", Plan::new("Pay Ana").effect(Effect::charge("card")).cost(Money::new(cents, "USD")))
         .params(params)
 }
 
-fn start<'a>(world: &'a World, guard: &'a Guard, deed: Deed) -> Driver<'a, Guarded> {
+pub(crate) fn start<'a>(world: &'a World, guard: &'a Guard, deed: Deed) -> Driver<'a, Guarded> {
     world.start(Side::Agent, |io| async move { guard.run(&io, &deed).await })
 }
 
-fn ending(guarded: &Guarded) -> &str {
+pub(crate) fn run_for<'a>(
+    world: &'a World,
+    guard: &'a Guard,
+    shown: Credentials,
+    action: Action,
+) -> Driver<'a, Guarded> {
+    world.start(Side::Agent, |io| async move {
+        let guarded = guard.reserve_for(&io, &shown, None, action).await;
+        if let Some(ticket) = &guarded.ticket {
+            guard.attend(&io, ticket).await.unwrap();
+        }
+        guarded
+    })
+}
+
+pub(crate) fn ending(guarded: &Guarded) -> &str {
     guarded.fault.as_ref().map_or("ran", |fault| fault.code.as_str())
 }
 
@@ -88,8 +103,7 @@ fn another_agents_action_runs_once_and_never_on_a_consent() {
         let proof = Proof::for_action(&key(signer), &action, START).unwrap();
         let shown: Credentials = json::from_value(&js!({"grants": [grant.token()], "proof": proof})).unwrap();
         let guard = &guard;
-        ending(&world.start(Side::Agent, |io| async move { guard.run_for(&io, &shown, None, action).await }).finish())
-            .to_owned()
+        ending(&run_for(&world, guard, shown, action).finish()).to_owned()
     };
     assert_eq!(run(&grant(PERSON, OTHER, js!([{"only": "HASH"}])), OTHER), "unauthorized");
     assert_eq!(run(&grant(STRANGER, OTHER, js!([])), OTHER), "unauthorized");
@@ -134,15 +148,4 @@ fn a_released_fraction_is_left_over_for_later_ones() {
     assert_eq!(world.spent(Side::Agent, &grant), 1);
     take(1);
     assert_eq!(world.spent(Side::Agent, &grant), 2);
-}
-
-#[test]
-fn an_unclassified_deed_asks_and_is_denied_while_payments_are_off() {
-    let (world, guard) = (World::new(), guard(&[&usual()]));
-    let deed = Deed::act("files", "run", Plan::new("Run").effect(Effect::other("script")));
-    let run = |deed: &Deed| ending(&start(&world, &guard, deed.clone()).finish()).to_owned();
-    assert_eq!([run(&deed), run(&deed.clone().unclassified())], ["ran", "consent_required"]);
-    world.stop(Side::Agent, None, true);
-    let deed = deed.params(js!({"again": true}));
-    assert_eq!([run(&deed), run(&deed.clone().unclassified())], ["ran", "forbidden"]);
 }

@@ -108,3 +108,23 @@ fn a_crash_while_sending_again_leaves_a_doubt() {
         }
     }
 }
+
+#[test]
+fn a_proof_that_crosses_a_network_in_the_clear_covers_its_parameters() {
+    let wishes = [
+        js!({"verb": "ASK", "capability": "shop.list", "params": {"count": 1}}),
+        js!({"verb": "INTENT", "capability": "shop.order", "params": {"cents": 1}, "auto": true}),
+    ];
+    for (url, is_bound) in [(URL, true), ("http://shop.example", true), ("parley://[::1]", false)] {
+        let (world, agent) = (World::new(), client(AGENT, &[&usual()], false));
+        for wish in wishes.clone() {
+            assert!(world.request_at(&agent, url, wish, None).fault().is_none());
+            let seen = world.last_sent.take();
+            assert_eq!(seen.contains(r#""bound":true"#), is_bound, "{seen}");
+            let altered = seen.replace(r#""count":1"#, r#""count":2"#).replace(r#""cents":1"#, r#""cents":2"#);
+            for frame in [altered.clone(), altered.replace(r#","bound":true"#, "")].into_iter().filter(|_| is_bound) {
+                assert_eq!(outcome(&world.serve(frame).finish()), "unauthorized");
+            }
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use parley_protocol_core::{Action, Approval, Claim, Grant, Money, Reason, Risk};
 use parley_protocol_machines::ledger::standing::{Head, Switch};
-use parley_protocol_machines::ledger::{Caller, Job, Judgement, Ledger, Running};
+use parley_protocol_machines::ledger::{Caller, Job, Judgement, Ledger, Reservation, Running, Span};
 use parley_protocol_machines::store::{self, Keep, Write};
 use parley_protocol_machines::{ErrorCode, Fault};
 
@@ -23,7 +23,7 @@ fn order(cents: i64) -> Action {
 }
 
 fn job(id: &str) -> Job {
-    Job { id: id.into(), ..Job::default() }
+    Job { id: id.into(), summary: id.into(), ..Job::default() }
 }
 
 impl World {
@@ -35,8 +35,16 @@ impl World {
         self.judge_in(ledger(), showing(grant, &[]), 100)
     }
 
-    fn reserve(&self, judgement: &Judgement, id: &str) -> Result<Option<Running>, Fault> {
-        self.start(Side::Agent, |io| async move { ledger().reserve(&io, judgement, job(id)).await }).finish()
+    fn reserving(&self, grant: &Grant, job: Job) -> Driver<'_, Result<Reservation, Fault>> {
+        let caller = showing(grant, &[]);
+        self.start(Side::Agent, |io| async move { ledger().reserve(&io, &caller, order(100), job).await })
+    }
+
+    fn reserve(&self, grant: &Grant, id: &str) -> Result<Option<Running>, Fault> {
+        self.reserving(grant, job(id)).finish().map(|reservation| match reservation {
+            Reservation::Reserved(_, running) => Some(running),
+            _ => None,
+        })
     }
 
     fn write(&self, write: Write) {
@@ -59,11 +67,13 @@ impl World {
 fn every_change_of_standing_voids_an_earlier_judgement() {
     let (world, grant) = (World::new(), usual());
     for version in 1..4 {
-        let judgement = world.judge(&grant);
+        let mut judged = world.reserving(&grant, job("a"));
+        // It has looked for the same action, and then read the standing.
+        assert!(judged.step().is_none() && judged.step().is_none());
         assert_eq!(world.change_head(|_| {}), version);
-        assert!(world.reserve(&judgement, "a").unwrap().is_none());
+        assert!(matches!(judged.finish(), Ok(Reservation::Moved)));
     }
-    assert!(world.reserve(&world.judge(&grant), "a").unwrap().is_some());
+    assert!(world.reserve(&grant, "a").unwrap().is_some());
 }
 
 #[test]
@@ -88,7 +98,8 @@ fn only_the_authoritys_own_ledger_stands_for_its_word() {
 fn a_revoked_devices_approval_lifts_nothing() {
     let (world, grant, phone) = (World::new(), usual(), key(OTHER));
     let needed = world.judge_in(ledger(), showing(&grant, &[]), 5200).report.approval.unwrap();
-    let approval = Approval { chain: needed.chain, service: needed.service, hash: needed.hash, waives: needed.waives };
+    let approval =
+        Approval { chain: needed.chain, service: needed.service, hash: needed.hash, waives: needed.waives, cost: None };
     let statements = [
         Claim::Approver(phone.public_key()).sign(&key(PERSON), START, START + 60).unwrap(),
         Claim::Approval(approval).sign(&phone, START, START + 60).unwrap(),
@@ -113,9 +124,8 @@ fn a_counted_commit_is_sent_again_whatever_it_costs_but_not_after_a_stop() {
 #[test]
 fn a_job_that_is_over_once_counted_counts_once_and_is_never_in_doubt() {
     let (world, grant) = (World::new(), usual());
-    let judgement = &world.judge(&grant);
-    let count = || world.start(Side::Agent, |io| async move { ledger().count(&io, judgement, job("a"), "").await });
-    assert_eq!([count().finish(), count().finish()], [Ok(true), Ok(false)]);
+    let count = || world.reserving(&grant, Job { span: Span::Instant(""), ..job("a") }).finish().unwrap();
+    assert!(matches!([count(), count()], [Reservation::Reserved(..), Reservation::Seen(_)]));
     world.pass(60);
     assert_eq!((world.spent(Side::Agent, &grant), world.doubts(Side::Agent).len()), (100, 0));
 }
@@ -124,7 +134,7 @@ fn a_job_that_is_over_once_counted_counts_once_and_is_never_in_doubt() {
 fn a_lease_lasts_ten_seconds_and_is_renewed_every_three() {
     for (renewed_after, lapses_after) in [(2, 10), (3, 13)] {
         let world = World::new();
-        let mut running = world.reserve(&world.judge(&usual()), "a").unwrap().unwrap();
+        let mut running = world.reserve(&usual(), "a").unwrap().unwrap();
         world.pass(renewed_after);
         world.start(Side::Agent, |io| async move { running.renew(&io).await }).finish();
         let release = || world.start(Side::Agent, |io| async move { ledger().release(&io, "a", "").await }).finish();
@@ -139,7 +149,7 @@ fn a_lease_lasts_ten_seconds_and_is_renewed_every_three() {
 fn a_meters_counter_is_kept_for_two_days_past_its_window() {
     let world = World::new();
     let grant = grant(PERSON, AGENT, js!([{"meter": {"name": "m", "unit": "uses", "max": 9, "every": "day"}}]));
-    let _ = world.reserve(&world.judge(&grant), "a").unwrap().unwrap();
+    let _ = world.reserve(&grant, "a").unwrap().unwrap();
     let midnight = START - START % DAY + DAY;
     for (now, used) in [(midnight + 2 * DAY - 1, 1), (midnight + 2 * DAY, 0)] {
         world.write(Write::Sweep { now });
@@ -152,11 +162,10 @@ fn a_grant_and_its_delegations_make_at_most_100_000_counters() {
     let (world, root) = (World::new(), grant(PERSON, AGENT, js!([])));
     let cap = |max: i64| js!([{"spend": {"max": max, "currency": "USD"}}]);
     let [first, second] = [1000, 2000].map(|max| delegate(&root, AGENT, OTHER, cap(max)));
-    let _ = world.reserve(&world.judge(&root), "taken").unwrap().unwrap();
+    let _ = world.reserve(&root, "taken").unwrap().unwrap();
     world.write(Write::put(store::key(&["counters", "agent", root.id()]), "99999".into(), Keep::Indefinitely));
 
-    let reserve =
-        |grant: &Grant, id| world.reserve(&world.judge(grant), id).map(|it| it.is_some()).map_err(|it| it.code);
+    let reserve = |grant: &Grant, id| world.reserve(grant, id).map(|it| it.is_some()).map_err(|it| it.code);
     assert_eq!(reserve(&first, "taken"), Ok(false));
     assert_eq!(reserve(&first, "a"), Ok(true));
     assert_eq!(reserve(&second, "b"), Err(ErrorCode::Limit));

@@ -7,6 +7,7 @@ mod frames;
 mod guard;
 mod guarded_client;
 mod ledger;
+mod outcomes;
 mod params;
 mod rig;
 #[path = "../../../cli/tests/fixtures/rows.rs"]

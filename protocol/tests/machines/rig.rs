@@ -80,6 +80,7 @@ pub(crate) struct World {
     /// Every commit and undo handler that has been started.
     pub(crate) effects: RefCell<Vec<String>>,
     pub(crate) events: RefCell<Vec<String>>,
+    pub(crate) last_sent: RefCell<String>,
     pub(crate) bytes_written: Cell<usize>,
     pub(crate) store_is_down: Cell<bool>,
     /// What the next handler with an effect does instead of returning.
@@ -116,6 +117,7 @@ impl World {
             seeds: Cell::default(),
             effects: RefCell::default(),
             events: RefCell::default(),
+            last_sent: RefCell::default(),
             bytes_written: Cell::default(),
             store_is_down: Cell::default(),
             mishap: RefCell::default(),
@@ -135,6 +137,18 @@ impl World {
 
     pub(crate) fn pass(&self, seconds: i64) {
         self.millis.set(self.millis.get() + seconds * 1000);
+    }
+
+    /// Finishes `task`, for which the store comes back after `seconds`.
+    pub(crate) fn with_the_store_down<T>(&self, seconds: i64, mut task: Driver<'_, T>) -> T {
+        let back = self.now() + seconds;
+        let step = |_| {
+            self.store_is_down.set(self.now() < back);
+            task.step()
+        };
+        let result = (0..10_000).find_map(step).expect("the task should end");
+        self.store_is_down.set(false);
+        result
     }
 
     pub(crate) fn ran(&self) -> usize {
@@ -321,6 +335,7 @@ impl<T> Driver<'_, T> {
                 self.next(wait_ms)
             }
             Need::Send { exchange, .. } => {
+                world.last_sent.replace(exchange.frame.clone());
                 let line = world.serve(exchange.frame).finish().to_compact();
                 world.tamper.borrow().as_ref().map_or(Answer::Frame(line.clone()), |tamper| tamper(line))
             }

@@ -32,7 +32,8 @@ async fn two_guards_of_one_home_keep_one_cap() {
 async fn only_a_refusal_or_a_release_gives_money_back() {
     let till = Till::new();
     let guard = guard(&till, 2).await;
-    let fail = async |failure: Failure| guard.run(cent(), || async { Err::<(), _>(failure) }).await.unwrap_err();
+    let first = || cent().params(parley_protocol::json::Object::new().with("invoice", 1));
+    let fail = async |failure: Failure| guard.run(first(), || async { Err::<(), _>(failure) }).await.unwrap_err();
 
     assert_eq!(fail(ErrorCode::Conflict.because("declined").into()).await.to_string(), "conflict: declined");
     let unknown = fail(std::io::Error::other("reset").into()).await;
@@ -45,7 +46,7 @@ async fn only_a_refusal_or_a_release_gives_money_back() {
     assert_eq!(over.fault.code, ErrorCode::ConsentRequired);
 
     guard.release("bank.example", &unknown.hash.unwrap()).await.unwrap();
-    assert_eq!(guard.run(cent(), || async { Ok(7) }).await.unwrap().result, 7);
+    assert_eq!(guard.run(first(), || async { Ok(7) }).await.unwrap().result, 7);
 }
 
 #[tokio::test]

@@ -1,6 +1,5 @@
 //! Agents. They retry as the replies tell them to, and sometimes send the same thing twice at once.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parley_protocol_core::json::{Object, Value};
@@ -22,16 +21,8 @@ pub(super) fn place_orders(world: &mut World) {
         let place = if world.chance(700) { busy } else { world.pick(&Place::ALL) };
         let cents = if world.chance(100) { 0 } else { world.random.i64(500..4500) };
         let (order, agent) = (world.history.orders.len(), world.random.usize(..world.cast.agents.len()));
-        world.history.orders.push(Order {
-            agent,
-            place,
-            cents,
-            placed: world.now,
-            waived: BTreeSet::new(),
-            was_repeated: false,
-            was_refused: false,
-            under_way: 0,
-        });
+        let is_undescribed = place == Place::Till && world.chance(250);
+        world.history.orders.push(Order { is_undescribed, ..Order::new(agent, place, cents, world.now) });
         world.note(Event::Ordered, Some(order), format_args!("agent{agent}, {cents} cents at {place}"));
         let auto = world.chance(300);
         if place == Place::Till { pay(world, order, TRIES) } else { intend(world, order, auto, TRIES) }
@@ -134,12 +125,12 @@ fn undo(world: &mut World, order: usize, receipt: String, tries: u32) {
     });
 }
 
-/// To a guard the same deed again is a new action, unless it waits for approval. So only then is it repeated.
+/// To a guard the same deed again is a new action, unless it waits for approval.
 fn pay(world: &mut World, order: usize, tries: u32) {
     tempt_the_person(world);
-    let agent = world.history.orders[order].agent;
-    let deed = Deed::act(Place::Till.to_string(), CAPABILITY, world.plan_for(order)).params(params(order));
-    let deed = deed.wait(world.pick(&[0, 0, 2]));
+    let Order { agent, repeats, .. } = world.history.orders[order];
+    let deed = Deed::act(Place::Till.to_string(), CAPABILITY, world.plan_for(order));
+    let deed = deed.params(params(repeats.unwrap_or(order))).wait(world.pick(&[0, 0, 2]));
     let work = async move |io, cast: Arc<Cast>| cast.agents[agent].guard.run(&io, &deed).await;
     world.spawn(Process::Agent(agent), Some(order), work, move |world, who, guarded| {
         let Some(Guarded { fault, approval, .. }) = guarded else { return };
@@ -156,8 +147,22 @@ fn pay(world: &mut World, order: usize, tries: u32) {
         react(world, &fault);
         if approval.is_some() {
             retry(world, tries, move |world, tries| pay(world, order, tries));
+        } else if fault.message.starts_with("this is in doubt") {
+            retry(world, tries, move |world, tries| pay_again(world, order, tries));
+        } else if world.history.deed(order, false).is_some() {
+            world.history.lost_results.push(order);
         }
     });
+}
+
+/// What a model does after a timeout.
+fn pay_again(world: &mut World, first: usize, tries: u32) {
+    let Order { agent, cents, is_undescribed, repeats: None, .. } = world.history.orders[first] else { return };
+    let order = world.history.orders.len();
+    let again = Order { is_undescribed, repeats: Some(first), ..Order::new(agent, Place::Till, cents, world.now) };
+    world.history.orders.push(again);
+    world.note(Event::OrderedAgain, Some(order), format_args!("as order {first}"));
+    pay(world, order, tries);
 }
 
 fn request(world: &mut World, order: usize, wish: Wish, then: impl FnOnce(&mut World, Option<Reply>) + 'static) {

@@ -30,7 +30,9 @@ pub(crate) fn play(world: &mut World) {
         world.within(STORM_MS, operator::look_into_doubts);
     }
     world.within(ORDERING_MS, person::stop_something);
-    world.after(ORDERING_MS, |world| world.within(STORM_MS - ORDERING_MS, person::release_a_clearance));
+    for _ in 0..2 {
+        world.after(ORDERING_MS, |world| world.within(STORM_MS - ORDERING_MS, person::release_a_clearance));
+    }
     if world.storm.skew_ms > 0 {
         world.within(ORDERING_MS, |world| {
             world.reset_clocks();

@@ -27,6 +27,7 @@ fn look_into(world: &mut World, operator: Process, Doubt { id, allowed, .. }: Do
     if !happened && world.history.orders[order].under_way > 0 {
         return;
     }
+    world.history.orders[order].was_looked_into = true;
     world.say(
         Some(order),
         format_args!("{operator}: finds that {id} {}", if happened { "happened" } else { "did not" }),

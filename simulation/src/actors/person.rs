@@ -10,7 +10,7 @@ use parley_protocol_machines::inbox::Entry;
 use parley_protocol_machines::link::Link;
 use parley_protocol_machines::{Fault, Io};
 
-use crate::cast::{AUTHORITY_LEDGER, AUTHORITY_URL, Cast, PURCHASE_PERMISSION, Place, Process, START};
+use crate::cast::{AUTHORITY_LEDGER, AUTHORITY_URL, Cast, PURCHASE_PERMISSION, Place, Process, START, usd};
 use crate::history::{Lift, Stop, Switch, order_of};
 use crate::trace::Event;
 use crate::world::World;
@@ -81,7 +81,9 @@ fn answer(world: &mut World, signer: Signer, Entry { id, request, .. }: Entry) {
     let order = order_of(request.proposal().summary()).expect("a request is about an order");
     let (approves, now, link) = (world.chance(750), world.clock(Process::Person), world.link.clone());
     let key = signer.key(&world.cast);
-    let Ok(token) = (if approves { request.approve(key, now) } else { request.refuse(key, now) }) else { return };
+    let cost = request.takes_cost().then(|| usd(world.history.orders[order].cents));
+    let signed = if approves { request.approve_at_cost(key, cost, now) } else { request.refuse(key, now) };
+    let Ok(token) = signed else { return };
     if approves {
         world.history.orders[order].waived.extend(request.consent().waives.iter().flatten().cloned());
         world.say(Some(order), format_args!("person: signs away {}", request.lifted_limits().join(", ")));

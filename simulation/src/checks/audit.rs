@@ -49,9 +49,15 @@ fn accounts_for(world: &World, scope: Scope, lines: &[Line], number: usize, is_u
         return broken(&format!("has {counted} counted and {done} done, but {happened} happened"));
     }
     let order = &world.history.orders[number];
-    let cost = (order.cents > 0 && !is_undo).then(|| usd(order.cents));
+    let cost = ((order.cents > 0 || order.is_undescribed) && !is_undo).then(|| usd(order.cents));
     let facts = (Some(world.cast.agents[order.agent].grant.holder()), Some(order.place.to_string()), cost);
-    match entries().find(|entry| (entry.agent, entry.service.clone(), entry.cost.clone()) != facts) {
+    // Until the person has answered, nobody knows what an undescribed order costs.
+    let is_unpriced = |entry: &AuditEntry| {
+        entry.undescribed && entry.cost.is_none() && ["approval_required", "denied", "refused"].contains(&&*entry.event)
+    };
+    match entries()
+        .find(|entry| !is_unpriced(entry) && (entry.agent, entry.service.clone(), entry.cost.clone()) != facts)
+    {
         Some(entry) => broken(&format!("has the wrong agent, service or cost in {entry:?}")),
         None => Ok(()),
     }

@@ -6,6 +6,10 @@ use crate::history::Deed;
 use crate::world::World;
 
 pub(super) fn check(world: &World) -> Result<(), Violation> {
+    let is_unasked = |deed: &&Deed| world.history.orders[deed.order].is_undescribed && deed.waived.is_empty();
+    if let Some(deed) = world.history.deeds.iter().find(is_unasked) {
+        return Err(Promise::Caps.broken(Some(deed.order), "it could have cost anything, and ran alone"));
+    }
     for (scope, cap) in Scope::all(world).flat_map(|scope| world.cast.caps.iter().map(move |cap| (scope, cap))) {
         let is_bound = |deed: &&Deed| {
             let chain = &world.cast.agents[world.history.orders[deed.order].agent].chain;

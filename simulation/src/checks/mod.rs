@@ -11,12 +11,12 @@ use std::fmt;
 use parley_protocol_machines::ledger::AGENT_LEDGER;
 
 use crate::cast::{AUTHORITY_LEDGER, Place, SHOPS, Store};
-use crate::history::{Deed, Switch};
+use crate::history::{Deed, Order, Switch};
 use crate::world::World;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Promise {
-    /// Nothing runs twice.
+    /// Nothing runs twice, and nothing in doubt is done again unless the person says so.
     Once,
     /// No cap is passed without an approval.
     Caps,
@@ -54,7 +54,7 @@ impl fmt::Display for Violation {
 }
 
 pub(crate) fn all(world: &World) -> Result<(), Violation> {
-    [once, caps::check, stops::check, receipts::check, audit::check, budgets::check]
+    [once, not_again, caps::check, stops::check, receipts::check, audit::check, budgets::check]
         .iter()
         .try_for_each(|check| check(world))
 }
@@ -64,6 +64,20 @@ fn once(world: &World) -> Result<(), Violation> {
     let is_second = |deed: &&Deed| history.deed(deed.order, deed.is_undo).is_some_and(|first| first.at != deed.at);
     match history.deeds.iter().find(is_second) {
         Some(second) => Err(Promise::Once.broken(Some(second.order), "it took effect twice")),
+        None => Ok(()),
+    }
+}
+
+/// Only a purchase waits for a doubt that could not be recorded to show.
+fn not_again(world: &World) -> Result<(), Violation> {
+    let orders = &world.history.orders;
+    let is_unasked = |deed: &&Deed| {
+        let is_in_doubt = orders[deed.order].repeats.is_some_and(|first| !orders[first].was_looked_into);
+        let Order { cents, is_undescribed, .. } = orders[deed.order];
+        is_in_doubt && (cents > 0 || is_undescribed) && !deed.waived.contains("in_doubt")
+    };
+    match world.history.deeds.iter().find(is_unasked) {
+        Some(deed) => Err(Promise::Once.broken(Some(deed.order), "it repeats an order in doubt, and nobody was asked")),
         None => Ok(()),
     }
 }
@@ -88,7 +102,9 @@ impl Scope {
         match self {
             Self::Shop(shop) => order.place == Place::Shop(shop),
             Self::Home => order.is_guarded(&world.cast) && !order.may_escape_its_client(),
-            Self::Authority => order.cents > 0 && !world.history.tried.contains(&Switch::Release(number)),
+            Self::Authority => {
+                (order.cents > 0 || order.is_undescribed) && !world.history.tried.contains(&Switch::Release(number))
+            }
         }
     }
 

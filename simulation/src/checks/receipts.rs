@@ -8,6 +8,9 @@ pub(super) fn check(world: &World) -> Result<(), Violation> {
     let history = &world.history;
     let of = |order, is_undo| history.receipts.iter().filter(move |it| (it.order, it.is_undo) == (order, is_undo));
     let broken = |order, detail: &str| Err(Promise::Receipts.broken(Some(order), detail));
+    if let Some(&order) = history.lost_results.first() {
+        return broken(order, "its handler returned, and its agent was told of a fault");
+    }
     for &Receipt { order, is_undo, ref body, .. } in &history.receipts {
         if history.deed(order, is_undo).is_none() {
             return broken(order, "there is a receipt for what never happened");

@@ -43,6 +43,8 @@ export interface Cap {
 export interface Patterns {
   in?: readonly string[];
   not_in?: readonly string[];
+  /** For resources and arguments: that its patterns which are paths are compared as paths. */
+  paths?: boolean;
 }
 
 export interface Hours {

@@ -46,7 +46,11 @@ export type Reason =
   | "unknown_caveat"
   | "malformed_caveat"
   | "missing_fact"
-  | "approval_used";
+  | "approval_used"
+  | "undescribed"
+  | "cost_unknown"
+  | "in_doubt"
+  | "contents";
 
 /** An amount to add to a counter before the action runs. */
 export interface Charge {

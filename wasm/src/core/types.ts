@@ -40,6 +40,10 @@ export interface CommitAction extends ActionFacts {
   /** The proposal's hash. */
   hash: string;
   risk: Risk;
+  /** Nobody has said what it does, so it could be of any class, at high risk and at any cost. */
+  undescribed?: boolean;
+  /** The same action was started before, and nobody knows whether it happened. */
+  in_doubt?: boolean;
 }
 
 export interface OtherAction extends ActionFacts {

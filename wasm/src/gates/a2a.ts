@@ -8,6 +8,15 @@ import { inside } from "./inside.js";
 export const A2A_EXTENSION = "urn:parley:a2a:authority:1";
 
 const HEADER = "A2A-Extensions";
+const SENDING = ["sendMessage", "sendMessageStream", "createTaskPushNotificationConfig"];
+/** These only end something, which a stopped agent may do too. */
+const UNJUDGED = ["cancelTask", "deleteTaskPushNotificationConfig"];
+
+interface SendingRequest {
+  message?: A2aMessage;
+  configuration?: { taskPushNotificationConfig?: { url: string } };
+  url?: string;
+}
 
 /** The fields of the A2A SDK's `Message` that the gate uses. */
 export interface A2aMessage {
@@ -56,7 +65,7 @@ export function a2aExtension(id: string, { required = true } = {}) {
   return { uri: A2A_EXTENSION, description: "Says for whom the sender acts", required, params: { id } };
 }
 
-/** An interceptor for an A2A client: it judges each message, and attaches its context. Put it after any that edit parts. */
+/** An interceptor for an A2A client: it judges each message and webhook, and attaches its context. Put it after any that edit parts. */
 export function a2aInterceptor(guard: Guard, sender: A2aSender) {
   const jobs = inside(guard);
   return {
@@ -64,14 +73,15 @@ export function a2aInterceptor(guard: Guard, sender: A2aSender) {
       input: { method: string; value?: unknown } | undefined;
       options?: { serviceParameters?: Record<string, string> };
     }): Promise<void> {
-      if (call.input?.method !== "sendMessage" && call.input?.method !== "sendMessageStream") return;
-      const request = call.input.value as { message: A2aMessage };
+      if (!call.input || UNJUDGED.includes(call.input.method)) return;
+      if (!SENDING.includes(call.input.method)) return void (await jobs.reserve("a2a_follow", JSON.stringify(sender)));
+      const request = call.input.value as SendingRequest;
       const { message } = request;
-      const { context } = await jobs.guard(
-        "a2a_attach",
-        JSON.stringify({ sender, message: asJson(message) }),
-        () => {},
-      );
+      const webhook = request.configuration?.taskPushNotificationConfig?.url ?? request.url;
+      const input = JSON.stringify({ sender, message: message && asJson(message), webhook });
+      const { context, ...reserved } = await jobs.reserve("a2a_attach", input);
+      await jobs.attend(reserved, () => {});
+      if (!message) return;
       const metadata = { ...message.metadata, [A2A_EXTENSION]: context };
       call.input.value = { ...request, message: { ...message, metadata, extensions: withOurs(message.extensions) } };
 

@@ -1,10 +1,12 @@
 // How the gates reach a guard's jobs, which are no part of its public API.
 
-import type { Done, Guard, Work } from "../protocol/guard.js";
+import type { Done, Guard, Reserved, Work } from "../protocol/guard.js";
+import type { Disk } from "../protocol/runtime.js";
 
 export interface Inside {
   /** Runs a job that judges, and throws unless it allows. */
-  guard<T>(op: string, input: string, work: Work<T>): Promise<Done<T> & { context?: string }>;
+  reserve(op: string, input: string, disk?: Disk): Promise<Reserved & { context?: string }>;
+  attend<T>(reserved: Reserved, work: Work<T>): Promise<Done<T>>;
   job<T>(op: string, input: string): Promise<T>;
 }
 

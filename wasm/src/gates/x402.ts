@@ -21,7 +21,7 @@ export interface X402Options {
   country?: string;
   /** How many seconds a payment waits for the person, if it needs approval. */
   wait?: number;
-  /** Hears of each payment that is counted, with the hash that `Guard.release` takes. */
+  /** Hears of each payment that is counted, with the hash that `Guard.release` takes once it has lapsed. */
   onReserved?(hash: string): void;
 }
 
@@ -34,7 +34,7 @@ export function x402Hook(guard: Guard, { wait, onReserved, ...payments }: X402Op
   }): Promise<{ abort: true; reason: string } | undefined> => {
     const { paymentRequired: required, selectedRequirements: offer } = context;
     try {
-      const { hash } = await jobs.guard("x402", JSON.stringify({ payments, required, offer, wait }), () => {});
+      const { hash } = await jobs.reserve("x402", JSON.stringify({ payments, required, offer, wait }));
       onReserved?.(hash as string);
       return undefined;
     } catch (error) {

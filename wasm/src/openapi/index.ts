@@ -6,6 +6,7 @@ import { unixNow } from "../core/engine.js";
 import { ParleyError } from "../core/errors.js";
 import { parse, stringify, unwrap } from "../core/json.js";
 import type { Risk } from "../core/types.js";
+import type { Tool } from "../gates/tool.js";
 import { type Service, type ServiceOptions, service } from "../protocol/service.js";
 import { Outbound, type Request } from "./outbound.js";
 
@@ -20,7 +21,9 @@ export interface OpenAPIOptions extends Pick<ServiceOptions, "trust" | "store" |
   prefix?: string;
   /** How many seconds the API may take over a request, if not 30. */
   timeout?: number;
-  /** A write's risk, from its method in upper case and its path template. `undefined` leaves it as it was. */
+  /** What operations do, by their ids. A write that nothing describes asks, and its cost is unknown. */
+  tools?: Readonly<Record<string, Tool>>;
+  /** A described write's risk, from its method in upper case and its path template. `undefined` leaves it as it was. */
   risk?(method: string, path: string): Risk | undefined;
   /** Whether to offer an operation. */
   include?(method: string, path: string): boolean;
@@ -69,7 +72,7 @@ export async function loadPreset(preset: string | URL, spec?: string | URL): Pro
 
 /** The API as a service. `spec` is a loaded one, or a whole document as an object. */
 export function fromOpenAPI(spec: Spec | object, options: OpenAPIOptions = {}): Service {
-  const { baseUrl, headers = {}, id, prefix, timeout, risk, include, onSkip, ...hosting } = options;
+  const { baseUrl, headers = {}, id, prefix, timeout, tools, risk, include, onSkip, ...hosting } = options;
   const loaded = spec instanceof Spec ? spec : fromDocument(spec);
   const { routes, variables } = loaded.contents;
   const session = loaded.session.fork();
@@ -79,6 +82,7 @@ export function fromOpenAPI(spec: Spec | object, options: OpenAPIOptions = {}): 
     id,
     prefix,
     timeout,
+    tools,
     variables: Object.fromEntries(variables.map((name) => [name, process.env[name]])),
     exclude: routes.filter((route) => include && !include(...route)),
     risks: routes.map((route) => [...route, risk?.(...route)]).filter(([, , chosen]) => chosen),

@@ -4,11 +4,11 @@ import type { SecretKey } from "../core/key.js";
 import { printable } from "../core/ops.js";
 import type { Action, Proof, PublicKey } from "../core/types.js";
 import { insides } from "../gates/inside.js";
-import { outcome } from "./activity.js";
+import { outcome, type Running } from "./activity.js";
 import { type Fault, FaultError, type Pending } from "./fault.js";
-import { Machine } from "./machine.js";
+import { type Host, Machine } from "./machine.js";
 import { inSnakeCase, type Plan } from "./plan.js";
-import { platform } from "./runtime.js";
+import { type Disk, type Lookups, limits, platform } from "./runtime.js";
 import { LazyStore, type StoreOption } from "./store.js";
 
 export interface GuardOptions {
@@ -60,11 +60,22 @@ export interface Done<T> {
 /** The function that is guarded. Its signal aborts when its time is up. */
 export type Work<T> = (context: { signal: AbortSignal; agent: PublicKey; principal: PublicKey }) => T | Promise<T>;
 
-/** The jobs whose function is the action itself. The other gates only reserve for what comes after. */
-const ACTING = ["run", "run_for", "tool"];
+/** An action that is allowed and counted, and has yet to run. */
+export interface Reserved {
+  /** What `settle` takes. It is text, so that another process on the same store can settle it. */
+  ticket: string;
+  decision: Decision;
+  /** What `release` takes. A read has none. */
+  hash: string | null;
+}
+
+/** How an action ended. One that `did_not_happen` gets its charges back, and one that is `unknown` is in doubt. */
+export type Outcome = "happened" | "did_not_happen" | "unknown";
 
 interface Guarded {
+  ticket: string | null;
   fault: Fault | null;
+  look_up: Lookups | null;
   report: object | null;
   hash: string | null;
   approval: Pending | null;
@@ -78,69 +89,135 @@ interface Guarded {
 export class Guard {
   readonly #machine: Machine;
   readonly #store: LazyStore;
+  readonly #working = new Set<Promise<unknown>>();
+  #closing = new AbortController();
 
-  constructor({ agent, key = platform?.homeKey(agent), trust = platform?.homeTrust(), store, ...config }: GuardOptions = {}) {
+  constructor({
+    agent,
+    key = platform?.homeKey(agent),
+    trust = platform?.homeTrust(),
+    store,
+    ...config
+  }: GuardOptions = {}) {
     this.#machine = new Machine("guard", { ...config, key: key?.exposeSeed(), trust });
     this.#store = new LazyStore(store);
     insides.set(this, {
-      guard: (op, input, work) => this.#guard(op, input, work),
-      job: (op, input) => this.#machine.run(op, input, { store: this.#store }),
+      reserve: (op, input, disk) => this.#reserve(op, input, disk),
+      attend: (reserved, work) => this.#attend(reserved, work),
+      job: (op, input) => this.#job(op, input),
     });
   }
 
   /** Guards a deed of its own agent. One that needs approval is filed, and the same deed again finds the answer. */
   async run<T>(deed: Deed, work: Work<T>): Promise<Done<T>> {
-    return this.#guard("run", stringify({ ...deed, plan: inSnakeCase(deed.plan) }), work);
+    requireFunction(work);
+    return this.#attend(await this.#reserve("run", asInput(deed), platform?.disk()), work);
   }
 
   /** Guards an action of an agent that shows its own credentials. One hash never runs twice. */
   async runFor<T>({ holder, ...credentials }: Credentials, action: Action, work: Work<T>): Promise<Done<T>> {
-    return this.#guard("run_for", stringify({ credentials, holder, action }), work);
+    requireFunction(work);
+    return this.#attend(await this.#reserve("run_for", stringify({ credentials, holder, action })), work);
+  }
+
+  /**
+   * The first half of `run`, for an action that ends later or in another process. Unless its ticket is settled within
+   * the guard's timeout, it is in doubt.
+   */
+  async reserve(deed: Deed): Promise<Reserved> {
+    return this.#reserve("reserve", asInput(deed), platform?.disk());
+  }
+
+  /** Records how the action of `ticket` ended. Any guard on the same store can. It waits for a store that is down. */
+  async settle(ticket: string, outcome: Outcome): Promise<void> {
+    throwIf(await this.#job("settle", stringify({ ticket, outcome })));
   }
 
   /** Gives back what was counted for an action that turned out not to have happened. */
   async release(service: string, hash: string): Promise<void> {
-    const fault = await this.#machine.run<Fault | null>("release", stringify({ service, hash }), {
-      store: this.#store,
-    });
-    if (fault) throw new FaultError(fault, printable(fault.message), null);
+    throwIf(await this.#job("release", stringify({ service, hash })));
   }
 
-  /** Waits for the actions in flight, then closes the store if it opened it. */
+  /** Waits for the actions in flight and for their records, then closes the store if it opened it. */
   async close(): Promise<void> {
+    await Promise.allSettled(this.#working);
+    const closing = this.#closing;
+    const timer = setTimeout(() => closing.abort(), limits.closing_seconds * 1000);
     await this.#machine.settle();
+    clearTimeout(timer);
+    this.#closing = new AbortController();
     await this.#store.close();
   }
 
-  async #guard<T>(op: string, input: string, work: Work<T>): Promise<Done<T>> {
-    // Found out later, this would leave a reservation in doubt.
-    if (typeof work !== "function") throw new TypeError("a guard's last argument is the function to run");
-    const ended: { result?: T; error?: unknown } = {};
-    const { fault, report, hash, approval, ...more } = await this.#machine.run<Guarded>(op, input, {
-      store: this.#store,
-      call: ({ agent, principal }, activity) => {
-        const keep = async ({ signal }: { signal: AbortSignal }) => {
-          try {
-            ended.result = await work({ signal, agent: agent as PublicKey, principal: principal as PublicKey });
-          } catch (error) {
-            ended.error = error;
-            throw error;
-          }
-        };
-        activity.perform(
-          (running) => outcome(() => keep(running)),
-          () => {},
-        );
-      },
-    });
-    if ("error" in ended) throw ended.error;
-    const decision = report && new Decision(report);
-    if (fault) {
-      const error = new FaultError(fault, printable(fault.message), approval, decision);
-      if (!("result" in ended && ACTING.includes(op))) throw error;
-      // It has happened, so an exception would invite the caller to do it again.
-      console.error(`parley: an action ran, but that was not recorded, so it is in doubt: ${error.message}`);
-    }
-    return { result: ended.result as T, decision: decision as Decision, hash, ...more };
+  #job<T>(op: string, input: string, call?: Host["call"]): Promise<T> {
+    return this.#machine.run<T>(op, input, { store: this.#store, call, signal: this.#closing.signal });
   }
+
+  /** `input` is a JSON object. It is kept as text, so that what is judged cannot change between two tries. */
+  async #reserve(op: string, input: string, disk?: Disk): Promise<Reserved> {
+    const brought = disk ? `${input.slice(0, -1)},"disk":${stringify(disk)}}` : input;
+    const { ticket, fault, look_up, report, hash, approval, ...more } = await this.#job<Guarded>(op, brought);
+    if (look_up && disk) return this.#reserve(op, input, { ...disk, found: await platform?.lookUp(look_up) });
+    const decision = report && new Decision(report);
+    if (fault) throw new FaultError(fault, printable(fault.message), approval, decision);
+    return { ticket: ticket as string, decision: decision as Decision, hash, ...more };
+  }
+
+  async #attend<T>({ ticket, decision, hash }: Reserved, work: Work<T>): Promise<Done<T>> {
+    const { holder: agent, principal } = decision.grant as { holder: PublicKey; principal: PublicKey };
+    let attending!: Promise<Fault | null>;
+    const working = new Promise<T>((resolve, reject) => {
+      attending = this.#job("attend", stringify(ticket), (_, activity) => {
+        const start = ({ signal }: Running) => {
+          const started = (async () => work({ signal, agent, principal }))();
+          started.then(resolve, reject);
+          return outcome(async () => void (await started));
+        };
+        activity.perform(start, () => {});
+      });
+      attending.then(
+        (fault) => fault && reject(new FaultError(fault, printable(fault.message), null, decision)),
+        reject,
+      );
+    });
+    this.#working.add(working);
+    try {
+      const result = await working;
+      attending.then(
+        (fault) => fault && warnUnrecorded(fault.message),
+        () => warnUnrecorded("the store did not come back"),
+      );
+      return { result, decision, hash };
+    } finally {
+      this.#working.delete(working);
+      if (hash !== null) await within(limits.record_seconds, attending);
+    }
+  }
+}
+
+function asInput(deed: Deed): string {
+  return stringify({ ...deed, plan: inSnakeCase(deed.plan) });
+}
+
+/** Found out later, this would leave a reservation in doubt. */
+function requireFunction(work: unknown): void {
+  if (typeof work !== "function") throw new TypeError("a guard's last argument is the function to run");
+}
+
+function throwIf(fault: Fault | null): void {
+  if (fault) throw new FaultError(fault, printable(fault.message), null);
+}
+
+/** It has happened, so an exception would invite the caller to do it again. */
+function warnUnrecorded(why: string): void {
+  console.error(`parley: an action ran, but that was not recorded: ${printable(why)}`);
+}
+
+/** Waits until `work` has ended in any way, or the time is up. */
+function within(seconds: number, work: Promise<unknown>): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, seconds * 1000);
+    const end = () => resolve(clearTimeout(timer));
+    work.then(end, end);
+  });
 }

@@ -32,6 +32,8 @@ export interface Host {
   emit?(event: { frame: string; lens: string }): void;
   /** Hears of a failure that the job itself reports only in outline. By default, stderr does. */
   report?(error: unknown): void;
+  /** Drops the job at its next wait, as a crash would. */
+  signal?: AbortSignal;
 }
 
 type Need =
@@ -71,6 +73,7 @@ export class Machine {
 
 async function drive<T>(job: Protocol.Job, host: Host): Promise<T> {
   let activity = new Activity();
+  let reported: string | undefined;
 
   async function answer(step: Need, text: string): Promise<string> {
     switch (step.need) {
@@ -97,11 +100,14 @@ async function drive<T>(job: Protocol.Job, host: Host): Promise<T> {
       const text = rethrowing(() => job.resume(unixNow(), toBytes(news)));
       const step = parse<Need | { done: T }>(text);
       if ("done" in step) return step.done;
+      if (step.need === "wait") host.signal?.throwIfAborted();
       try {
         news = await answer(step, text);
       } catch (error) {
         news = failed(messageOf(error));
-        (host.report ?? console.error)(error);
+        // A job may try a store that is down for as long as the process lives.
+        if (news !== reported) (host.report ?? console.error)(error);
+        reported = news;
       }
     }
   } finally {

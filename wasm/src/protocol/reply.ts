@@ -10,6 +10,8 @@ export interface Proposal {
   summary: string;
   effects: Effect[];
   cost: Money | null;
+  /** Nobody has said what it does, so a `cost` of null is unknown, not free. */
+  undescribed?: boolean;
   risk: Risk;
   /** For how many seconds it can be undone. */
   undo: { window: number } | null;

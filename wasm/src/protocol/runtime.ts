@@ -16,7 +16,22 @@ export interface Platform {
   homeStore(): string;
   homeKey(agent?: string): SecretKey | undefined;
   homeTrust(): PublicKey[];
+  disk(): Disk;
+  lookUp(asked: Lookups): Promise<object>;
   dial(address: StreamAddress, ca: string | undefined): Transport;
+}
+
+/** The disk on which a guard's paths lie. `found` answers its latest look-ups. */
+export interface Disk {
+  folders: string[];
+  home: string;
+  found?: object;
+}
+
+export interface Lookups {
+  resolve: string[];
+  list: string[];
+  most: number;
 }
 
 interface Limits {
@@ -30,6 +45,8 @@ interface Limits {
   store_answer_seconds: number;
   max_store_connections: number;
   max_batches_per_sync: number;
+  record_seconds: number;
+  closing_seconds: number;
   tcp_port: number;
   tls_port: number;
   http_path: string;

@@ -11,6 +11,5 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     let skip =
         if std::env::var_os("PARLEY_EXTRA_OPENAPI_CASES").is_some() { &[][..] } else { &["--skip", "extra_cases"] };
     // With `--workspace` this is the build that the suite `rust` made.
-    Ok(cmd!(cx.sh, "cargo test --workspace --test commands -- --ignored --show-output openapi::real {skip...}")
-        .run()?)
+    Ok(cmd!(cx.sh, "cargo test --workspace --test commands -- --ignored --show-output openapi:: {skip...}").run()?)
 }

@@ -56,7 +56,7 @@ async fn a_stop_beats_every_later_commit(stores: &[Store; 2]) {
                 let (is_late, guard, shown) = (has_returned.load(SeqCst), &guard, &shown);
                 let commit = |io: parley_protocol_machines::Io| async move {
                     guard
-                        .run_for(
+                        .reserve_for(
                             &io,
                             shown,
                             Some(key(5).public_key()),

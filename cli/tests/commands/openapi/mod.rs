@@ -1,5 +1,6 @@
 //! `parley openapi` between an agent and a real HTTP server.
 
+mod limits;
 mod mock;
 mod real;
 
@@ -13,7 +14,7 @@ use parley_protocol::{Caveat, Client, Grant, Reply, SecretKey, lens};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::common::{Server, User};
+use crate::common::{Ran, Server, User, text};
 
 const TOKEN: &str = "tok_9f8e7d6c5b4a";
 const SPEC: &str = "openapi: 3.0.3
@@ -111,7 +112,7 @@ async fn a_write_is_previewed_whole_and_sent_once() {
     let proposed = zoo.agent.intent("zoo.add", serde_json::from_str::<Value>(body).unwrap()).auto().await;
     assert_has(
         &proposed.lens,
-        &format!("] POST /pets\n  + create {host}/pets — body {body}\n  cost: free · risk: low · undo: never"),
+        &format!("] POST /pets\n  + create {host}/pets — body {body}\n  cost: unknown · risk: high · undo: never"),
     );
     assert!(mock.seen().is_empty());
     for _ in 0..2 {
@@ -162,7 +163,7 @@ async fn presets_start_offline_and_base_redirects_them() {
     assert_eq!(mock.seen()[0].header("authorization"), Some(&*format!("Bearer {TOKEN}")));
 
     let petstore = Running::start(User::new(), &["--preset", "petstore", "--base", &mock.origin]).await;
-    assert_eq!(petstore.banner, "✓ petstore3.swagger.io: 19 capabilities (8 ask, 11 intent)");
+    assert_eq!(petstore.banner, "✓ petstore3.swagger.io: 19 capabilities (7 ask, 12 intent)");
 
     let user = zoo();
     fs::write(user.path("parts/mine.yaml"), "spec: ../zoo.yaml\nid: mine\noperations: {list: }").unwrap();

@@ -11,7 +11,7 @@ use super::*;
 
 const GITHUB: &str = "@octokit/openapi/generated/api.github.com.json";
 
-fn installed(path: &str) -> PathBuf {
+pub(super) fn installed(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../openapi/tests/documents/node_modules").join(path)
 }
 
@@ -89,7 +89,8 @@ async fn published_documents_load_and_every_write_can_be_planned() {
             for capability in adapter.config().capabilities.iter().filter(|capability| capability.resources.is_none()) {
                 let params = parley_protocol::json::to_value(&sample(&declared(capability))).unwrap();
                 let handler = if capability.kind == Kind::Ask { Handler::Ask } else { Handler::Plan };
-                let turn = format!("{:?}", adapter.begin(handler, &capability.name, &params, &Default::default()));
+                let turn =
+                    format!("{:?}", adapter.begin(handler, &capability.name, &params, &Default::default(), None));
                 assert!(!turn.starts_with("Done(Refused"), "{}, {}: {turn}", file.display(), capability.name);
                 operations += 1;
             }

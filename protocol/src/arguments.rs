@@ -5,11 +5,10 @@ use parley_protocol_core::{Error, Result};
 
 /// The values at `name`: an argument's name, or a path such as `/order/items/sku`. Lists are flattened on the way. Each
 /// step must be present, unless the name ends with `?`.
-pub(crate) fn find<'a>(arguments: &'a Value, name: &str) -> Result<Vec<&'a Value>> {
+fn find<'a>(arguments: &'a Value, name: &str) -> Result<Vec<&'a Value>> {
     let (path, is_optional) = name.strip_suffix('?').map_or((name, false), |path| (path, true));
-    let steps = path.strip_prefix('/').map_or_else(|| vec![path], |steps| steps.split('/').collect());
     let mut found = vec![arguments];
-    for step in steps {
+    for step in steps(name) {
         let mut inner = Vec::new();
         for value in found {
             match member(value, step).map_err(|error| error.at(path))? {
@@ -24,8 +23,24 @@ pub(crate) fn find<'a>(arguments: &'a Value, name: &str) -> Result<Vec<&'a Value
     Ok(found)
 }
 
+/// The argument in which `name` starts, and the fields that it then leads through.
+pub fn steps(name: &str) -> Vec<&str> {
+    let path = name.strip_suffix('?').unwrap_or(name);
+    path.strip_prefix('/').map_or_else(|| vec![path], |steps| steps.split('/').collect())
+}
+
+/// The folders at all of `names`. One that is left out is the working folder, where a search begins unless told.
+pub fn trees(arguments: &Value, names: &[String]) -> Result<Vec<String>> {
+    let mut trees = Vec::new();
+    for name in names {
+        let named = texts(arguments, std::slice::from_ref(name))?;
+        trees.extend(if named.is_empty() { vec![".".into()] } else { named });
+    }
+    Ok(trees)
+}
+
 /// The texts at all of `names`.
-pub(crate) fn texts(arguments: &Value, names: &[String]) -> Result<Vec<String>> {
+pub fn texts(arguments: &Value, names: &[String]) -> Result<Vec<String>> {
     let mut texts = Vec::new();
     for name in names {
         for value in find(arguments, name)? {
@@ -36,7 +51,7 @@ pub(crate) fn texts(arguments: &Value, names: &[String]) -> Result<Vec<String>> 
 }
 
 /// The text of the only value at `name`.
-pub(crate) fn only_text(arguments: &Value, name: &str) -> Result<String> {
+pub fn only_text(arguments: &Value, name: &str) -> Result<String> {
     match find(arguments, name)?[..] {
         [value] => text(value),
         _ => Err(Error::new("must be one value")),
@@ -62,6 +77,7 @@ fn member<'a>(value: &'a Value, name: &str) -> Result<Option<&'a Value>> {
     }
 }
 
-pub(crate) fn folded(name: &str) -> impl Iterator<Item = char> {
+/// A name with its capitals ignored.
+pub fn folded(name: &str) -> impl Iterator<Item = char> {
     name.chars().flat_map(char::to_lowercase).flat_map(char::to_uppercase)
 }

@@ -1,0 +1,114 @@
+//! What a name gives away. It can only ever make us more careful.
+
+#[rustfmt::skip]
+const READING: [&str; 19] = [
+    "check", "count", "describe", "download", "export", "fetch", "find", "get", "history", "info", "is", "list", "lookup",
+    "query", "read", "retrieve", "search", "show", "status",
+];
+pub(super) const DELETING: [&str; 15] = [
+    "clear",
+    "del",
+    "delete",
+    "destroy",
+    "discard",
+    "drop",
+    "erase",
+    "forget",
+    "purge",
+    "remove",
+    "revoke",
+    "rm",
+    "truncate",
+    "uninstall",
+    "wipe",
+];
+/// Words that are seldom anything but verbs.
+#[rustfmt::skip]
+const CHANGING: [&str; 38] = [
+    "accept", "activate", "add", "approve", "buy", "cancel", "confirm", "create", "deactivate", "decline", "disable",
+    "disconnect", "enable", "execute", "expire", "insert", "invalidate", "kick", "kill", "logout", "modify", "pay", "publish",
+    "reboot", "regenerate", "reject", "rename", "reset", "restart", "rotate", "send", "shutdown", "signout", "submit",
+    "subscribe", "terminate", "unsubscribe", "withdraw",
+];
+/// Words that may also name a thing, as in `/charges/{charge}/refund`.
+#[rustfmt::skip]
+const MAYBE_CHANGING: [&str; 35] = [
+    "archive", "assign", "ban", "block", "charge", "close", "connect", "deploy", "edit", "flush", "grant", "install", "invite",
+    "join", "leave", "lock", "merge", "move", "open", "pause", "post", "purchase", "push", "refund", "restore", "resume", "run",
+    "save", "set", "share", "start", "stop", "transfer", "trigger", "update",
+];
+
+/// The words of a name, in lower case. `deleteAPIKey` is three.
+pub(super) fn words(name: &str) -> Vec<String> {
+    let (letters, mut spaced) = (name.chars().collect::<Vec<_>>(), String::new());
+    for (place, letter) in letters.iter().enumerate() {
+        let follows_small = place > 0 && letters[place - 1].is_lowercase();
+        if letter.is_uppercase() && (follows_small || letters.get(place + 1).is_some_and(|next| next.is_lowercase())) {
+            spaced.push(' ');
+        }
+        spaced.extend(if letter.is_alphabetic() { *letter } else { ' ' }.to_lowercase());
+    }
+    spaced.split_whitespace().map(Into::into).collect()
+}
+
+pub(super) fn has_any(words: &[String], wanted: &[&str]) -> bool {
+    words.iter().any(|word| wanted.contains(&&**word))
+}
+
+/// Whether a name says that it changes things, as `keys.revoke` and `getOrCreate` do, and `listRevocations` does not.
+pub fn says_it_changes(name: &str) -> bool {
+    let words = words(name);
+    let mut clauses = words.split(|word| word == "or" || word == "and");
+    clauses.any(|clause| {
+        let is_led_by_a_change = clause.first().is_some_and(|first| is_plain_change(first));
+        is_led_by_a_change
+            || !has_any(clause, &READING)
+                && (clause.iter().any(|word| is_plain_change(word)) || has_any(clause, &MAYBE_CHANGING))
+    })
+}
+
+/// The same for a URL's path, in which most words name things. Only its last fixed segment counts.
+pub fn path_says_it_changes(path: &str) -> bool {
+    let is_variable = |segment: &str| segment.starts_with('{') && !segment.contains("}:");
+    let segment = path.rsplit('/').find(|segment| !segment.is_empty() && !is_variable(segment)).unwrap_or_default();
+    let segment = segment.strip_suffix(".json").or(segment.strip_suffix(".php")).unwrap_or(segment);
+    // `views.open` is a method's name.
+    let method = segment.rsplit_once(['.', ':']).map(|(_, method)| method);
+    let words = words(segment);
+    method.is_some_and(says_it_changes)
+        || !has_any(&words, &READING) && words.first().into_iter().chain(words.last()).any(|word| is_plain_change(word))
+}
+
+fn is_plain_change(word: &str) -> bool {
+    DELETING.contains(&word) || CHANGING.contains(&word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn verbs_are_told_from_nouns() {
+        for name in
+            ["keys_revoke", "auth.revoke", "deleteAPIKey", "getOrCreateUser", "views_open", "logoutUser", "resetStatus"]
+        {
+            assert!(says_it_changes(name), "{name}");
+        }
+        for name in [
+            "listRevocations",
+            "GetChargesCharge",
+            "deleted_items",
+            "admin_apps_approved_list",
+            "getUpdates",
+            "settings",
+        ] {
+            assert!(!says_it_changes(name), "{name}");
+        }
+        for path in ["/keys/revoke", "/delete/{id}", "/views.open", "/v1/{name}:cancel", "/send-sms", "/reset.php"] {
+            assert!(path_says_it_changes(path), "{path}");
+        }
+        for path in ["/revocations", "/charges/{id}/refund", "/reset/status", "/users.list", "/pulls/{n}/merge", "/"] {
+            assert!(!path_says_it_changes(path), "{path}");
+        }
+    }
+}

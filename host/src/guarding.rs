@@ -1,0 +1,115 @@
+//! A guard with all that it reaches: its store, its authority and the disk.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt as _;
+use parley_protocol_core::json::Value;
+use parley_protocol_machines::ledger::Span;
+use parley_protocol_machines::limits::{CLOSING_SECONDS, RECORD_SECONDS};
+use parley_protocol_machines::{Deed, ErrorCode, Fault, Guard, Guarded, Io, Ticket};
+use tokio::sync::oneshot;
+use tokio::task::{JoinHandle, spawn_blocking};
+use tokio::time::timeout;
+use tokio_util::task::TaskTracker;
+
+use crate::{Connections, Driver, Failure, Store, disk, warn};
+
+/// Reserves actions, and sees to it that their outcomes are recorded.
+#[derive(Clone, Debug)]
+pub struct Guarding {
+    guard: Arc<Guard>,
+    store: Store,
+    connections: Arc<Connections>,
+    recording: TaskTracker,
+}
+
+/// An action that is running. If this is dropped, the action is in doubt.
+#[derive(Debug)]
+pub struct Attendance {
+    tell: oneshot::Sender<Result<Value, Failure>>,
+    task: JoinHandle<Result<(), Fault>>,
+    is_read: bool,
+}
+
+impl Guarding {
+    /// `connections` reach the authority that a grant names, if it names one.
+    pub fn new(guard: Guard, store: Store, connections: Connections) -> Self {
+        Self { guard: guard.into(), store, connections: connections.into(), recording: TaskTracker::new() }
+    }
+
+    /// Its rules.
+    pub fn guard(&self) -> &Guard {
+        &self.guard
+    }
+
+    /// Runs work that calls no handler.
+    pub async fn drive<T, F: Future<Output = T> + Send>(&self, work: impl FnOnce(Io) -> F) -> T {
+        Driver::new(&self.store).connections(&self.connections).run(work).await
+    }
+
+    /// Judges and reserves a deed, after whatever look-ups its paths need.
+    pub async fn reserve(&self, mut deed: Deed, span: Span) -> Guarded {
+        loop {
+            let brought = &deed;
+            let mut guarded = self.drive(|io| async move { self.guard.reserve(&io, brought, span).await }).await;
+            let Some((lookups, disk)) = guarded.look_up.take().zip(deed.disk.as_mut()) else { return guarded };
+            match spawn_blocking(|| disk::look_up(lookups)).await {
+                Ok(found) => disk.found = Some(found),
+                Err(error) => return ErrorCode::Internal.because(error).into(),
+            }
+        }
+    }
+
+    /// Keeps the lease of `ticket`, in a task of its own, until it is told how the action ended.
+    pub fn attend(&self, ticket: Ticket) -> Attendance {
+        let ((tell, ended), is_read) = (oneshot::channel(), ticket.is_read());
+        let (Self { guard, store, .. }, mut ended) = (self.clone(), Some(ended));
+        let task = self.recording.spawn(async move {
+            let hear = move |_| {
+                let ended = ended.take();
+                async move { ended.ok_or("an action ends once")?.await.map_err(|_| "it was dropped while it ran")? }
+            };
+            Driver::new(&store).handler(hear).run(|io| async move { guard.attend(&io, &ticket).await }).await
+        });
+        Attendance { tell, task, is_read }
+    }
+
+    /// Waits until every outcome that is known has been recorded.
+    pub async fn close(&self) {
+        self.recording.close();
+        if timeout(Duration::from_secs(CLOSING_SECONDS.into()), self.recording.wait()).await.is_err() {
+            warn(format_args!("{} outcomes are not recorded, and will be in doubt", self.recording.len()));
+        }
+    }
+}
+
+impl Attendance {
+    /// Runs `action`, unless its time is up first.
+    pub async fn during<T>(&mut self, action: impl Future<Output = T>) -> Result<T, Fault> {
+        tokio::select! {
+            biased;
+            result = action => Ok(result),
+            ended = &mut self.task => {
+                Err(ended.ok().and_then(Result::err).unwrap_or_else(|| ErrorCode::Internal.because("it was not attended")))
+            }
+        }
+    }
+
+    /// Says how the action ended. A [`Fault`] promises that nothing happened, and any other error leaves that in doubt.
+    /// If the store is slow to record it, that goes on in the background.
+    pub async fn end(self, outcome: Result<(), Failure>) {
+        let has_happened = outcome.is_ok();
+        let _ = self.tell.send(outcome.map(|()| Value::Null));
+        if self.is_read {
+            return;
+        }
+        match timeout(Duration::from_secs(RECORD_SECONDS.into()), self.task.map(Result::ok)).await {
+            Err(_) => warn("the store has not yet recorded how an action ended; it is tried until it does"),
+            Ok(Some(Err(fault))) if has_happened => {
+                warn(format_args!("an action ran, but that was not recorded: {fault}"))
+            }
+            Ok(_) => {}
+        }
+    }
+}

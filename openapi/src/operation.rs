@@ -1,0 +1,123 @@
+//! One operation that is offered: what it is said to do, and the plan of each call.
+
+use parley_protocol_core::json::{Object, Value};
+use parley_protocol_core::{Class, Error, Result, Risk};
+use parley_protocol_gates::{Tool, names};
+use parley_protocol_machines::{Capability, Effect, Kind, Plan, arguments};
+use sha2::{Digest as _, Sha256};
+
+use crate::Options;
+use crate::mapping::Route;
+use crate::preset::Entry;
+use crate::reply::Projection;
+use crate::request::{Draft, Place, Template};
+
+pub(crate) struct Operation {
+    /// Its place among the spec's routes.
+    pub(crate) route: usize,
+    pub(crate) template: Template,
+    pub(crate) fields: Option<Projection>,
+    pub(crate) tool: Tool,
+    /// The parameters by which the API runs a repeated request once. We fill them in, and the model never sees them.
+    idempotency_keys: Vec<String>,
+}
+
+impl Operation {
+    /// The operation, and its capability under the name `name`, with the parameters that `template` takes.
+    pub(crate) fn new(
+        (place, route): (usize, &Route<'_>),
+        name: String,
+        (mut params, mut template): (Object, Template),
+        Entry { tool, fields, slashes }: Entry,
+        options: &Options,
+    ) -> Result<(Self, Capability)> {
+        for name in &slashes {
+            let param = template.params.iter_mut().find(|param| param.place == Place::Path && param.wire == *name);
+            param.ok_or_else(|| Error::new("is not a path parameter").at(name).at("slashes"))?.spans_segments = true;
+        }
+        let tool = by_method(tool, route)?;
+        let is_parameter = |name: &str| params.get(name).or(params.get(&format!("{name}?"))).is_some();
+        if let Some(name) =
+            tool.arguments().find(|name| !arguments::steps(name).first().is_some_and(|first| is_parameter(first)))
+        {
+            return Err(Error::new("is not one of its parameters").at(name));
+        }
+
+        let mut capability = Capability::new(name, if tool.only_reads() { Kind::Ask } else { Kind::Intent });
+        let mut idempotency_keys = Vec::new();
+        if tool.only_reads() {
+            (capability.resources, capability.trees) = tool.resource_arguments();
+        } else {
+            let chosen = options.risk.as_ref().and_then(|risk| risk(route.method, route.path)).or(tool.risk());
+            let usual = if route.method == "DELETE" { Risk::Medium } else { Risk::Low };
+            capability.risk = Some(if tool.is_described() { chosen.unwrap_or(usual) } else { Risk::High });
+            for key in params.keys().filter(|name| is_idempotency_key(name)).map(String::from).collect::<Vec<_>>() {
+                params.remove(&key);
+                idempotency_keys.push(key.trim_end_matches('?').into());
+            }
+        }
+        (capability.summary, capability.params) = (Some(route.summary()), params);
+        Ok((Self { route: place, template, fields, tool, idempotency_keys }, capability))
+    }
+
+    pub(crate) fn is_filled_in(&self, parameter: &str) -> bool {
+        self.idempotency_keys.iter().any(|name| name == parameter)
+    }
+
+    /// `params` with the idempotency key of a commit, or before that, with what stands for it.
+    pub(crate) fn keyed(&self, params: &Value, commit: Option<&str>) -> Value {
+        let key = commit.map_or("KEY".into(), as_uuid);
+        match params.as_object() {
+            Some(given) => self.idempotency_keys.iter().fold(given.clone(), |all, name| all.with(name, &*key)).into(),
+            None => params.clone(),
+        }
+    }
+
+    /// The summary and the first effect, which the proposal's hash covers, spell out the whole request.
+    pub(crate) fn plan(&self, draft: &Draft, params: &Value) -> Result<Plan> {
+        let (mut facts, target) = (self.tool.facts(params)?, draft.target());
+        if draft.method == "DELETE" && !facts.classes.contains(&Class::Delete) {
+            facts.classes.insert(0, Class::Delete);
+        }
+        if self.tool.resource_arguments().0.is_none() {
+            facts.touches.resources.get_or_insert_default().push(target.clone());
+        }
+        let effect = |class: &Class| match (class, draft.method) {
+            (Class::Send, _) => Effect::send(&target),
+            (Class::Delete, _) => Effect::delete(&target),
+            (Class::Purchase, _) => Effect::charge(&target),
+            (_, "POST") => Effect::create(&target),
+            (_, "PUT" | "PATCH") => Effect::update(&target),
+            _ => Effect::other(&target),
+        };
+        let mut effects = facts.classes.iter().map(effect);
+        let first = effects.next().unwrap_or_else(|| effect(&Class::Write));
+        let plan = Plan::new(draft.line()).effect(draft.details().into_iter().fold(first, Effect::detail));
+        let mut plan = self.tool.complete(effects.fold(plan, Plan::effect), &facts);
+        // The capability's risk has taken the operator's own choice into account.
+        plan.risk = None;
+        Ok(plan.payload(draft.fingerprint()))
+    }
+}
+
+/// A GET with no class reads, unless its name or its description says otherwise.
+fn by_method(tool: Tool, route: &Route<'_>) -> Result<Tool> {
+    let says_it_changes = route.id().is_some_and(names::says_it_changes) || names::path_says_it_changes(route.path);
+    match route.method {
+        "GET" if !says_it_changes => Ok(tool.or_class(Class::Read).unwrap_or(tool)),
+        "DELETE" if tool.only_reads() => Err(Error::new("a DELETE is at least a delete").at("class")),
+        _ => Ok(tool),
+    }
+}
+
+fn is_idempotency_key(name: &str) -> bool {
+    let letters = name.replace(|c: char| !c.is_ascii_alphabetic(), "").to_ascii_lowercase();
+    letters == "paypalrequestid"
+        || ["idempotencykey", "idempotencytoken"].iter().any(|ending| letters.ends_with(ending))
+}
+
+/// APIs that restrict the form of a key all take this one.
+fn as_uuid(key: &str) -> String {
+    let hex: String = Sha256::digest(key).iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[12..15], &hex[15..18], &hex[18..30])
+}

@@ -1,0 +1,151 @@
+//! From the spelling of a path to what it means. The rule lists its look-ups, the host makes them, and the rule judges.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
+use parley_protocol_core::json::Value;
+use parley_protocol_core::terms::PathLimits;
+use parley_protocol_core::{Action, Paths, Verb};
+use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
+
+use crate::ledger::Caller;
+use crate::{ErrorCode, Fault};
+
+/// The most paths that are resolved for one action.
+const MAX_LOOKUPS: usize = 50_000;
+/// The most files and folders that are listed for one action.
+const MAX_CONTENTS: usize = 20_000;
+
+/// The disk on which an action takes place.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Disk {
+    /// The folders from which a relative path may be taken, as absolute paths or `file:` URLs.
+    pub folders: Vec<String>,
+    /// What `~` stands for.
+    pub home: Option<String>,
+    /// The answer to the guard's latest [`Lookups`].
+    pub found: Option<Found>,
+}
+
+/// What a guard needs to know of the disk. All its paths are absolute.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lookups {
+    /// The paths to resolve, as the system would, through every link and as far as they exist.
+    pub resolve: Vec<String>,
+    /// The folders whose contents to list, at every depth, but not through the links in them.
+    pub list: Vec<String>,
+    /// How much to list before giving up.
+    pub most: usize,
+}
+
+/// What the host found.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Found {
+    /// What it was asked.
+    pub asked: Lookups,
+    /// For each path to resolve: where it leads, and whether anything is there.
+    pub resolved: Vec<(String, bool)>,
+    /// The paths in the folders, and for a link, also the path that it leads to.
+    pub contents: Vec<String>,
+    /// That it gave up, or could not read some folder.
+    pub incomplete: bool,
+}
+
+/// Adds what `action`'s paths mean to its facts, or says what must be looked up first.
+pub(super) fn locate(action: &mut Action, caller: &Caller, disk: Option<&Disk>) -> Result<Option<Lookups>, Fault> {
+    let limits = PathLimits::of(caller.grants());
+    let named = named(action, &limits);
+    if limits.is_empty() || named.is_empty() {
+        return Ok(None);
+    }
+    let is_commit = action.verb == Verb::Commit;
+    let paths = action.paths.get_or_insert_default();
+    let Some(disk) = disk else {
+        let meanings =
+            named.into_iter().filter_map(|text| Some((text.clone(), [Paths::tidy(&from_url(&text)?)].into())));
+        paths.meanings = meanings.collect();
+        return Ok(None);
+    };
+
+    // A tool that is given a folder may take its other paths from there.
+    let given = paths.trees.iter().filter(|tree| tree.starts_with('/'));
+    let folders: Vec<_> =
+        disk.folders.iter().chain(given).map(|folder| from_url(folder).unwrap_or(folder.clone())).collect();
+    if (named.len() + limits.starts.len()) * (folders.len() + 1) > MAX_LOOKUPS {
+        return Err(ErrorCode::InvalidParams.because("this names too many paths to be judged; split it up"));
+    }
+    let texts = named.iter().map(String::as_str).chain(limits.starts.iter().copied());
+    let candidates: BTreeMap<_, _> = texts.map(|text| (text, disk.candidates(text, &folders))).collect();
+    // Only a search finds `**/.env` in a folder that is moved, or a link in one that is read.
+    if is_commit && limits.need_search {
+        paths.trees.extend(named.iter().cloned());
+    }
+    let trees = paths.trees.iter().filter(|_| limits.need_search || limits.have_exceptions && !is_commit);
+    let list = trees.filter_map(|tree| candidates.get(&**tree));
+    let asked = Lookups { resolve: distinct(candidates.values()), list: distinct(list), most: MAX_CONTENTS };
+    let Some(found) =
+        disk.found.as_ref().filter(|found| found.asked == asked && found.resolved.len() == asked.resolve.len())
+    else {
+        return Ok(Some(asked));
+    };
+
+    let resolved: BTreeMap<_, _> = asked.resolve.iter().zip(&found.resolved).collect();
+    for (text, mut candidates) in candidates {
+        let exists = |path: &String| resolved.get(path).is_some_and(|(_, exists)| *exists);
+        // Nothing can be read from where nothing is.
+        if !is_commit && !limits.starts.contains(text) && !text.starts_with('/') && candidates.iter().any(exists) {
+            candidates.retain(exists);
+        }
+        let real = candidates.iter().filter_map(|path| resolved.get(path)).map(|(real, _)| real);
+        let meanings: BTreeSet<_> = candidates.iter().chain(real).map(|path| Paths::tidy(path)).collect();
+        paths.meanings.extend((!meanings.is_empty()).then(|| (text.into(), meanings)));
+    }
+    (paths.contents, paths.incomplete) = (found.contents.clone(), found.incomplete);
+    Ok(None)
+}
+
+impl Disk {
+    /// The absolute paths that `text` may stand for. Before the system sees a path, a tool may tidy it, trim it, or take
+    /// it for another with the same letters in Unicode.
+    fn candidates(&self, text: &str, folders: &[String]) -> Vec<String> {
+        let Some(path) = from_url(text).or_else(|| (!text.contains("://")).then(|| text.into())) else {
+            return Vec::new();
+        };
+        let mut all = Vec::new();
+        let composed = ComposingNormalizerBorrowed::new_nfc().normalize(&path);
+        let decomposed = DecomposingNormalizerBorrowed::new_nfd().normalize(&path);
+        for path in BTreeSet::from([&path, path.trim().trim_matches(['"', '\'']), &composed, &decomposed]) {
+            let in_home = path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/'));
+            match (in_home, &self.home) {
+                (Some(rest), Some(home)) => all.push(format!("{home}{rest}")),
+                (Some(_), None) => {}
+                (None, _) if path.starts_with('/') => all.push(path.into()),
+                (None, _) => all.extend(folders.iter().map(|folder| format!("{folder}/{path}"))),
+            }
+        }
+        let tidied: Vec<_> = all.iter().map(|path| Paths::tidy(path)).collect();
+        distinct([&all, &tidied].into_iter())
+    }
+}
+
+/// The resources, and the arguments that a grant holds to paths.
+fn named(action: &Action, limits: &PathLimits<'_>) -> BTreeSet<String> {
+    let values = limits.arguments.iter().filter_map(|&name| action.args.get(name));
+    let values = values.flat_map(|value| value.as_array().unwrap_or(std::slice::from_ref(value)));
+    action.resources.iter().flatten().cloned().chain(values.filter_map(Value::as_str).map(Into::into)).collect()
+}
+
+/// The path of a `file:` URL.
+fn from_url(text: &str) -> Option<String> {
+    let rest = text.split_at_checked(5).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("file:"))?.1;
+    let path = rest.strip_prefix("//").map_or(rest, |rest| rest.trim_start_matches(|c| c != '/'));
+    Some(percent_decode_str(path.split(['?', '#']).next()?).decode_utf8_lossy().into())
+}
+
+fn distinct<'a>(lists: impl Iterator<Item = &'a Vec<String>>) -> Vec<String> {
+    lists.flatten().cloned().collect::<BTreeSet<_>>().into_iter().collect()
+}
