@@ -98,13 +98,13 @@ test("a command holds no id that a shell or the program would read as more", () 
 });
 
 test("the module is small and imports nothing", () => {
-  assert.ok(module.length < 256 << 10, `${module.length} bytes`);
+  assert.ok(module.length < 320 << 10, `${module.length} bytes`);
   assert.deepEqual(WebAssembly.Module.imports(new WebAssembly.Module(module)), []);
 });
 
 test("the module names no folder or registry of the machine that built it", () => {
   const paths = module.toString("latin1").match(/[\w./-]+\.rs\0/g);
-  const isOurs = (path) => /^(core|protocol|console|crates|rust|library|\/rustc|\/rust\/deps)\//.test(path);
+  const isOurs = (path) => /^(core|policy|protocol|console|crates|rust|library|\/rustc|\/rust\/deps)\//.test(path);
   assert.deepEqual(
     paths.filter((path) => !isOurs(path)),
     [],

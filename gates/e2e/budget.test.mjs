@@ -6,7 +6,7 @@ import { connect } from "parley-protocol";
 import { buyerOf, guardOf } from "./support/buyer.mjs";
 import { call, connectOlder } from "./support/clients.mjs";
 import { Home, program } from "./support/home.mjs";
-import { startSeller } from "./support/seller.mjs";
+import { startSeller, USDC } from "./support/seller.mjs";
 
 const POLICY = 'read = "allow"\nwrite = "allow"\npurchase.or_deny.budget = "21 USD in total"';
 const TOOLS = `[tools]
@@ -19,7 +19,8 @@ test("the total holds across all three, and turning payments off stops them all"
   // The shop has a store of its own, so only the agent's ledger can see the other purchases.
   const shopUrl = await new Home(t).serve(program("examples/typescript/shop.ts"), { PARLEY_TRUST: home.principal });
   const parts = await connectOlder(t, home.gate([...program("gates/e2e/support/parts.mjs"), "stdio"], TOOLS));
-  const [seller, buyer] = [await startSeller(t), buyerOf(guardOf(home))];
+  const assets = [{ network: "base-sepolia", asset: USDC, decimals: 6, currency: "USD" }];
+  const [seller, buyer] = [await startSeller(t), buyerOf(guardOf(home), { assets })];
   const shop = await connect(shopUrl, { guarded: true });
   t.after(() => shop.close());
 

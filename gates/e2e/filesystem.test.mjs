@@ -42,7 +42,7 @@ for (const [version, start] of Object.entries(clients)) {
     assert.match(await call(client, "write_file", { path, content: "ham" }), /^error consent_required/);
     assert.equal(existsSync(path), false);
     const twice = await Promise.all([1, 2].map(() => call(client, "write_file", { content: "eggs", path })));
-    assert.deepEqual(twice.map((text) => text.startsWith("error")).sort(), [false, true]);
+    assert.deepEqual(twice.map((text) => text.startsWith("error")).sort(), [false, true], twice.join());
     assert.equal(readFileSync(path, "utf8"), "eggs");
     rmSync(path);
     assert.match(await call(client, "write_file", { path, content: "eggs" }), /^error consent_required/);
@@ -75,7 +75,7 @@ test("tools keep their names and schemas, and one that no permission covers is h
 test("the drafted tools file works as it is", async (t) => {
   const { disk, notes, home, server } = setUp(t);
   const client = await connectOlder(t, home.gate(server, home.parley("gate", "draft", "--", ...server)));
-  assert.ok((await toolNames(client)).includes("move_file"));
+  assert.ok(!(await toolNames(client)).includes("move_file"), "it may delete, which the policy does not allow");
   assert.match(await call(client, "get_file_info", { path: `${notes}/a.txt` }), /size: 4/);
   assert.match(await call(client, "get_file_info", { path: `${disk}/secret.txt` }), /^error forbidden/);
   assert.match(await call(client, "create_directory", { path: `${notes}/new` }), /^error consent_required/);

@@ -73,7 +73,7 @@ for (const [mode, era] of [
     await t.test("a change of the list is forwarded, and the new tool is judged", async () => {
       await call(client, "grow");
       await until(() => changed?.some((tool) => tool.name === "new"));
-      home.approve(await call(client, "new"));
+      home.approve(await call(client, "new"), "--cost", "0");
       assert.equal(await call(client, "new"), "ran");
     });
 

@@ -135,7 +135,9 @@ for (const [how, stop] of Object.entries({
     stop(gate);
     const [answer] = await Promise.all([json(gate.stdout), once(gate, "exit")]);
     assert.deepEqual(answer.result, { content: [] });
-    const events = JSON.parse(home.parley("audit", "--event", "done,in_doubt", "--json")).map(({ event }) => event);
+    const events = JSON.parse(home.parley("audit", "--event", "done,in_doubt", "--json")).map(
+      ({ entry }) => entry.event,
+    );
     assert.deepEqual(events, ["done"]);
   });
 }

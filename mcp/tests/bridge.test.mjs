@@ -166,7 +166,7 @@ test("a REST API gets reads, previews and approvals, and the model never sees it
   const { ok, fails } = await world.bridge([url]);
   assert.equal(await ok("ask", { service, capability: "zoo.get", params: { id: 7 } }), "name: Rex");
   const offer = await ok("intent", { service, capability: "zoo.remove", params: { id: 7 }, auto: true });
-  assert.match(offer, /DELETE \/pets\/7\n.*\n.*risk: medium · undo: never/);
+  assert.match(offer, /DELETE \/pets\/7\n.*\n.*cost: unknown · risk: high · undo: never/);
   const commit = { service, proposal: first("p", offer) };
   const held = await fails("commit", commit);
   assert.equal(seen.length, 1);

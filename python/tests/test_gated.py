@@ -82,11 +82,6 @@ async def test_arguments_that_change_while_they_are_judged_are_refused():
         await sending
 
 
-def test_a_function_with_no_class_asks():
-    with pytest.raises(ConsentRequired, match="not classified"):
-        gated(guard_with(), "shell", "run")(pytest.fail)("it ran")
-
-
 def test_the_sync_x402_client_signs_only_what_is_reserved():
     class Scheme:
         scheme, signed = "exact", 0

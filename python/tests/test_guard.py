@@ -22,7 +22,7 @@ def pay(guard, cents, **options):
 
 
 async def spent(guard):
-    async with pay(guard, 0) as free:
+    async with pay(guard, 0, params={"only": "looking"}) as free:
         pass
     return free.decision.limits[0].used
 

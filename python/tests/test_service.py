@@ -60,8 +60,8 @@ async def test_a_refusal_is_given_back_and_an_exception_stays_counted(shopper, a
             assert (error.code, error.retry) == (ErrorCode.CONFLICT, 5)
         assert patched({"cents": 1, "how": "refuse"}, error.fix[0].params) == {"cents": 1, "how": "well"}
 
-        for _ in range(2):
-            proposal = await offer(shop, cents=4000, how="raise")
+        for cents in (4000, 3999):
+            proposal = await offer(shop, cents=cents, how="raise")
             for _ in range(2):
                 reply = await shop.commit(proposal)
                 assert reply.fault.code is ErrorCode.UNAVAILABLE and "secret" not in str(reply.frame)

@@ -29,7 +29,11 @@ def test_decisions(requests):
     decisions = [answer["ok"] for _, _, answer in requests if "ok" in answer]
     for decision in decisions:
         validator.validate(decision)
-    assert {decision["reason"] for decision in decisions} == set(validator.schema["properties"]["reason"]["enum"])
+    reasons = {decision["reason"] for decision in decisions}
+    waived = {
+        word for decision in decisions for word in (decision["approval"] or {}).get("waives", []) if ":" not in word
+    }
+    assert reasons | waived == set(validator.schema["properties"]["reason"]["enum"])
 
 
 def test_verified_grants_and_proofs(requests):

@@ -45,7 +45,10 @@ test("a client and a guard of the home have one total", async (t) => {
 });
 
 test("the users of one compiled policy each have its budget", async (t) => {
-  const [{ caveats }, store] = [compilePolicy("purchase.or_deny.budget = '5 USD a month'"), await openStore(":memory:")];
+  const [{ caveats }, store] = [
+    compilePolicy("purchase.or_deny.budget = '5 USD a month'"),
+    await openStore(":memory:"),
+  ];
   t.after(() => store.close());
   for (const key of [SecretKey.generate(), SecretKey.generate()]) {
     const guard = new Guard({ key, grants: [person.issue({ holder: key.publicKey, caveats })], store });

@@ -47,9 +47,9 @@ export class Home {
   }
 
   /** Does what a refusal tells the person to do. */
-  approve(refusal) {
+  approve(refusal, ...flags) {
     const [, id] = refusal.match(/`parley approve (\S+)`/) ?? assert.fail(`no approval is asked for: ${refusal}`);
-    this.parley("approve", id, "--yes");
+    this.parley("approve", id, "--yes", ...flags);
   }
 
   /** The options with which an MCP client starts the gate. `server` is a command or a URL. */

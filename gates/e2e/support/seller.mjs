@@ -11,7 +11,7 @@ import { verifyTypedData } from "viem";
 
 export const PAYEE = "0x2222222222222222222222222222222222222222";
 export const TOKEN = "0x1111111111111111111111111111111111111111";
-const USDC = "0x036CbD53842c5426634e7929541eC2318f3dCF7e";
+export const USDC = "0x036CbD53842c5426634e7929541eC2318f3dCF7e";
 const NETWORK = "eip155:84532";
 
 export async function startSeller(t) {

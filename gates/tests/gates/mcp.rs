@@ -74,7 +74,8 @@ fn an_undescribed_tool_always_asks_and_stops_with_payments() {
     assert_eq!(reason(&call(&world, "new", js!({"a": 1, "b": 2}))), "payments_disabled");
     assert_eq!(reason(&call(&world, "note", js!({}))), "granted");
     world.stop(None, false);
-    assert_eq!(reason(&call(&world, "new", js!({"a": 1, "b": 2}))), "approved");
+    let reordered = parley_protocol_core::json::parse(r#"{"b": 2, "a": 1}"#).unwrap();
+    assert_eq!(reason(&call(&world, "new", reordered)), "approved");
     assert!(call(&world, "new", js!({"a": 1, "b": 2})).approval.is_some());
 }
 

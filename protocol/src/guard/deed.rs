@@ -109,7 +109,8 @@ impl Deed {
     /// A line that tells this call from others of its capability, such as `Call pay with amount=20 invoice=i-7`.
     #[doc(hidden)]
     pub fn call_in_words(&self) -> String {
-        let arguments = self.params.as_object().map(|given| redact::in_a_line(&redact::arguments(given.iter())));
+        let params = in_key_order(&self.params);
+        let arguments = params.as_object().map(|given| redact::in_a_line(&redact::arguments(given.iter())));
         match arguments.filter(|line| !line.is_empty()) {
             Some(line) => redact::excerpt(&format!("Call {} with {line}", self.capability), SUMMARY_CHARS),
             None => format!("Call {}", self.capability),
