@@ -384,7 +384,9 @@ describe("parley console", () => {
     await assertEnds(world.order("Order milk", 100), 1, /forbidden/);
     await press(card("Primary"), "Revoke");
     await press(page.getByRole("dialog"), "Revoke");
-    await sees("Revoked", card("Delegated"));
+    // Its key is in another home, and this one is linked to no authority.
+    await sees(/A stop is recorded, but does not reach it/, card("Delegated"));
+    await sees("Active", card("Delegated"));
   });
 
   test("a log of 100,000 rows comes a page at a time", async () => {

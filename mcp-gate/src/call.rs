@@ -7,7 +7,7 @@ use parley_protocol_core::json::{self, Object, Value};
 use parley_protocol_gates::mcp::{explain, proves_nothing_ran};
 use parley_protocol_host::Failure;
 use parley_protocol_machines::ledger::Span;
-use parley_protocol_machines::{Deed, ErrorCode, Fault, Fix, digest, in_key_order};
+use parley_protocol_machines::{Deed, ErrorCode, Fault, Fix, digest, in_key_order, names};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
@@ -239,7 +239,12 @@ impl Call {
         let outline = |tool| gate.tools.outline(&gate.service, text(tool, &["name"]).unwrap_or_default());
         let outlines: Vec<_> = tools.iter().map(outline).collect();
         let guard = gate.guarding.guard();
-        let covered = gate.guarding.drive(|io| async move { guard.covers(&io, &gate.service, &outlines).await });
+        let covered = gate.guarding.drive(|io| async move {
+            // The list is worth giving even if the store is too full to note it.
+            let _ =
+                names::note(&io, &gate.service, &Vec::from_iter(outlines.iter().map(|tool| &*tool.capability))).await;
+            guard.covers(&io, &gate.service, &outlines).await
+        });
         let offered = tools.into_iter().zip(covered.await?).filter_map(|(tool, is_covered)| is_covered.then_some(tool));
         page.insert("tools", offered.collect::<Value>());
         // The list is now this agent's own, and changes with its grants.

@@ -120,8 +120,8 @@ fn lacks_prefix(pattern: &str, name: &str) -> bool {
     with_prefix(pattern, name).is_some()
 }
 
-/// Refuses an action that a `deny` would block but for a prefix, unless the name that it has is itself a known one. A grant
-/// may have been signed before its service was first seen.
+/// Refuses an action that a `deny` would block but for a prefix, unless the name that it has is itself a known one, or
+/// the grant names the action in full. A grant may have been signed before its service was first seen.
 pub(crate) async fn require_no_near_deny(io: &Io, caller: &Caller, action: &Action) -> Result<(), Fault> {
     let is_read = matches!(action.verb, Verb::Ask | Verb::Expand);
     let is_about_it =
@@ -133,6 +133,13 @@ pub(crate) async fn require_no_near_deny(io: &Io, caller: &Caller, action: &Acti
         let capability = scope.capabilities().find(|name| !has_capability && lacks_prefix(name, &action.capability));
         let is_near = (has_service || service.is_some()) && (has_capability || capability.is_some());
         let Some(short) = capability.or(service).filter(|_| is_near) else { continue };
+        let names_it = |other: Scope<'_>| match capability {
+            Some(_) => other.capabilities().any(|name| name == action.capability),
+            None => other.services().any(|id| id == action.service),
+        };
+        if caller.grants().flat_map(terms::scopes).any(|other| other.permission.is_some() && names_it(other)) {
+            continue;
+        }
         let known = Known::load(io).await?;
         let is_real = service.is_some_and(|id| known.has_service(id))
             || capability.is_some_and(|pattern| known.capabilities(scope).iter().any(|name| matches(pattern, name)));

@@ -80,8 +80,11 @@ impl Tally {
             let own: Vec<_> = charges.iter().map(|(counter, amount)| (in_agents_ledger(counter), *amount)).collect();
             let copy =
                 decode::<Object>(&row.value)?.with("ledger", AGENT_LEDGER).with("id", id).with("attempt", COPIED);
-            let copy =
-                copy.with("charges", json::to_value(&own)?).with("alias", Value::Null).with("record", Value::Null);
+            let copy = copy
+                .with("charges", json::to_value(&own)?)
+                .with("alias", Value::Null)
+                .with("twin", Value::Null)
+                .with("record", Value::Null);
             let lapsed = (!done).then(|| Write::put(lease, "0".into(), Keep::Indefinitely));
             io.apply(lapsed.into_iter().chain([Write::insert(
                 run,

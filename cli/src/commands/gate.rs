@@ -86,6 +86,7 @@ impl Mcp {
         let (home, server) = (home::locate()?, self.upstream.server()?);
         let (key, store) = (home::agent_key(&home)?, home::store(&home).await?);
         let agent = key.public_key();
+        crate::names::note(&self.id, &[]).await;
         if drive(&store, |io| async move { wallet::list(&io, agent).await }).await?.is_empty() {
             terminal::warn("the agent has no grant, so every tool is hidden; run `parley grant`");
         }

@@ -1,5 +1,6 @@
 use std::fs;
 
+use parley_protocol::{Deed, Effect, Failure, Guard, Home, Plan};
 use serde_json::json;
 
 use crate::common::{PARLEY, Ran, User, text};
@@ -210,4 +211,35 @@ fn a_deny_without_its_prefix_holds_at_a_service_that_is_met_later() {
     user.run("grant --policy deny.toml").exits(0).says("never seen");
     buy(&user).exits(1).says("taken to mean");
     user.run("doctor").exits(1).says("did you mean \"shop.order\"");
+}
+
+#[tokio::test]
+async fn a_guard_takes_such_a_deny_to_mean_the_whole_name_unless_the_grant_has_that() {
+    let user = User::ready();
+    let guard = Guard::builder().home(Home::at(user.path(".parley"))).build().await.unwrap();
+    let named = "\n[[permission]]\nname = 'yes'\nactions = 'write'\ncapabilities = 'notes.erase'";
+    for (more, is_allowed) in [("", false), (named, true)] {
+        fs::write(user.path("deny.toml"), format!("{NEAR_DENY}capabilities = 'erase'{more}")).unwrap();
+        user.run("grant --policy deny.toml").exits(0);
+        let deed = Deed::act("notes", "notes.erase", Plan::new("Erase").effect(Effect::update("note")));
+        assert_eq!(guard.run(deed, async || Ok::<_, Failure>(())).await.is_ok(), is_allowed);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_tools_that_a_gate_has_listed_are_known() {
+    use std::io::{BufRead as _, BufReader, Write as _};
+    use std::process::Stdio;
+
+    let user = User::ready();
+    let answer = json!({"jsonrpc": "2.0", "id": 1, "result": {"tools": [{"name": "files.erase", "inputSchema": {}}]}});
+    let mut gate =
+        user.command(&["gate", "mcp", "--id", "disk", "--", "sh", "-c", &format!("read _; echo '{answer}'; cat")]);
+    let mut gate = gate.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    writeln!(gate.stdin.as_ref().unwrap(), "{}", json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})).unwrap();
+    assert!(BufReader::new(gate.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap().contains("files.erase"));
+    gate.wait().unwrap();
+    fs::write(user.path("deny.toml"), format!("{NEAR_DENY}services = 'disk'\ncapabilities = 'erase'")).unwrap();
+    user.run("grant --policy deny.toml").exits(2).says("did you mean \"files.erase\"");
 }

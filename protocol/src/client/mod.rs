@@ -169,7 +169,8 @@ impl Client {
         };
         let pin = pins::meet(io, &address, id, name).await?;
         if self.agent.is_some() {
-            names::note(io, &pin.id, &brief.each("capabilities", "name")).await?;
+            // A store that is too full to note them must not keep the agent from reading.
+            let _ = names::note(io, &pin.id, &brief.each("capabilities", "name")).await;
         }
         Ok((Peer { id: pin.id, address }, brief))
     }

@@ -20,7 +20,7 @@ use crate::ledger::{
 };
 use crate::limits::ATTEMPTS;
 use crate::store::{Keep, Write, contended, decode, encode, key};
-use crate::{Agent, ErrorCode, Fault, Fix, Io, Pending, Proposal};
+use crate::{Agent, ErrorCode, Fault, Fix, Io, Pending, Proposal, names};
 
 /// In a run's record, the time before which it cannot be released.
 const COLLECTABLE_UNTIL: &str = "collectable_until";
@@ -197,6 +197,7 @@ impl Guard {
         deed.check()?;
         if deed.plan.is_none() {
             let (caller, mut action) = (self.credentials(io, &deed.service).await?, deed.action(None));
+            names::require_no_near_deny(io, &caller, &action).await?;
             if let Some(lookups) = disk::locate(&mut action, &caller, deed.disk.as_ref())? {
                 return Ok(lookups.into());
             }
@@ -258,6 +259,7 @@ impl Guard {
     ) -> Result<Option<(Caller, Guarded)>, Fault> {
         let (agent, mut action) = (self.agent()?, deed.action(Some(proposal)));
         let mut caller = without_consents(agent.credentials(io, &deed.service, Some(proposal.hash())).await?);
+        names::require_no_near_deny(io, &caller, &action).await?;
         if let Some(lookups) = disk::locate(&mut action, &caller, deed.disk.as_ref())? {
             return Ok(Some((caller, lookups.into())));
         }
