@@ -36,7 +36,7 @@ static SERVICE: LazyLock<Service> = LazyLock::new(|| {
 
 static CLIENT: LazyLock<Client> = LazyLock::new(|| {
     let mut config = ClientConfig::default();
-    (config.key, config.grants, config.guarded) = (Some(AGENT.clone()), vec![GRANT.to_string()], true);
+    (config.key, config.grants, config.guarded) = (Some(AGENT.clone()), vec![GRANT.to_string()], Some(true));
     Client::new(config).unwrap()
 });
 

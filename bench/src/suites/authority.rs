@@ -7,11 +7,11 @@ use anyhow::{Result, ensure};
 use parley_protocol::{Action, Caveat, Grant, Money, Risk, SecretKey, Store, json};
 use parley_protocol_authority::audit::{Exporting, Verifier};
 use parley_protocol_authority::{Authority, Control, Desk};
-use parley_protocol_host::{Driver, drive, now};
+use parley_protocol_host::{drive, now};
 use parley_protocol_machines::ledger::{AuditEntry, Credentials};
 use parley_protocol_machines::link::{Question, Topic};
 use parley_protocol_machines::store::{Batch, Keep, Read, Write};
-use parley_protocol_machines::{Fault, Guard, Io};
+use parley_protocol_machines::{Fault, Guard, Io, Outcome};
 use tempfile::TempDir;
 use tokio::runtime::{Builder, Runtime};
 
@@ -163,9 +163,13 @@ impl Records {
         let mut shown = Credentials::default();
         shown.grants.push(grant.to_string());
         let work = |io: Io| async move {
-            self.guard.run_for(&io, &shown, Some(grant.holder()), order(io.random_id("", 43))).await
+            let guarded = self.guard.reserve_for(&io, &shown, Some(grant.holder()), order(io.random_id("", 43))).await;
+            match guarded.ticket {
+                Some(ticket) => self.guard.settle(&io, &ticket, Outcome::Happened).await.is_ok(),
+                None => false,
+            }
         };
-        Driver::new(&self.store).handler(|_| async { Ok(json::Value::Null) }).run(work).await.fault.is_none()
+        drive(&self.store, work).await
     }
 
     async fn answer(&self, grant: &Grant) -> bool {
