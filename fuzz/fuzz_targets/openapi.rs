@@ -59,7 +59,7 @@ fn value(shape: &Value, word: &str) -> Value {
 
 /// Asks, or plans and commits. A write goes out only with the payload of its plan.
 fn begin(adapter: &Adapter, capability: &Capability, params: &Value) -> Option<Sent> {
-    let begin = |handler, payload: &Value| adapter.begin(handler, &capability.name, params, payload);
+    let begin = |handler, payload: &Value| adapter.begin(handler, &capability.name, params, payload, None);
     let sent = |turn| if let Turn::Send(sent) = turn { Some(*sent) } else { None };
     assert!(sent(begin(Handler::Commit, &Value::Null)).is_none());
     match begin(Handler::Plan, &Value::Null) {
