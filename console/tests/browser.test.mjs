@@ -274,7 +274,7 @@ describe("parley console", () => {
     assert.equal(await bar.getAttribute("aria-valuetext"), "52.00 USD of 300.00 USD this month");
     await page.getByText("Permissions").first().click();
     await sees("Groceries: write, purchase");
-    await sees("Up to 300.00 USD a month (budget groceries), else ask");
+    await sees("Up to 300.00 USD a month (budget groceries, its own), else ask");
     await sees("Nothing else");
     assert.equal(await page.getByRole("meter").count(), 1);
     await assertUsable(page);
@@ -398,7 +398,7 @@ describe("parley console", () => {
     await press(page, "Show older");
     await sees("Order 99901", rows.last());
     assert.equal(await rows.count(), 100);
-    await world.ok("payments", "off");
+    assert.match((await world.spawn(["payments", "off"]).ended).stderr, /this is recorded, but does NOT reach/);
     await sees("Payments off", rows.first());
     assert.equal(await rows.count(), 101);
   });
