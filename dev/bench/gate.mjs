@@ -1,5 +1,5 @@
 // The official filesystem server with the gate and without, through the official client. Linux only.
-// usage: PARLEY_BIN=target/release/parley node mcp-gate/bench/filesystem.mjs [CALLS_FOR_MEMORY]
+// usage: PARLEY_BIN=target/release/parley node dev/bench/gate.mjs [CALLS_FOR_MEMORY]
 
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";

@@ -5,7 +5,7 @@ import { generateKeyPairSync, randomBytes, sign, verify } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { root, temporaryFolder } from "../test/support/project.mjs";
+import { root, temporaryFolder } from "../../wasm/test/support/project.mjs";
 
 const entry = process.argv[2] ?? "parley-protocol";
 const { authorize, call, Engine, SecretKey, unixNow } = await import(entry);

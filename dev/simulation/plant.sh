@@ -3,14 +3,14 @@
 # A patch's name starts with the promise that it breaks. The copy and its build stay in $PLANT_DIR, if that is set.
 set -euo pipefail
 
-root=$(cd "$(dirname "$0")/.." && pwd)
+root=$(cd "$(dirname "$0")/../.." && pwd)
 copy=${PLANT_DIR:-$(mktemp -d)}
 [ -n "${PLANT_DIR:-}" ] || trap 'rm -rf "$copy"' EXIT
-[ $# -gt 0 ] || set -- "$root"/simulation/bugs/*.patch
+[ $# -gt 0 ] || set -- "$root"/dev/simulation/bugs/*.patch
 
 mkdir -p "$copy"
-tar -C "$root" -c core protocol authority simulation vectors/runner Cargo.lock | tar -C "$copy" -xm
-sed -e '/^members = \[/,/^\]/d' -e 's/^default-members.*/members = ["simulation"]/' "$root/Cargo.toml" >"$copy/Cargo.toml"
+tar -C "$root" -c core rules/policy rules/protocol authority dev/simulation vectors/runner Cargo.lock | tar -C "$copy" -xm
+sed -e '/^members = \[/,/^\]/d' -e 's/^default-members.*/members = ["dev\/simulation"]/' "$root/Cargo.toml" >"$copy/Cargo.toml"
 git init -q "$copy"
 export CARGO_TARGET_DIR=$copy/target CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16
 export CARGO_PROFILE_RELEASE_OPT_LEVEL=2 CARGO_PROFILE_RELEASE_INCREMENTAL=true CARGO_PROFILE_RELEASE_OVERFLOW_CHECKS=true

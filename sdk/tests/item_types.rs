@@ -1,4 +1,4 @@
-//! Public types that rustdoc leaves out of its pages, and so out of `api/rust.txt`. Changing one breaks users' programs.
+//! Public types that rustdoc leaves out of its pages, and so out of `dev/api/rust.txt`. Changing one breaks users' programs.
 
 use parley_protocol::json::{Object, Value};
 use parley_protocol::{Block, Caveat, Grant, SecretKey};

@@ -10,7 +10,7 @@ use parley_protocol_core::{Request, json};
 use crate::clock::CpuClock;
 use crate::harness::Case;
 
-const RELEASE_BUILD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../target/release/parley");
+const RELEASE_BUILD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/release/parley");
 
 /// Sends `requests` in turn down a full pipe to one process: the release build, or the program that `PARLEY` names.
 pub fn case(name: &str, requests: &[Request]) -> Result<Case> {

@@ -38,7 +38,8 @@ fn the_planted_bugs_still_apply() {
     let patches: Vec<_> = here.join("bugs").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(patches.len() >= 3);
     for patch in patches {
-        let checked = Command::new("git").current_dir(here.join("..")).args(["apply", "--check"]).arg(&patch).status();
+        let checked =
+            Command::new("git").current_dir(here.join("../..")).args(["apply", "--check"]).arg(&patch).status();
         assert!(checked.unwrap().success(), "{} must be brought up to date", patch.display());
     }
 }

@@ -18,7 +18,7 @@ pub(crate) struct Context {
 
 impl Context {
     pub(crate) fn new() -> Result<Self> {
-        let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("xtask has no parent folder")?.to_owned();
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).context("xtask is not in dev/")?.to_owned();
         let target = env::var_os("CARGO_TARGET_DIR").map_or(Ok(root.join("target")), std::path::absolute)?;
         let sh = Shell::new()?;
         sh.change_dir(&root);
@@ -73,11 +73,11 @@ impl Context {
         Ok(())
     }
 
-    /// The interpreter of `target/venv`, which holds `xtask/requirements.txt`.
+    /// The interpreter of `target/venv`, which holds `dev/xtask/requirements.txt`.
     pub(crate) fn python(&self) -> Result<PathBuf> {
         let venv = self.target.join("venv");
         let (python, installed) = (venv.join("bin/python"), venv.join("requirements.txt"));
-        let wanted = self.root.join("xtask/requirements.txt");
+        let wanted = self.root.join("dev/xtask/requirements.txt");
         if self.sh.read_file(&installed).ok() != Some(self.sh.read_file(&wanted)?) {
             let system = self.require("python3", "python3-venv")?;
             cmd!(self.sh, "{system} -m venv {venv}").run()?;

@@ -26,12 +26,12 @@ fn main() -> Result {
     }
     let docs = files("docs", "md")?;
     let examples = docs.iter().flat_map(|page| page.split("```toml\n").skip(1).filter_map(|b| b.split("```").next()));
-    let presets = files("policy/presets", "toml")?;
+    let presets = files("rules/policy/presets", "toml")?;
     for policy in examples.chain(presets.iter().map(String::as_str)) {
         add("policies", policy)?;
         add("policies", format!("{policy}\0{policy}"))?;
     }
-    for document in files("openapi/presets", "yaml")?.into_iter().chain(files("fuzz/seed/openapi", "yaml")?) {
+    for document in files("rules/openapi/presets", "yaml")?.into_iter().chain(files("fuzz/seed/openapi", "yaml")?) {
         add("openapi", document + OPENAPI_CALL)?;
     }
     files("fuzz/seed/frames", "txt")?.into_iter().try_for_each(|talk| add("frames", talk))

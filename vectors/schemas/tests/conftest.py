@@ -8,8 +8,8 @@ import pytest
 from jsonschema import Draft202012Validator
 from referencing import Registry, Resource
 
-ROOT = Path(__file__).parents[2]
-SCHEMAS = {path.name: json.loads(path.read_text()) for path in (ROOT / "schemas/v1").glob("*.json")}
+ROOT = Path(__file__).parents[3]
+SCHEMAS = {path.name: json.loads(path.read_text()) for path in (ROOT / "vectors/schemas/v1").glob("*.json")}
 REGISTRY = Registry().with_resources((name, Resource.from_contents(schema)) for name, schema in SCHEMAS.items()).crawl()
 PARLEY = os.environ["PARLEY"]
 

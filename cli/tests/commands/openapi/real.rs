@@ -12,7 +12,7 @@ use super::*;
 const GITHUB: &str = "@octokit/openapi/generated/api.github.com.json";
 
 pub(super) fn installed(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../openapi/tests/documents/node_modules").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../rules/openapi/tests/documents/node_modules").join(path)
 }
 
 fn read_json(path: &Path) -> Value {
@@ -106,7 +106,7 @@ async fn published_documents_load_and_every_write_can_be_planned() {
 #[ignore = "needs outside files: cargo xtask test openapi"]
 async fn prism_accepts_every_request_to_the_petstore() {
     let published = |version| installed(&format!("@readme/oas-examples/{version}/json/petstore.json"));
-    let ours = Path::new(env!("CARGO_MANIFEST_DIR")).join("../openapi/presets/petstore.openapi.yaml");
+    let ours = Path::new(env!("CARGO_MANIFEST_DIR")).join("../rules/openapi/presets/petstore.openapi.yaml");
     let user = User::new();
     // Where Swagger 2 names no media type, Prism takes no body at all.
     let mut swagger = read_json(&published("2.0"));

@@ -9,12 +9,12 @@ use parley_protocol_openapi::{Adapter, Loader, Loading, Options};
 
 use crate::harness::{Case, interleave, print_header, verdict};
 
-const DOCUMENT: &str = "../openapi/tests/documents/node_modules/@octokit/openapi/generated/api.github.com.json";
+const DOCUMENT: &str = "../../rules/openapi/tests/documents/node_modules/@octokit/openapi/generated/api.github.com.json";
 const MAX_RATIO: f64 = 3.0;
 
 pub fn run() -> Result<()> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(DOCUMENT);
-    let bytes = std::fs::read(path).context("install the documents: npm ci --prefix openapi/tests/documents")?;
+    let bytes = std::fs::read(path).context("install the documents: npm ci --prefix rules/openapi/tests/documents")?;
     let timings = interleave(vec![
         Case::new("serde_json, to a `Value`", vec![bytes.clone()], |bytes| {
             serde_json::from_slice::<serde_json::Value>(bytes).is_ok()

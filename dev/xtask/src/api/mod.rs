@@ -1,4 +1,4 @@
-//! The public API, as text. The suite `api` compares it with `api/`, and `cargo xtask api` records it there.
+//! The public API, as text. The suite `api` compares it with `dev/api/`, and `cargo xtask api` records it there.
 
 mod commands;
 mod kotlin;
@@ -25,13 +25,13 @@ const SNAPSHOTS: [(&str, Describe); 7] = [
     ("routes.txt", routes::describe),
 ];
 
-pub(crate) const RECORD: &[Step] = &[Step::new(Main, "api", |cx| write(cx, &cx.root.join("api")))];
+pub(crate) const RECORD: &[Step] = &[Step::new(Main, "api", |cx| write(cx, &cx.root.join("dev/api")))];
 
 pub(crate) fn check(cx: &Context) -> Result<()> {
     let folder = cx.sh.create_temp_dir()?;
     let current = folder.path();
     write(cx, current)?;
-    cmd!(cx.sh, "git --no-pager diff --no-index api {current}")
+    cmd!(cx.sh, "git --no-pager diff --no-index dev/api {current}")
         .run()
         .context("the API changed. A line that went may break a user's program; if none does, run `cargo xtask api`")
 }
@@ -45,12 +45,12 @@ fn write(cx: &Context, folder: &std::path::Path) -> Result<()> {
 
 fn typescript(cx: &Context) -> Result<String> {
     npm::build(cx)?;
-    Ok(cmd!(cx.sh, "node xtask/api/typescript.mjs").read()?)
+    Ok(cmd!(cx.sh, "node dev/xtask/api/typescript.mjs").read()?)
 }
 
 fn python(cx: &Context) -> Result<String> {
     let python = python::install(cx)?;
-    Ok(cmd!(cx.sh, "{python} xtask/api/python.py").read()?)
+    Ok(cmd!(cx.sh, "{python} dev/xtask/api/python.py").read()?)
 }
 
 fn c(cx: &Context) -> Result<String> {

@@ -11,7 +11,7 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     cx.require("openssl", "openssl")?;
     super::npm::build(cx)?;
     let fresh = cx.target.join("console-rules.wasm");
-    cmd!(cx.sh, "node console/wasm/build.mjs {fresh}").run()?;
+    cmd!(cx.sh, "node wasm/console/build.mjs {fresh}").run()?;
     cmd!(cx.sh, "node --test console/tests/rules.test.mjs").env("PARLEY_RULES", fresh).run()?;
     let tests = cmd!(cx.sh, "node --test console/tests/rules.test.mjs console/tests/browser.test.mjs");
     Ok(tests.env("PARLEY", cx.parley()?).run()?)

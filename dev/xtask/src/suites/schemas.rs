@@ -9,5 +9,5 @@ use crate::context::Context;
 pub(super) fn run(cx: &Context) -> Result<()> {
     npm::build(cx)?;
     let python = python::install(cx)?;
-    Ok(cmd!(cx.sh, "{python} -m pytest -q -p no:asyncio schemas/tests").env("PARLEY", cx.parley()?).run()?)
+    Ok(cmd!(cx.sh, "{python} -m pytest -q -p no:asyncio vectors/schemas/tests").env("PARLEY", cx.parley()?).run()?)
 }

@@ -10,7 +10,7 @@ mod ledger;
 mod outcomes;
 mod params;
 mod rig;
-#[path = "../../../cli/tests/fixtures/rows.rs"]
+#[path = "../../../../cli/tests/fixtures/rows.rs"]
 mod rows;
 mod stalls;
 mod stored;

@@ -1,10 +1,10 @@
-//! `cargo bench -p parley-protocol-store [-- SMALL LARGE]`, where both name empty stores. The default is two files.
+//! `stores [SMALL LARGE]`, where both name empty stores. The default is two files.
 
 use std::env;
 use std::time::{Duration, Instant};
 
+use parley_protocol::Store;
 use parley_protocol_machines::store::{Batch, Keep, LogEntry, LogQuery, Read, Write};
-use parley_protocol_store::Store;
 use tokio::task::JoinSet;
 
 const ROUNDS: usize = 9;
@@ -15,8 +15,8 @@ struct Filled(Store, i64);
 
 #[tokio::main]
 async fn main() {
-    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let mut places = env::args_os().skip(1).filter(|argument| argument != "--bench");
+    let folder = tempfile::tempdir_in(env!("CARGO_MANIFEST_DIR")).unwrap();
+    let mut places = env::args_os().skip(1);
     let mut open = |name| Store::open(places.next().unwrap_or_else(|| folder.path().join(name).into()));
     let small = fill(open("small").await.unwrap(), 1000).await;
     let large = fill(open("large").await.unwrap(), 1_000_000).await;
