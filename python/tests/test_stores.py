@@ -32,7 +32,7 @@ async def outcome(store, batch):
 
 
 async def test_the_contract(any_place):
-    steps = json_lines("sql/contract.jsonl")
+    steps = json_lines("rules/protocol/src/sql/contract.jsonl")
     assert len(steps) > 100
     async with open_store(any_place) as store:
         for step in steps:

@@ -25,9 +25,9 @@ use std::ffi::OsStr;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use parley_protocol_machines::store::{Batch, Memory, Read, Row};
 #[doc(hidden)]
-pub use parley_protocol_sql::Place;
+pub use parley_protocol_machines::sql::Place;
+use parley_protocol_machines::store::{Batch, Memory, Read, Row};
 
 pub use self::system::System;
 

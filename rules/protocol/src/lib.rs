@@ -29,6 +29,7 @@ pub mod names;
 mod plan;
 mod proposal;
 mod service;
+pub mod sql;
 pub mod store;
 mod task;
 pub mod upgrade;

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use deadpool::managed::{Manager, Metrics, RecycleError, RecycleResult};
-use parley_protocol_sql::{ChannelBinding, Dialect, Route, Server, Tls};
+use parley_protocol_machines::sql::{ChannelBinding, Dialect, Route, Server, Tls};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_postgres::config::{self, SslMode};

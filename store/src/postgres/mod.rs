@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use deadpool::managed::{Object, Pool, PoolError};
 use parley_protocol_machines::limits::{MAX_STORE_CONNECTIONS, STORE_ANSWER_SECONDS};
+use parley_protocol_machines::sql::{Dialect, Server, Statement, Transaction};
 use parley_protocol_machines::store::{Batch, Read, Row};
-use parley_protocol_sql::{Dialect, Server, Statement, Transaction};
 use tokio::time::{Instant, timeout_at};
 use tokio_postgres::types::Type;
 

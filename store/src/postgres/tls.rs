@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use parley_protocol_sql::{ChannelBinding, Trust};
+use parley_protocol_machines::sql::{ChannelBinding, Trust};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature};

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use parley_protocol_machines::limits::STORE_WAIT_SECONDS;
+use parley_protocol_machines::sql::{Dialect, Opening, Statement};
 use parley_protocol_machines::store::Row;
-use parley_protocol_sql::{Dialect, Opening, Statement};
 use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter};
 
 use crate::{Error, lock};

@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use parley_protocol_machines::limits::MAX_STORE_CONNECTIONS;
+use parley_protocol_machines::sql::{Dialect, Statement};
 use parley_protocol_machines::store::{Batch, Read, Row};
-use parley_protocol_sql::{Dialect, Statement};
 use rusqlite::Connection;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;

@@ -4,7 +4,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use parley_protocol_machines::limits::MAX_BATCHES_PER_SYNC;
-use parley_protocol_sql::Plan;
+use parley_protocol_machines::sql::Plan;
 use rusqlite::{Connection, TransactionBehavior, params_from_iter};
 use tokio::sync::{mpsc, oneshot};
 

@@ -2,8 +2,8 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use parley_protocol_machines::sql::{Dialect, Statement};
 use parley_protocol_machines::store::{Batch, Read};
-use parley_protocol_sql::{Dialect, Statement};
 use parley_protocol_store::Store;
 use rusqlite::{Connection, StatementStatus, params_from_iter};
 use tempfile::TempDir;

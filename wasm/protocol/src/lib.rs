@@ -52,7 +52,7 @@ pub fn rule(op: &str, input: &str) -> Result<String, String> {
 /// The statements of the SQL stores, in the form of an answer of `call`.
 #[wasm_bindgen]
 pub fn sql(op: &str, input: &str) -> String {
-    parley_protocol_sql::call(op, input)
+    parley_protocol_machines::sql::call(op, input)
 }
 
 /// The store in memory. Its answers have the form of those of `call`.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use parley_protocol_core::json::{self, from_value, to_value};
 use parley_protocol_machines::home;
-use parley_protocol_sql::{Password, Place};
+use parley_protocol_machines::sql::{Password, Place};
 use wasm_bindgen::prelude::wasm_bindgen;
 
 use crate::thrown;

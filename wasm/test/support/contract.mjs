@@ -5,7 +5,7 @@ import { parse } from "../../dist/core/json.js";
 import { root } from "./project.mjs";
 
 export async function keepsTheContract(store) {
-  const lines = readFileSync(join(root, "sql/contract.jsonl"), "utf8").trim().split("\n");
+  const lines = readFileSync(join(root, "rules/protocol/src/sql/contract.jsonl"), "utf8").trim().split("\n");
   assert.ok(lines.length > 100);
   for (const line of lines) {
     const { batch, outcome, read, rows } = parse(line);

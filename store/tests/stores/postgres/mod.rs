@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use parley_protocol_machines::limits::MAX_STORE_CONNECTIONS;
+use parley_protocol_machines::sql::{Dialect, Statement, Transaction};
 use parley_protocol_machines::store::{Batch, Read};
-use parley_protocol_sql::{Dialect, Statement, Transaction};
 use parley_protocol_store::Store;
 use tokio::task::JoinSet;
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage};

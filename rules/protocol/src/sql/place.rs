@@ -3,10 +3,10 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use parley_protocol_machines::home::{self, Surroundings};
 use serde::Serialize;
 
-use crate::Server;
+use crate::home::{self, Surroundings};
+use crate::sql::Server;
 
 /// Where a store is.
 #[derive(Clone, PartialEq, Eq, Serialize)]

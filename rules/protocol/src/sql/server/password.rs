@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use parley_protocol_machines::home::Surroundings;
 use serde::{Deserialize, Serialize};
 
 use super::{Parameters, named_file, usual_file};
+use crate::home::Surroundings;
 
 /// Where the password for one host is.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]

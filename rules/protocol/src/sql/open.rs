@@ -1,9 +1,9 @@
 //! Opening a connection: nothing is written until the database is known to be empty, or ours and of this version.
 
-use parley_protocol_machines::store::Row;
 use serde::Serialize;
 
-use crate::{Dialect, postgres, sqlite};
+use crate::sql::{Dialect, postgres, sqlite};
+use crate::store::Row;
 
 /// The version of the schema.
 pub const VERSION: u32 = 1;

@@ -3,10 +3,10 @@
 use std::net::IpAddr;
 use std::path::PathBuf;
 
-use parley_protocol_machines::home::Surroundings;
 use serde::Serialize;
 
 use super::{Parameters, named_file, usual_file};
+use crate::home::Surroundings;
 
 const ADVICE: &str = "; a server on another machine must prove its name: set sslrootcert to the file of its root \
     certificate, or on a network that you trust, sslmode to require or disable";

@@ -1,9 +1,9 @@
 //! A read is one statement, so it sees one moment of the database.
 
 use parley_protocol_core::json::Value;
-use parley_protocol_machines::store::{LogQuery, MAX_NUMBER, Read};
 
-use crate::{Dialect, Statement, number, postgres, sqlite, text};
+use crate::sql::{Dialect, Statement, number, postgres, sqlite, text};
+use crate::store::{LogQuery, MAX_NUMBER, Read};
 
 /// The texts of one dialect's reads.
 pub(crate) struct Reads {

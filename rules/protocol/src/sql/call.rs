@@ -2,25 +2,25 @@
 
 use parley_protocol_core::json::{self, Object, Value, from_value, to_value};
 use parley_protocol_core::{Error, Result};
-use parley_protocol_machines::store::{Batch, Read, Row};
 use serde::Deserialize;
 
-use crate::{Dialect, Transaction};
+use crate::sql::{Dialect, Transaction};
+use crate::store::{Batch, Read, Row};
 
 /// Runs `op` on JSON text. The answer is `{"ok": value}` or `{"error": {"code", "message"}}`.
 ///
 /// | Op | Input | `ok` |
 /// |---|---|---|
-/// | `open` | `{dialect, row?}` | an [`Opening`](crate::Opening) |
-/// | `read` | `{dialect, read}` | a [`Statement`](crate::Statement) |
-/// | `apply` | `{dialect, batch}` | a [`Plan`](crate::Plan) |
+/// | `open` | `{dialect, row?}` | an [`Opening`](crate::sql::Opening) |
+/// | `read` | `{dialect, read}` | a [`Statement`](crate::sql::Statement) |
+/// | `apply` | `{dialect, batch}` | a [`Plan`](crate::sql::Plan) |
 /// | `transaction` | anything | PostgreSQL's [`Transaction`] |
 ///
 /// ```
-/// let answer = parley_protocol_sql::call("read", r#"{"dialect": "sqlite", "read": {"keys": ["b", "a", "b"]}}"#);
+/// let answer = parley_protocol_machines::sql::call("read", r#"{"dialect": "sqlite", "read": {"keys": ["b", "a", "b"]}}"#);
 /// assert!(answer.ends_with(r#""params":["[\"a\",\"b\"]"]}}"#));
 ///
-/// let answer = parley_protocol_sql::call("open", r#"{"dialect": "postgres", "row": {"key": "version", "value": "9"}}"#);
+/// let answer = parley_protocol_machines::sql::call("open", r#"{"dialect": "postgres", "row": {"key": "version", "value": "9"}}"#);
 /// assert!(answer.starts_with(r#"{"error":"#) && answer.contains("schema version 9"));
 /// ```
 pub fn call(op: &str, json: &str) -> String {

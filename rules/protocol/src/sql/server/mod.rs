@@ -12,8 +12,8 @@ use std::net::IpAddr;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
-use parley_protocol_machines::home::{self, Surroundings};
-use parley_protocol_machines::limits::STORE_ANSWER_SECONDS;
+use crate::home::{self, Surroundings};
+use crate::limits::STORE_ANSWER_SECONDS;
 use serde::Serialize;
 
 use self::parameters::Parameters;

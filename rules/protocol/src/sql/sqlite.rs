@@ -2,13 +2,12 @@
 
 use std::sync::LazyLock;
 
-use parley_protocol_machines::limits::STORE_WAIT_SECONDS;
-use parley_protocol_machines::store::{Batch, Keep, LogEntry, SWEEP_ROWS, Write};
-
-use crate::guard::Guard;
-use crate::open::Setup;
-use crate::read::Reads;
-use crate::{Plan, Statement, number, text};
+use crate::limits::STORE_WAIT_SECONDS;
+use crate::sql::guard::Guard;
+use crate::sql::open::Setup;
+use crate::sql::read::Reads;
+use crate::sql::{Plan, Statement, number, text};
+use crate::store::{Batch, Keep, LogEntry, SWEEP_ROWS, Write};
 
 macro_rules! find {
     ($stage:literal) => {
@@ -33,7 +32,7 @@ pub(crate) static SETUP: Setup = Setup {
     find: find!("found"),
     lock: || vec!["BEGIN IMMEDIATE"],
     find_locked: find!("locked"),
-    schema: include_str!("../schema/sqlite.sql"),
+    schema: include_str!("schema/sqlite.sql"),
     version: "SELECT 'version' AS key, CAST(coalesce(max(version), 0) AS TEXT) AS value FROM parley_version",
     ready: &["PRAGMA journal_mode = WAL", "PRAGMA journal_size_limit = 67108864", "PRAGMA temp_store = MEMORY"],
     foreign: "the file is another program's database; give Parley a file of its own",

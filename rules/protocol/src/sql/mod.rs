@@ -3,16 +3,13 @@
 //!
 //! ```
 //! use parley_protocol_machines::store::{Batch, Keep, Write};
-//! use parley_protocol_sql::Dialect;
+//! use parley_protocol_machines::sql::Dialect;
 //!
 //! let claim = Batch::from([Write::insert("seat/7".into(), "taken".into(), Keep::Indefinitely)]);
 //! let plan = Dialect::Sqlite.apply(&claim)?;
 //! assert_eq!((plan.guards.len(), plan.writes.len()), (1, 1));
 //! # Ok::<(), String>(())
 //! ```
-
-#![forbid(unsafe_code)]
-#![warn(missing_docs)]
 
 mod call;
 mod guard;
@@ -23,7 +20,7 @@ mod read;
 mod server;
 mod sqlite;
 
-use parley_protocol_machines::store::Batch;
+use crate::store::Batch;
 use serde::{Deserialize, Serialize};
 
 pub use call::call;
@@ -36,7 +33,7 @@ pub use server::{ChannelBinding, Keepalives, Password, Route, Server, Tls, Trust
 ///
 /// A line has a `case`, and either a `batch` and its `outcome` (`applied`, `refused` or `failed`) or a `read` and its
 /// `rows`. The rows of a read of `keys` are sorted by key before they are compared.
-pub const CONTRACT: &str = include_str!("../contract.jsonl");
+pub const CONTRACT: &str = include_str!("contract.jsonl");
 
 /// A kind of database.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

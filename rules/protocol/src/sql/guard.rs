@@ -1,6 +1,6 @@
 //! What a write asks of its row.
 
-use parley_protocol_machines::store::{Expect, MAX_NUMBER, Write};
+use crate::store::{Expect, MAX_NUMBER, Write};
 
 pub(crate) enum Guard<'a> {
     Absent,

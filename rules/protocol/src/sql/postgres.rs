@@ -3,14 +3,14 @@
 use std::sync::LazyLock;
 
 use parley_protocol_core::json::to_value;
-use parley_protocol_machines::limits::STORE_WAIT_SECONDS;
-use parley_protocol_machines::store::{Batch, Keep, SWEEP_ROWS, Write};
 use serde::Serialize;
 
-use crate::guard::Guard;
-use crate::open::Setup;
-use crate::read::Reads;
-use crate::{Statement, number};
+use crate::limits::STORE_WAIT_SECONDS;
+use crate::sql::guard::Guard;
+use crate::sql::open::Setup;
+use crate::sql::read::Reads;
+use crate::sql::{Statement, number};
+use crate::store::{Batch, Keep, SWEEP_ROWS, Write};
 
 macro_rules! find {
     ($stage:literal) => {
@@ -71,7 +71,7 @@ pub(crate) static SETUP: Setup = Setup {
     find: find!("found"),
     lock: || vec![&Transaction::get().begin_batch, "SELECT pg_advisory_xact_lock(1886548588, -1)"],
     find_locked: find!("locked"),
-    schema: include_str!("../schema/postgres.sql"),
+    schema: include_str!("schema/postgres.sql"),
     version: "SELECT 'version' AS key, coalesce(max(version), 0)::text AS value FROM parley.parley_version",
     ready: &[],
     foreign: "the database's schema \"parley\" holds another program's tables; give Parley another database",

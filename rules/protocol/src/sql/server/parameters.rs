@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use parley_protocol_machines::home::Surroundings;
 use percent_encoding::percent_decode_str;
+
+use crate::home::Surroundings;
 
 enum Use {
     /// Any value. Those that [`Server`](super::Server) does not read would change nothing that a store does.
