@@ -15,8 +15,8 @@ use std::time::Duration;
 use axum::Router;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{get, post};
-use parley_protocol_authority::Authority;
 use parley_protocol_host::{Store, drive};
+use parley_protocol_machines::authority::Authority;
 
 pub use oidc::{LoggingIn, Oidc};
 

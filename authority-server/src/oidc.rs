@@ -9,11 +9,11 @@ use openidconnect::{
     AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet,
     HttpRequest, HttpResponse, IssuerUrl, Nonce, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, TokenResponse as _,
 };
-use parley_protocol_authority::Verification;
 use parley_protocol_core::json::{self, Value};
 use parley_protocol_core::{Error, PublicKey};
 use parley_protocol_host::outbound::Outbound;
 use parley_protocol_host::{drive, now, with_causes};
+use parley_protocol_machines::authority::Verification;
 use parley_protocol_machines::store::{Expect, Keep, Write, decode, encode, key};
 use parley_protocol_machines::{ErrorCode, Fault, Io, digest};
 use parley_protocol_openapi::http::Request;

@@ -1,9 +1,9 @@
 //! The person's next grant to an agent: drafted, shown, signed and recorded.
 
 use parley_protocol::{Grant, PublicKey, random};
-use parley_protocol_authority::{Control, Desk};
 use parley_protocol_core::terms;
 use parley_protocol_host::now;
+use parley_protocol_machines::authority::{Control, Desk};
 use parley_protocol_machines::names::Known;
 use parley_protocol_policy::{Amendment, Draft, diff_grants};
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parley_protocol::{ErrorCode, Fault, Grant, Home, PublicKey, SecretKey, Store, random};
-use parley_protocol_authority::{AgentStatus, Authority, Control, Desk, State, Status, holdings};
 use parley_protocol_host::{Connections, Driver, drive};
+use parley_protocol_machines::authority::{AgentStatus, Authority, Control, Desk, State, Status, holdings};
 use parley_protocol_machines::ledger::standing::Switch;
 use parley_protocol_machines::link::Link;
 use parley_protocol_machines::{Io, upgrade};
@@ -88,7 +88,7 @@ impl Office {
         key: &SecretKey,
         control: &Control,
         grants: &[Grant],
-    ) -> Outcome<parley_protocol_authority::Outcome> {
+    ) -> Outcome<parley_protocol_machines::authority::Outcome> {
         let at = async |desk: Desk<'_>| {
             self.run(|io| async move { desk.signing(key).control(&io, control, grants).await }).await
         };

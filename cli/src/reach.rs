@@ -1,9 +1,9 @@
 //! Telling the person of the agents that a stop cannot reach.
 
 use parley_protocol::{Grant, PublicKey};
-use parley_protocol_authority::{AgentStatus, Control, holdings};
 use parley_protocol_core::terms;
 use parley_protocol_host::now;
+use parley_protocol_machines::authority::{AgentStatus, Control, holdings};
 use parley_protocol_machines::wallet;
 
 use crate::commands::status::time;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use parley_protocol_authority::{AgentStatus, Control, Permission, State, Status};
+use parley_protocol_machines::authority::{AgentStatus, Control, Permission, State, Status};
 
 /// Each stop of `ours` that `theirs` could have and has not, by the command that sets it.
 pub(crate) fn missing(ours: &Status, theirs: &Status) -> BTreeMap<String, Control> {

@@ -1,8 +1,8 @@
 //! The calls that the console answers, and who may make each.
 
-use parley_protocol_authority::Authority;
 use parley_protocol_core::PublicKey;
 use parley_protocol_core::json::{self, Object, Value};
+use parley_protocol_machines::authority::Authority;
 use parley_protocol_machines::{ErrorCode, Fault, Io};
 use serde::de::DeserializeOwned;
 

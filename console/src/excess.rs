@@ -1,8 +1,8 @@
 //! By how much a request passes its limits. The figures come from the grant and this store, never from the agent.
 
-use parley_protocol_authority::{Budget, Status};
 use parley_protocol_core::json::Value;
 use parley_protocol_core::{Grant, Money, Request, Standing, authorize, terms};
+use parley_protocol_machines::authority::{Budget, Status};
 use parley_protocol_machines::inbox::Entry;
 
 /// A phrase for each of the request's `waives` that is a matter of amount.

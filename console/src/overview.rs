@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use parley_protocol_authority::audit::Filter;
-use parley_protocol_authority::{Authority, Desk, Status};
 use parley_protocol_core::terms::services;
 use parley_protocol_core::{PublicKey, inspect};
+use parley_protocol_machines::authority::audit::Filter;
+use parley_protocol_machines::authority::{Authority, Desk, Status};
 use parley_protocol_machines::inbox::Entry;
 use parley_protocol_machines::store::encode;
 use parley_protocol_machines::{Fault, Io};

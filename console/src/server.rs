@@ -10,9 +10,9 @@ use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{Html, IntoResponse as _, Response};
 use axum::routing::{get, post};
-use parley_protocol_authority::Authority;
 use parley_protocol_core::json::{self, Object, Value};
 use parley_protocol_host::{Store, drive};
+use parley_protocol_machines::authority::Authority;
 use parley_protocol_machines::limits::TRANSFER_SECONDS;
 use parley_protocol_machines::{ErrorCode, Fault};
 

@@ -3,10 +3,10 @@
 #[path = "../../cli/tests/fixtures/rows.rs"]
 mod rows;
 
-use parley_protocol_authority::{Authority, Control, Desk};
 use parley_protocol_console::handle;
 use parley_protocol_core::SecretKey;
 use parley_protocol_core::json::{Object, Value};
+use parley_protocol_machines::authority::{Authority, Control, Desk};
 use parley_protocol_machines::store::Memory;
 use parley_protocol_machines::{ErrorCode, Fault};
 

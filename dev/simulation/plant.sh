@@ -9,7 +9,7 @@ copy=${PLANT_DIR:-$(mktemp -d)}
 [ $# -gt 0 ] || set -- "$root"/dev/simulation/bugs/*.patch
 
 mkdir -p "$copy"
-tar -C "$root" -c core rules/policy rules/protocol authority dev/simulation vectors/runner Cargo.lock | tar -C "$copy" -xm
+tar -C "$root" -c core rules/policy rules/protocol dev/simulation vectors/runner Cargo.lock | tar -C "$copy" -xm
 sed -e '/^members = \[/,/^\]/d' -e 's/^default-members.*/members = ["dev\/simulation"]/' "$root/Cargo.toml" >"$copy/Cargo.toml"
 git init -q "$copy"
 export CARGO_TARGET_DIR=$copy/target CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use clap::Subcommand;
 use parley_protocol::json::Object;
 use parley_protocol::{Grant, PublicKey, SecretKey, random};
-use parley_protocol_authority::{Control, Desk, State};
 use parley_protocol_core::terms::{self, Notes};
 use parley_protocol_host::now;
+use parley_protocol_machines::authority::{Control, Desk, State};
 use parley_protocol_policy::Draft;
 
 use super::grant::Limits;

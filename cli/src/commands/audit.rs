@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand, value_parser};
 use parley_protocol::{Home, PublicKey};
-use parley_protocol_authority::audit::{Actions, EVENTS, Exporting, Filter, MAX_LINE_BYTES, Numbered, Verifier};
 use parley_protocol_host::{drive, now};
+use parley_protocol_machines::authority::audit::{
+    Actions, EVENTS, Exporting, Filter, MAX_LINE_BYTES, Numbered, Verifier,
+};
 use parley_protocol_machines::link::Link;
 use parley_protocol_policy::parse_duration;
 

@@ -3,7 +3,7 @@
 use clap::{Args, Subcommand, ValueEnum};
 use parley_protocol::lens::printable;
 use parley_protocol::{Grant, PublicKey, SecretKey, json};
-use parley_protocol_authority::{Control, State};
+use parley_protocol_machines::authority::{Control, State};
 use parley_protocol_machines::names::Known;
 
 use crate::exit::{Failure, Outcome, Status};
@@ -143,7 +143,7 @@ async fn flip(
     key: &SecretKey,
     control: &Control,
     is_alone: bool,
-) -> Outcome<parley_protocol_authority::Outcome> {
+) -> Outcome<parley_protocol_machines::authority::Outcome> {
     let outcome = office.control(key, control, &[]).await?;
     if let &Control::Resume { agent } = control
         && (outcome.state == Some(State::Restricted) || office.is_restricted(agent).await?)
@@ -207,7 +207,7 @@ fn service_id(named: &str) -> Outcome<String> {
     Ok(named.trim().into())
 }
 
-fn report(control: &Control, outcome: parley_protocol_authority::Outcome, output: Output) -> Outcome<()> {
+fn report(control: &Control, outcome: parley_protocol_machines::authority::Outcome, output: Output) -> Outcome<()> {
     let state = outcome.state.map(|state| state.to_string()).unwrap_or_default();
     let text = match control {
         Control::RevokePermission { agent, permission } => format!("{agent} no longer has the permission {permission}"),

@@ -6,9 +6,9 @@ use std::path::Path;
 
 use futures_util::future::join_all;
 use parley_protocol::{Claim, Client, Fault, Grant, Home, Reason, SecretKey, Statement, Store};
-use parley_protocol_authority::{Authority, holdings};
 use parley_protocol_core::terms;
 use parley_protocol_host::{Connections, Driver, drive, now};
+use parley_protocol_machines::authority::{Authority, holdings};
 use parley_protocol_machines::ledger::standing::{self, Head};
 use parley_protocol_machines::link::{Link, Showing};
 use parley_protocol_machines::store::{Keep, Write};

@@ -6,8 +6,8 @@ use clap::Args;
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 use parley_protocol::json::Object;
 use parley_protocol::{Money, PublicKey, Risk, Verb};
-use parley_protocol_authority::{Control, Permission, holdings};
 use parley_protocol_host::{drive, now};
+use parley_protocol_machines::authority::{Control, Permission, holdings};
 use parley_protocol_machines::upgrade;
 use parley_protocol_machines::wallet::Held;
 use parley_protocol_policy::{

@@ -6,8 +6,8 @@ use std::fs;
 use clap::Args;
 use parley_protocol::json::Object;
 use parley_protocol::{Grant, Home, SecretKey};
-use parley_protocol_authority::{Control, Desk, State};
 use parley_protocol_host::now;
+use parley_protocol_machines::authority::{Control, Desk, State};
 
 use super::agents::{importable, issued_grants, reissue, swap};
 use crate::exit::{Failure, Outcome, Status};

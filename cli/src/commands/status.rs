@@ -2,8 +2,8 @@
 
 use clap::Args;
 use parley_protocol::Money;
-use parley_protocol_authority::{AgentStatus, Budget, GrantStatus, Level};
 use parley_protocol_host::now;
+use parley_protocol_machines::authority::{AgentStatus, Budget, GrantStatus, Level};
 use parley_protocol_machines::wallet;
 
 use crate::exit::{Outcome, Status};

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use fastrand::Rng;
-use parley_protocol_authority::Authority;
 use parley_protocol_core::json::{self, Object};
 use parley_protocol_core::{Caveat, Grant, Money, PublicKey, SecretKey};
+use parley_protocol_machines::authority::Authority;
 use parley_protocol_machines::{Capability, Client, ClientConfig, Guard, GuardConfig, Kind, Service, ServiceConfig};
 
 /// The true time at the start, in unix seconds: half a minute before a daily budget starts again.

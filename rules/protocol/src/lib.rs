@@ -14,6 +14,7 @@ mod agent;
 pub mod agent_file;
 mod approval;
 pub mod arguments;
+pub mod authority;
 pub mod boundary;
 mod client;
 mod fault;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use clap::Args;
 use parley_protocol::{Grant, PublicKey};
-use parley_protocol_authority::{AgentStatus, Control, Desk, Level, State};
 use parley_protocol_host::{Connections, Driver, drive};
+use parley_protocol_machines::authority::{AgentStatus, Control, Desk, Level, State};
 use parley_protocol_machines::link::Link;
 
 use crate::commands::agents::issued_grants;

@@ -10,10 +10,10 @@ use clap::{Args, value_parser};
 use futures_util::FutureExt as _;
 use parley_protocol::json::Object;
 use parley_protocol::{Home, Listener, PublicKey, Store};
-use parley_protocol_authority::Authority;
 use parley_protocol_authority_server::{Oidc, Server, Settings};
 use parley_protocol_console::PublicUrl;
 use parley_protocol_host::drive;
+use parley_protocol_machines::authority::Authority;
 use parley_protocol_policy::parse_duration;
 
 use crate::exit::{Failure, Outcome, Status};

@@ -1,14 +1,15 @@
 //! What must hold under real concurrency, with two handles on one database standing for two processes.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use futures_util::future::join_all;
 use parley_protocol::{Action, Fault, Grant, Risk, SecretKey, Store, json};
-use parley_protocol_authority::audit::Filter;
-use parley_protocol_authority::{Authority, Control, Desk};
 use parley_protocol_host::{Driver, drive, now};
 use parley_protocol_machines::Guard;
+use parley_protocol_machines::authority::audit::Filter;
+use parley_protocol_machines::authority::{Authority, Control, Desk};
 use parley_protocol_machines::ledger::Credentials;
 
 use super::stored;

@@ -30,7 +30,7 @@ async fn it_answers_plain_http_as_its_document_says() {
     let document: Value = serde_json::from_str(&send(http.get(format!("{url}/openapi.json"))).await.1).unwrap();
     let paths = document["paths"].as_object().unwrap();
     let mut documented: Vec<_> = paths.keys().filter_map(|path| path.strip_prefix("/v1/")).collect();
-    let mut served = [&parley_protocol_authority::OPS[..], &["login"]].concat();
+    let mut served = [&parley_protocol_machines::authority::OPS[..], &["login"]].concat();
     documented.sort_unstable();
     served.sort_unstable();
     assert_eq!(documented, served);

@@ -2,8 +2,8 @@
 
 use parley_protocol::json::Object;
 use parley_protocol::{Caveat, Deed, Effect, Grant, Guard, Home, Money, Plan, SecretKey, Store, random};
-use parley_protocol_authority::{Authority, Control, Desk};
 use parley_protocol_host::{drive, now};
+use parley_protocol_machines::authority::{Authority, Control, Desk};
 use parley_protocol_machines::ledger::AuditEntry;
 use parley_protocol_machines::store::Batch;
 

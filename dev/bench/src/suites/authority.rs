@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use parley_protocol::{Action, Caveat, Grant, Money, Risk, SecretKey, Store, json};
-use parley_protocol_authority::audit::{Exporting, Verifier};
-use parley_protocol_authority::{Authority, Control, Desk};
 use parley_protocol_host::{drive, now};
+use parley_protocol_machines::authority::audit::{Exporting, Verifier};
+use parley_protocol_machines::authority::{Authority, Control, Desk};
 use parley_protocol_machines::ledger::{AuditEntry, Credentials};
 use parley_protocol_machines::link::{Question, Topic};
 use parley_protocol_machines::store::{Batch, Keep, Read, Write};

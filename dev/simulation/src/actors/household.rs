@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use parley_protocol_authority::{Control, Desk, holdings};
 use parley_protocol_core::{Caveat, Reason, SecretKey};
+use parley_protocol_machines::authority::{Control, Desk, holdings};
 use parley_protocol_machines::store::Memory;
 use parley_protocol_machines::wallet::Held;
 use parley_protocol_machines::{Call, Deed, Effect, Fault, Guard, GuardConfig, Guarded, Io, Plan};

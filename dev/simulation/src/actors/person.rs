@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use parley_protocol_authority::audit::{Exporting, Verifier};
-use parley_protocol_authority::{Control, Desk};
 use parley_protocol_core::{Claim, Grant, SecretKey};
+use parley_protocol_machines::authority::audit::{Exporting, Verifier};
+use parley_protocol_machines::authority::{Control, Desk};
 use parley_protocol_machines::inbox::Entry;
 use parley_protocol_machines::link::Link;
 use parley_protocol_machines::{Fault, Io};

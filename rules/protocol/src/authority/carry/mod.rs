@@ -1,0 +1,138 @@
+//! Carrying what has been spent from an agent's old grants to its new ones, in every ledger of the store.
+
+mod sources;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use parley_protocol_core::Grant;
+use parley_protocol_core::terms::{self, Notes, PlacedBudget};
+use sources::{Budgeted, Source, Totals, are_twins, sum};
+
+use crate::authority::LEDGER;
+use crate::authority::counters::{Counters, Ledgers};
+use crate::authority::records::{put, row};
+use crate::ledger::AGENT_LEDGER;
+use crate::store::{Keep, MAX_NUMBER, Read, Write, decode, key};
+use crate::{Fault, Io};
+
+/// As long as a ledger keeps a counter after its window.
+const GRACE: i64 = 2 * 86_400;
+const MAX_DORMANT: usize = 4;
+
+/// What a home has counted, by counter, for an authority that has not seen it spent.
+pub type Spent = BTreeMap<String, i64>;
+
+/// The writes by which one agent's `grants` take over from those that they replace. They guard what they have read.
+pub(crate) async fn carry(io: &Io, replaced: &[Grant], grants: &[Grant], spent: &Spent) -> Result<Vec<Write>, Fault> {
+    let (now, Some(first)) = (io.now(), grants.first()) else { return Ok(Vec::new()) };
+    let (ledgers, new) = (Ledgers::load(io).await?.including(&[AGENT_LEDGER, LEDGER]), Budgeted::all(grants, now));
+    if !replaced.is_empty() && replaced.iter().all(|old| old.id() != first.id()) && Notes::of(first).fresh {
+        // The agent's own meters are on a new account, and a `spend` is on a new block.
+        let shared = budgets(&new).filter(|budget| budget.is_shared);
+        let rows: BTreeSet<_> = shared.flat_map(|budget| ledgers.keys(&budget.allowance.counter)).collect();
+        return Ok(rows.into_iter().chain([dormant_row(first)]).map(Write::delete).collect());
+    }
+    let woken = dormant(io, replaced).await?;
+    let old = Budgeted::all(replaced.iter().chain(&woken), now);
+    let sources: Vec<Vec<_>> = new.iter().map(|new| old.iter().map(|old| Source::new(old, new)).collect()).collect();
+    let succession = Succession { old: &old, new: &new, sources, holder: first.holder().to_string() };
+    let mut writes = Vec::new();
+    for ledger in ledgers.each() {
+        writes.extend(succession.in_ledger(io, ledger, Some(spent).filter(|_| ledger.is_named(LEDGER))).await?);
+    }
+    let asleep = replaced.iter().chain(&woken).filter(|grant| has_other_unit(grant, grants, now));
+    let asleep: Vec<_> = asleep.take(MAX_DORMANT).map(Grant::token).collect();
+    if !asleep.is_empty() || !woken.is_empty() {
+        writes.push(put(dormant_row(first), &asleep)?);
+    }
+    Ok(writes)
+}
+
+/// Holds the last grants that counted in a currency that the agent's present ones do not, so that a grant with no budget
+/// between two that have one gives nothing back.
+fn dormant_row(grant: &Grant) -> String {
+    row("dormant", grant.principal(), &[&grant.holder().to_string()])
+}
+
+async fn dormant(io: &Io, replaced: &[Grant]) -> Result<Vec<Grant>, Fault> {
+    let Some(row) = replaced.first().map(dormant_row) else { return Ok(Vec::new()) };
+    let tokens = io.load::<Vec<String>>(&row).await?.unwrap_or_default();
+    let grants = tokens.iter().filter_map(|token| token.parse().ok());
+    Ok(grants.filter(|grant| has_other_unit(grant, replaced, io.now())).collect())
+}
+
+fn has_other_unit(grant: &Grant, others: &[Grant], now: i64) -> bool {
+    let units: BTreeSet<_> = others.iter().flat_map(|other| other.allowances(now)).map(|it| it.unit).collect();
+    !terms::has_ended(grant, now) && grant.allowances(now).iter().any(|it| !units.contains(&it.unit))
+}
+
+fn budgets<'a>(blocks: &'a [Budgeted<'a>]) -> impl Iterator<Item = &'a PlacedBudget<'a>> {
+    blocks.iter().flat_map(|block| &block.budgets)
+}
+
+struct Succession<'a> {
+    old: &'a [Budgeted<'a>],
+    new: &'a [Budgeted<'a>],
+    /// For each of `new`.
+    sources: Vec<Vec<Source<'a>>>,
+    holder: String,
+}
+
+impl<'a> Succession<'a> {
+    async fn in_ledger(&self, io: &Io, ledger: Counters<'_>, spent: Option<&Spent>) -> Result<Vec<Write>, Fault> {
+        // What a shared meter stood at when this agent left it. That much of the agent's later counts came from it.
+        let parted = |counter: &str| key(&["parted", &ledger.key(counter), &self.holder]);
+        let counters = budgets(self.old).chain(budgets(self.new)).map(|budget| &budget.allowance.counter);
+        let keys: BTreeSet<_> = counters.flat_map(|counter| [ledger.key(counter), parted(counter)]).collect();
+        let mut rows = BTreeMap::<String, i64>::new();
+        for row in if keys.is_empty() { Vec::new() } else { io.read(Read::Keys(keys.into_iter().collect())).await? } {
+            rows.insert(row.key, decode(&row.value)?);
+        }
+        let stored = |key: &str| rows.get(key).copied().unwrap_or(0);
+        let told = |counter: &str| spent.and_then(|spent| spent.get(counter)).map_or(0, |&told| told.min(MAX_NUMBER));
+        let total = |counter: &str| stored(&ledger.key(counter)).max(told(counter));
+
+        let (mut checks, mut writes) = (BTreeMap::new(), BTreeMap::new());
+        for (new, sources) in self.new.iter().zip(&self.sources) {
+            for budget in &new.budgets {
+                let counter = &budget.allowance.counter;
+                let found = self.earlier(budget, sources, &total);
+                for source in found.keys().filter(|&source| source != counter).map(|source| ledger.key(source)) {
+                    let expect = rows.get(&source).map(i64::to_string).into();
+                    checks.insert(source.clone(), Write::Check { key: source, expect });
+                }
+                let joins = budget.is_shared && !budgets(self.old).any(|old| old.is_shared && are_twins(old, budget));
+                let others = if joins { (total(counter) - stored(&parted(counter))).max(0) } else { 0 };
+                let (key, wanted) = (ledger.key(counter), (sum(&found) + others).max(total(counter)).min(MAX_NUMBER));
+                if let amount @ 1.. = wanted - stored(&key) {
+                    let until = budget.allowance.resets.map(|resets| resets + GRACE);
+                    writes.insert(key.clone(), Write::Add { key, amount, max: None, until });
+                }
+            }
+        }
+        let is_left = |old: &&PlacedBudget<'_>| !budgets(self.new).any(|new| new.is_shared && are_twins(old, new));
+        for left in budgets(self.old).filter(|old| old.is_shared).filter(is_left).map(|old| &old.allowance) {
+            if let total @ 1.. = total(&left.counter) {
+                let (key, keep) = (parted(&left.counter), left.resets.map_or(Keep::Indefinitely, Keep::Until));
+                writes.insert(key.clone(), Write::put(key, total.to_string(), keep));
+            }
+        }
+        checks.append(&mut writes);
+        Ok(checks.into_values().collect())
+    }
+
+    /// The blocks of one grant count the same actions, and two grants count different ones.
+    fn earlier(&self, budget: &PlacedBudget<'_>, sources: &[Source<'a>], total: &impl Fn(&str) -> i64) -> Totals<'a> {
+        let mut by_grant = BTreeMap::<&str, (bool, Totals<'a>)>::new();
+        for source in sources {
+            let found = (source.old.has_twin_of(budget), source.of(budget, total));
+            let best = by_grant.entry(source.old.grant.chain_id()).or_default();
+            if (found.0, sum(&found.1)) >= (best.0, sum(&best.1)) {
+                *best = found;
+            }
+        }
+        let each = by_grant.into_values().map(|(_, totals)| totals);
+        let is_one_grant = self.new.windows(2).all(|pair| pair[0].grant.chain_id() == pair[1].grant.chain_id());
+        if is_one_grant { each.flatten().collect() } else { each.max_by_key(sum).unwrap_or_default() }
+    }
+}

@@ -1,0 +1,193 @@
+//! A new grant gives back no spent money, and takes none that was not spent.
+
+use fastrand::Rng;
+use parley_protocol_core::{Caveat, Grant, Money};
+use parley_protocol_machines::authority::{Control, holdings};
+use parley_protocol_machines::wallet::{self, Held};
+use parley_protocol_policy::{Draft, Options, Policy};
+
+use crate::rig::*;
+
+/// Each lets the agent spend 100 USD at `shop0`. The first is a `spend`.
+const FORMS: [&str; 9] = [
+    "",
+    "purchase.budget = '100 USD a month'",
+    "purchase.budget = '100 USD a day'\nzone = 'Asia/Tokyo'",
+    "purchase.budget = ['100 USD a week', '100 USD in total']",
+    "purchase.budget = { limit = '100 USD a month', shared = true }",
+    "budget = '100 USD a month'\npurchase = 'allow'",
+    "budget = '100 USD in total'\npurchase.budget = '100 USD a day'",
+    "[[permission]]\nname = 'tea'\nactions = 'purchase'\nservices = 'shop0'\nbudget = '100 USD a month'",
+    "[[permission]]\nname = 'both'\nactions = ['write', 'purchase']\nbudget = { limit = '100 USD a week', meter = 'm' }",
+];
+const NO_BUDGET: &str = "purchase = 'ask'";
+
+fn draft(form: &str) -> Draft {
+    if form.is_empty() {
+        return Draft::new([Caveat::spend(Money::new(10_000, "USD"))]);
+    }
+    let write = if form.contains("'write'") { "" } else { "write = 'allow'\n" };
+    Draft::of_policy(&Policy::compile(&format!("{write}{form}"), Options::at(START)).unwrap()).unwrap()
+}
+
+fn sign(draft: &Draft, from: u8, to: u8) -> Grant {
+    draft.sign(&key(from), id(to), START, &fastrand::u64(..).to_string()).unwrap()
+}
+
+fn granted(world: &World, form: &str, to: u8) -> Grant {
+    let grant = sign(&draft(form), PERSON, to);
+    world.record(&grant).unwrap();
+    grant
+}
+
+fn imported(world: &World, grant: &Grant) {
+    let held = &[Held::new(grant.holder(), grant.token()).unwrap()];
+    world.run(OFFICE, |io| async move { holdings::import(&io, grant.holder(), held, false).await }).unwrap();
+}
+
+/// It uses up what is left.
+#[track_caller]
+fn assert_left(world: &World, grant: &Grant, cents: i64) {
+    let reasons = [cents + 1, cents].map(|cents| world.act(grant, cents));
+    assert!(
+        matches!(reasons, ["meter" | "spend", "granted"]),
+        "{reasons:?} under {}",
+        parley_protocol_core::inspect(grant.token()).unwrap()
+    );
+}
+
+#[test]
+fn whatever_the_forms_exactly_what_was_spent_stays_spent() {
+    for seed in 0..150 {
+        let (mut rng, world, mut left) = (Rng::with_seed(seed), World::new(), 10_000);
+        let give = |grant: &Grant| {
+            if seed % 2 == 0 { world.record(grant).map(drop).unwrap() } else { imported(&world, grant) }
+        };
+        let mut last = None;
+        for _ in 0..6 {
+            let form = if rng.u8(..6) == 0 { NO_BUDGET } else { rng.choice(FORMS).unwrap() };
+            let grant = sign(&draft(form), PERSON, AGENT);
+            give(&grant);
+            last.replace(grant.clone()).inspect(|old| assert_eq!(world.act(old, 1), "revoked"));
+            if form != NO_BUDGET {
+                assert_ne!(world.act(&grant, left + 1), "granted", "seed {seed}: {form}");
+                let cents = rng.i64(1..1500);
+                assert_eq!(world.act(&grant, cents), "granted", "seed {seed}: {form}");
+                left -= cents;
+            }
+        }
+        let grant = sign(&draft(FORMS[0]), PERSON, AGENT);
+        give(&grant);
+        assert_left(&world, &grant, left);
+    }
+}
+
+#[test]
+fn permissions_keep_their_own_counts_and_add_up_when_they_are_merged() {
+    let two = |name| format!("purchase.budget = '100 USD a month'\n{}", FORMS[7].replace("tea", name));
+    let used =
+        |world: &World| Vec::from_iter(world.status(PERSON).agents[0].grants[0].budgets.iter().map(|it| it.used));
+    let world = World::new();
+    assert_eq!(
+        world.act(&granted(&world, &FORMS[1].replace("budget", "services = 'shop0'\npurchase.budget"), AGENT), 500),
+        "granted"
+    );
+    let grant = granted(&world, &two("tea"), AGENT);
+    assert_eq!((world.act(&grant, 2500), used(&world)), ("granted", vec![500, 3000]));
+    for name in ["tea", "renamed"] {
+        granted(&world, &two(name), AGENT);
+        assert_eq!(used(&world), [500, 3000]);
+    }
+    assert_left(&world, &granted(&world, FORMS[0], AGENT), 6500);
+}
+
+#[test]
+fn agents_that_join_one_meter_each_bring_what_they_spent() {
+    let world = World::new();
+    for (agent, cents) in [(AGENT, 3000), (HELPER, 4000)] {
+        assert_eq!(world.act(&granted(&world, FORMS[1], agent), cents), "granted");
+    }
+    granted(&world, FORMS[4], AGENT);
+    assert_left(&world, &granted(&world, FORMS[4], HELPER), 3000);
+}
+
+#[test]
+fn a_fresh_grant_starts_again_once() {
+    for form in FORMS {
+        let world = World::new();
+        let old = granted(&world, form, AGENT);
+        assert_eq!(world.act(&old, 7000), "granted");
+        let fresh = sign(&Draft::of(&old).fresh("anew"), PERSON, AGENT);
+        world.record(&fresh).unwrap();
+        assert_eq!(world.act(&fresh, 9000), "granted", "{form}");
+        world.record(&fresh).unwrap();
+        let next = sign(&Draft::of(&fresh), PERSON, AGENT);
+        world.record(&next).unwrap();
+        assert_left(&world, &next, 1000);
+    }
+}
+
+#[test]
+fn a_count_follows_the_agent_and_the_person_to_new_keys() {
+    for (form, is_attached) in FORMS.into_iter().flat_map(|form| [(form, true), (form, false)]) {
+        let world = World::new();
+        let first = granted(&world, form, AGENT);
+        assert_eq!(world.act(&first, 7000), "granted");
+        let second = sign(&Draft::of(&first), PERSON, HELPER);
+        world
+            .ordering(PERSON, PERSON, Control::Replace { agent: id(AGENT), with: id(HELPER) }, &[&second])
+            .finish()
+            .unwrap();
+        let (third, rotate) =
+            (sign(&Draft::of(&second), SPARE, HELPER), Control::rotate(id(AUTHORITY), id(PERSON), &key(SPARE), START));
+        world
+            .ordering(PERSON, PERSON, rotate.unwrap(), &Vec::from_iter(is_attached.then_some(&third)))
+            .finish()
+            .unwrap();
+        world.ordering(SPARE, SPARE, Control::grant(), &[&third]).finish().unwrap();
+        assert_left(&world, &third, 3000);
+    }
+}
+
+#[test]
+fn a_purchase_that_races_a_new_grant_is_carried_over_or_refused() {
+    for (head_start, form) in (0..40).flat_map(|steps| [(steps, FORMS[0]), (steps, FORMS[2])]) {
+        let world = World::new();
+        let (old, new) = (granted(&world, FORMS[1], AGENT), sign(&draft(form), PERSON, AGENT));
+        let mut control = world.ordering(PERSON, PERSON, Control::grant(), &[&new]);
+        let early = (0..head_start).find_map(|_| control.step());
+        let spent = if world.act(&old, 7000) == "granted" { 7000 } else { 0 };
+        early.unwrap_or_else(|| control.finish()).unwrap();
+        assert_left(&world, &new, 10_000 - spent);
+    }
+}
+
+#[test]
+fn grants_at_once_leave_the_live_one_in_the_wallet() {
+    for seed in 0..40 {
+        let (world, grants) = (World::new(), [(); 3].map(|()| [sign(&draft(FORMS[0]), PERSON, AGENT)]));
+        let issue = |grants| {
+            let (authority, grants): (_, &[Grant; 1]) = (&world.authority, grants);
+            world.start(OFFICE, move |io| async move {
+                let person = key(PERSON);
+                let desk = parley_protocol_machines::authority::Desk::local(authority, id(PERSON)).signing(&person);
+                desk.control(&io, &Control::grant(), grants).await?;
+                holdings::install(&io, grants).await
+            })
+        };
+        assert!(interleave(seed, grants.iter().map(issue).collect()).iter().all(Result::is_ok));
+        let held = world.run(OFFICE, |io| async move { wallet::list(&io, id(AGENT)).await }).unwrap();
+        let reasons: Vec<_> = held.iter().map(|held| world.act(&held.token.parse().unwrap(), 1)).collect();
+        assert_eq!(reasons, ["granted"], "seed {seed}");
+    }
+}
+
+#[test]
+fn of_two_amendments_of_one_grant_the_second_is_refused() {
+    let world = World::new();
+    let amends = Some(granted(&world, FORMS[0], AGENT).id().to_owned());
+    let control = Control::Grant { replace: true, restore: Vec::new(), amends, spent: Default::default() };
+    let amend =
+        |form| code(world.ordering(PERSON, PERSON, control.clone(), &[&sign(&draft(form), PERSON, AGENT)]).finish());
+    assert_eq!([amend(FORMS[1]), amend(FORMS[2])], ["ok", "conflict"]);
+}
