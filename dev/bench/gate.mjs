@@ -3,8 +3,8 @@
 
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
-import { call, connectOlder } from "../../gates/e2e/support/clients.mjs";
-import { FILESYSTEM, Home, root, temporaryFolder } from "../../gates/e2e/support/home.mjs";
+import { call, connectOlder } from "../../servers/tests/gates/support/clients.mjs";
+import { FILESYSTEM, Home, root, temporaryFolder } from "../../servers/tests/gates/support/home.mjs";
 
 const [WARM_UP, PAIRS] = [1000, 3000];
 const memoryCalls = Number(process.argv[2] ?? 100_000);

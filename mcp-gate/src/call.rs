@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parley_protocol_core::json::{self, Object, Value};
-use parley_protocol_gates::mcp::{explain, proves_nothing_ran};
 use parley_protocol_host::Failure;
+use parley_protocol_machines::gates::mcp::{explain, proves_nothing_ran};
 use parley_protocol_machines::ledger::Span;
 use parley_protocol_machines::{Deed, ErrorCode, Fault, Fix, digest, in_key_order, names};
 use tokio::sync::oneshot;

@@ -21,7 +21,7 @@ pub async fn draft(server: &Server, patience: Duration) -> io::Result<String> {
     drop((outbox, news));
     let _ = closing.await;
     let late = |_| io::Error::other(format!("the server did not list its tools in {} s", patience.as_secs()));
-    Ok(parley_protocol_gates::draft(&tools.map_err(late)??))
+    Ok(parley_protocol_machines::gates::draft(&tools.map_err(late)??))
 }
 
 async fn list(server: &mut Connection) -> io::Result<Vec<Value>> {

@@ -17,8 +17,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use draft::draft;
-pub use parley_protocol_gates::Tools;
 use parley_protocol_host::Guarding;
+pub use parley_protocol_machines::gates::Tools;
 pub use server::Server;
 
 /// What judges the calls to one server.

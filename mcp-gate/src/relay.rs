@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use parley_protocol_core::json::{self, Value};
-use parley_protocol_gates::mcp::{Route, passes_notification};
 use parley_protocol_host::warn;
+use parley_protocol_machines::gates::mcp::{Route, passes_notification};
 use parley_protocol_machines::limits::{CLOSING_SECONDS, MAX_IN_FLIGHT};
 use parley_protocol_machines::{Disk, Fault};
 use tokio::io::{AsyncRead, BufReader};

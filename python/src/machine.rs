@@ -20,7 +20,7 @@ impl Machine {
     }
 
     fn start(&self, op: &str, input: &[u8], seed: [u8; 32]) -> Result<Job> {
-        Ok(Job(Mutex::new(Some(parley_protocol_gates::boundary::start(&self.0, op, input, seed)?))))
+        Ok(Job(Mutex::new(Some(parley_protocol_machines::gates::boundary::start(&self.0, op, input, seed)?))))
     }
 }
 

@@ -121,7 +121,7 @@ impl Adapter {
             tool.with("inputSchema", mapping::as_schema(&capability.params.clone().into())).into()
         };
         let tools: Vec<_> = listed.filter(|(operation, _)| !operation.tool.is_described()).map(as_tool).collect();
-        parley_protocol_gates::draft(&tools)
+        parley_protocol_machines::gates::draft(&tools)
     }
 
     /// Where requests go, without any credential.

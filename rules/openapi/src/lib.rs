@@ -48,7 +48,7 @@ mod upstream;
 pub use adapter::Adapter;
 pub use exchange::{Sent, Turn};
 pub use options::Options;
-pub use parley_protocol_gates::Tools;
+pub use parley_protocol_machines::gates::Tools;
 pub use preset::PRESETS;
 pub use session::Session;
 pub use spec::{Loader, Loading, Spec};

@@ -2,7 +2,7 @@
 
 use parley_protocol_core::json::{Object, Value};
 use parley_protocol_core::{Class, Error, Result, Risk};
-use parley_protocol_gates::{Tool, names};
+use parley_protocol_machines::gates::{Tool, names};
 use parley_protocol_machines::{Capability, Effect, Kind, Plan, arguments};
 use sha2::{Digest as _, Sha256};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parley_protocol_core::Risk;
-use parley_protocol_gates::{Tool, Tools};
+use parley_protocol_machines::gates::{Tool, Tools};
 
 type Rule<T> = Arc<dyn Fn(&str, &str) -> T + Send + Sync>;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use parley_protocol_core::json::{self, Object, Value};
 use parley_protocol_core::{Class, Error, Result};
-use parley_protocol_gates::Tool;
+use parley_protocol_machines::gates::Tool;
 use serde::Deserialize;
 use url::Url;
 

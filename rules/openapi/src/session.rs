@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use parley_protocol_core::json::{self, Object, Value, from_value, to_value};
 use parley_protocol_core::{Error, Result, Risk};
-use parley_protocol_gates::Tool;
+use parley_protocol_machines::gates::Tool;
 use parley_protocol_machines::{Answer, Handler};
 use serde::Deserialize;
 use url::Url;

@@ -19,6 +19,7 @@ pub mod boundary;
 mod client;
 mod fault;
 mod frame;
+pub mod gates;
 mod guard;
 mod handler;
 pub mod home;

@@ -27,7 +27,7 @@ impl Machine {
     /// Starts a job, with 32 fresh random bytes.
     pub fn start(&self, op: &str, input: &[u8], seed: &[u8]) -> Result<Job, String> {
         let seed = seed.try_into().map_err(|_| "seed: expected 32 bytes")?;
-        parley_protocol_gates::boundary::start(&self.0, op, input, seed).map(Job).map_err(thrown)
+        parley_protocol_machines::gates::boundary::start(&self.0, op, input, seed).map(Job).map_err(thrown)
     }
 }
 

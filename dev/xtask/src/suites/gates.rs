@@ -10,6 +10,6 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     npm::build(cx)?;
     cx.sh.set_var("PARLEY_PYTHON", python::install(cx)?);
     cx.sh.set_var("PARLEY_BIN", cx.parley()?);
-    let tests = cx.files("gates/e2e/*.test.mjs")?;
+    let tests = cx.files("servers/tests/gates/*.test.mjs")?;
     Ok(cmd!(cx.sh, "node --test --test-concurrency=1 {tests...}").run()?)
 }
