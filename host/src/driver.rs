@@ -166,7 +166,7 @@ async fn beside<T>(activity: &mut Option<Activity<'_>>, access: impl Future<Outp
     access.await
 }
 
-fn store_failed(error: parley_protocol_store::Error) -> Answer {
+fn store_failed(error: crate::store::Error) -> Answer {
     warn(format_args!("the store failed: {error}"));
     Answer::Failed(error.to_string())
 }

@@ -14,6 +14,7 @@ mod home;
 mod lines;
 pub mod outbound;
 mod server;
+mod store;
 pub mod tls;
 
 use std::fmt::Display;
@@ -21,6 +22,7 @@ use std::io::{self, Write as _};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+pub use store::{Error, Place, Store, System};
 pub use connections::Connections;
 pub use disk::local_disk;
 pub use driver::{Driver, drive, now, random_seed};
@@ -29,7 +31,6 @@ pub use handler::{Context, Failure};
 pub use home::Home;
 use parley_protocol_core::lens::printable;
 use parley_protocol_machines::limits;
-pub use parley_protocol_store::{Place, Store, System};
 pub use server::{HttpService, Listener, Server, stop_signal};
 
 const TRANSFER: Duration = Duration::from_secs(limits::TRANSFER_SECONDS as u64);

@@ -1,10 +1,10 @@
 //! Asking an authority about an agent.
 
 use parley_protocol_core::PublicKey;
+use parley_protocol_host::Store;
 use parley_protocol_host::{Connections, Driver};
 pub use parley_protocol_machines::link::{Finding, Question, Topic, Verified};
 use parley_protocol_machines::{Fault, link::Link};
-use parley_protocol_store::Store;
 
 /// Asks the authority at `url` a question, and checks that the answer is fresh, is to this question, and is signed by
 /// `key`. Without a key, the server at the URL is taken at its word.

@@ -43,11 +43,11 @@ pub use {
     client::{Client, ClientBuilder, connect},
     guard::{Done, Guard, GuardBuilder, Reserved, Stopped},
     parley_protocol_host::{Context, Failure, Home, HttpService, Listener, Server},
+    parley_protocol_host::{Error as StoreError, Store},
     parley_protocol_machines::{
         Call, Capability, Clarify, Consent, Deed, Effect, ErrorCode, Event, Fault, FaultError, Fix, Handler, Kind,
         Outcome, Pending, Plan, Planned, Reply, Ticket, ledger::Credentials, patched,
     },
-    parley_protocol_store::{Error as StoreError, Store},
     service::Service,
 };
 

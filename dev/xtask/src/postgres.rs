@@ -29,8 +29,8 @@ impl Server {
     /// - `PARLEY_TEST_POSTGRES_CTL`: its `pg_ctl`, which takes `start` or `stop`.
     /// - `PARLEY_TEST_POSTGRES_POOLER`: the same URL through PgBouncer, in transaction mode and without TLS. A database
     ///   has one session there, but for `wide`, which has four.
-    /// - `PARLEY_TEST_POSTGRES_CASES`: `store/tests/connections.jsonl`, filled in. Each `home` is in `homes` beside it.
-    /// - `PARLEY_TEST_PSQL`: `psql`. A new database has the views of `store/tests/views.sql`.
+    /// - `PARLEY_TEST_POSTGRES_CASES`: `host/tests/connections.jsonl`, filled in. Each `home` is in `homes` beside it.
+    /// - `PARLEY_TEST_PSQL`: `psql`. A new database has the views of `host/tests/views.sql`.
     pub(crate) fn start(cx: &Context) -> Result<Self> {
         let (sh, programs) = (&cx.sh, programs(cx)?);
         // Debian keeps it off an ordinary user's `PATH`.
@@ -77,7 +77,7 @@ impl Server {
 
         let url = |port: u16, database: &str| format!("postgres://parley:{password}@localhost:{port}/{database}");
         let (psql, template, views) =
-            (cx.require("psql", "postgresql-client")?, url(port, "template1"), cx.root.join("store/tests/views.sql"));
+            (cx.require("psql", "postgresql-client")?, url(port, "template1"), cx.root.join("host/tests/views.sql"));
         cmd!(sh, "{psql} -Xq -v ON_ERROR_STOP=1 -f {views} {template}").secret().quiet().run()?;
         let databases = ["-c", "CREATE DATABASE cases", "-c", "CREATE DATABASE wide"];
         cmd!(sh, "{psql} -Xq -v ON_ERROR_STOP=1 {databases...}").arg(url(port, "postgres")).secret().quiet().run()?;
@@ -93,7 +93,7 @@ impl Server {
         };
         ensure!((0..200).any(is_listening), "PgBouncer did not start: {}", sh.read_file("pooler.log")?);
 
-        let cases = sh.read_file(cx.root.join("store/tests/connections.jsonl"))?;
+        let cases = sh.read_file(cx.root.join("host/tests/connections.jsonl"))?;
         let cases = cases.replace("{port}", &port.to_string()).replace("{pooler}", &pooler.to_string());
         sh.write_file("cases.jsonl", cases.replace("{password}", &password).replace("{folder}", &place.to_string()))?;
         drop(inside);

@@ -11,9 +11,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use parley_protocol_core::Error;
 use parley_protocol_core::json::{self, from_value};
+use parley_protocol_host::{Place, Store, System};
 use parley_protocol_machines::home;
 use parley_protocol_machines::store::{self, Batch, Read};
-use parley_protocol_store::{Place, Store, System};
 use pyo3::prelude::*;
 
 use self::process::Process;

@@ -6,7 +6,7 @@ use std::time::Instant;
 use std::{mem, process};
 
 use parley_protocol_core::{Error, Result};
-use parley_protocol_store::{Place, Store};
+use parley_protocol_host::{Place, Store};
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::RwLock;
 use tokio::task::spawn_blocking;

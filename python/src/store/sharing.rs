@@ -12,8 +12,8 @@ use std::sync::{Arc, Mutex, Weak};
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc::{self, c_int, off_t};
 use parley_protocol_core::{Error, Result};
+use parley_protocol_host::{Place, Store};
 use parley_protocol_machines::store::Read;
-use parley_protocol_store::{Place, Store};
 use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 

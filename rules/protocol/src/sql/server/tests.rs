@@ -1,4 +1,4 @@
-//! What `store/tests/connections.jsonl` cannot show on one machine.
+//! What `host/tests/connections.jsonl` cannot show on one machine.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

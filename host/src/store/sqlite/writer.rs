@@ -9,7 +9,7 @@ use rusqlite::{Connection, TransactionBehavior, params_from_iter};
 use tokio::sync::{mpsc, oneshot};
 
 use super::connection::PATIENCE;
-use crate::Error;
+use crate::store::Error;
 
 pub(super) struct Writer {
     // Dropped first, which ends the thread.

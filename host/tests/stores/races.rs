@@ -1,7 +1,7 @@
 //! What must hold when two stores, which share nothing but their database, are used at once.
 
+use parley_protocol_host::{Error, Store};
 use parley_protocol_machines::store::{Batch, Expect, Keep, Read, Write};
-use parley_protocol_store::{Error, Store};
 
 use crate::{add, entry, get, must, page, put};
 

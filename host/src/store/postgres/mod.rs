@@ -13,7 +13,7 @@ use tokio::time::{Instant, timeout_at};
 use tokio_postgres::types::Type;
 
 use self::connect::Connector;
-use crate::Error;
+use crate::store::Error;
 
 const PATIENCE: Duration = Duration::from_secs(STORE_ANSWER_SECONDS as u64);
 

@@ -16,7 +16,7 @@ use tokio::task::spawn_blocking;
 
 use self::connection::{PATIENCE, connect, create, rows};
 use self::writer::Writer;
-use crate::{Error, lock};
+use crate::store::{Error, lock};
 
 /// Up to this many rows are found in less time than it takes to wake another thread.
 const FEW_ROWS: u32 = 64;

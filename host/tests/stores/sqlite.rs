@@ -2,9 +2,9 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use parley_protocol_host::Store;
 use parley_protocol_machines::sql::{Dialect, Statement};
 use parley_protocol_machines::store::{Batch, Read};
-use parley_protocol_store::Store;
 use rusqlite::{Connection, StatementStatus, params_from_iter};
 use tempfile::TempDir;
 

@@ -12,7 +12,7 @@ use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{explain, row, silent, tls};
-use crate::{Error, System};
+use crate::store::{Error, System};
 
 /// So that a name's next address is still tried when its first is silent.
 const EACH_ADDRESS: Duration = Duration::from_secs(5);

@@ -2,8 +2,8 @@
 
 #![cfg(unix)]
 
+use parley_protocol_host::Store;
 use parley_protocol_machines::store::{Batch, Keep, Read, Write};
-use parley_protocol_store::Store;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 

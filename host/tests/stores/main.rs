@@ -6,8 +6,8 @@ mod postgres;
 mod races;
 mod sqlite;
 
+use parley_protocol_host::Store;
 use parley_protocol_machines::store::{Batch, Keep, LogEntry, LogQuery, Read, Write};
-use parley_protocol_store::Store;
 
 fn put(key: &str, value: &str) -> Write {
     Write::put(key.into(), value.into(), Keep::Indefinitely)

@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 use parley_protocol_core::json::{self, from_value};
+use parley_protocol_host::Store;
 use parley_protocol_machines::sql::CONTRACT;
 use parley_protocol_machines::store::{Batch, Expect, Keep, LogQuery, Memory, Read, Row, SWEEP_ROWS, Write};
-use parley_protocol_store::Store;
 
 use crate::{entry, must, page};
 

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use parley_protocol_host::{Place, Store, System};
 use parley_protocol_machines::home::Surroundings;
-use parley_protocol_store::{Place, Store, System};
 use regex::Regex;
 use serde_json::Value;
 

@@ -6,10 +6,10 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
+use parley_protocol_host::Store;
 use parley_protocol_machines::limits::MAX_STORE_CONNECTIONS;
 use parley_protocol_machines::sql::{Dialect, Statement, Transaction};
 use parley_protocol_machines::store::{Batch, Read};
-use parley_protocol_store::Store;
 use tokio::task::JoinSet;
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 

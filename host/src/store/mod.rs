@@ -2,7 +2,7 @@
 //!
 //! ```
 //! use parley_protocol_machines::store::{Batch, Write};
-//! use parley_protocol_store::Store;
+//! use parley_protocol_host::Store;
 //!
 //! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! # let folder = tempfile::tempdir()?;
@@ -12,9 +12,6 @@
 //! assert!(!store.apply(&spend).await?);
 //! # Ok(()) }
 //! ```
-
-#![forbid(unsafe_code)]
-#![warn(missing_docs)]
 
 #[cfg(feature = "postgres")]
 mod postgres;

@@ -2,8 +2,8 @@
 
 use std::fs;
 
+use parley_protocol_host::Store;
 use parley_protocol_machines::store::Read;
-use parley_protocol_store::Store;
 
 use super::{control, database_with, fresh, pooled, run, select, server_file, variable};
 use crate::{contract, get, must, put, races};

@@ -13,7 +13,7 @@ use parley_protocol_machines::sql::{Dialect, Opening, Statement};
 use parley_protocol_machines::store::Row;
 use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter};
 
-use crate::{Error, lock};
+use crate::store::{Error, lock};
 
 /// How long to wait for another process to unlock the file.
 pub(super) const PATIENCE: Duration = Duration::from_secs(STORE_WAIT_SECONDS as u64);
