@@ -1,6 +1,6 @@
 // How long the page takes to open with a short log and with a long one. PARLEY names the program.
 
-import { launch, World } from "../../console/tests/world.mjs";
+import { launch, World } from "../../servers/tests/console/world.mjs";
 
 const ROWS = [100, 100_000];
 const ROUNDS = 15;

@@ -9,9 +9,8 @@ import sys
 import time
 from collections.abc import Callable
 
-import tenuo_core as tenuo
-
 import parley
+import tenuo_core as tenuo
 from parley import Action, Engine, Grant, Money, Risk, SecretKey, caveats
 
 ROUNDS, BATCH = 400, 16

@@ -22,7 +22,6 @@ use std::io::{self, Write as _};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-pub use store::{Error, Place, Store, System};
 pub use connections::Connections;
 pub use disk::local_disk;
 pub use driver::{Driver, drive, now, random_seed};
@@ -32,6 +31,7 @@ pub use home::Home;
 use parley_protocol_core::lens::printable;
 use parley_protocol_machines::limits;
 pub use server::{HttpService, Listener, Server, stop_signal};
+pub use store::{Error, Place, Store, System};
 
 const TRANSFER: Duration = Duration::from_secs(limits::TRANSFER_SECONDS as u64);
 const IDLE: Duration = Duration::from_secs(limits::IDLE_SECONDS as u64);

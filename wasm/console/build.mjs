@@ -1,4 +1,4 @@
-// Builds the page's WebAssembly into the file given, by default the committed console/page/rules.wasm.
+// Builds the page's WebAssembly into the file given, by default the committed servers/page/rules.wasm.
 
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
@@ -25,8 +25,8 @@ const settings = [
   `--target=${TARGET}`,
   `--config=target.${TARGET}.rustflags=${JSON.stringify(remaps)}`,
 ];
-const crate = ["--package=parley-protocol-console-rules", "--crate-type=cdylib", "--target-dir", targetDir];
+const crate = ["--package=parley-protocol-wasm-console", "--crate-type=cdylib", "--target-dir", targetDir];
 execFileSync("cargo", ["rustc", ...crate, ...settings, "--", "-Cstrip=symbols"], { ...options, stdio: "inherit" });
 
-const built = readFileSync(join(targetDir, TARGET, "wasm", "parley_protocol_console_rules.wasm"));
-writeFileSync(process.argv[2] ?? join(root, "console", "page", "rules.wasm"), built);
+const built = readFileSync(join(targetDir, TARGET, "wasm", "parley_protocol_wasm_console.wasm"));
+writeFileSync(process.argv[2] ?? join(root, "servers", "page", "rules.wasm"), built);

@@ -7,8 +7,8 @@ use clap::Args;
 use futures_util::FutureExt as _;
 use parley_protocol::Listener;
 use parley_protocol::json::Object;
-use parley_protocol_console::{PublicUrl, router};
 use parley_protocol_machines::store::{Keep, Write, encode};
+use parley_protocol_servers::console::{PublicUrl, router};
 
 use crate::exit::{Failure, Outcome, Status};
 use crate::office::Office;

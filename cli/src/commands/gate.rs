@@ -8,8 +8,8 @@ use clap::{ArgGroup, Args, Subcommand};
 use parley_protocol::json::Object;
 use parley_protocol_host::{Connections, Guarding, drive, stop_signal};
 use parley_protocol_machines::{Guard, GuardConfig, wallet};
-use parley_protocol_mcp_gate::{Gate, Server, Tools, draft};
 use parley_protocol_policy::parse_duration;
+use parley_protocol_servers::gate::{Gate, Server, Tools, draft};
 
 use crate::exit::{Failure, Outcome, Status};
 use crate::output::Output;

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use parley_protocol_machines::Address;
-use parley_protocol_mcp::Bridge;
+use parley_protocol_servers::bridge::Bridge;
 
 use super::request::Link;
 use crate::exit::{Failure, Outcome, Status};

@@ -2,6 +2,7 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use parley_protocol_core::PublicKey;
 use parley_protocol_core::json::{Object, Value};
 use sha2::{Digest, Sha256};
 
@@ -26,4 +27,10 @@ pub fn in_key_order(value: &Value) -> Value {
         }
         scalar => scalar.clone(),
     }
+}
+
+/// The digits that a person compares on two screens, to be sure that the key being paired is their browser's.
+pub fn pairing_code(device: PublicKey) -> String {
+    let number = digest(&device.to_string()).bytes().fold(0, |sum, byte| (sum * 131 + u32::from(byte)) % 1_000_000);
+    format!("{:03} {:03}", number / 1000, number % 1000)
 }

@@ -44,7 +44,7 @@ pub use client::{Client, ClientConfig, FaultError, Reply, Wish, pins};
 pub use fault::{Consent, ErrorCode, Fault, Fix};
 pub use guard::{Deed, Disk, Found, Guard, GuardConfig, Guarded, Lookups, Outcome, Ticket};
 pub use handler::{Call, Handler, Progress};
-pub use ids::{digest, in_key_order};
+pub use ids::{digest, in_key_order, pairing_code};
 pub use plan::{Clarify, Effect, Plan, Planned, Touches};
 pub use proposal::Proposal;
 pub use service::{Capability, Kind, Service, ServiceConfig, http, nearest, patched};

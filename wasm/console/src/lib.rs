@@ -9,9 +9,9 @@ mod review;
 
 use parley_protocol_core::json::{self, Object, Value};
 use parley_protocol_core::lens::printable;
-use parley_protocol_core::{Claim, Error, Money, Proof, PublicKey, Result, Statement, proposal_hash};
+use parley_protocol_core::{Claim, Error, Money, Proof, Result, Statement, proposal_hash};
 use parley_protocol_machines::link::proof_target;
-use parley_protocol_machines::{ApprovalRequest, digest};
+use parley_protocol_machines::{ApprovalRequest, pairing_code};
 use parley_protocol_policy::parse_cost;
 use serde::Deserialize;
 
@@ -22,12 +22,6 @@ const CONTROL_SECONDS: i64 = 60;
 pub fn call(op: &str, input: &str) -> String {
     let answer = json::parse(input).and_then(|input| run(op, &input));
     answer.map_or_else(|error| error.to_answer(), |value| Value::from(Object::new().with("ok", value)).to_compact())
-}
-
-/// The digits that a person compares on two screens, to be sure that the key being paired is their browser's.
-pub fn pairing_code(device: PublicKey) -> String {
-    let number = digest(&device.to_string()).bytes().fold(0, |sum, byte| (sum * 131 + u32::from(byte)) % 1_000_000);
-    format!("{:03} {:03}", number / 1000, number % 1000)
 }
 
 fn run(op: &str, input: &Value) -> Result<Value> {

@@ -7,9 +7,9 @@ use clap::{Args, Subcommand};
 use parley_protocol::PublicKey;
 use parley_protocol::json::Object;
 use parley_protocol::lens::printable;
-use parley_protocol_authority_server::LoggingIn;
 use parley_protocol_host::drive;
 use parley_protocol_machines::authority::{Control, Identity};
+use parley_protocol_servers::authority::LoggingIn;
 
 use super::status::time;
 use crate::exit::{Failure, Outcome, Status};

@@ -10,11 +10,11 @@ use clap::{Args, value_parser};
 use futures_util::FutureExt as _;
 use parley_protocol::json::Object;
 use parley_protocol::{Home, Listener, PublicKey, Store};
-use parley_protocol_authority_server::{Oidc, Server, Settings};
-use parley_protocol_console::PublicUrl;
 use parley_protocol_host::drive;
 use parley_protocol_machines::authority::Authority;
 use parley_protocol_policy::parse_duration;
+use parley_protocol_servers::authority::{Oidc, Server, Settings};
+use parley_protocol_servers::console::PublicUrl;
 
 use crate::exit::{Failure, Outcome, Status};
 use crate::home::StoreFlag;
@@ -114,7 +114,7 @@ impl Serve {
             drive(&store, |io| async move { authority.vouch(&io, principal, true).await }).await?;
         }
         let server = Server::new(authority.clone(), store.clone(), settings);
-        let router = server.router(parley_protocol_console::router(authority.clone(), store, self.url));
+        let router = server.router(parley_protocol_servers::console::router(authority.clone(), store, self.url));
 
         let (tls, host) = (self.tls_cert.as_deref().zip(self.tls_key.as_deref()), self.host.trim_matches(['[', ']']));
         let host = if host.contains(':') { format!("[{host}]") } else { host.into() };

@@ -164,7 +164,7 @@ async fn verify_a_person(method: &str) {
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let (url, script) = (
         format!("http://127.0.0.1:{port}"),
-        concat!(env!("CARGO_MANIFEST_DIR"), "/../authority-server/tests/provider/provider.mjs"),
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../servers/tests/provider/provider.mjs"),
     );
     let child = Command::new("node")
         .args([script, &format!("{url}/oidc/callback"), method])

@@ -9,7 +9,8 @@ use parley_protocol_openapi::{Adapter, Loader, Loading, Options};
 
 use crate::harness::{Case, interleave, print_header, verdict};
 
-const DOCUMENT: &str = "../../rules/openapi/tests/documents/node_modules/@octokit/openapi/generated/api.github.com.json";
+const DOCUMENT: &str =
+    "../../rules/openapi/tests/documents/node_modules/@octokit/openapi/generated/api.github.com.json";
 const MAX_RATIO: f64 = 3.0;
 
 pub fn run() -> Result<()> {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::context::Context;
 
 pub(super) fn describe(cx: &Context) -> Result<String> {
-    let document: Value = cx.sh.read_file("authority-server/openapi.json")?.parse()?;
+    let document: Value = cx.sh.read_file("servers/src/authority/openapi.json")?.parse()?;
     let mut lines = [leaves("", &document["paths"]), leaves("", &document["components"])].concat();
     lines.sort();
     Ok(lines.join("\n"))

@@ -12,7 +12,7 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     super::npm::build(cx)?;
     let fresh = cx.target.join("console-rules.wasm");
     cmd!(cx.sh, "node wasm/console/build.mjs {fresh}").run()?;
-    cmd!(cx.sh, "node --test console/tests/rules.test.mjs").env("PARLEY_RULES", fresh).run()?;
-    let tests = cmd!(cx.sh, "node --test console/tests/rules.test.mjs console/tests/browser.test.mjs");
+    cmd!(cx.sh, "node --test servers/tests/console/rules.test.mjs").env("PARLEY_RULES", fresh).run()?;
+    let tests = cmd!(cx.sh, "node --test servers/tests/console/rules.test.mjs servers/tests/console/browser.test.mjs");
     Ok(tests.env("PARLEY", cx.parley()?).run()?)
 }

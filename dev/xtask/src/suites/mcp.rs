@@ -9,7 +9,7 @@ use crate::context::Context;
 pub(super) fn run(cx: &Context) -> Result<()> {
     cx.sh.set_var("PARLEY", cx.parley()?);
     npm::build(cx)?;
-    cmd!(cx.sh, "node --test mcp/tests/bridge.test.mjs").run()?;
+    cmd!(cx.sh, "node --test servers/tests/bridge/bridge.test.mjs").run()?;
     let python = cx.python()?;
-    Ok(cmd!(cx.sh, "{python} -m pytest --quiet mcp/tests").run()?)
+    Ok(cmd!(cx.sh, "{python} -m pytest --quiet servers/tests/bridge").run()?)
 }

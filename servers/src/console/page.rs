@@ -1,0 +1,19 @@
+//! The page's files, built into the program.
+
+pub(crate) const INDEX: &str = include_str!("../../page/index.html");
+
+macro_rules! files {
+    ($($kind:literal: $($name:literal),+;)+) => {
+        /// Each file's name, media type and bytes.
+        pub(crate) const FILES: &[(&str, &str, &[u8])] = &[$($(($name, $kind, include_bytes!(concat!("../../page/", $name)))),+),+];
+    };
+}
+
+files! {
+    "text/javascript; charset=utf-8":
+        "activity.js", "agents.js", "api.js", "chart.js", "device.js", "devices.js", "dialog.js", "dom.js", "format.js",
+        "inbox.js", "log.js", "main.js", "pairing.js", "rules.js", "session.js";
+    "text/css; charset=utf-8": "style.css";
+    "image/svg+xml": "icon.svg";
+    "application/wasm": "rules.wasm";
+}
