@@ -3,12 +3,12 @@
 use parley_protocol::{Grant, PublicKey, random};
 use parley_protocol_core::terms;
 use parley_protocol_host::now;
-use parley_protocol_machines::authority::{Control, Desk};
+use parley_protocol_machines::authority::{AuthorityClient, Control};
 use parley_protocol_machines::names::Known;
 use parley_protocol_policy::{Amendment, Draft, diff_grants};
 
 use crate::exit::{Failure, Outcome};
-use crate::office::Office;
+use crate::records::Records;
 use crate::{grants, terminal};
 
 /// How old, in seconds, the standing of a new grant may be.
@@ -35,67 +35,67 @@ pub(crate) struct Issued {
 
 impl Order {
     /// Signs the grant and records it, which revokes the holder's earlier ones. An agent of this home gets it in its wallet.
-    pub(crate) async fn issue(self, office: &Office, holder: PublicKey) -> Outcome<Issued> {
-        let (_lock, resident) = (office.lock()?, office.resident(holder)?);
+    pub(crate) async fn issue(self, records: &Records, holder: PublicKey) -> Outcome<Issued> {
+        let (_lock, resident) = (records.lock()?, records.resident(holder)?);
         // The linked authority has the last word, but asking it takes the passphrase, which comes after the grant is shown.
-        let mut earlier = latest(office, office.local(), holder).await?;
-        let mut draft = self.shown(office, holder, &earlier).await?;
-        let (key, desk) = (office.key()?, office.reading(false)?);
-        if office.remote().is_some() {
-            let there = latest(office, desk, holder).await?;
+        let mut earlier = latest(records, records.local(), holder).await?;
+        let mut draft = self.shown(records, holder, &earlier).await?;
+        let (key, client) = (records.key()?, records.reading(false)?);
+        if records.remote().is_some() {
+            let there = latest(records, client, holder).await?;
             if !there.is_empty() && !there.iter().map(Grant::id).eq(earlier.iter().map(Grant::id)) {
                 terminal::note("The authority has another grant on record for this agent, so this is what is signed.");
-                (draft, earlier) = (self.shown(office, holder, &there).await?, there);
+                (draft, earlier) = (self.shown(records, holder, &there).await?, there);
             }
         }
-        let before = office.status_of(holder).await?;
+        let before = records.status_of(holder).await?;
         let grant = draft.after(before.former_keys.last().copied()).sign(key, holder, now(), &random::nonce())?;
-        let mut replaced = office.run(|io| async move { desk.grants(&io, holder).await }).await?;
+        let mut replaced = records.run(|io| async move { client.grants(&io, holder).await }).await?;
         replaced.retain(|earlier| earlier.id() == earlier.chain_id());
         if resident.as_ref().is_some_and(|(home, _)| home.agent_name().is_empty()) && replaced.is_empty() {
-            let is_first = !office.status(desk).await?.agents.iter().any(|it| it.primary);
-            office.control(key, &Control::Create { agent: holder, name: None, primary: is_first }, &[]).await?;
+            let is_first = !records.status(client).await?.agents.iter().any(|it| it.primary);
+            records.control(key, &Control::Create { agent: holder, name: None, primary: is_first }, &[]).await?;
         }
         let is_amended = |old: &&Grant| self.whole.is_none() && replaced.iter().any(|known| known.id() == old.id());
         let amends = earlier.iter().find(is_amended).map(|old| old.id().into());
-        let spent = office.link.as_ref().map(|_| before.spent_by(holder)).unwrap_or_default();
+        let spent = records.link.as_ref().map(|_| before.spent_by(holder)).unwrap_or_default();
         let (control, new) = (Control::Grant { replace: true, restore: self.restore, amends, spent }, [grant]);
-        office.control(key, &control, &new).await?;
+        records.control(key, &control, &new).await?;
         if let Some((_, agent)) = &resident {
-            office.install(agent, &new).await?;
+            records.install(agent, &new).await?;
         }
         let [grant] = new;
         Ok(Issued { grant, replaced })
     }
 
     /// The draft, once the person has seen what it says and what it changes.
-    async fn shown(&self, office: &Office, holder: PublicKey, earlier: &[Grant]) -> Outcome<Draft> {
+    async fn shown(&self, records: &Records, holder: PublicKey, earlier: &[Grant]) -> Outcome<Draft> {
         // Renewing a grant that is not there must not make one with no limit but its date.
         let sets_no_limit = Amendment { expires: None, ..self.amendment.clone() } == Amendment::default();
         if self.whole.is_none()
             && earlier.is_empty()
             && sets_no_limit
-            && (self.amendment.expires.is_none() || !office.status_of(holder).await?.agents.is_empty())
+            && (self.amendment.expires.is_none() || !records.status_of(holder).await?.agents.is_empty())
         {
             return Err(Failure::bad_input(
                 "this agent has no grant to change; give it limits, like --preset balanced",
             ));
         }
-        let draft = self.draft(office, earlier)?;
+        let draft = self.draft(records, earlier)?;
         let preview = draft.preview(holder, now())?;
         if terms::has_ended(&preview, now()) {
             return Err(Failure::bad_input(
                 "this grant would have expired already; renew it with --exp, or give a new policy",
             ));
         }
-        check_names(office, &preview).await?;
+        check_names(records, &preview).await?;
         if !self.is_quiet {
             let limits = grants::in_words(preview.token())?;
             terminal::note(format_args!("A grant to {holder}, with these limits and no others:\n{limits}"));
             for old in earlier {
                 terminal::note(format_args!("Against the grant {}:\n{}", old.id(), diff_grants(old, &preview)));
             }
-            let grants = office.status_of(holder).await?.agents.into_iter().flat_map(|agent| agent.grants);
+            let grants = records.status_of(holder).await?.agents.into_iter().flat_map(|agent| agent.grants);
             for revoked in grants.flat_map(|grant| grant.permissions).filter(|permission| permission.revoked) {
                 if !preview.blocks().flat_map(terms::permissions).any(|id| id == revoked.id) {
                     let id = revoked.id;
@@ -108,7 +108,7 @@ impl Order {
         Ok(draft)
     }
 
-    fn draft(&self, office: &Office, earlier: &[Grant]) -> Outcome<Draft> {
+    fn draft(&self, records: &Records, earlier: &[Grant]) -> Outcome<Draft> {
         let mut max_age = self.max_age;
         let draft = match (&self.whole, earlier) {
             (Some(whole), _) => earlier.iter().take(1).fold(whole.clone(), Draft::following),
@@ -119,7 +119,7 @@ impl Order {
             (None, [current]) if current.id() == current.chain_id() => {
                 max_age = max_age.or(terms::first_authority(current).and_then(|by| terms::max_age(current, by)));
                 let draft = Draft::of(current).amend(&self.amendment, now())?;
-                if office.link.is_some() { draft.untie() } else { draft }
+                if records.link.is_some() { draft.untie() } else { draft }
             }
             (None, _) => {
                 return Err(Failure::bad_input(
@@ -128,7 +128,7 @@ impl Order {
             }
         };
         let draft = if self.fresh { draft.fresh(&random::nonce()) } else { draft };
-        match &office.link {
+        match &records.link {
             Some(link) => Ok(draft.tie(link.authority, max_age.unwrap_or(MAX_AGE))?),
             None if self.max_age.is_some() => {
                 Err(Failure::bad_input("--max-age needs an authority; run `parley authority use URL` first"))
@@ -139,19 +139,19 @@ impl Order {
 }
 
 /// The grants on record that the next one follows, or else the person's that are in the agent's wallet.
-async fn latest(office: &Office, desk: Desk<'_>, holder: PublicKey) -> Outcome<Vec<Grant>> {
-    let recorded = office.run(|io| async move { desk.latest(&io, holder).await }).await?;
+async fn latest(records: &Records, client: AuthorityClient<'_>, holder: PublicKey) -> Outcome<Vec<Grant>> {
+    let recorded = records.run(|io| async move { client.latest(&io, holder).await }).await?;
     if !recorded.is_empty() {
         return Ok(recorded);
     }
     let held =
-        grants::held(&office.store, holder).await?.into_iter().filter(|it| it.principal == Some(office.principal));
+        grants::held(&records.store, holder).await?.into_iter().filter(|it| it.principal == Some(records.principal));
     Ok(held.take(1).map(|held| held.token.parse()).collect::<Result<_, _>>()?)
 }
 
 /// Reports the names in a grant that this home has never seen, and refuses a `deny` that lacks only a prefix.
-pub(crate) async fn check_names(office: &Office, grant: &Grant) -> Outcome<()> {
-    let strangers = office.run(|io| async move { Known::load(&io).await }).await?.strangers(grant);
+pub(crate) async fn check_names(records: &Records, grant: &Grant) -> Outcome<()> {
+    let strangers = records.run(|io| async move { Known::load(&io).await }).await?.strangers(grant);
     if let Some(fatal) = strangers.iter().find(|stranger| stranger.is_fatal()) {
         return Err(Failure::bad_input(format_args!("a deny would block nothing: {}", fatal.message)));
     }

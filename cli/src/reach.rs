@@ -8,7 +8,7 @@ use parley_protocol_machines::wallet;
 
 use crate::commands::status::time;
 use crate::exit::{Failure, Outcome};
-use crate::office::Office;
+use crate::records::Records;
 use crate::terminal;
 
 pub(crate) const REMEDY: &str = "Stops reach an agent in this home (`parley agent new NAME`), or one whose grant was \
@@ -24,16 +24,16 @@ pub(crate) fn until(end: Option<i64>) -> String {
 }
 
 /// Fails if a stop that has been recorded cannot reach an agent that it is meant for.
-pub(crate) async fn require(office: &Office, stop: &Control, grants: &[Grant], by_person: bool) -> Outcome<()> {
+pub(crate) async fn require(records: &Records, stop: &Control, grants: &[Grant], by_person: bool) -> Outcome<()> {
     if let Some(agent) = stop.agent()
         && let Some(other) =
-            office.run(|io| async move { holdings::other_key(&io, office.principal, agent).await }).await?
+            records.run(|io| async move { holdings::other_key(&io, records.principal, agent).await }).await?
     {
         return Err(Failure::failed(format_args!(
             "this is recorded, but does NOT bind the agent's grant, which the key {other} signed; run `parley doctor`"
         )));
     }
-    let missed = missed(office, stop, grants, by_person).await?;
+    let missed = missed(records, stop, grants, by_person).await?;
     if missed.is_empty() {
         return Ok(());
     }
@@ -58,11 +58,11 @@ fn far(agent: &AgentStatus) -> Option<Missed> {
     Some((agent.agent, agent.out_of_reach?.until))
 }
 
-async fn missed(office: &Office, stop: &Control, grants: &[Grant], by_person: bool) -> Outcome<Vec<Missed>> {
+async fn missed(records: &Records, stop: &Control, grants: &[Grant], by_person: bool) -> Outcome<Vec<Missed>> {
     // A flood at the authority must not hold a stop up, and in a home that has only an agent, its person has no records.
-    let here = office.status(office.local()).await.ok();
-    let there = match office.remote().filter(|_| by_person) {
-        Some(desk) => office.status(desk.signing(office.key()?).impatient()).await.ok(),
+    let here = records.status(records.local()).await.ok();
+    let there = match records.remote().filter(|_| by_person) {
+        Some(client) => records.status(client.signing(records.key()?).impatient()).await.ok(),
         None => None,
     };
     let mut agents: Vec<_> = here.iter().flat_map(|status| status.missed_by(stop, grants)).collect();
@@ -76,7 +76,7 @@ async fn missed(office: &Office, stop: &Control, grants: &[Grant], by_person: bo
     missed.dedup_by_key(|&mut (agent, _)| agent);
     let mut elsewhere = Vec::new();
     for (agent, end) in missed {
-        if !office.run(|io| async move { wallet::is_kept_here(&io, agent).await }).await? {
+        if !records.run(|io| async move { wallet::is_kept_here(&io, agent).await }).await? {
             elsewhere.push((agent, end));
         }
     }

@@ -1,4 +1,4 @@
-//! The stops that hold at one desk and not at another.
+//! The stops that hold at one authority and not at another.
 
 use std::collections::BTreeMap;
 
@@ -30,10 +30,10 @@ fn holding(status: &Status) -> BTreeMap<String, Control> {
     stops
 }
 
-/// A desk can revoke only the permissions of grants that it has seen.
-fn applies_at(desk: &Status, stop: &Control) -> bool {
+/// An authority can revoke only the permissions of grants that it has seen.
+fn applies_at(client: &Status, stop: &Control) -> bool {
     let Control::RevokePermission { agent, permission } = stop else { return true };
-    desk.agents.iter().filter(|it| it.agent == *agent).flat_map(permissions).any(|known| known.id == *permission)
+    client.agents.iter().filter(|it| it.agent == *agent).flat_map(permissions).any(|known| known.id == *permission)
 }
 
 fn permissions(agent: &AgentStatus) -> impl Iterator<Item = &Permission> {

@@ -170,12 +170,12 @@ fn hear(lines: &str) {
         ("UNDO", "receipt", "$receipt"),
     ] {
         let value = if verb == "INTENT" { name } else { host.latest(name) };
-        let wish = json::from_value(&Object::new().with("verb", verb).with(field, value).into()).unwrap();
+        let asked = json::from_value(&Object::new().with("verb", verb).with(field, value).into()).unwrap();
         let mut replies: Vec<String> = lines.clone().map(|line| host.fill(&line)).collect();
         replies.reverse();
 
         let task =
-            Task::new(host.seed(), |io| async move { CLIENT.request(&io, "parley://shop.example", &wish, None).await });
+            Task::new(host.seed(), |io| async move { CLIENT.request(&io, "parley://shop.example", &asked, None).await });
         let reply = host.finish(task, |need| {
             if let Need::Send { exchange, .. } = need
                 && let Some(hash) = text(&json::parse(&exchange.frame).unwrap(), "hash")

@@ -89,8 +89,8 @@ class Client:
         """Reads more of a reply that was cut."""
         return await self._request(budget, verb="EXPAND", handle=handle)
 
-    async def _request(self, budget: int | None, **wish: object) -> Reply:
-        request = _native.dumps({"service": self._service, "wish": wish, "budget": budget}).encode()
+    async def _request(self, budget: int | None, **asked: object) -> Reply:
+        request = _native.dumps({"service": self._service, "asked": asked, "budget": budget}).encode()
         reply = await run_job(self._machine, "request", request, self._store, self._transports.send, self._emit)
         return Reply._of(reply["frame"], reply["lens"], reply["approval"])
 

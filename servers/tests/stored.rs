@@ -5,7 +5,7 @@ mod rows;
 
 use parley_protocol_core::SecretKey;
 use parley_protocol_core::json::{Object, Value};
-use parley_protocol_machines::authority::{Authority, Control, Desk};
+use parley_protocol_machines::authority::{Authority, AuthorityClient, Control};
 use parley_protocol_machines::store::Memory;
 use parley_protocol_machines::{ErrorCode, Fault};
 use parley_protocol_servers::console::handle;
@@ -43,7 +43,7 @@ fn the_tally_of_spending_goes_on() {
     assert_eq!(totals(store), r#"{"USD":[[1789999200,3200]]}"#);
     let release = Control::Release { hash: "7z1VZq8I3YlcUku1XmHQ8nBlzBwFz7MWFUQxFIIvUPk".into() };
     let (authority, signer) = (Authority::new(key(AUTHORITY)), key(PERSON));
-    let desk = Desk::local(&authority, person).signing(&signer);
-    rows::run(store, |io| async move { desk.control(&io, &release, &[]).await }).unwrap();
+    let authority_client = AuthorityClient::local(&authority, person).signing(&signer);
+    rows::run(store, |io| async move { authority_client.control(&io, &release, &[]).await }).unwrap();
     assert_eq!(totals(store), r#"{"USD":[[1789999200,3000]]}"#);
 }

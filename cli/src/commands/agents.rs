@@ -8,14 +8,14 @@ use parley_protocol::json::Object;
 use parley_protocol::{Grant, PublicKey, SecretKey, random};
 use parley_protocol_core::terms::{self, Notes};
 use parley_protocol_host::now;
-use parley_protocol_machines::authority::{Control, Desk, State};
+use parley_protocol_machines::authority::{AuthorityClient, Control, State};
 use parley_protocol_policy::Draft;
 
 use super::grant::Limits;
 use super::init;
 use crate::exit::{Failure, Outcome, Status};
-use crate::office::{self, Office};
 use crate::output::Output;
+use crate::records::{self, Records};
 use crate::{reach, terminal};
 
 #[derive(Subcommand)]
@@ -53,26 +53,26 @@ pub(crate) enum Command {
 
 impl Command {
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let office = Office::open().await?;
+        let records = Records::open().await?;
         match self {
-            Self::New { name, limits } => new(&office, name.trim(), &limits, output).await,
+            Self::New { name, limits } => new(&records, name.trim(), &limits, output).await,
             Self::Add { agent, name, primary } => {
-                let agent = office.agent(agent.as_deref()).await?;
-                office.control(office.key()?, &Control::Create { agent, name, primary }, &[]).await?;
+                let agent = records.agent(agent.as_deref()).await?;
+                records.control(records.key()?, &Control::Create { agent, name, primary }, &[]).await?;
                 output.print(&Object::new().with("agent", agent.to_string()), format_args!("recorded {agent}"))?;
                 Ok(Status::Done)
             }
             Self::Replace { agent, with, yes } => {
-                replace(&office, office.agent(agent.as_deref()).await?, with, yes, output).await
+                replace(&records, records.agent(agent.as_deref()).await?, with, yes, output).await
             }
         }
     }
 }
 
 /// The key comes first, and is kept, so running this again finishes an interrupted one.
-async fn new(office: &Office, name: &str, limits: &Limits, output: Output) -> Outcome {
-    let (home, order) = (office.home.clone().agent(name), limits.are_given().then(|| limits.order()).transpose()?);
-    let (path, known) = (home.agent_key_path()?, office.status(office.local()).await?.agents);
+async fn new(records: &Records, name: &str, limits: &Limits, output: Output) -> Outcome {
+    let (home, order) = (records.home.clone().agent(name), limits.are_given().then(|| limits.order()).transpose()?);
+    let (path, known) = (home.agent_key_path()?, records.status(records.local()).await?.agents);
     let own = home.agent_key().ok().flatten().map(|key| key.public_key());
     let mut namesakes =
         known.iter().filter(|it| it.name.as_ref().is_some_and(|other| other.eq_ignore_ascii_case(name)));
@@ -82,12 +82,12 @@ async fn new(office: &Office, name: &str, limits: &Limits, output: Output) -> Ou
     {
         return Err(Failure::bad_input(format_args!("the name \"{name}\" is blank, or is another agent's")));
     }
-    let key = office.key()?;
+    let key = records.key()?;
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let agent = office::signing_key(&path)?.public_key();
-    office.control(key, &Control::Create { agent, name: Some(name.into()), primary: false }, &[]).await?;
+    let agent = records::signing_key(&path)?.public_key();
+    records.control(key, &Control::Create { agent, name: Some(name.into()), primary: false }, &[]).await?;
     match order {
-        Some(order) => drop(order.issue(office, agent).await?),
+        Some(order) => drop(order.issue(records, agent).await?),
         None => terminal::note(format_args!(
             "It can do nothing until you run: parley grant --agent {name} --preset balanced"
         )),
@@ -97,8 +97,8 @@ async fn new(office: &Office, name: &str, limits: &Limits, output: Output) -> Ou
 }
 
 /// A new key waits in a file of its own until the control has returned, so running this again finishes an interrupted one.
-async fn replace(office: &Office, old: PublicKey, with: Option<PublicKey>, yes: bool, output: Output) -> Outcome {
-    let (_lock, resident) = (office.lock()?, office.resident(old)?);
+async fn replace(records: &Records, old: PublicKey, with: Option<PublicKey>, yes: bool, output: Output) -> Outcome {
+    let (_lock, resident) = (records.lock()?, records.resident(old)?);
     let path = resident.map(|(home, _)| home.agent_key_path()).transpose()?.unwrap_or_default();
     if with.is_none() && !path.exists() {
         return Err(Failure::bad_input("this agent is not in this home, so give its new key with --with"));
@@ -107,22 +107,22 @@ async fn replace(office: &Office, old: PublicKey, with: Option<PublicKey>, yes: 
     if !terminal::confirm(&details, "Replace it?", yes)? {
         return Err(Failure::failed("nothing was replaced"));
     }
-    let (key, desk, waiting) = (office.key()?, office.reading(false)?, path.with_extension("key.new"));
-    let before = office.status(desk).await?;
+    let (key, client, waiting) = (records.key()?, records.reading(false)?, path.with_extension("key.new"));
+    let before = records.status(client).await?;
     let (new, own) = match with {
         Some(new) => (new, None),
-        None => office::signing_key(&waiting).map(|own| (own.public_key(), Some(own)))?,
+        None => records::signing_key(&waiting).map(|own| (own.public_key(), Some(own)))?,
     };
-    let mut issued = if own.is_some() { issued_grants(office, desk, new).await? } else { Vec::new() };
+    let mut issued = if own.is_some() { issued_grants(records, client, new).await? } else { Vec::new() };
     if issued.is_empty() {
-        issued = reissue(key, new, &issued_grants(office, desk, old).await?, None)?;
-        office.control(key, &Control::Replace { agent: old, with: new }, &issued).await?;
+        issued = reissue(key, new, &issued_grants(records, client, old).await?, None)?;
+        records.control(key, &Control::Replace { agent: old, with: new }, &issued).await?;
     }
     let tokens: Vec<_> = importable(&issued).map(Grant::token).collect();
     let data =
         Object::new().with("revoked", old.to_string()).with("agent", new.to_string()).with("grants", tokens.clone());
     if let Some(own) = &own {
-        office.install(own, &issued).await?;
+        records.install(own, &issued).await?;
         swap(&path, &waiting)?;
         output.print(&data, format_args!("{old} is revoked\nagent: {new}"))?;
         terminal::note("Restart the programs that run as this agent, so that they read its new key.");
@@ -132,19 +132,23 @@ async fn replace(office: &Office, old: PublicKey, with: Option<PublicKey>, yes: 
             "{old} is revoked. The new agent takes its grants with `parley grant-import TOKEN`."
         ));
     }
-    if let Some(new) = office.status_of(new).await?.agents.first().filter(|new| new.paused || new.restricted) {
+    if let Some(new) = records.status_of(new).await?.agents.first().filter(|new| new.paused || new.restricted) {
         terminal::note(format_args!("The new agent is {}, as the old one was.", new.recorded_state()));
     }
     let mut missed = before.missed_by(&Control::Revoke { agent: old, compromised: false }, &[]);
     missed.retain(|agent| agent.agent != old || !path.exists());
     reach::warn_of_old_grants(&missed);
-    office.note_reach();
+    records.note_reach();
     Ok(Status::Done)
 }
 
 /// The grants that the person has issued to an agent. One that has expired is among them, so that it can still be renewed.
-pub(super) async fn issued_grants(office: &Office, desk: Desk<'_>, agent: PublicKey) -> Outcome<Vec<Grant>> {
-    let mut grants = office.run(|io| async move { desk.grants(&io, agent).await }).await?;
+pub(super) async fn issued_grants(
+    records: &Records,
+    client: AuthorityClient<'_>,
+    agent: PublicKey,
+) -> Outcome<Vec<Grant>> {
+    let mut grants = records.run(|io| async move { client.grants(&io, agent).await }).await?;
     grants.retain(|grant| grant.id() == grant.chain_id());
     Ok(grants)
 }

@@ -8,7 +8,7 @@ use parley_protocol::lens::printable;
 use parley_protocol::{ErrorCode, Fault, Money, PublicKey, SecretKey, Store};
 use parley_protocol_core::terms;
 use parley_protocol_host::{Connections, Driver, drive, now};
-use parley_protocol_machines::authority::{Authority, Desk};
+use parley_protocol_machines::authority::{Authority, AuthorityClient};
 use parley_protocol_machines::inbox::{self, Entry, State};
 use parley_protocol_machines::link::Link;
 use parley_protocol_machines::{ApprovalRequest, Io};
@@ -158,19 +158,24 @@ impl Linked {
         Principal::unlock_once(&self.key)
     }
 
-    async fn at_desk<'a, T, F>(&'a self, work: impl FnOnce(Desk<'a>, Io) -> F) -> Outcome<Result<T, Fault>>
+    async fn at_client<'a, T, F>(&'a self, work: impl FnOnce(AuthorityClient<'a>, Io) -> F) -> Outcome<Result<T, Fault>>
     where
         F: Future<Output = Result<T, Fault>> + Send,
     {
-        let desk = Desk::linked(&self.link, self.person).signing(self.key()?);
-        Ok(Driver::new(&self.store).connections(&self.connections).run(|io| work(desk, io)).await)
+        let client = AuthorityClient::linked(&self.link, self.person).signing(self.key()?);
+        Ok(Driver::new(&self.store).connections(&self.connections).run(|io| work(client, io)).await)
     }
 
     async fn request(&self, id: &str) -> Option<Entry> {
         if id.starts_with("pc1.") {
             return None;
         }
-        match self.at_desk(|desk, io| async move { desk.request(&io, id).await }).await.inspect_err(unread).ok()? {
+        match self
+            .at_client(|client, io| async move { client.request(&io, id).await })
+            .await
+            .inspect_err(unread)
+            .ok()?
+        {
             Err(fault) if fault.code == ErrorCode::NotFound => None,
             found => found.map_err(Failure::from).inspect_err(unread).ok(),
         }
@@ -179,7 +184,7 @@ impl Linked {
     async fn answer(&self, Entry { id, request, .. }: &Entry, answer: Answer) -> Outcome<String> {
         let token = sign(&self.store, self.key()?, request, None, answer).await?;
         let answer = &token;
-        self.at_desk(|desk, io| async move { desk.answer(&io, id, answer).await }).await??;
+        self.at_client(|client, io| async move { client.answer(&io, id, answer).await }).await??;
         Ok(token)
     }
 }
@@ -272,7 +277,7 @@ async fn list(store: &Store, person: PublicKey, linked: Option<&Linked>, output:
     let mut lines = Vec::new();
     let mut read_at = None;
     if let Some(linked) = linked {
-        let there = linked.at_desk(|desk, io| async move { desk.inbox(&io, keep).await }).await;
+        let there = linked.at_client(|client, io| async move { client.inbox(&io, keep).await }).await;
         if let Ok(there) = there.and_then(|there| Ok(there?)).inspect_err(unread) {
             (lines, read_at) = (there, Some(linked.link.authority));
         }

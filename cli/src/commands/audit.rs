@@ -15,8 +15,8 @@ use parley_protocol_policy::parse_duration;
 
 use super::status::time;
 use crate::exit::{Failure, Outcome, Status};
-use crate::office::{self, Office};
 use crate::output::{Output, unless_reader_left};
+use crate::records::{self, Records};
 use crate::{home, terminal};
 
 #[derive(Args)]
@@ -88,11 +88,11 @@ impl Audit {
     }
 
     async fn list(self, output: Output) -> Outcome {
-        let office = Office::open().await?;
-        let (desk, mut filter) =
-            (office.reading(self.log.local)?, Filter::of(self.log.former.unwrap_or(office.principal)));
+        let records = Records::open().await?;
+        let (client, mut filter) =
+            (records.reading(self.log.local)?, Filter::of(self.log.former.unwrap_or(records.principal)));
         if self.agent.is_some() {
-            filter.agent = Some(office.agent(self.agent.as_deref()).await?);
+            filter.agent = Some(records.agent(self.agent.as_deref()).await?);
         }
         (filter.events, filter.service) = (self.event, self.service);
         (filter.since, filter.until) = (self.since, self.until);
@@ -101,7 +101,7 @@ impl Audit {
         while if output.json { entries.len() } else { actions.count() } <= limit {
             filter.limit = Some(self.limit.saturating_mul(4));
             let asked = &filter;
-            let page = office.run(|io| async move { desk.audit(&io, asked).await }).await?;
+            let page = records.run(|io| async move { client.audit(&io, asked).await }).await?;
             for entry in page.entries {
                 if output.json { entries.push(entry) } else { actions.add(entry) }
             }
@@ -111,7 +111,7 @@ impl Audit {
         entries.extend(actions.into_rows());
         entries.truncate(limit);
         entries.reverse();
-        let lines: Vec<_> = entries.iter().flat_map(|entry| lines(entry, office.principal)).collect();
+        let lines: Vec<_> = entries.iter().flat_map(|entry| lines(entry, records.principal)).collect();
         output.print_list(&entries, terminal::lines(&lines), "No entry matches.")?;
         Ok(Status::Done)
     }
@@ -141,12 +141,12 @@ fn lines(Numbered { n, entry, .. }: &Numbered, person: PublicKey) -> Vec<String>
 
 /// Each line is verified on its way out, so a log that has been tampered with fails here already.
 async fn export(log: &Log) -> Outcome {
-    let office = Office::open().await?;
-    let (desk, principal) = (office.reading(log.local)?, log.former.unwrap_or(office.principal));
-    let (mut verifier, mut progress) = (Verifier::new(vec![desk.authority()]), Progress::default());
+    let records = Records::open().await?;
+    let (client, principal) = (records.reading(log.local)?, log.former.unwrap_or(records.principal));
+    let (mut verifier, mut progress) = (Verifier::new(vec![client.authority()]), Progress::default());
     let (mut next, mut flaw) = (Some(0), None);
     while let Some(after) = next {
-        let chunk = office.run(|io| async move { desk.export(&io, &Exporting { principal, after }).await }).await?;
+        let chunk = records.run(|io| async move { client.export(&io, &Exporting { principal, after }).await }).await?;
         flaw = flaw.or_else(|| chunk.lines.split_inclusive('\n').find_map(|line| verifier.line(line.as_bytes()).err()));
         if let Err(error) = io::stdout().write_all(chunk.lines.as_bytes()) {
             return Ok(unless_reader_left(Err(error)).map(|()| Status::Done)?);
@@ -192,9 +192,9 @@ async fn verify(file: &Path, authority: Option<PublicKey>, output: Output) -> Ou
 async fn known_authorities() -> Outcome<Vec<PublicKey>> {
     let home = Home::locate()?;
     let link = drive(&home::store_if_used(&home).await?, |io| async move { Link::current(&io).await }).await?;
-    let own = Some(office::key_path(&home))
+    let own = Some(records::key_path(&home))
         .filter(|path| path.exists())
-        .map(|path| office::signing_key(&path))
+        .map(|path| records::signing_key(&path))
         .transpose()?;
     let known: Vec<_> = own.map(|key| key.public_key()).into_iter().chain(link.map(|link| link.authority)).collect();
     if known.is_empty() {

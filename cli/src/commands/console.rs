@@ -11,8 +11,8 @@ use parley_protocol_machines::store::{Keep, Write, encode};
 use parley_protocol_servers::console::{PublicUrl, router};
 
 use crate::exit::{Failure, Outcome, Status};
-use crate::office::Office;
 use crate::output::Output;
+use crate::records::Records;
 use crate::terminal;
 
 /// The row that tells `parley pair` where the console last started.
@@ -43,8 +43,8 @@ pub(crate) struct Console {
 
 impl Console {
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let office = Office::open().await?;
-        if let Some(link) = office.link.as_ref().filter(|_| office.remote().is_some()) {
+        let records = Records::open().await?;
+        if let Some(link) = records.link.as_ref().filter(|_| records.remote().is_some()) {
             return Err(Failure::failed(format_args!(
                 "a stop made here would not reach this home's authority; use its console, at {}",
                 link.url
@@ -58,16 +58,16 @@ impl Console {
         }
         self.url.iter().try_for_each(require_secure)?;
 
-        let site = router(office.authority.clone(), office.store.clone(), self.url.clone());
+        let site = router(records.authority.clone(), records.store.clone(), self.url.clone());
         let listener = Listener::http(&origin, tls, site).await.map_err(Failure::failed)?;
         let url = self.url.map_or_else(|| listener.url().into(), |url| url.to_string());
         let address = Write::put(ADDRESS.into(), encode(&url)?, Keep::Indefinitely);
-        office.run(|io| async move { io.apply([address]).await }).await?;
+        records.run(|io| async move { io.apply([address]).await }).await?;
 
         let mut running = pin!(listener.run());
         // The first poll catches the signals, so whoever has read the address can send one.
         if running.as_mut().now_or_never().is_none() {
-            let id = office.authority.public_key().to_string();
+            let id = records.authority.public_key().to_string();
             output.print(&[Object::new().with("id", id).with("url", &*url)], &url)?;
             terminal::note("To let a browser or a phone in, run `parley pair` in another terminal.");
             running.await;

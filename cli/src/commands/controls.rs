@@ -7,8 +7,8 @@ use parley_protocol_machines::authority::{Control, State};
 use parley_protocol_machines::names::Known;
 
 use crate::exit::{Failure, Outcome, Status};
-use crate::office::Office;
 use crate::output::Output;
+use crate::records::Records;
 use crate::{home, input, reach, terminal};
 
 #[derive(Subcommand)]
@@ -79,14 +79,14 @@ impl Command {
         if let Self::Revoke(Revoke { grant: Some(token), yes, .. }) = &self {
             return revoke_grant(&input::token(token)?.parse()?, *yes, output).await;
         }
-        let office = Office::open().await?;
-        let agent = async |target: Target| office.agent(target.agent.as_deref()).await;
+        let records = Records::open().await?;
+        let agent = async |target: Target| records.agent(target.agent.as_deref()).await;
         let control = match self {
-            Self::Pause(target) => return target.each(&office, |agent| Control::Pause { agent }, output).await,
-            Self::Resume(target) => return target.each(&office, |agent| Control::Resume { agent }, output).await,
-            Self::Restrict(target) => return target.each(&office, |agent| Control::Restrict { agent }, output).await,
+            Self::Pause(target) => return target.each(&records, |agent| Control::Pause { agent }, output).await,
+            Self::Resume(target) => return target.each(&records, |agent| Control::Resume { agent }, output).await,
+            Self::Restrict(target) => return target.each(&records, |agent| Control::Restrict { agent }, output).await,
             Self::Unrestrict(target) => {
-                return target.each(&office, |agent| Control::Unrestrict { agent }, output).await;
+                return target.each(&records, |agent| Control::Unrestrict { agent }, output).await;
             }
             Self::Revoke(Revoke { target, compromised, yes, .. }) => {
                 let agent = agent(target).await?;
@@ -100,75 +100,75 @@ impl Command {
             Self::Reconnect { service } => Control::Reconnect { service: service_id(&service)? },
             Self::Payments { switch } => Control::Payments { enabled: switch == Switch::On },
         };
-        carry_out(&office, &[control], output).await
+        carry_out(&records, &[control], output).await
     }
 }
 
 impl Target {
     /// Flips a switch on the agent that is named, or else on every agent in the home that is not revoked.
-    async fn each(self, office: &Office, switch: fn(PublicKey) -> Control, output: Output) -> Outcome {
+    async fn each(self, records: &Records, switch: fn(PublicKey) -> Control, output: Output) -> Outcome {
         let mut agents = Vec::new();
-        if self.agent.is_none() && office.home.agent_name().is_empty() {
-            for (_, key) in home::agents(&office.home)? {
-                if !office.status_of(key.public_key()).await?.agents.iter().any(|agent| agent.revoked) {
+        if self.agent.is_none() && records.home.agent_name().is_empty() {
+            for (_, key) in home::agents(&records.home)? {
+                if !records.status_of(key.public_key()).await?.agents.iter().any(|agent| agent.revoked) {
                     agents.push(key.public_key());
                 }
             }
         }
         if agents.is_empty() {
-            agents.push(office.agent(self.agent.as_deref()).await?);
+            agents.push(records.agent(self.agent.as_deref()).await?);
         }
-        carry_out(office, &Vec::from_iter(agents.into_iter().map(switch)), output).await
+        carry_out(records, &Vec::from_iter(agents.into_iter().map(switch)), output).await
     }
 }
 
 /// Each control is tried, whatever becomes of the others. With `--json`, the result is the first one's.
-async fn carry_out(office: &Office, controls: &[Control], output: Output) -> Outcome {
-    let (key, mut status) = (office.key()?, Status::Done);
+async fn carry_out(records: &Records, controls: &[Control], output: Output) -> Outcome {
+    let (key, mut status) = (records.key()?, Status::Done);
     for (place, control) in controls.iter().enumerate() {
-        match flip(office, key, control, controls.len() == 1).await {
+        match flip(records, key, control, controls.len() == 1).await {
             Ok(outcome) if place == 0 || !output.json => report(control, outcome, output)?,
             Ok(_) => {}
             Err(failure) => status = failure.report(),
         }
     }
     if matches!(status, Status::Done) && controls.iter().any(Control::takes_away) {
-        office.note_reach();
+        records.note_reach();
     }
     Ok(status)
 }
 
 async fn flip(
-    office: &Office,
+    records: &Records,
     key: &SecretKey,
     control: &Control,
     is_alone: bool,
 ) -> Outcome<parley_protocol_machines::authority::Outcome> {
-    let outcome = office.control(key, control, &[]).await?;
+    let outcome = records.control(key, control, &[]).await?;
     if let &Control::Resume { agent } = control
-        && (outcome.state == Some(State::Restricted) || office.is_restricted(agent).await?)
+        && (outcome.state == Some(State::Restricted) || records.is_restricted(agent).await?)
     {
         if is_alone && !outcome.changed {
-            return office.control(key, &Control::Unrestrict { agent }, &[]).await;
+            return records.control(key, &Control::Unrestrict { agent }, &[]).await;
         }
         terminal::note("It is still restricted. `parley unrestrict` lifts that.");
     }
     if control.takes_away() {
-        reach::require(office, control, &[], true).await?;
-        warn_of_a_stranger(office, control).await;
+        reach::require(records, control, &[], true).await?;
+        warn_of_a_stranger(records, control).await;
     }
     Ok(outcome)
 }
 
 /// A stop holds for any name, so a mistyped one would seem to have worked.
-async fn warn_of_a_stranger(office: &Office, control: &Control) {
+async fn warn_of_a_stranger(records: &Records, control: &Control) {
     if let Control::Disconnect { service } = control {
-        let known = office.run(|io| async move { Known::load(&io).await }).await;
+        let known = records.run(|io| async move { Known::load(&io).await }).await;
         if known.is_ok_and(|known| !known.has_service(service)) {
             terminal::warn(format_args!("warning: `parley services` lists no {service}; check its spelling"));
         }
-    } else if let (Some(agent), Ok(desk)) = (control.agent(), office.reading(false)) {
-        let held = office.run(|io| async move { desk.impatient().grants(&io, agent).await }).await;
+    } else if let (Some(agent), Ok(client)) = (control.agent(), records.reading(false)) {
+        let held = records.run(|io| async move { client.impatient().grants(&io, agent).await }).await;
         if held.is_ok_and(|held| held.is_empty()) {
             terminal::warn("warning: no grant to this key is on record; check that it is the one you meant");
         }
@@ -176,7 +176,7 @@ async fn warn_of_a_stranger(office: &Office, control: &Control) {
 }
 
 async fn revoke_grant(grant: &Grant, yes: bool, output: Output) -> Outcome {
-    let office = Office::of(grant.principal()).await?;
+    let records = Records::of(grant.principal()).await?;
     confirm(
         &format!(
             "The grant {} to {}, and all delegated from it, will be revoked for good.",
@@ -186,12 +186,12 @@ async fn revoke_grant(grant: &Grant, yes: bool, output: Output) -> Outcome {
         yes,
     )?;
     let signer = grant.blocks().next_back().map(|block| block.signer());
-    let own = office.own_agent()?.filter(|own| Some(own.public_key()) == signer);
-    let (control, key) = (Control::RevokeGrant {}, own.as_ref().map_or_else(|| office.key(), Ok)?);
-    let outcome = office.control(key, &control, std::slice::from_ref(grant)).await?;
-    reach::require(&office, &control, std::slice::from_ref(grant), own.is_none()).await?;
+    let own = records.own_agent()?.filter(|own| Some(own.public_key()) == signer);
+    let (control, key) = (Control::RevokeGrant {}, own.as_ref().map_or_else(|| records.key(), Ok)?);
+    let outcome = records.control(key, &control, std::slice::from_ref(grant)).await?;
+    reach::require(&records, &control, std::slice::from_ref(grant), own.is_none()).await?;
     report(&control, outcome, output)?;
-    office.note_reach();
+    records.note_reach();
     Ok(Status::Done)
 }
 

@@ -18,7 +18,7 @@ use serde::Serialize;
 use crate::exit::{Failure, Outcome, Status};
 use crate::output::Output;
 use crate::principal::Principal;
-use crate::{grants, home, key_file, names, office, terminal};
+use crate::{grants, home, key_file, names, records, terminal};
 
 const HELLO_SECONDS: u32 = 5;
 const EXPIRES_SOON: i64 = 3 * 86_400;
@@ -53,7 +53,7 @@ pub(crate) async fn run(output: Output) -> Outcome {
     let checked = findings.principal(&home, &principal);
     findings.unless_failed("principal", checked);
     let keys = home::agents(&home).unwrap_or_default().into_iter().flat_map(|(home, _)| home.agent_key_path());
-    for path in keys.chain([home.path().into(), home.store_path(), principal.key_path(), office::key_path(&home)]) {
+    for path in keys.chain([home.path().into(), home.store_path(), principal.key_path(), records::key_path(&home)]) {
         findings.privacy(&path);
     }
     if let Some(store) = findings.unless_failed("store", home::store_if_used(&home).await) {
@@ -93,9 +93,9 @@ async fn room(home: &Home, store: &Store) -> Outcome<()> {
 /// Fails if the person's key is here, and yet could not pause or revoke the agent.
 async fn controls(home: &Home, principal: &Principal, store: &Store, agent: Option<&SecretKey>) -> Outcome<()> {
     let Some(key) = key_file::read(&principal.key_path())? else { return Ok(()) };
-    let (person, agent, file) = (principal.public_key()?, agent.map(SecretKey::public_key), office::key_path(home));
+    let (person, agent, file) = (principal.public_key()?, agent.map(SecretKey::public_key), records::key_path(home));
     if drive(store, |io| async move { Authority::owner(&io).await }).await?.is_some() {
-        let authority = office::authority_of(store, &file).await?;
+        let authority = records::authority_of(store, &file).await?;
         drive(store, |io| async move { authority.open(&io).await }).await?;
     }
     let mut kept = (1..)

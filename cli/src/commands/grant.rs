@@ -17,9 +17,9 @@ use parley_protocol_policy::{
 use super::policy;
 use crate::exit::{Failure, Outcome, Status};
 use crate::issue::{Issued, Order, check_names};
-use crate::office::Office;
 use crate::output::Output;
 use crate::principal::Principal;
+use crate::records::Records;
 use crate::{grants, home, input, names, reach, terminal};
 
 #[derive(Args)]
@@ -146,12 +146,12 @@ impl Grant {
             true => limits.order()?,
             false => Order { amendment: limits.amendment(now()), ..Order::default() },
         };
-        let office = Office::open().await?;
-        let holder = office.agent(to.as_deref()).await?;
-        let is_here = office.resident(holder)?.is_some();
-        let before = if is_here { office.status(office.local()).await? } else { office.status_of(holder).await? };
+        let records = Records::open().await?;
+        let holder = records.agent(to.as_deref()).await?;
+        let is_here = records.resident(holder)?.is_some();
+        let before = if is_here { records.status(records.local()).await? } else { records.status_of(holder).await? };
 
-        let Issued { grant, replaced } = Order { fresh, restore, max_age, ..order }.issue(&office, holder).await?;
+        let Issued { grant, replaced } = Order { fresh, restore, max_age, ..order }.issue(&records, holder).await?;
         let ids: Vec<_> = replaced.iter().map(parley_protocol::Grant::id).collect();
         output.print(&describe(&grant).with("installed", is_here).with("replaced", ids.clone()), &grant)?;
         if !is_here {
@@ -161,11 +161,11 @@ impl Grant {
             terminal::note(format_args!("It replaces {id}, which is revoked with all that was delegated from it."));
         }
         reach::warn_of_old_grants(&before.missed_by(&Control::RevokeGrant {}, &replaced));
-        let recorded = office.status_of(holder).await?.agents.into_iter().flat_map(|agent| agent.grants);
+        let recorded = records.status_of(holder).await?.agents.into_iter().flat_map(|agent| agent.grants);
         for Permission { id, .. } in recorded.flat_map(|grant| grant.permissions).filter(|it| it.revoked) {
             terminal::note(format_args!("The permission {id} stays revoked; `--restore {id}` gives it back."));
         }
-        if !is_here && office.link.is_none() {
+        if !is_here && records.link.is_none() {
             terminal::note(format_args!("No stop will reach that agent. {}", reach::REMEDY));
         }
         Ok(Status::Done)
@@ -212,12 +212,12 @@ impl Delegate {
         };
         let caveats = self.limits.whole(now, Options::at(now).delegating(&parent, holder), None)?.caveats()?;
         check_delegation(&parent, &caveats)?;
-        let office = Office::of(parent.principal()).await?;
-        check_names(&office, &Draft::new(caveats.clone()).preview(holder, now)?).await?;
+        let records = Records::of(parent.principal()).await?;
+        check_names(&records, &Draft::new(caveats.clone()).preview(holder, now)?).await?;
         let grant = parent.delegate(&agent, holder, caveats, now)?;
-        office.introduce(&agent, &grant).await?;
+        records.introduce(&agent, &grant).await?;
         terminal::note(format_args!("A delegation to {holder}:\n{}", grants::in_words(grant.token())?));
-        let flag = office.resident(holder)?.map(|(home, _)| home.agent_name()).filter(|name| !name.is_empty());
+        let flag = records.resident(holder)?.map(|(home, _)| home.agent_name()).filter(|name| !name.is_empty());
         let flag = flag.map(|name| format!(" --agent {name}")).unwrap_or_default();
         terminal::note(format_args!("That agent takes it with `parley grant-import{flag} TOKEN`."));
         output.print(&describe(&grant), &grant)?;
@@ -267,7 +267,7 @@ impl Import {
         // Where its person is at home too, it belongs among their records.
         let person = Principal::locate()?.public_key().ok();
         for held in new.iter().filter(|held| held.is_lasting_grant() && held.principal == person) {
-            Office::open().await?.introduce(&key, &held.token.parse()?).await?;
+            Records::open().await?.introduce(&key, &held.token.parse()?).await?;
         }
         for miss in names::near_misses(&store, agent).await? {
             terminal::warn(format_args!("warning: {}", miss.message));

@@ -8,9 +8,9 @@ use zeroize::Zeroizing;
 
 use crate::exit::{Failure, Outcome, Status};
 use crate::issue::Order;
-use crate::office::Office;
 use crate::output::Output;
 use crate::principal::Principal;
+use crate::records::Records;
 use crate::{grants, home, key_file, reach, terminal};
 
 #[derive(Args)]
@@ -61,9 +61,9 @@ impl Init {
         let (agent, store) = (agent(&home)?, home::store(&home).await?);
         if grants::held(&store, agent).await?.is_empty() {
             let key = key.map_or_else(|| principal.unlock(), Ok)?;
-            let office = Office::open().await?.with_key(key);
+            let records = Records::open().await?.with_key(key);
             let whole = Some(Draft::new(grants::starter()));
-            Order { whole, is_quiet: true, ..Order::default() }.issue(&office, agent).await?;
+            Order { whole, is_quiet: true, ..Order::default() }.issue(&records, agent).await?;
         } else {
             terminal::note(
                 "This home is already set up. `parley grant` changes what its agent may do, and `parley agent new NAME` makes another.",

@@ -20,8 +20,8 @@ use serde::de::DeserializeOwned;
 use super::console::{ADDRESS, require_secure};
 use super::status::time;
 use crate::exit::{Failure, Outcome, Status};
-use crate::office::Office;
 use crate::output::Output;
+use crate::records::Records;
 use crate::terminal;
 
 #[derive(Args)]
@@ -56,22 +56,22 @@ enum Command {
 
 impl Pair {
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let office = Office::open().await?;
+        let records = Records::open().await?;
         match &self.command {
-            None => self.pair(&office, output).await?,
+            None => self.pair(&records, output).await?,
             Some(Command::List) => {
-                let devices = devices(&office).await?;
+                let devices = devices(&records).await?;
                 let lines: Vec<_> = devices.iter().map(line).collect();
                 output.print_list(&devices, terminal::lines(&lines), "No device is paired.")?;
             }
-            Some(Command::Remove { device }) => remove(&office, device.trim(), output).await?,
+            Some(Command::Remove { device }) => remove(&records, device.trim(), output).await?,
         }
         Ok(Status::Done)
     }
 
-    async fn pair(&self, office: &Office, output: Output) -> Outcome<()> {
-        let (url, key) = (self.address(office).await?, office.key()?);
-        let secret: String = call(office, "invite", "").await?;
+    async fn pair(&self, records: &Records, output: Output) -> Outcome<()> {
+        let (url, key) = (self.address(records).await?, records.key()?);
+        let secret: String = call(records, "invite", "").await?;
         let link = format!("{url}/#pair={secret}");
         terminal::note(qr_code(&link)?);
         output.print(&Object::new().with("link", &*link), printable(&link))?;
@@ -81,7 +81,7 @@ impl Pair {
         }
 
         let Guest { key: device, name, .. } = loop {
-            match call(office, "guest", &secret).await? {
+            match call(records, "guest", &secret).await? {
                 Some(guest) => break guest,
                 None => tokio::time::sleep(Duration::from_millis(500)).await,
             }
@@ -89,21 +89,21 @@ impl Pair {
         let details = format!("\n“{}” asks to be paired. Its code is {}", printable(&name), pairing_code(device));
         let confirmed = terminal::confirm(&details, "Does your browser show the same code?", self.yes);
         if !matches!(confirmed, Ok(true)) {
-            call::<()>(office, "withdraw", &secret).await?;
+            call::<()>(records, "withdraw", &secret).await?;
             return confirmed.and(Err(Failure::failed("nothing was paired")));
         }
         // Once the invitation has expired, the browser has given up and dropped its key.
-        call::<Guest>(office, "guest", &secret).await?;
+        call::<Guest>(records, "guest", &secret).await?;
         let expires = now() + self.exp;
         let statement = Claim::Approver(device).sign(key, now(), expires)?;
-        office.control(key, &Control::Pair { statement, name: Some(name.clone()) }, &[]).await?;
+        records.control(key, &Control::Pair { statement, name: Some(name.clone()) }, &[]).await?;
         let paired = Object::new().with("key", device.to_string()).with("name", &*name).with("expires", expires);
         output.print(&paired, format_args!("paired {} until {}", printable(&name), time(expires)))
     }
 
-    async fn address(&self, office: &Office) -> Outcome<PublicUrl> {
-        let started = office.run(|io| async move { io.load::<String>(ADDRESS).await }).await?;
-        let url = match (&self.url, office.link.as_ref().map(|link| &link.url).or(started.as_ref())) {
+    async fn address(&self, records: &Records) -> Outcome<PublicUrl> {
+        let started = records.run(|io| async move { io.load::<String>(ADDRESS).await }).await?;
+        let url = match (&self.url, records.link.as_ref().map(|link| &link.url).or(started.as_ref())) {
             (Some(url), _) => url.clone(),
             (None, Some(url)) => url.parse()?,
             (None, None) => return Err(Failure::failed("start `parley console` first, or pass its --url")),
@@ -113,16 +113,16 @@ impl Pair {
 }
 
 /// A call about an invitation, to the console of the linked authority or else on this store.
-async fn call<T: DeserializeOwned>(office: &Office, op: &str, secret: &str) -> Outcome<T> {
-    let (key, input) = (office.key()?, &Object::new().with("secret", secret).into());
-    let answer = match office.link.clone().filter(|_| office.remote().is_some()) {
+async fn call<T: DeserializeOwned>(records: &Records, op: &str, secret: &str) -> Outcome<T> {
+    let (key, input) = (records.key()?, &Object::new().with("secret", secret).into());
+    let answer = match records.link.clone().filter(|_| records.remote().is_some()) {
         Some(mut link) => {
             link.url.push_str("/console");
-            office.run(|io| async move { link.call(&io, op, input, Some(key)).await }).await
+            records.run(|io| async move { link.call(&io, op, input, Some(key)).await }).await
         }
         None => {
-            let authority = &office.authority;
-            office.run(|io| async move { handle(authority, &io, op, input, Some(key.public_key())).await }).await
+            let authority = &records.authority;
+            records.run(|io| async move { handle(authority, &io, op, input, Some(key.public_key())).await }).await
         }
     };
     Ok(json::from_value(&answer?)?)
@@ -135,22 +135,22 @@ fn qr_code(link: &str) -> Outcome<String> {
     Ok(code.render::<Dense1x2>().build().lines().map(|line| format!("{start}{line}{end}\n")).collect())
 }
 
-async fn devices(office: &Office) -> Outcome<Vec<Approver>> {
-    let desk = office.reading(false)?;
-    Ok(office.status(desk).await?.approvers)
+async fn devices(records: &Records) -> Outcome<Vec<Approver>> {
+    let client = records.reading(false)?;
+    Ok(records.status(client).await?.approvers)
 }
 
 fn line(Approver { key, name, expires, .. }: &Approver) -> String {
     format!("{key}  until {}  {}", time(*expires), name.as_deref().unwrap_or_default())
 }
 
-async fn remove(office: &Office, named: &str, output: Output) -> Outcome<()> {
-    let mut devices = devices(office).await?;
+async fn remove(records: &Records, named: &str, output: Output) -> Outcome<()> {
+    let mut devices = devices(records).await?;
     devices.retain(|device| device.key.to_string() == named || device.name.as_deref() == Some(named));
     let [device] = &devices[..] else {
         let how_many = if devices.is_empty() { "no device is" } else { "several devices are" };
         return Err(Failure::bad_input(format_args!("{how_many} called {named:.64}; `parley pair list` has the keys")));
     };
-    office.control(office.key()?, &Control::Revoke { agent: device.key, compromised: false }, &[]).await?;
+    records.control(records.key()?, &Control::Revoke { agent: device.key, compromised: false }, &[]).await?;
     output.print(device, format_args!("removed {}", printable(named)))
 }

@@ -7,13 +7,13 @@ use clap::Args;
 use parley_protocol::json::Object;
 use parley_protocol::{Grant, Home, SecretKey};
 use parley_protocol_host::now;
-use parley_protocol_machines::authority::{Control, Desk, State};
+use parley_protocol_machines::authority::{AuthorityClient, Control, State};
 
 use super::agents::{importable, issued_grants, reissue, swap};
 use crate::exit::{Failure, Outcome, Status};
-use crate::office::Office;
 use crate::output::Output;
 use crate::principal::Principal;
+use crate::records::Records;
 use crate::{home, key_file, reach, terminal};
 
 /// How much of a call the grants that go with the rotation itself may fill.
@@ -33,11 +33,11 @@ pub(crate) struct RotateKey {
 impl RotateKey {
     /// The new key waits in a folder of its own until every authority has it, so running this again finishes the job.
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let (office, principal) = (Office::open().await?, Principal::locate()?);
-        let _lock = office.lock()?;
+        let (records, principal) = (Records::open().await?, Principal::locate()?);
+        let _lock = records.lock()?;
         let next = Principal { folder: Home::at(principal.folder.path().join("next")) };
         if let (false, Some(to)) = (next.key_path().exists(), next.folder.principal()?) {
-            publish(&next, &[&principal.folder, &office.home])?;
+            publish(&next, &[&principal.folder, &records.home])?;
             output.print(&Object::new().with("principal", to.to_string()), format_args!("principal: {to}"))?;
             return Ok(Status::Done);
         }
@@ -46,19 +46,19 @@ impl RotateKey {
         if !terminal::confirm(details, "Replace your key?", self.yes)? {
             return Err(Failure::failed("nothing was changed"));
         }
-        let old = office.key()?;
+        let old = records.key()?;
         let new = &if next.key_path().exists() { next.unlock()? } else { next.create(!self.no_passphrase)? };
         let (from, to) = (old.public_key(), new.public_key());
 
-        let before = office.status(office.local()).await.ok();
-        let issued = successors(&office, old, new).await?;
-        for desk in office.remote().into_iter().chain([office.local()]) {
-            rotate(&office, desk, old, new, &issued).await?;
+        let before = records.status(records.local()).await.ok();
+        let issued = successors(&records, old, new).await?;
+        for client in records.remote().into_iter().chain([records.local()]) {
+            rotate(&records, client, old, new, &issued).await?;
         }
-        let (residents, mut others) = (home::agents(&office.home)?, Vec::new());
+        let (residents, mut others) = (home::agents(&records.home)?, Vec::new());
         for grants in &issued {
             match residents.iter().find(|(_, key)| grants.iter().any(|grant| grant.holder() == key.public_key())) {
-                Some((_, key)) => office.install(key, grants).await?,
+                Some((_, key)) => records.install(key, grants).await?,
                 None => others.extend(importable(grants)),
             }
         }
@@ -66,7 +66,7 @@ impl RotateKey {
             key_file::create(&next.folder.principal_path(), &to.to_string())?;
         }
         swap(&principal.key_path(), &next.key_path())?;
-        publish(&next, &[&principal.folder, &office.home])?;
+        publish(&next, &[&principal.folder, &records.home])?;
 
         let lines: Vec<_> = others.iter().map(|grant| format!("\n{} {grant}", grant.holder())).collect();
         let data = Object::new().with("principal", to.to_string()).with("former", from.to_string());
@@ -84,19 +84,19 @@ impl RotateKey {
 }
 
 /// For each of the person's own agents, its grants under the new key: those on record if it has them, or else new ones.
-async fn successors(office: &Office, old: &SecretKey, new: &SecretKey) -> Outcome<Vec<Vec<Grant>>> {
-    let desk = office.remote().unwrap_or(office.local());
-    let after = desk.about(new.public_key()).signing(new);
-    let (status, before, has_moved) = match office.status(after).await {
-        Ok(status) => (status, desk.signing(new), true),
-        Err(_) => (office.status(desk.signing(old)).await?, desk.signing(old), false),
+async fn successors(records: &Records, old: &SecretKey, new: &SecretKey) -> Outcome<Vec<Vec<Grant>>> {
+    let client = records.remote().unwrap_or(records.local());
+    let after = client.about(new.public_key()).signing(new);
+    let (status, before, has_moved) = match records.status(after).await {
+        Ok(status) => (status, client.signing(new), true),
+        Err(_) => (records.status(client.signing(old)).await?, client.signing(old), false),
     };
     let mut all = Vec::new();
     for agent in status.agents.iter().filter(|agent| agent.depth == 0 && agent.recorded_state() < State::Revoked) {
         all.push(match has_moved && !agent.grants.is_empty() {
-            true => issued_grants(office, after, agent.agent).await?,
+            true => issued_grants(records, after, agent.agent).await?,
             false => {
-                reissue(new, agent.agent, &issued_grants(office, before, agent.agent).await?, Some(old.public_key()))?
+                reissue(new, agent.agent, &issued_grants(records, before, agent.agent).await?, Some(old.public_key()))?
             }
         });
     }
@@ -104,17 +104,17 @@ async fn successors(office: &Office, old: &SecretKey, new: &SecretKey) -> Outcom
     Ok(all)
 }
 
-/// Moves the person at one desk, with as many agents' grants as one control holds, and then records the others'.
+/// Moves the person at one authority, with as many agents' grants as one control holds, and then records the others'.
 async fn rotate(
-    office: &Office,
-    desk: Desk<'_>,
+    records: &Records,
+    client: AuthorityClient<'_>,
     old: &SecretKey,
     new: &SecretKey,
     issued: &[Vec<Grant>],
 ) -> Outcome<()> {
-    let (before, after) = (desk.signing(old), desk.about(new.public_key()).signing(new));
-    if office.status(after).await.is_err() {
-        let known: BTreeSet<_> = office.status(before).await?.agents.iter().map(|it| (it.agent, it.depth)).collect();
+    let (before, after) = (client.signing(old), client.about(new.public_key()).signing(new));
+    if records.status(after).await.is_err() {
+        let known: BTreeSet<_> = records.status(before).await?.agents.iter().map(|it| (it.agent, it.depth)).collect();
         let mut attached = Vec::<Grant>::new();
         for grants in issued.iter().filter(|grants| grants.iter().all(|it| known.contains(&(it.holder(), 0)))) {
             let bytes: usize = attached.iter().chain(grants).map(|grant| grant.token().len()).sum();
@@ -122,13 +122,13 @@ async fn rotate(
                 attached.extend_from_slice(grants);
             }
         }
-        let (control, attached) = (&Control::rotate(desk.authority(), old.public_key(), new, now())?, &attached);
-        office.run(|io| async move { before.control(&io, control, attached).await }).await?;
+        let (control, attached) = (&Control::rotate(client.authority(), old.public_key(), new, now())?, &attached);
+        records.run(|io| async move { before.control(&io, control, attached).await }).await?;
     }
-    let agents = office.status(after).await?.agents;
+    let agents = records.status(after).await?.agents;
     let recorded: BTreeSet<_> = agents.iter().flat_map(|agent| &agent.grants).map(|grant| &*grant.id).collect();
     for grants in issued.iter().filter(|grants| grants.iter().any(|grant| !recorded.contains(grant.id()))) {
-        office.run(|io| async move { after.control(&io, &Control::grant(), grants).await }).await?;
+        records.run(|io| async move { after.control(&io, &Control::grant(), grants).await }).await?;
     }
     Ok(())
 }

@@ -7,8 +7,8 @@ use parley_protocol_machines::authority::{AgentStatus, Budget, GrantStatus, Leve
 use parley_protocol_machines::wallet;
 
 use crate::exit::{Outcome, Status};
-use crate::office::Office;
 use crate::output::Output;
+use crate::records::Records;
 use crate::{reach, stops, terminal};
 
 #[derive(Args)]
@@ -20,14 +20,14 @@ pub(crate) struct Show {
 
 impl Show {
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let office = Office::open().await?;
-        let desk = office.reading(self.local)?;
-        let mut status = office.status(desk).await?;
+        let records = Records::open().await?;
+        let client = records.reading(self.local)?;
+        let mut status = records.status(client).await?;
         // The authority cannot know which agents are in this home, where every stop reaches them.
         for agent in &mut status.agents {
             let key = agent.agent;
             if agent.out_of_reach.is_some()
-                && office.run(|io| async move { wallet::is_kept_here(&io, key).await }).await?
+                && records.run(|io| async move { wallet::is_kept_here(&io, key).await }).await?
             {
                 (agent.state, agent.out_of_reach) = (agent.recorded_state(), None);
             }
@@ -37,7 +37,7 @@ impl Show {
             (level, Some(expires)) => format!("{} until {}", level.as_str(), time(expires)),
             (level, None) => level.as_str().into(),
         };
-        let place = office.link.as_ref().filter(|link| link.authority == status.authority);
+        let place = records.link.as_ref().filter(|link| link.authority == status.authority);
         let mut lines = vec![
             format!("principal: {} ({identity})", status.principal),
             format!("authority: {} ({})", status.authority, place.map_or("this store only", |link| &link.url)),
@@ -51,9 +51,9 @@ impl Show {
         lines.extend(status.agents.iter().flat_map(agent));
         output.print(&status, terminal::lines(&lines))?;
 
-        let here = office.local();
-        if desk.authority() != here.authority() {
-            let ours = office.status(here).await?;
+        let here = records.local();
+        if client.authority() != here.authority() {
+            let ours = records.status(here).await?;
             for stop in stops::missing(&ours, &status).keys() {
                 terminal::warn(format_args!("warning: `parley {stop}` holds on this store, but NOT at the authority"));
             }

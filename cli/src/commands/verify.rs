@@ -10,8 +10,8 @@ use parley_protocol_policy::parse_money;
 
 use super::status::time;
 use crate::exit::{Failure, Outcome, Status};
-use crate::office::Office;
 use crate::output::Output;
+use crate::records::Records;
 use crate::{home, input, terminal};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -87,9 +87,9 @@ impl Verify {
         let verified = match Driver::new(&store).connections(&connections).run(ask).await? {
             Some(verified) => verified,
             None => {
-                let office = Office::open().await?;
-                let desk = office.local();
-                office.run(|io| async move { desk.verify(&io, question).await }).await?
+                let records = Records::open().await?;
+                let client = records.local();
+                records.run(|io| async move { client.verify(&io, question).await }).await?
             }
         };
         output.print(&verified, describe(&verified))?;

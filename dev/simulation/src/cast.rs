@@ -45,7 +45,7 @@ pub(crate) enum Store {
     /// All the agents share it.
     Home,
     /// The authority's, when that is on a machine of its own.
-    Office,
+    Authority,
     Shop(usize),
     /// That of the [household](crate::actors::household), which nobody else uses.
     Household,
@@ -150,7 +150,7 @@ impl Cast {
     }
 
     pub(crate) fn authority_store(&self) -> Store {
-        if self.is_linked() { Store::Office } else { Store::Home }
+        if self.is_linked() { Store::Authority } else { Store::Home }
     }
 
     /// The first shop shares the authority's store.

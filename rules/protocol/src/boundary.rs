@@ -19,8 +19,8 @@ use serde::{Deserialize, Serialize};
 use crate::ledger::{Credentials, Span};
 use crate::link::{Link, Question};
 use crate::{
-    Address, Answer, Client, Deed, Fault, Guard, Io, Service, Step, Task, Ticket, Wish, agent_file, http, limits,
-    patched,
+    Address, Answer, Client, ClientRequest, Deed, Fault, Guard, Io, Service, Step, Task, Ticket, agent_file, http,
+    limits, patched,
 };
 
 /// A service, a client or a guard. It can run any number of jobs at once.
@@ -45,7 +45,7 @@ struct Discover {
 #[serde(deny_unknown_fields)]
 struct Request {
     service: String,
-    wish: Wish,
+    asked: ClientRequest,
     budget: Option<u32>,
 }
 
@@ -111,7 +111,7 @@ impl Machine {
     /// | service | `handle` | a frame's bytes, whatever they are | the final reply's line, as a string |
     /// | service | `oversized` | ignored | the same, for a frame that was too long to keep |
     /// | service | `discover` | `{budget?, endpoint}` | the same, for an HTTP `GET` |
-    /// | client | `request` | `{service, wish, budget?}`; see [`Wish`] | a [`Reply`](crate::Reply) |
+    /// | client | `request` | `{service, asked, budget?}`; see [`ClientRequest`] | a [`Reply`](crate::Reply) |
     /// | client | `verify` | `{question, url?, authority?}`; see [`Question`] | `{ok}`, a [`Verified`](crate::link::Verified), or `{error}`, a [`Fault`] |
     /// | client, guard | `link` | `{url, authority?}` | `{ok}`, the [`Link`] that the store now keeps, or `{error}` |
     /// | guard | `reserve` | a [`Deed`] | a [`Guarded`](crate::Guarded) |
@@ -132,8 +132,8 @@ impl Machine {
                 Job::new(seed, |io| async move { service.discover(&io, budget, &endpoint).await })
             }
             (Self::Client(client), "request") => {
-                let Request { service, wish, budget } = read(input)?;
-                Job::new(seed, |io| async move { client.request(&io, &service, &wish, budget).await })
+                let Request { service, asked, budget } = read(input)?;
+                Job::new(seed, |io| async move { client.request(&io, &service, &asked, budget).await })
             }
             (Self::Client(_), "verify") => {
                 let Verify { question, url, authority } = read(input)?;

@@ -40,7 +40,7 @@ pub mod wallet;
 pub use address::{Address, HTTP_PATH, TCP_PORT, TLS_PORT};
 pub use agent::{Agent, Pending};
 pub use approval::{ApprovalRequest, inbox};
-pub use client::{Client, ClientConfig, FaultError, Reply, Wish, pins};
+pub use client::{Client, ClientConfig, ClientRequest, FaultError, Reply, pins};
 pub use fault::{Consent, ErrorCode, Fault, Fix};
 pub use guard::{Deed, Disk, Found, Guard, GuardConfig, Guarded, Lookups, Outcome, Ticket};
 pub use handler::{Call, Handler, Progress};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 pub use builder::ClientBuilder;
 use parley_protocol_host::Connections;
-use parley_protocol_machines::{self as machines, Wish};
+use parley_protocol_machines::{self as machines, ClientRequest};
 pub use request::{Committing, Intending, Request};
 use serde::Serialize;
 
@@ -65,37 +65,37 @@ impl Client {
 
     /// Asks what the service can do.
     pub fn hello(&self) -> Request<'_> {
-        self.request(Ok(Wish::Hello {}))
+        self.request(Ok(ClientRequest::Hello {}))
     }
 
     /// Reads something. `()` stands for no parameters.
     pub fn ask(&self, capability: &str, params: impl Serialize) -> Request<'_> {
-        self.request(to_params(params).map(|params| Wish::Ask { capability: capability.into(), params }))
+        self.request(to_params(params).map(|params| ClientRequest::Ask { capability: capability.into(), params }))
     }
 
     /// Asks for proposals. `()` stands for no parameters.
     pub fn intent(&self, capability: &str, params: impl Serialize) -> Request<'_, Intending> {
-        let wish = |params| Wish::Intent { capability: capability.into(), params, goal: None, auto: false };
-        self.request(to_params(params).map(wish))
+        let asked = |params| ClientRequest::Intent { capability: capability.into(), params, goal: None, auto: false };
+        self.request(to_params(params).map(asked))
     }
 
     /// Carries out a proposal. Doing so again gives the same receipt, and runs nothing.
     pub fn commit(&self, proposal: &str) -> Request<'_, Committing> {
-        self.request(Ok(Wish::Commit { proposal: proposal.into(), hash: None, wait: 0 }))
+        self.request(Ok(ClientRequest::Commit { proposal: proposal.into(), hash: None, wait: 0 }))
     }
 
     /// Reverses a commit.
     pub fn undo(&self, receipt: &str) -> Request<'_> {
-        self.request(Ok(Wish::Undo { receipt: receipt.into() }))
+        self.request(Ok(ClientRequest::Undo { receipt: receipt.into() }))
     }
 
     /// Reads more of a reply that was cut.
     pub fn expand(&self, handle: &str) -> Request<'_> {
-        self.request(Ok(Wish::Expand { handle: handle.into() }))
+        self.request(Ok(ClientRequest::Expand { handle: handle.into() }))
     }
 
-    fn request<V>(&self, wish: Result<Wish>) -> Request<'_, V> {
-        Request::new(self, wish)
+    fn request<V>(&self, asked: Result<ClientRequest>) -> Request<'_, V> {
+        Request::new(self, asked)
     }
 }
 

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::pin::Pin;
 
 use parley_protocol_host::Driver;
-use parley_protocol_machines::Wish;
+use parley_protocol_machines::ClientRequest;
 
 use crate::{Client, Event, Fault, Reply, Result};
 
@@ -12,7 +12,7 @@ use crate::{Client, Event, Fault, Reply, Result};
 #[must_use = "a request is sent when it is awaited"]
 pub struct Request<'a, V = ()> {
     client: &'a Client,
-    wish: Result<Wish>,
+    asked: Result<ClientRequest>,
     budget: Option<u32>,
     listener: Option<Box<dyn FnMut(Event) + Send + 'a>>,
     verb: PhantomData<fn() -> V>,
@@ -25,8 +25,8 @@ pub enum Intending {}
 pub enum Committing {}
 
 impl<'a, V> Request<'a, V> {
-    pub(super) fn new(client: &'a Client, wish: Result<Wish>) -> Self {
-        Self { client, wish, budget: None, listener: None, verb: PhantomData }
+    pub(super) fn new(client: &'a Client, asked: Result<ClientRequest>) -> Self {
+        Self { client, asked, budget: None, listener: None, verb: PhantomData }
     }
 
     /// Sets about how many tokens the reply's Lens may take, if not 2,000.
@@ -43,7 +43,7 @@ impl<'a, V> Request<'a, V> {
 impl Request<'_, Intending> {
     /// Tells the service what the agent is after.
     pub fn goal(mut self, text: impl Into<String>) -> Self {
-        if let Ok(Wish::Intent { goal, .. }) = &mut self.wish {
+        if let Ok(ClientRequest::Intent { goal, .. }) = &mut self.asked {
             *goal = Some(text.into());
         }
         self
@@ -51,7 +51,7 @@ impl Request<'_, Intending> {
 
     /// Commits the first proposal at once, if a grant allows that outright and it can be undone.
     pub fn auto(mut self) -> Self {
-        if let Ok(Wish::Intent { auto, .. }) = &mut self.wish {
+        if let Ok(ClientRequest::Intent { auto, .. }) = &mut self.asked {
             *auto = true;
         }
         self
@@ -61,7 +61,7 @@ impl Request<'_, Intending> {
 impl Request<'_, Committing> {
     /// Waits this many seconds for the person, if it needs approval.
     pub fn wait(mut self, seconds: u32) -> Self {
-        if let Ok(Wish::Commit { wait, .. }) = &mut self.wish {
+        if let Ok(ClientRequest::Commit { wait, .. }) = &mut self.asked {
             *wait = seconds;
         }
         self
@@ -69,7 +69,7 @@ impl Request<'_, Committing> {
 
     /// Gives the hash of a proposal that this client's store has not seen.
     pub fn hash(mut self, text: impl Into<String>) -> Self {
-        if let Ok(Wish::Commit { hash, .. }) = &mut self.wish {
+        if let Ok(ClientRequest::Commit { hash, .. }) = &mut self.asked {
             *hash = Some(text.into());
         }
         self
@@ -81,10 +81,10 @@ impl<'a, V> IntoFuture for Request<'a, V> {
     type IntoFuture = Pin<Box<dyn Future<Output = Reply> + Send + 'a>>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let Self { client: Client { service, agent }, wish, budget, mut listener, .. } = self;
+        let Self { client: Client { service, agent }, asked, budget, mut listener, .. } = self;
         Box::pin(async move {
-            let wish = match wish {
-                Ok(wish) => wish,
+            let asked = match asked {
+                Ok(asked) => asked,
                 Err(error) => return Fault::from(error).into(),
             };
             let tell = move |event| match (&mut listener, &agent.listener) {
@@ -93,7 +93,7 @@ impl<'a, V> IntoFuture for Request<'a, V> {
                 (None, None) => {}
             };
             let driver = Driver::new(&agent.store).connections(&agent.connections).on_event(tell);
-            driver.run(|io| async move { agent.machine.request(&io, service, &wish, budget).await }).await
+            driver.run(|io| async move { agent.machine.request(&io, service, &asked, budget).await }).await
         })
     }
 }

@@ -53,8 +53,8 @@ pub async fn handle(
 /// Passes the person, and the devices that they have paired. The authority keeps that rule, so this makes the cheapest
 /// call that it guards: a list of the caller's own grants.
 async fn admit(authority: &Authority, io: &Io, principal: PublicKey, caller: PublicKey) -> Result<(), Fault> {
-    let whose = Object::new().with("principal", principal.to_string()).with("agent", caller.to_string());
-    authority.handle_as(io, "grants", &whose.into(), Some(caller)).await.map(drop)
+    let query = Object::new().with("principal", principal.to_string()).with("agent", caller.to_string());
+    authority.handle_as(io, "grants", &query.into(), Some(caller)).await.map(drop)
 }
 
 fn field<T: DeserializeOwned>(input: &Value, name: &str) -> Result<T, Fault> {

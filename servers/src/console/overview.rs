@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use parley_protocol_core::terms::services;
 use parley_protocol_core::{PublicKey, inspect};
 use parley_protocol_machines::authority::audit::Filter;
-use parley_protocol_machines::authority::{Authority, Desk, Status};
+use parley_protocol_machines::authority::{Authority, AuthorityClient, Status};
 use parley_protocol_machines::inbox::Entry;
 use parley_protocol_machines::store::encode;
 use parley_protocol_machines::{Fault, Io};
@@ -64,24 +64,24 @@ struct Permission {
 }
 
 pub(crate) async fn overview(authority: &Authority, io: &Io, principal: PublicKey) -> Result<Overview, Fault> {
-    let desk = Desk::local(authority, principal);
-    let (status, mut bytes) = (desk.status(io).await?, 0);
+    let client = AuthorityClient::local(authority, principal);
+    let (status, mut bytes) = (client.status(io).await?, 0);
     let show = |entry: Entry| {
         let request =
             encode(&entry.request).ok().filter(|request| bytes == 0 || bytes + request.len() <= INBOX_BYTES)?;
         bytes += request.len();
         Some(Waiting { request, excesses: excesses(&entry, &status, io.now()), id: entry.id, reason: entry.reason })
     };
-    let all = desk.inbox(io, show).await?;
+    let all = client.inbox(io, show).await?;
     let more = all.iter().filter(|shown| shown.is_none()).count();
     Ok(Overview { read_at: io.now(), status, inbox: all.into_iter().flatten().collect(), more })
 }
 
 pub(crate) async fn terms(authority: &Authority, io: &Io, principal: PublicKey) -> Result<Terms, Fault> {
-    let (desk, mut terms) = (Desk::local(authority, principal), Terms::default());
-    let agents: BTreeSet<_> = desk.status(io).await?.agents.iter().map(|agent| agent.agent).collect();
+    let (client, mut terms) = (AuthorityClient::local(authority, principal), Terms::default());
+    let agents: BTreeSet<_> = client.status(io).await?.agents.iter().map(|agent| agent.agent).collect();
     for agent in agents {
-        for grant in desk.grants(io, agent).await? {
+        for grant in client.grants(io, agent).await? {
             let Some(block) = inspect(&grant.to_string())?.blocks.pop() else { continue };
             terms.services.extend(grant.blocks().flat_map(services).map(String::from));
             terms.grants.insert(block.id, Words::sorted(&block.permits, authority.public_key()));
@@ -89,7 +89,9 @@ pub(crate) async fn terms(authority: &Authority, io: &Io, principal: PublicKey) 
     }
     let mut recent = Filter::of(principal);
     recent.limit = Some(RECENT_ENTRIES);
-    terms.services.extend(desk.audit(io, &recent).await?.entries.into_iter().filter_map(|logged| logged.entry.service));
+    terms
+        .services
+        .extend(client.audit(io, &recent).await?.entries.into_iter().filter_map(|logged| logged.entry.service));
     Ok(terms)
 }
 

@@ -136,8 +136,8 @@ export class Client {
     await this.#store.close();
   }
 
-  async #request(wish: object, { budget, onEvent, ...rest }: RequestOptions): Promise<Reply> {
-    const input = stringify({ service: this.#url, wish: { ...rest, ...wish }, budget });
+  async #request(asked: object, { budget, onEvent, ...rest }: RequestOptions): Promise<Reply> {
+    const input = stringify({ service: this.#url, asked: { ...rest, ...asked }, budget });
     const reply = await this.#machine.run<object>("request", input, {
       store: this.#store,
       line: this.#line,

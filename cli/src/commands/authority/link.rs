@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use clap::Args;
 use parley_protocol::{Grant, PublicKey};
 use parley_protocol_host::{Connections, Driver, drive};
-use parley_protocol_machines::authority::{AgentStatus, Control, Desk, Level, State};
+use parley_protocol_machines::authority::{AgentStatus, AuthorityClient, Control, Level, State};
 use parley_protocol_machines::link::Link;
 
 use crate::commands::agents::issued_grants;
 use crate::exit::{Failure, Outcome};
-use crate::office::Office;
 use crate::output::Output;
 use crate::principal::Principal;
+use crate::records::Records;
 use crate::{home, stops, terminal};
 
 #[derive(Args)]
@@ -46,7 +46,7 @@ impl Use {
         }
         // A home that has only an agent needs nothing but the way there.
         let level = if Principal::locate()?.key_path().exists() {
-            Some(enrol(&Office::open().await?, link).await?)
+            Some(enrol(&Records::open().await?, link).await?)
         } else {
             None
         };
@@ -72,13 +72,13 @@ fn is_loopback(place: &str) -> bool {
 }
 
 /// Makes the person known at the authority, with the agents, their spending and the stops that this home has and it has not.
-async fn enrol(office: &Office, link: &Link) -> Outcome<Level> {
-    let (here, there) = (office.local(), Desk::linked(link, office.principal).signing(office.key()?));
+async fn enrol(records: &Records, link: &Link) -> Outcome<Level> {
+    let (here, there) = (records.local(), AuthorityClient::linked(link, records.principal).signing(records.key()?));
     let send = async |control: Control, grants: &[Grant]| {
-        office.run(|io| async move { there.control(&io, &control, grants).await }).await
+        records.run(|io| async move { there.control(&io, &control, grants).await }).await
     };
     send(Control::Enrol {}, &[]).await?;
-    let (ours, theirs) = (office.status(here).await?, office.status(there).await?);
+    let (ours, theirs) = (records.status(here).await?, records.status(there).await?);
     let has_primary = theirs.agents.iter().any(|agent| agent.primary);
     // One that has no grant there may have been cut off half way.
     let is_whole = |known: &&AgentStatus| !known.grants.is_empty() || known.revoked;
@@ -89,7 +89,7 @@ async fn enrol(office: &Office, link: &Link) -> Outcome<Level> {
     for agent in own.into_iter().chain(delegated).filter(|agent| known.insert(agent.agent)) {
         let (key, is_live) = (agent.agent, agent.recorded_state() < State::Revoked);
         let (name, primary) = (agent.name.clone().filter(|_| is_live), agent.primary && is_live && !has_primary);
-        let grants = if is_live { issued_grants(office, here, key).await? } else { Vec::new() };
+        let grants = if is_live { issued_grants(records, here, key).await? } else { Vec::new() };
         if name.is_some() || primary || grants.is_empty() {
             let created = send(Control::Create { agent: key, name, primary }, &[]).await;
             // The authority may have revoked it already, with no record to list. If not, its stop is sent below.
@@ -105,7 +105,7 @@ async fn enrol(office: &Office, link: &Link) -> Outcome<Level> {
             .await?;
         }
     }
-    for stop in stops::missing(&ours, &office.status(there).await?).into_values() {
+    for stop in stops::missing(&ours, &records.status(there).await?).into_values() {
         send(stop, &[]).await?;
     }
     Ok(theirs.identity.level)

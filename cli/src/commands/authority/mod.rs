@@ -13,8 +13,8 @@ use parley_protocol_servers::authority::LoggingIn;
 
 use super::status::time;
 use crate::exit::{Failure, Outcome, Status};
-use crate::office::Office;
 use crate::output::Output;
+use crate::records::Records;
 use crate::{runtime, terminal};
 
 #[derive(Args)]
@@ -69,9 +69,9 @@ impl Command {
             Self::Use(command) => command.run(output).await?,
             Self::Login { code } => login(code, output).await?,
             Self::Release { hash } => {
-                let office = Office::open().await?;
+                let records = Records::open().await?;
                 let outcome =
-                    office.control(office.key()?, &Control::Release { hash: hash.trim().into() }, &[]).await?;
+                    records.control(records.key()?, &Control::Release { hash: hash.trim().into() }, &[]).await?;
                 output.print(&outcome, if outcome.changed { "released" } else { "released (no change)" })?;
             }
             Self::Vouch { principal, withdraw, records } => {
@@ -87,15 +87,15 @@ impl Command {
 }
 
 async fn login(code: Option<String>, output: Output) -> Outcome<()> {
-    let office = Office::open().await?;
-    let link = office.link.as_ref().ok_or_else(|| Failure::failed("run `parley authority use URL` first"))?;
-    let (key, input) = (Some(office.key()?), &LoggingIn { code });
+    let records = Records::open().await?;
+    let link = records.link.as_ref().ok_or_else(|| Failure::failed("run `parley authority use URL` first"))?;
+    let (key, input) = (Some(records.key()?), &LoggingIn { code });
     if input.code.is_some() {
-        let identity: Identity = office.run(|io| async move { link.call(&io, "login", input, key).await }).await?;
+        let identity: Identity = records.run(|io| async move { link.call(&io, "login", input, key).await }).await?;
         return output
             .print(&identity, format_args!("verified until {}", identity.expires.map(time).unwrap_or_default()));
     }
-    let url: String = office.run(|io| async move { link.call(&io, "login", input, key).await }).await?;
+    let url: String = records.run(|io| async move { link.call(&io, "login", input, key).await }).await?;
     terminal::note("Open this in a browser. The last page gives the command that finishes the login.");
     output.print(&Object::new().with("url", &*url), printable(&url))
 }

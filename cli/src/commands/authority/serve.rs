@@ -18,8 +18,8 @@ use parley_protocol_servers::console::PublicUrl;
 
 use crate::exit::{Failure, Outcome, Status};
 use crate::home::StoreFlag;
-use crate::office;
 use crate::output::Output;
+use crate::records;
 
 /// An authority's store and key.
 #[derive(Args)]
@@ -35,14 +35,14 @@ pub(super) struct Records {
 impl Records {
     pub(super) async fn open(&self, store: Store) -> Outcome<(Arc<Authority>, Store)> {
         let home = Home::locate()?;
-        let (own, is_elsewhere) = (office::key_path(&home), !self.store.is_in(&home));
+        let (own, is_elsewhere) = (records::key_path(&home), !self.store.is_in(&home));
         if self.key.is_none() {
             home.create().map_err(Failure::failed)?;
         }
         let default = || if is_elsewhere { home.path().join("server.key") } else { own.clone() };
-        let authority = office::authority_of(&store, &self.key.clone().unwrap_or_else(default)).await?;
+        let authority = records::authority_of(&store, &self.key.clone().unwrap_or_else(default)).await?;
         // A home that meets its own key at a link takes that for its own store, and sends no control there.
-        if is_elsewhere && own.exists() && office::signing_key(&own)?.public_key() == authority.public_key() {
+        if is_elsewhere && own.exists() && records::signing_key(&own)?.public_key() == authority.public_key() {
             return Err(Failure::bad_input("that is the key of this home's own store; each store needs its own"));
         }
         let opening = &authority;

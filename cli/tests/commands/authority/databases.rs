@@ -9,7 +9,7 @@ use parley_protocol::{Action, Fault, Grant, Risk, SecretKey, Store, json};
 use parley_protocol_host::{Driver, drive, now};
 use parley_protocol_machines::Guard;
 use parley_protocol_machines::authority::audit::Filter;
-use parley_protocol_machines::authority::{Authority, Control, Desk};
+use parley_protocol_machines::authority::{Authority, AuthorityClient, Control};
 use parley_protocol_machines::ledger::Credentials;
 
 use super::stored;
@@ -23,7 +23,11 @@ async fn control(store: Store, control: Control) -> Result<(), Fault> {
     let work = |io| async move {
         let (authority, person) = (Authority::new(key(0)), key(1));
         authority.vouch(&io, person.public_key(), true).await?;
-        Desk::local(&authority, person.public_key()).signing(&person).control(&io, &control, &[]).await.map(drop)
+        AuthorityClient::local(&authority, person.public_key())
+            .signing(&person)
+            .control(&io, &control, &[])
+            .await
+            .map(drop)
     };
     drive(&store, work).await
 }
@@ -83,7 +87,8 @@ async fn a_stop_beats_every_later_commit(stores: &[Store; 2]) {
 
     let mut filter = Filter::of(key(1).public_key());
     filter.events = vec!["allowed".into(), "paused".into()];
-    let latest = |io| async move { Desk::local(&Authority::new(key(0)), filter.principal).audit(&io, &filter).await };
+    let latest =
+        |io| async move { AuthorityClient::local(&Authority::new(key(0)), filter.principal).audit(&io, &filter).await };
     assert_eq!(drive(&stores[1], latest).await.unwrap().entries[0].entry.event, "paused");
 }
 

@@ -3,7 +3,7 @@
 use parley_protocol::json::Object;
 use parley_protocol::{Caveat, Deed, Effect, Grant, Guard, Home, Money, Plan, SecretKey, Store, random};
 use parley_protocol_host::{drive, now};
-use parley_protocol_machines::authority::{Authority, Control, Desk};
+use parley_protocol_machines::authority::{Authority, AuthorityClient, Control};
 use parley_protocol_machines::ledger::AuditEntry;
 use parley_protocol_machines::store::Batch;
 
@@ -69,8 +69,10 @@ async fn a_person_with_more_agents_than_a_control_holds_rotates() {
     for _ in 1..agents {
         let total = [Caveat::spend(Money::new(100, "USD"))];
         let grants = &[Grant::issue(person, random::key().public_key(), total, now(), "n").unwrap()];
-        let desk = Desk::local(authority, person.public_key()).signing(person);
-        drive(&store, |io| async move { desk.control(&io, &Control::grant(), grants).await }).await.unwrap();
+        let authority_client = AuthorityClient::local(authority, person.public_key()).signing(person);
+        drive(&store, |io| async move { authority_client.control(&io, &Control::grant(), grants).await })
+            .await
+            .unwrap();
     }
     buy(&user).exits(0);
     assert_eq!(user.json("rotate-key --yes --no-passphrase")["grants"].as_array().unwrap().len(), agents - 1);

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use parley_protocol::{Action, Caveat, Grant, Money, Risk, SecretKey, Store, json};
 use parley_protocol_host::{drive, now};
 use parley_protocol_machines::authority::audit::{Exporting, Verifier};
-use parley_protocol_machines::authority::{Authority, Control, Desk};
+use parley_protocol_machines::authority::{Authority, Control, AuthorityClient};
 use parley_protocol_machines::ledger::{AuditEntry, Credentials};
 use parley_protocol_machines::link::{Question, Topic};
 use parley_protocol_machines::store::{Batch, Keep, Read, Write};
@@ -95,7 +95,7 @@ fn case(
 /// All the agents and entries are one person's. The controls run on a memory store, whose rows are then copied in bulk.
 async fn fill(store: Store, agents: usize, entries: usize) -> Result<Records> {
     let (authority, person, memory) = (Authority::new(key(usize::MAX)), key(usize::MAX - 1), Store::memory());
-    let (own, desk) = (&authority, Desk::local(&authority, person.public_key()));
+    let (own, client) = (&authority, AuthorityClient::local(&authority, person.public_key()));
     let enrol = |io: Io| {
         let person = &person;
         async move {
@@ -104,8 +104,8 @@ async fn fill(store: Store, agents: usize, entries: usize) -> Result<Records> {
             for number in 0..agents {
                 let (agent, total) = (key(number), Caveat::spend(Money::new(1 << 40, "USD")));
                 let grant = [Grant::issue(person, agent.public_key(), [total], now(), "n")?];
-                desk.signing(person).control(&io, &Control::grant(), &grant).await?;
-                desk.signing(&agent).introduce(&io, &grant[0]).await?;
+                client.signing(person).control(&io, &Control::grant(), &grant).await?;
+                client.signing(&agent).introduce(&io, &grant[0]).await?;
                 active.extend(grant.into_iter().filter(|_| number % (agents / ACTIVE) == 0));
             }
             Ok::<_, Fault>(active)
@@ -148,10 +148,10 @@ fn order(hash: String) -> Action {
 impl Records {
     async fn export(&self) -> Result<i64> {
         let principal = self.active[0].principal();
-        let desk = Desk::local(&self.authority, principal);
-        let (mut verifier, mut next) = (Verifier::new(vec![desk.authority()]), Some(0));
+        let client = AuthorityClient::local(&self.authority, principal);
+        let (mut verifier, mut next) = (Verifier::new(vec![client.authority()]), Some(0));
         while let Some(after) = next {
-            let piece = |io| async move { desk.export(&io, &Exporting { principal, after }).await };
+            let piece = |io| async move { client.export(&io, &Exporting { principal, after }).await };
             let chunk = drive(&self.store, piece).await?;
             chunk.lines.split_inclusive('\n').try_for_each(|line| verifier.line(line.as_bytes()))?;
             next = chunk.next;
@@ -173,9 +173,9 @@ impl Records {
     }
 
     async fn answer(&self, grant: &Grant) -> bool {
-        let (desk, mut question) = (Desk::local(&self.authority, grant.principal()), Question::new(Topic::Action));
+        let (client, mut question) = (AuthorityClient::local(&self.authority, grant.principal()), Question::new(Topic::Action));
         (question.agent, question.action) = (Some(grant.holder()), Some(order(String::new())));
-        drive(&self.store, |io| async move { desk.verify(&io, &question).await })
+        drive(&self.store, |io| async move { client.verify(&io, &question).await })
             .await
             .is_ok_and(|answer| answer.positive)
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parley_protocol_core::json::{Object, Value};
-use parley_protocol_machines::{Deed, ErrorCode, Fault, Guarded, Reply, Wish};
+use parley_protocol_machines::{ClientRequest, Deed, ErrorCode, Fault, Guarded, Reply};
 
 use super::{operator, person};
 use crate::cast::{CAPABILITY, Cast, Place, Process};
@@ -40,10 +40,10 @@ pub(super) fn fetch_receipts(world: &mut World) {
             |event: &str, summary: Option<&str>| event == "done" && summary.and_then(order_of) == Some(order);
         let hash =
             log.into_iter().find(|entry| is_its_run(&entry.event, entry.summary.as_deref())).and_then(|it| it.hash);
-        request(world, order, Wish::Commit { proposal, hash, wait: 0 }, move |world, reply| {
+        request(world, order, ClientRequest::Commit { proposal, hash, wait: 0 }, move |world, reply| {
             let Some(receipt) = recovered(world, reply) else { return };
             if world.history.deed(order, true).is_some() {
-                request(world, order, Wish::Undo { receipt }, |world, reply| drop(recovered(world, reply)));
+                request(world, order, ClientRequest::Undo { receipt }, |world, reply| drop(recovered(world, reply)));
             }
         });
     }
@@ -75,8 +75,8 @@ fn params(order: usize) -> Value {
 }
 
 fn intend(world: &mut World, order: usize, auto: bool, tries: u32) {
-    let wish = Wish::Intent { capability: CAPABILITY.into(), params: params(order), goal: None, auto };
-    request(world, order, wish, move |world, reply| {
+    let asked = ClientRequest::Intent { capability: CAPABILITY.into(), params: params(order), goal: None, auto };
+    request(world, order, asked, move |world, reply| {
         let code = reply.as_ref().and_then(Reply::fault).map(|fault| fault.code);
         match reply {
             Some(reply) if reply.receipt().is_some() => {
@@ -101,8 +101,8 @@ fn intend(world: &mut World, order: usize, auto: bool, tries: u32) {
 
 fn commit(world: &mut World, order: usize, proposal: String, tries: u32) {
     tempt_the_person(world);
-    let wish = Wish::Commit { proposal: proposal.clone(), hash: None, wait: world.pick(&[0, 0, 0, 2]) };
-    request(world, order, wish, move |world, reply| match reply {
+    let asked = ClientRequest::Commit { proposal: proposal.clone(), hash: None, wait: world.pick(&[0, 0, 0, 2]) };
+    request(world, order, asked, move |world, reply| match reply {
         Some(reply) if reply.receipt().is_some() => perhaps_undo(world, order, &reply),
         _ if gives_up(world, reply.as_ref()) => {}
         _ => retry(world, tries, move |world, tries| commit(world, order, proposal, tries)),
@@ -118,7 +118,7 @@ fn perhaps_undo(world: &mut World, order: usize, reply: &Reply) {
 }
 
 fn undo(world: &mut World, order: usize, receipt: String, tries: u32) {
-    request(world, order, Wish::Undo { receipt: receipt.clone() }, move |world, reply| {
+    request(world, order, ClientRequest::Undo { receipt: receipt.clone() }, move |world, reply| {
         if reply.as_ref().and_then(Reply::receipt).is_none() && !gives_up(world, reply.as_ref()) {
             retry(world, tries, move |world, tries| undo(world, order, receipt, tries));
         }
@@ -165,11 +165,16 @@ fn pay_again(world: &mut World, first: usize, tries: u32) {
     pay(world, order, tries);
 }
 
-fn request(world: &mut World, order: usize, wish: Wish, then: impl FnOnce(&mut World, Option<Reply>) + 'static) {
+fn request(
+    world: &mut World,
+    order: usize,
+    asked: ClientRequest,
+    then: impl FnOnce(&mut World, Option<Reply>) + 'static,
+) {
     let Order { agent, place: Place::Shop(shop), .. } = world.history.orders[order] else { return };
-    let is_undo = matches!(wish, Wish::Undo { .. });
+    let is_undo = matches!(asked, ClientRequest::Undo { .. });
     let work =
-        async move |io, cast: Arc<Cast>| cast.agents[agent].client.request(&io, &shop_url(shop), &wish, None).await;
+        async move |io, cast: Arc<Cast>| cast.agents[agent].client.request(&io, &shop_url(shop), &asked, None).await;
     world.spawn(Process::Agent(agent), Some(order), work, move |world, who, reply| {
         if let Some(reply) = &reply {
             world.say(Some(order), format_args!("{who}: is told {}", reply.lens.lines().next().unwrap_or_default()));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parley_protocol_core::{Caveat, Reason, SecretKey};
-use parley_protocol_machines::authority::{Control, Desk, holdings};
+use parley_protocol_machines::authority::{AuthorityClient, Control, holdings};
 use parley_protocol_machines::store::Memory;
 use parley_protocol_machines::wallet::Held;
 use parley_protocol_machines::{Call, Deed, Effect, Fault, Guard, GuardConfig, Guarded, Io, Plan};
@@ -74,7 +74,7 @@ fn regrant(world: &mut World, agent: usize, imports: bool) {
         if imports {
             return holdings::import(&io, holder, &[Held::new(holder, grants[0].token())?], true).await.map(drop);
         }
-        Desk::local(&cast.authority, person.public_key())
+        AuthorityClient::local(&cast.authority, person.public_key())
             .signing(&person)
             .control(&io, &Control::grant(), &grants)
             .await?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parley_protocol_core::{Claim, Grant, SecretKey};
 use parley_protocol_machines::authority::audit::{Exporting, Verifier};
-use parley_protocol_machines::authority::{Control, Desk};
+use parley_protocol_machines::authority::{AuthorityClient, Control};
 use parley_protocol_machines::inbox::Entry;
 use parley_protocol_machines::link::Link;
 use parley_protocol_machines::{Fault, Io};
@@ -32,23 +32,23 @@ impl Signer {
     }
 }
 
-fn desk<'a>(cast: &'a Cast, link: &'a Option<Link>, signer: Signer) -> Desk<'a> {
-    let desk = match link {
-        Some(link) => Desk::linked(link, cast.principal),
-        None => Desk::local(&cast.authority, cast.principal),
+fn client<'a>(cast: &'a Cast, link: &'a Option<Link>, signer: Signer) -> AuthorityClient<'a> {
+    let client = match link {
+        Some(link) => AuthorityClient::linked(link, cast.principal),
+        None => AuthorityClient::local(&cast.authority, cast.principal),
     };
-    desk.signing(signer.key(cast))
+    client.signing(signer.key(cast))
 }
 
 pub(super) fn set_up(world: &mut World) {
     let enrol = async |io: Io, cast: Arc<Cast>| {
-        let desk = desk(&cast, &None, Signer::Principal);
+        let client = client(&cast, &None, Signer::Principal);
         cast.authority.vouch(&io, cast.principal, true).await?;
         let statement = Claim::Approver(cast.phone.public_key()).sign(&cast.person, START, START + 86_400)?;
-        desk.control(&io, &Control::Pair { statement, name: None }, &[]).await?;
+        client.control(&io, &Control::Pair { statement, name: None }, &[]).await?;
         for agent in cast.agents.iter().filter(|agent| agent.chain.len() == 1) {
             let control = Control::grant();
-            desk.control(&io, &control, std::slice::from_ref(&agent.grant)).await?;
+            client.control(&io, &control, std::slice::from_ref(&agent.grant)).await?;
         }
         Ok::<_, Fault>(())
     };
@@ -67,7 +67,7 @@ pub(super) fn set_up(world: &mut World) {
 
 pub(super) fn read_inbox(world: &mut World) {
     let (link, signer) = (world.link.clone(), world.pick(&[Signer::Principal, Signer::Phone]));
-    let work = async move |io, cast: Arc<Cast>| desk(&cast, &link, signer).inbox(&io, |entry| entry).await;
+    let work = async move |io, cast: Arc<Cast>| client(&cast, &link, signer).inbox(&io, |entry| entry).await;
     world.spawn(Process::Person, None, work, move |world, _, entries| {
         for entry in entries.and_then(Result::ok).unwrap_or_default() {
             if world.chance(500) {
@@ -88,7 +88,7 @@ fn answer(world: &mut World, signer: Signer, Entry { id, request, .. }: Entry) {
         world.history.orders[order].waived.extend(request.consent().waives.iter().flatten().cloned());
         world.say(Some(order), format_args!("person: signs away {}", request.lifted_limits().join(", ")));
     }
-    let work = async move |io, cast: Arc<Cast>| desk(&cast, &link, signer).answer(&io, &id, &token).await;
+    let work = async move |io, cast: Arc<Cast>| client(&cast, &link, signer).answer(&io, &id, &token).await;
     world.spawn(Process::Person, Some(order), work, move |world, who, answered| {
         if let Some(Ok(_)) = answered {
             world.history.decisions.push(if approves { "approved" } else { "refused" });
@@ -155,7 +155,7 @@ pub(super) fn export_log(world: &mut World) {
         let (mut verifier, mut next) = (Verifier::new(vec![cast.authority.public_key()]), Some(0));
         while let Some(after) = next {
             let exporting = Exporting { principal: cast.principal, after };
-            let chunk = desk(&cast, &link, Signer::Principal).export(&io, &exporting).await?;
+            let chunk = client(&cast, &link, Signer::Principal).export(&io, &exporting).await?;
             chunk.lines.split_inclusive('\n').try_for_each(|line| verifier.line(line.as_bytes()))?;
             next = chunk.next;
         }
@@ -222,6 +222,6 @@ fn order(
     then: impl FnOnce(&mut World, bool) + 'static,
 ) {
     let link = world.link.clone();
-    let work = async move |io, cast: Arc<Cast>| desk(&cast, &link, signer).control(&io, &control, &grants).await;
+    let work = async move |io, cast: Arc<Cast>| client(&cast, &link, signer).control(&io, &control, &grants).await;
     world.spawn(Process::Person, None, work, |world, _, outcome| then(world, matches!(outcome, Some(Ok(_)))));
 }

@@ -38,7 +38,7 @@ pub const OPS: [&str; 15] = [
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
-pub struct Whose {
+pub struct RecordQuery {
     /// The person.
     pub principal: PublicKey,
     /// For `grants`, the agent. For `status`, the only one to show.
@@ -52,7 +52,7 @@ pub struct Whose {
     pub revoked: Option<bool>,
 }
 
-impl From<PublicKey> for Whose {
+impl From<PublicKey> for RecordQuery {
     fn from(principal: PublicKey) -> Self {
         Self { principal, agent: None, after: None, revoked: None }
     }
@@ -91,7 +91,7 @@ impl Authority {
             "about" => reply(&About { authority: self.id }),
             "verify" => reply(&self.answer(io, &read(input)?).await?),
             "control" => reply(&self.control(io, &read(input)?).await?),
-            "sequence" => reply(&next_sequence(io, read::<Whose>(input)?.principal, signer()?).await?),
+            "sequence" => reply(&next_sequence(io, read::<RecordQuery>(input)?.principal, signer()?).await?),
             "standing" => reply(&self.standing(io, signer()?, read(input)?).await?),
             "introduce" => {
                 self.introduce(io, signer()?, &read_grant(&read::<Showing>(input)?.grant)?).await?;
@@ -101,12 +101,12 @@ impl Authority {
             "file" => reply(&self.file(io, signer()?, read::<Filing>(input)?.entry).await?),
             "request" => reply(&request(io, signer()?, read(input)?).await?),
             "status" => {
-                let whose: Whose = read(input)?;
-                require_reader(io, signer()?, whose.principal).await?;
-                reply(&self.status(io, whose).await?)
+                let query: RecordQuery = read(input)?;
+                require_reader(io, signer()?, query.principal).await?;
+                reply(&self.status(io, query).await?)
             }
             "grants" => {
-                let Whose { principal, agent, revoked, .. } = read(input)?;
+                let RecordQuery { principal, agent, revoked, .. } = read(input)?;
                 require_historian(io, signer()?, principal).await?;
                 let agent = agent.ok_or_else(|| ErrorCode::InvalidParams.because("input.agent: is required"))?;
                 let issued = match revoked {
@@ -116,7 +116,7 @@ impl Authority {
                 reply(&[issued, records::tokens(io, PASSED, principal, agent).await?].concat())
             }
             "inbox" => {
-                let Whose { principal, after, .. } = read(input)?;
+                let RecordQuery { principal, after, .. } = read(input)?;
                 require_reader(io, signer()?, principal).await?;
                 reply(&inbox::page(io, principal, after.as_deref()).await?)
             }

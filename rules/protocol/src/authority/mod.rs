@@ -1,16 +1,16 @@
 //! The authority: who is behind an agent, what it may do, and the switches that stop it. It holds no person's or agent's
 //! private key, and does no I/O: every rule is an `async fn` over an [`Io`], so one code runs on a local file and in a server.
 //!
-//! [`Authority::handle`] answers the calls of the HTTP API. A [`Desk`] makes those calls, here or over a link.
+//! [`Authority::handle`] answers the calls of the HTTP API. An [`AuthorityClient`] makes those calls, here or over a link.
 
 mod answers;
 mod api;
 pub mod audit;
 mod carry;
 mod clearance;
+mod client;
 mod control;
 mod counters;
-mod desk;
 pub mod holdings;
 mod identity;
 mod reach;
@@ -25,10 +25,10 @@ use crate::{ErrorCode, Fault, Io};
 use parley_protocol_core::json;
 use parley_protocol_core::{Claim, Engine, PublicKey, SecretKey};
 
-pub use api::{OPS, Whose};
+pub use api::{OPS, RecordQuery};
 pub use carry::Spent;
+pub use client::AuthorityClient;
 pub use control::{Control, Outcome, Signed};
-pub use desk::Desk;
 pub use identity::{Identity, Level, Verification};
 pub use reach::OutOfReach;
 pub use records::Approver;

@@ -9,7 +9,7 @@ use crate::authority::counters::Ledgers;
 use crate::authority::reach::{OutOfReach, Reach};
 use crate::authority::records::{self, AGENT, Agent, Approver, ISSUED, PASSED, Person, primary_row};
 use crate::authority::state::{Condition, Switches, state_of_grants};
-use crate::authority::{Authority, Identity, Spent, State, Whose};
+use crate::authority::{Authority, Identity, RecordQuery, Spent, State};
 use crate::ledger::standing::{Head, is_revoked};
 use crate::store::{Read, decode, encode};
 use crate::{Fault, Io};
@@ -36,7 +36,7 @@ pub struct Status {
     pub disconnected: Vec<String>,
     /// The paired devices that may act.
     pub approvers: Vec<Approver>,
-    /// The person's own agents, then one item for each delegation. From a [`Desk`](crate::authority::Desk), in the order of the tree.
+    /// The person's own agents, then one item for each delegation. Its client sorts them as a tree.
     pub agents: Vec<AgentStatus>,
     /// The `after` of the next page, if there may be one.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -155,7 +155,11 @@ struct Survey<'a> {
 
 impl Authority {
     /// One page of a person's records, or with an `agent` only that one of their own agents.
-    pub(crate) async fn status(&self, io: &Io, Whose { principal, agent, after, .. }: Whose) -> Result<Status, Fault> {
+    pub(crate) async fn status(
+        &self,
+        io: &Io,
+        RecordQuery { principal, agent, after, .. }: RecordQuery,
+    ) -> Result<Status, Fault> {
         let person = Person::require(io, principal).await?;
         let (head, primary) = (Head::load(io, principal).await?, io.load(&primary_row(principal)).await?);
         let mut approvers = Vec::new();

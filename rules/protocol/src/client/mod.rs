@@ -45,7 +45,7 @@ pub struct ClientConfig {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(tag = "verb", rename_all = "UPPERCASE", deny_unknown_fields)]
 #[allow(missing_docs, reason = "each variant explains its fields")]
-pub enum Wish {
+pub enum ClientRequest {
     /// What can it do?
     Hello {},
     /// Read something.
@@ -115,11 +115,11 @@ impl Client {
     /// Sends one request to `service`, which is a URL or the id of a service that has been met.
     ///
     /// A URL can name a program to run, so never pass on one that a model or a remote document chose.
-    pub async fn request(&self, io: &Io, service: &str, wish: &Wish, budget: Option<u32>) -> Reply {
-        self.reach(io, service, wish, budget).await.unwrap_or_else(Reply::from)
+    pub async fn request(&self, io: &Io, service: &str, asked: &ClientRequest, budget: Option<u32>) -> Reply {
+        self.reach(io, service, asked, budget).await.unwrap_or_else(Reply::from)
     }
 
-    async fn reach(&self, io: &Io, service: &str, wish: &Wish, budget: Option<u32>) -> Result<Reply, Fault> {
+    async fn reach(&self, io: &Io, service: &str, asked: &ClientRequest, budget: Option<u32>) -> Result<Reply, Fault> {
         let pin = pins::find(io, service).await?;
         let address: Address = match &pin {
             Some(pin) => pin.url.parse()?,
@@ -132,18 +132,18 @@ impl Client {
             }
             greeted => Ok(greeted),
         };
-        let Some(pin) = pin.filter(|_| *wish != Wish::Hello {}) else {
-            let is_hello = *wish == Wish::Hello {};
+        let Some(pin) = pin.filter(|_| *asked != ClientRequest::Hello {}) else {
+            let is_hello = *asked == ClientRequest::Hello {};
             let (peer, brief) = greet(address, budget.filter(|_| is_hello)).await?;
-            return if is_hello { Ok(brief) } else { self.send(io, &peer, wish, budget).await };
+            return if is_hello { Ok(brief) } else { self.send(io, &peer, asked, budget).await };
         };
         let peer = Peer { id: pin.id, address };
-        let reply = self.send(io, &peer, wish, budget).await?;
+        let reply = self.send(io, &peer, asked, budget).await?;
         // Another service may have taken over this URL, and then our proof named the wrong one.
         if reply.fault().is_some_and(|fault| fault.code == ErrorCode::Unauthorized) {
             let (present, _) = greet(peer.address, None).await?;
             if present.id != peer.id {
-                return self.send(io, &present, wish, budget).await;
+                return self.send(io, &present, asked, budget).await;
             }
             if let Some(fault) = reply.fault().filter(|_| present.address.is_exposed()) {
                 let fix =
@@ -175,19 +175,19 @@ impl Client {
         Ok((Peer { id: pin.id, address }, brief))
     }
 
-    async fn send(&self, io: &Io, peer: &Peer, wish: &Wish, budget: Option<u32>) -> Result<Reply, Fault> {
+    async fn send(&self, io: &Io, peer: &Peer, asked: &ClientRequest, budget: Option<u32>) -> Result<Reply, Fault> {
         let new = |verb: Verb| Outgoing::new(io, verb.as_str(), budget);
-        let (mut request, mut action, origin) = match wish {
-            Wish::Hello {} => return Ok(self.hello(io, peer.address.clone(), budget).await?.1),
-            Wish::Commit { proposal, hash, wait } => {
+        let (mut request, mut action, origin) = match asked {
+            ClientRequest::Hello {} => return Ok(self.hello(io, peer.address.clone(), budget).await?.1),
+            ClientRequest::Commit { proposal, hash, wait } => {
                 return self.commit(io, peer, proposal, hash.as_deref(), *wait, budget).await;
             }
-            Wish::Ask { capability, params } => (
+            ClientRequest::Ask { capability, params } => (
                 new(Verb::Ask).with("capability", &**capability).with("params", params.clone()),
                 with_args(Action::ask(&peer.id, capability), params),
                 Origin { capability: capability.clone(), intended: None },
             ),
-            Wish::Intent { capability, params, goal, auto } => {
+            ClientRequest::Intent { capability, params, goal, auto } => {
                 let mut request = new(Verb::Intent).with("capability", &**capability).with("params", params.clone());
                 let mut action = with_args(Action::new(&peer.id, Verb::Intent, capability), params);
                 if let Some(goal) = goal {
@@ -200,7 +200,7 @@ impl Client {
                 }
                 (request, action, Origin { capability: capability.clone(), intended: Some(params.clone()) })
             }
-            Wish::Undo { receipt } => {
+            ClientRequest::Undo { receipt } => {
                 let origin: Origin = io.load(&self.memory_key("receipt", peer, receipt)).await?.unwrap_or_default();
                 (
                     new(Verb::Undo).with("receipt", &**receipt),
@@ -208,7 +208,7 @@ impl Client {
                     origin,
                 )
             }
-            Wish::Expand { handle } => {
+            ClientRequest::Expand { handle } => {
                 let origin: Origin = io.load(&self.memory_key("cut", peer, handle)).await?.unwrap_or_default();
                 (
                     new(Verb::Expand).with("handle", &**handle),
@@ -234,8 +234,8 @@ impl Client {
             Err(fault) if reply.kind() != "RECEIPT" => return Err(fault),
             _ => {}
         }
-        match (wish, reply.proposals().first()) {
-            (Wish::Intent { auto: true, .. }, Some(first)) if self.ledger.is_some() => {
+        match (asked, reply.proposals().first()) {
+            (ClientRequest::Intent { auto: true, .. }, Some(first)) if self.ledger.is_some() => {
                 Ok(self.commit_at_once(io, peer, first, budget).await?.unwrap_or(reply))
             }
             _ => Ok(reply),

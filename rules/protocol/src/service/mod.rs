@@ -23,7 +23,7 @@ pub use capability::{Capability, Kind};
 use handles::Reader;
 pub use nearest::nearest;
 pub use params::patched;
-use request::{Invocation, NO_ID, Request, Wish};
+use request::{Invocation, NO_ID, Request, ServiceRequest};
 pub(crate) use request::{auto_target, bound_target, no_params};
 
 use crate::frame::Body;
@@ -142,13 +142,13 @@ impl Service {
     }
 
     async fn answer(&self, io: &Io, request: &Request) -> Result<Body, Fault> {
-        match &request.wish {
-            Wish::Hello => self.hello(io, request.budget).await,
-            Wish::Ask(asked) => self.ask(io, request, asked).await,
-            Wish::Intent(intended) => self.intent(io, request, intended).await,
-            Wish::Commit(commit) => self.commit(io, request, commit).await,
-            Wish::Undo(undo) => self.undo(io, request, &undo.receipt).await,
-            Wish::Expand(expand) => self.expand(io, request, &expand.handle).await,
+        match &request.asked {
+            ServiceRequest::Hello => self.hello(io, request.budget).await,
+            ServiceRequest::Ask(asked) => self.ask(io, request, asked).await,
+            ServiceRequest::Intent(intended) => self.intent(io, request, intended).await,
+            ServiceRequest::Commit(commit) => self.commit(io, request, commit).await,
+            ServiceRequest::Undo(undo) => self.undo(io, request, &undo.receipt).await,
+            ServiceRequest::Expand(expand) => self.expand(io, request, &expand.handle).await,
         }
     }
 

@@ -16,10 +16,10 @@ pub(super) struct Request {
     pub(super) id: String,
     pub(super) budget: usize,
     pub(super) shown: Credentials,
-    pub(super) wish: Wish,
+    pub(super) asked: ServiceRequest,
 }
 
-pub(super) enum Wish {
+pub(super) enum ServiceRequest {
     Hello,
     Ask(Invocation),
     Intent(Invocation),
@@ -105,13 +105,13 @@ impl Request {
             return Err(Error::new("must be 1").at("parley"));
         }
         let verb = frame.get("verb").and_then(Value::as_str).unwrap_or_default();
-        let wish = match verb.parse() {
-            Ok(Verb::Ask) => Wish::Ask(Invocation { auto: false, ..json::from_value(frame)? }),
-            Ok(Verb::Intent) => Wish::Intent(json::from_value(frame)?),
-            Ok(Verb::Commit) => Wish::Commit(json::from_value(frame)?),
-            Ok(Verb::Undo) => Wish::Undo(json::from_value(frame)?),
-            Ok(Verb::Expand) => Wish::Expand(json::from_value(frame)?),
-            Err(_) if verb == "HELLO" => Wish::Hello,
+        let asked = match verb.parse() {
+            Ok(Verb::Ask) => ServiceRequest::Ask(Invocation { auto: false, ..json::from_value(frame)? }),
+            Ok(Verb::Intent) => ServiceRequest::Intent(json::from_value(frame)?),
+            Ok(Verb::Commit) => ServiceRequest::Commit(json::from_value(frame)?),
+            Ok(Verb::Undo) => ServiceRequest::Undo(json::from_value(frame)?),
+            Ok(Verb::Expand) => ServiceRequest::Expand(json::from_value(frame)?),
+            Err(_) if verb == "HELLO" => ServiceRequest::Hello,
             Err(_) => return Err(Error::new("must be HELLO, ASK, INTENT, COMMIT, UNDO or EXPAND").at("verb")),
         };
         let shown: Credentials = json::from_value(frame)?;
@@ -120,7 +120,7 @@ impl Request {
                 "a frame has at most {MAX_ATTACHMENTS} grants and as many statements"
             )));
         }
-        Ok(Self { id: id.into(), budget: budget(frame.get("budget").and_then(Value::as_integer)), shown, wish })
+        Ok(Self { id: id.into(), budget: budget(frame.get("budget").and_then(Value::as_integer)), shown, asked })
     }
 }
 

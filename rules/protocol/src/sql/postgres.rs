@@ -78,10 +78,10 @@ pub(crate) static SETUP: Setup = Setup {
 };
 
 macro_rules! log {
-    ($whose:expr, $order:literal) => {
+    ($query:expr, $order:literal) => {
         concat!(
             "SELECT number::text AS key, entry AS value FROM parley.parley_log WHERE ",
-            $whose,
+            $query,
             " AND at >= $2::text::bigint AND at < $3::text::bigint
               AND number >= (SELECT greatest(number, $4::text::bigint) FROM parley.parley_log
                   WHERE principal = $1::text AND latest >= $2::text::bigint ORDER BY latest, number LIMIT 1)
@@ -94,8 +94,8 @@ macro_rules! log {
             " LIMIT $6::text::bigint"
         )
     };
-    ($whose:literal) => {
-        [log!($whose, "ASC"), log!($whose, "DESC")]
+    ($query:literal) => {
+        [log!($query, "ASC"), log!($query, "DESC")]
     };
 }
 

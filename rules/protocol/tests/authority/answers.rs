@@ -1,14 +1,14 @@
 use parley_protocol_core::Statement;
 use parley_protocol_core::json::{self, Value};
-use parley_protocol_machines::authority::{Control, Desk, Verification};
+use parley_protocol_machines::authority::{AuthorityClient, Control, Verification};
 use parley_protocol_machines::link::{Asking, Question, Verified};
 
 use crate::rig::*;
 
 fn ask(world: &World, question: Value) -> Verified {
-    let (desk, question): (_, Question) =
-        (Desk::local(&world.authority, id(STRANGER)), json::from_value(&question).unwrap());
-    world.run(OFFICE, |io| async move { desk.verify(&io, &question).await }).unwrap()
+    let (authority_client, question): (_, Question) =
+        (AuthorityClient::local(&world.authority, id(STRANGER)), json::from_value(&question).unwrap());
+    world.run(AT_AUTHORITY, |io| async move { authority_client.verify(&io, &question).await }).unwrap()
 }
 
 /// The five answers about one subject, the action being a purchase of 70 USD.
@@ -89,7 +89,7 @@ fn no_answer_outlives_what_it_rests_on() {
         &world.authority,
         Verification { issuer: "i".into(), subject: "s".into(), confidence: 90, expires: START + 7 },
     );
-    world.run(OFFICE, |io| async move { authority.identify(&io, id(PERSON), &found).await }).unwrap();
+    world.run(AT_AUTHORITY, |io| async move { authority.identify(&io, id(PERSON), &found).await }).unwrap();
     assert_eq!((expiries(&world), &*words(&world, "agent", id(AGENT))[0]), ([7; 5], "verified"));
 }
 

@@ -1,16 +1,19 @@
 use parley_protocol_core::Error;
 use parley_protocol_machines::authority::audit::{EVENTS, Exporting, Filter, Verifier};
-use parley_protocol_machines::authority::{Control, Desk};
+use parley_protocol_machines::authority::{AuthorityClient, Control};
 use parley_protocol_machines::ledger::AuditEntry;
 use parley_protocol_machines::store::Batch;
 
 use crate::rig::*;
 
 pub(crate) fn export(world: &World) -> String {
-    let (desk, mut text, mut next) = (Desk::local(&world.authority, id(PERSON)), String::new(), Some(0));
+    let (authority_client, mut text, mut next) =
+        (AuthorityClient::local(&world.authority, id(PERSON)), String::new(), Some(0));
     while let Some(after) = next {
         let chunk = world
-            .run(OFFICE, |io| async move { desk.export(&io, &Exporting { principal: id(PERSON), after }).await })
+            .run(AT_AUTHORITY, |io| async move {
+                authority_client.export(&io, &Exporting { principal: id(PERSON), after }).await
+            })
             .unwrap();
         assert!(chunk.lines.len() < 400 << 10);
         (text, next) = (text + &chunk.lines, chunk.next);
@@ -30,7 +33,7 @@ fn fill(world: &World, count: usize, summary: &str) {
         entry.summary = Some(summary.into());
         entry.to_log().unwrap()
     };
-    world.stores[OFFICE]
+    world.stores[AT_AUTHORITY]
         .borrow_mut()
         .apply(&Batch { writes: Vec::new(), log: (0..count).map(entry).collect() })
         .unwrap();
@@ -80,7 +83,7 @@ fn a_long_log_is_exported_in_pieces_however_it_was_sealed() {
         let first = export(&world);
         assert_eq!(verify(first.as_bytes()), Ok(count as i64 + 1));
         fill(&world, 1200, summary);
-        world.run(OFFICE, |io| async move { authority.seal_all(&io).await }).unwrap();
+        world.run(AT_AUTHORITY, |io| async move { authority.seal_all(&io).await }).unwrap();
         let second = export(&world);
         assert_eq!(verify(second.as_bytes()), Ok(count as i64 + 1201));
         assert!(second.starts_with(&first[..first.rfind("{\"seal\"").unwrap()]));
@@ -91,11 +94,12 @@ fn a_long_log_is_exported_in_pieces_however_it_was_sealed() {
 fn a_filter_finds_rare_entries_page_by_page() {
     let world = World::new();
     fill(&world, 4500, "a");
-    let (desk, mut filter, mut found) = (Desk::local(&world.authority, id(PERSON)), Filter::of(id(PERSON)), Vec::new());
+    let (authority_client, mut filter, mut found) =
+        (AuthorityClient::local(&world.authority, id(PERSON)), Filter::of(id(PERSON)), Vec::new());
     filter.events = vec!["denied".into()];
     loop {
         let asked = &filter;
-        let page = world.run(OFFICE, |io| async move { desk.audit(&io, asked).await }).unwrap();
+        let page = world.run(AT_AUTHORITY, |io| async move { authority_client.audit(&io, asked).await }).unwrap();
         found.extend(page.entries.iter().map(|entry| entry.n));
         filter.before = page.next;
         if page.next.is_none() {

@@ -42,7 +42,7 @@ fn granted(world: &World, form: &str, to: u8) -> Grant {
 
 fn imported(world: &World, grant: &Grant) {
     let held = &[Held::new(grant.holder(), grant.token()).unwrap()];
-    world.run(OFFICE, |io| async move { holdings::import(&io, grant.holder(), held, false).await }).unwrap();
+    world.run(AT_AUTHORITY, |io| async move { holdings::import(&io, grant.holder(), held, false).await }).unwrap();
 }
 
 /// It uses up what is left.
@@ -168,15 +168,16 @@ fn grants_at_once_leave_the_live_one_in_the_wallet() {
         let (world, grants) = (World::new(), [(); 3].map(|()| [sign(&draft(FORMS[0]), PERSON, AGENT)]));
         let issue = |grants| {
             let (authority, grants): (_, &[Grant; 1]) = (&world.authority, grants);
-            world.start(OFFICE, move |io| async move {
+            world.start(AT_AUTHORITY, move |io| async move {
                 let person = key(PERSON);
-                let desk = parley_protocol_machines::authority::Desk::local(authority, id(PERSON)).signing(&person);
-                desk.control(&io, &Control::grant(), grants).await?;
+                let authority_client =
+                    parley_protocol_machines::authority::AuthorityClient::local(authority, id(PERSON)).signing(&person);
+                authority_client.control(&io, &Control::grant(), grants).await?;
                 holdings::install(&io, grants).await
             })
         };
         assert!(interleave(seed, grants.iter().map(issue).collect()).iter().all(Result::is_ok));
-        let held = world.run(OFFICE, |io| async move { wallet::list(&io, id(AGENT)).await }).unwrap();
+        let held = world.run(AT_AUTHORITY, |io| async move { wallet::list(&io, id(AGENT)).await }).unwrap();
         let reasons: Vec<_> = held.iter().map(|held| world.act(&held.token.parse().unwrap(), 1)).collect();
         assert_eq!(reasons, ["granted"], "seed {seed}");
     }

@@ -9,8 +9,8 @@ use parley_protocol_machines::store::{Keep, Write, prefix};
 use crate::rig::*;
 
 fn proposal(world: &World, grant: &Grant) -> Value {
-    let wish = js!({"verb": "INTENT", "capability": "order", "params": {"cents": 100}});
-    let offer = world.request(&client(AGENT, grant, false), 0, wish).finish();
+    let asked = js!({"verb": "INTENT", "capability": "order", "params": {"cents": 100}});
+    let offer = world.request(&client(AGENT, grant, false), 0, asked).finish();
     offer.frame.get("proposals").unwrap().as_array().unwrap()[0].clone()
 }
 
@@ -45,7 +45,7 @@ fn a_release_that_could_not_refund_says_so() {
     let (world, grant) = World::with_agent(tied());
     let proposal = proposal(&world, &grant);
     assert_eq!(clear(&world, &grant, "a.example", &proposal), "ok");
-    let damage = world.run(OFFICE, |io| async move {
+    let damage = world.run(AT_AUTHORITY, |io| async move {
         let runs = io.list(&prefix(&["run"])).await?;
         io.apply(runs.into_iter().map(|run| Write::put(run.key, "?".into(), Keep::Indefinitely))).await
     });
@@ -66,5 +66,5 @@ fn a_crash_leaves_no_clearance_in_doubt() {
         }
     }
     world.pass(11);
-    assert_eq!(world.run(OFFICE, |io| async move { doubts(&io).await }), Ok(Vec::new()));
+    assert_eq!(world.run(AT_AUTHORITY, |io| async move { doubts(&io).await }), Ok(Vec::new()));
 }

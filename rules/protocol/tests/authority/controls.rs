@@ -58,7 +58,8 @@ fn an_agent_goes_through_its_life() {
     let found =
         &Verification { issuer: "https://id".into(), subject: "7".into(), confidence: 90, expires: START + 100 };
     let authority = &world.authority;
-    let identify = |who| code(world.run(OFFICE, |io| async move { authority.identify(&io, id(who), found).await }));
+    let identify =
+        |who| code(world.run(AT_AUTHORITY, |io| async move { authority.identify(&io, id(who), found).await }));
     assert_eq!(
         (identify(PERSON), state(), world.status(PERSON).identity.level),
         ("ok", State::Active, Level::Verified)
@@ -251,7 +252,7 @@ fn nobody_else_reads_a_persons_records() {
         assert_eq!(seen, ["ok", "ok", "forbidden", "forbidden"], "{op}");
         let (authority, unsigned) = (&world.authority, json::Object::new().with("input", input()).into());
         assert_eq!(
-            code(world.run(OFFICE, |io| async move { authority.handle(&io, op, &unsigned).await })),
+            code(world.run(AT_AUTHORITY, |io| async move { authority.handle(&io, op, &unsigned).await })),
             "unauthorized"
         );
     }

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use parley_protocol_core::json::{self, Object, Value};
 use parley_protocol_core::{Action, Caveat, Grant, Money, PublicKey, Risk, SecretKey};
-use parley_protocol_machines::authority::{Authority, Control, Desk, Outcome, Status};
+use parley_protocol_machines::authority::{Authority, AuthorityClient, Control, Outcome, Status};
 use parley_protocol_machines::ledger::Credentials;
 use parley_protocol_machines::link::{Link, envelope};
 use parley_protocol_machines::store::Memory;
@@ -22,7 +22,7 @@ pub(crate) const SPARE: u8 = 8;
 pub(crate) const AUTHORITY: u8 = 9;
 
 /// The stores, by index. The shops' are 0 to 2.
-pub(crate) const OFFICE: usize = 3;
+pub(crate) const AT_AUTHORITY: usize = 3;
 pub(crate) const HOME: usize = 4;
 
 macro_rules! js {
@@ -155,14 +155,14 @@ impl World {
 
     pub(crate) fn vouch(&self, who: u8, vouched: bool) {
         let authority = &self.authority;
-        self.run(OFFICE, |io| async move { authority.vouch(&io, id(who), vouched).await }).unwrap();
+        self.run(AT_AUTHORITY, |io| async move { authority.vouch(&io, id(who), vouched).await }).unwrap();
     }
 
     /// A call as it arrives over HTTP, signed by `who`.
     pub(crate) fn call(&self, who: u8, op: &str, input: Value) -> Result<Value, Fault> {
         let (authority, call) =
             (&self.authority, envelope(id(AUTHORITY), op, &input, Some(&key(who)), self.now()).unwrap());
-        self.run(OFFICE, |io| async move { authority.handle(&io, op, &call.into()).await })
+        self.run(AT_AUTHORITY, |io| async move { authority.handle(&io, op, &call.into()).await })
     }
 
     pub(crate) fn ordering(
@@ -173,8 +173,8 @@ impl World {
         grants: &[&Grant],
     ) -> Driver<'_, Result<Outcome, Fault>> {
         let (authority, grants) = (&self.authority, grants.iter().copied().cloned().collect::<Vec<_>>());
-        self.start(OFFICE, move |io| async move {
-            Desk::local(authority, id(of)).signing(&key(who)).control(&io, &control, &grants).await
+        self.start(AT_AUTHORITY, move |io| async move {
+            AuthorityClient::local(authority, id(of)).signing(&key(who)).control(&io, &control, &grants).await
         })
     }
 
@@ -196,8 +196,8 @@ impl World {
     }
 
     pub(crate) fn status(&self, of: u8) -> Status {
-        let desk = Desk::local(&self.authority, id(of));
-        self.run(OFFICE, |io| async move { desk.status(&io).await }).unwrap()
+        let authority_client = AuthorityClient::local(&self.authority, id(of));
+        self.run(AT_AUTHORITY, |io| async move { authority_client.status(&io).await }).unwrap()
     }
 
     /// A commit behind a guard that shares the authority's store. It gives the decision's reason.
@@ -205,7 +205,7 @@ impl World {
         let guard = Guard::new(json::from_value(&js!({"trust": [grant.principal()]})).unwrap()).unwrap();
         let (shown, holder): (Credentials, _) =
             (json::from_value(&js!({"grants": [grant.token()]})).unwrap(), grant.holder());
-        self.start(OFFICE, move |io| async move {
+        self.start(AT_AUTHORITY, move |io| async move {
             let action =
                 Action::commit("shop0", "order", io.random_id("", 16), Risk::Low).cost(Money::new(cents, "USD"));
             let guarded = guard.reserve_for(&io, &shown, Some(holder), action).await;
@@ -237,10 +237,10 @@ impl World {
             .map_or_else(|reply| *reply, |proposal| self.committing(client, shop, &proposal).finish())
     }
 
-    pub(crate) fn request<'a>(&'a self, client: &'a Client, shop: usize, wish: Value) -> Driver<'a, Reply> {
-        let wish: Wish = json::from_value(&wish).unwrap();
+    pub(crate) fn request<'a>(&'a self, client: &'a Client, shop: usize, asked: Value) -> Driver<'a, Reply> {
+        let asked: ClientRequest = json::from_value(&asked).unwrap();
         self.start(HOME, move |io| async move {
-            client.request(&io, &format!("parley://shop:{}", shop + 1), &wish, None).await
+            client.request(&io, &format!("parley://shop:{}", shop + 1), &asked, None).await
         })
     }
 
@@ -254,7 +254,7 @@ impl World {
             Address::Http { url } if !self.is_down.get() => {
                 let op = url.strip_prefix("http://authority/v1/").unwrap().to_owned();
                 self.calls.borrow_mut().push(op.clone());
-                Some(self.start(OFFICE, |io| async move {
+                Some(self.start(AT_AUTHORITY, |io| async move {
                     let reply = match authority.handle(&io, &op, &json::parse(&frame).unwrap()).await {
                         Ok(value) => Object::new().with("ok", value),
                         Err(fault) => Object::new().with("error", json::to_value(&fault).unwrap()),

@@ -2,7 +2,7 @@
 
 use parley_protocol_core::Grant;
 use parley_protocol_core::json::{self, Value};
-use parley_protocol_machines::authority::{Authority, Control, Desk, Level, State, Verification};
+use parley_protocol_machines::authority::{Authority, AuthorityClient, Control, Level, State, Verification};
 use parley_protocol_machines::inbox::Entry;
 use parley_protocol_machines::link::Link;
 use parley_protocol_machines::{Client, Reply};
@@ -80,11 +80,12 @@ fn the_phone_can_still_pause_and_the_log_goes_on() {
 #[test]
 fn the_store_knows_its_authority_and_whose_primary_agent_a_key_is() {
     let world = World::stored();
-    let opens = |who| world.run(OFFICE, |io| async move { Authority::new(key(who)).open(&io).await }).is_ok();
+    let opens = |who| world.run(AT_AUTHORITY, |io| async move { Authority::new(key(who)).open(&io).await }).is_ok();
     assert_eq!([opens(STRANGER), opens(AUTHORITY)], [false, true]);
-    let desk = Desk::local(&world.authority, id(STRANGER));
+    let authority_client = AuthorityClient::local(&world.authority, id(STRANGER));
     let question = json::from_value(&js!({"about": "primary", "agent": id(AGENT)})).unwrap();
-    let found = world.run(OFFICE, |io| async move { desk.verify(&io, &question).await }).unwrap().finding;
+    let found =
+        world.run(AT_AUTHORITY, |io| async move { authority_client.verify(&io, &question).await }).unwrap().finding;
     assert_eq!(found.answer, "primary");
 }
 
@@ -118,6 +119,7 @@ fn a_providers_subject_still_verifies_one_key() {
     assert_eq!((identity.level, identity.confidence), (Level::Verified, 80));
     let (authority, issuer) = (&world.authority, "https://id.example".into());
     let found = &Verification { issuer, subject: "bo".into(), confidence: 80, expires: START + 600 };
-    let identify = |who| code(world.run(OFFICE, |io| async move { authority.identify(&io, id(who), found).await }));
+    let identify =
+        |who| code(world.run(AT_AUTHORITY, |io| async move { authority.identify(&io, id(who), found).await }));
     assert_eq!([identify(PERSON), identify(PRESENT)], ["conflict", "ok"]);
 }

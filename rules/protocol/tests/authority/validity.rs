@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use parley_protocol_core::{Action, Class, Engine, Grant, Money, Request, Risk, Standing, Verb, Verdict, json, terms};
-use parley_protocol_machines::authority::{Control, Desk, State};
+use parley_protocol_machines::authority::{AuthorityClient, Control, State};
 use parley_protocol_machines::link::{Question, Verified};
 use serde_json::{Value, json};
 
@@ -22,9 +22,9 @@ fn root(caveats: Value) -> Grant {
 }
 
 fn ask(world: &World, grant: &Grant) -> Verified {
-    let desk = Desk::local(&world.authority, id(STRANGER));
+    let authority_client = AuthorityClient::local(&world.authority, id(STRANGER));
     let question: Question = json::from_value(&js!({"about": "delegation", "grant": grant.token()})).unwrap();
-    world.run(OFFICE, |io| async move { desk.verify(&io, &question).await }).unwrap()
+    world.run(AT_AUTHORITY, |io| async move { authority_client.verify(&io, &question).await }).unwrap()
 }
 
 fn pick(rng: &mut Rng, choices: Value) -> Value {

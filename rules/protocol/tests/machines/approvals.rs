@@ -3,7 +3,7 @@
 use parley_protocol_core::json::{self, Value};
 use parley_protocol_core::{Claim, Grant};
 use parley_protocol_machines::ledger::standing::Switch;
-use parley_protocol_machines::{Answer, ApprovalRequest, Client, ErrorCode, Service, Wish, inbox, pins};
+use parley_protocol_machines::{Answer, ApprovalRequest, Client, ClientRequest, ErrorCode, Service, inbox, pins};
 
 use crate::rig::*;
 
@@ -91,11 +91,11 @@ fn only_the_person_answers_and_a_refusal_stands() {
 #[test]
 fn a_commit_can_wait_for_the_person() {
     let (world, client) = (World::new(), client(AGENT, &[&usual()], false));
-    let wish: Wish =
+    let asked: ClientRequest =
         json::from_value(&world.plan(&client, 5200).as_object().unwrap().clone().with("wait", 60).into()).unwrap();
     let mut commit = world.start(Side::Agent, |io| {
-        let (client, wish) = (&client, &wish);
-        async move { client.request(&io, URL, wish, None).await }
+        let (client, asked) = (&client, &asked);
+        async move { client.request(&io, URL, asked, None).await }
     });
     while world.now() < START + 5 {
         assert!(commit.step().is_none());
@@ -189,8 +189,8 @@ fn a_service_that_takes_over_an_address_is_not_taken_for_the_one_before() {
     let (hello, ask) = (js!({"verb": "HELLO"}), js!({"verb": "ASK", "capability": "shop.list"}));
     assert_eq!(world.request_at(&client, URL, ask.clone(), None).kind(), "ANSWER");
     world.service = Service::new(shop("other.example")).unwrap();
-    for wish in [&hello, &ask] {
-        let fault = world.request_at(&client, SHOP, wish.clone(), None).fault().unwrap();
+    for asked in [&hello, &ask] {
+        let fault = world.request_at(&client, SHOP, asked.clone(), None).fault().unwrap();
         assert_eq!((fault.code, fault.message.contains("other.example")), (ErrorCode::Conflict, true));
     }
     assert_eq!(world.request_at(&client, URL, ask, None).kind(), "ANSWER");

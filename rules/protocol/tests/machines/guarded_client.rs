@@ -69,8 +69,8 @@ fn a_stop_in_its_own_store_reaches_a_service_that_never_heard_of_it() {
     let client = client(AGENT, &[&grant], true);
     let commit = world.plan(&client, 1);
     world.stop(Side::Agent, Some(Switch::Paused(grant.holder())), false);
-    for wish in [commit, js!({"verb": "ASK", "capability": "shop.list"})] {
-        assert_eq!(outcome(&world.request(&client, wish).frame), "forbidden");
+    for asked in [commit, js!({"verb": "ASK", "capability": "shop.list"})] {
+        assert_eq!(outcome(&world.request(&client, asked).frame), "forbidden");
     }
     assert_eq!(world.ran(), 0);
 }
@@ -98,8 +98,8 @@ fn a_crash_while_sending_again_leaves_a_doubt() {
         world.tamper.replace(Some(Box::new(|_| Answer::Failed("reset".into()))));
         world.request(client, commit.clone());
 
-        let wish = &parley_protocol_core::json::from_value(&commit).unwrap();
-        let mut again = world.start(Side::Agent, |io| async move { client.request(&io, URL, wish, None).await });
+        let asked = &parley_protocol_core::json::from_value(&commit).unwrap();
+        let mut again = world.start(Side::Agent, |io| async move { client.request(&io, URL, asked, None).await });
         let has_ended = (0..steps).any(|_| again.step().is_some());
         world.pass(10);
         assert_eq!(world.doubts(Side::Agent).len(), 1, "after {steps} steps");
@@ -111,14 +111,14 @@ fn a_crash_while_sending_again_leaves_a_doubt() {
 
 #[test]
 fn a_proof_that_crosses_a_network_in_the_clear_covers_its_parameters() {
-    let wishes = [
+    let requests = [
         js!({"verb": "ASK", "capability": "shop.list", "params": {"count": 1}}),
         js!({"verb": "INTENT", "capability": "shop.order", "params": {"cents": 1}, "auto": true}),
     ];
     for (url, is_bound) in [(URL, true), ("http://shop.example", true), ("parley://[::1]", false)] {
         let (world, agent) = (World::new(), client(AGENT, &[&usual()], false));
-        for wish in wishes.clone() {
-            assert!(world.request_at(&agent, url, wish, None).fault().is_none());
+        for asked in requests.clone() {
+            assert!(world.request_at(&agent, url, asked, None).fault().is_none());
             let seen = world.last_sent.take();
             assert_eq!(seen.contains(r#""bound":true"#), is_bound, "{seen}");
             let altered = seen.replace(r#""count":1"#, r#""count":2"#).replace(r#""cents":1"#, r#""cents":2"#);

@@ -204,16 +204,16 @@ impl World {
         self.send(who, &[grant], self.order(who, grant, cents))
     }
 
-    pub(crate) fn request(&self, client: &Client, wish: Value) -> Reply {
-        self.request_at(client, URL, wish, None)
+    pub(crate) fn request(&self, client: &Client, asked: Value) -> Reply {
+        self.request_at(client, URL, asked, None)
     }
 
-    pub(crate) fn request_at(&self, client: &Client, service: &str, wish: Value, budget: Option<u32>) -> Reply {
-        let wish: Wish = json::from_value(&wish).unwrap();
-        self.start(Side::Agent, |io| async move { client.request(&io, service, &wish, budget).await }).finish()
+    pub(crate) fn request_at(&self, client: &Client, service: &str, asked: Value, budget: Option<u32>) -> Reply {
+        let asked: ClientRequest = json::from_value(&asked).unwrap();
+        self.start(Side::Agent, |io| async move { client.request(&io, service, &asked, budget).await }).finish()
     }
 
-    /// The wish that commits a fresh proposal of this price.
+    /// The request that commits a fresh proposal of this price.
     pub(crate) fn plan(&self, client: &Client, cents: i64) -> Value {
         let planned =
             self.request(client, js!({"verb": "INTENT", "capability": "shop.order", "params": {"cents": cents}}));

@@ -2,7 +2,7 @@
 
 use parley_protocol_core::json::{self, Value};
 use parley_protocol_machines::ledger::standing::Switch;
-use parley_protocol_machines::{Answer, Client, ErrorCode, Reply, Wish, ledger};
+use parley_protocol_machines::{Answer, Client, ClientRequest, ErrorCode, Reply, ledger};
 
 use crate::rig::*;
 
@@ -12,8 +12,8 @@ fn auto() -> Value {
 
 /// A commit that has stalled just after the service's handler ran.
 fn stalled<'a>(world: &'a World, client: &'a Client, commit: &Value) -> Driver<'a, Reply> {
-    let (wish, before): (Wish, _) = (json::from_value(commit).unwrap(), world.ran());
-    let mut task = world.start(Side::Agent, |io| async move { client.request(&io, URL, &wish, None).await });
+    let (asked, before): (ClientRequest, _) = (json::from_value(commit).unwrap(), world.ran());
+    let mut task = world.start(Side::Agent, |io| async move { client.request(&io, URL, &asked, None).await });
     while world.ran() == before {
         assert!(task.step().is_none());
     }

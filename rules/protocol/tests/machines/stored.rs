@@ -25,8 +25,8 @@ fn spent_since(world: &World) -> [i64; 2] {
 }
 
 /// The agent knows its grant, and the shop's address, only from its store.
-fn request(world: &World, wish: Value) -> Reply {
-    world.request_at(&client(AGENT, &[], true), SHOP, wish, None)
+fn request(world: &World, asked: Value) -> Reply {
+    world.request_at(&client(AGENT, &[], true), SHOP, asked, None)
 }
 
 fn commit(world: &World, proposal: &str) -> Reply {

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use parley_protocol::{ErrorCode, Fault, Grant, Home, PublicKey, SecretKey, Store, random};
 use parley_protocol_host::{Connections, Driver, drive};
-use parley_protocol_machines::authority::{AgentStatus, Authority, Control, Desk, State, Status, holdings};
+use parley_protocol_machines::authority::{AgentStatus, Authority, AuthorityClient, Control, State, Status, holdings};
 use parley_protocol_machines::ledger::standing::Switch;
 use parley_protocol_machines::link::Link;
 use parley_protocol_machines::{Io, upgrade};
@@ -16,7 +16,7 @@ use crate::exit::{Failure, Outcome};
 use crate::principal::Principal;
 use crate::{home, key_file, terminal};
 
-pub(crate) struct Office {
+pub(crate) struct Records {
     pub(crate) home: Home,
     pub(crate) store: Store,
     pub(crate) authority: Arc<Authority>,
@@ -26,8 +26,8 @@ pub(crate) struct Office {
     key: OnceLock<SecretKey>,
 }
 
-impl Office {
-    /// The office of this home's person.
+impl Records {
+    /// The records of this home's person.
     pub(crate) async fn open() -> Outcome<Self> {
         Self::of(Principal::locate()?.public_key()?).await
     }
@@ -63,20 +63,20 @@ impl Office {
         Driver::new(&self.store).connections(&self.connections).run(work).await
     }
 
-    pub(crate) fn local(&self) -> Desk<'_> {
-        Desk::local(&self.authority, self.principal)
+    pub(crate) fn local(&self) -> AuthorityClient<'_> {
+        AuthorityClient::local(&self.authority, self.principal)
     }
 
     /// The linked authority, unless it serves this very store.
-    pub(crate) fn remote(&self) -> Option<Desk<'_>> {
+    pub(crate) fn remote(&self) -> Option<AuthorityClient<'_>> {
         let link = self.link.as_ref().filter(|link| link.authority != self.authority.public_key())?;
-        Some(Desk::linked(link, self.principal))
+        Some(AuthorityClient::linked(link, self.principal))
     }
 
     /// Where to read: at the linked authority, which needs the person's key, or else here.
-    pub(crate) fn reading(&self, only_here: bool) -> Outcome<Desk<'_>> {
+    pub(crate) fn reading(&self, only_here: bool) -> Outcome<AuthorityClient<'_>> {
         match self.remote().filter(|_| !only_here) {
-            Some(desk) => Ok(desk.signing(self.key()?)),
+            Some(client) => Ok(client.signing(self.key()?)),
             None => Ok(self.local()),
         }
     }
@@ -89,8 +89,8 @@ impl Office {
         control: &Control,
         grants: &[Grant],
     ) -> Outcome<parley_protocol_machines::authority::Outcome> {
-        let at = async |desk: Desk<'_>| {
-            self.run(|io| async move { desk.signing(key).control(&io, control, grants).await }).await
+        let at = async |client: AuthorityClient<'_>| {
+            self.run(|io| async move { client.signing(key).control(&io, control, grants).await }).await
         };
         let Some(remote) = self.remote() else { return Ok(at(self.local()).await?) };
         let (here, there) = if control.takes_away() {
@@ -137,9 +137,9 @@ impl Office {
 
     /// Puts a grant in the tree of delegations. If the authority is down, it learns of the grant when that is first used.
     pub(crate) async fn introduce(&self, agent: &SecretKey, grant: &Grant) -> Result<(), Fault> {
-        for desk in [self.local()].into_iter().chain(self.remote()) {
-            let desk = desk.about(grant.principal()).signing(agent);
-            match self.run(|io| async move { desk.introduce(&io, grant).await }).await {
+        for client in [self.local()].into_iter().chain(self.remote()) {
+            let client = client.about(grant.principal()).signing(agent);
+            match self.run(|io| async move { client.introduce(&io, grant).await }).await {
                 Err(fault) if fault.code == ErrorCode::NotFound => {}
                 Err(fault) if fault.code != ErrorCode::Forbidden => {
                     terminal::warn(format_args!("not yet on record: {fault}"))
@@ -184,14 +184,14 @@ impl Office {
         }
     }
 
-    pub(crate) async fn status(&self, desk: Desk<'_>) -> Result<Status, Fault> {
-        self.run(|io| async move { desk.status(&io).await }).await
+    pub(crate) async fn status(&self, client: AuthorityClient<'_>) -> Result<Status, Fault> {
+        self.run(|io| async move { client.status(&io).await }).await
     }
 
     /// What this store has on record about one of the person's own agents.
     pub(crate) async fn status_of(&self, agent: PublicKey) -> Result<Status, Fault> {
-        let desk = self.local();
-        self.run(|io| async move { desk.status_of(&io, agent).await }).await
+        let client = self.local();
+        self.run(|io| async move { client.status_of(&io, agent).await }).await
     }
 
     /// Whether this store has a restriction on the key itself.

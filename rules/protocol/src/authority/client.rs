@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use crate::authority::api::Answering;
 use crate::authority::audit::{Chunk, Exporting, Filter, Page};
 use crate::authority::records::is_root;
-use crate::authority::{ATTEMPTS, Authority, Control, Outcome, Status, Whose};
+use crate::authority::{ATTEMPTS, Authority, Control, Outcome, RecordQuery, Status};
 use crate::inbox::{Entry, Pages, State};
 use crate::link::{Asking, Link, Polling, Question, Showing, Verified};
 use crate::{ErrorCode, Fault, Io};
@@ -17,7 +17,7 @@ const PATIENCE: usize = 60;
 
 /// Where one person's records are, and the key that asks for them.
 #[derive(Clone, Copy, Debug)]
-pub struct Desk<'a> {
+pub struct AuthorityClient<'a> {
     place: Place<'a>,
     principal: PublicKey,
     key: Option<&'a SecretKey>,
@@ -30,7 +30,7 @@ enum Place<'a> {
     There(&'a Link),
 }
 
-impl<'a> Desk<'a> {
+impl<'a> AuthorityClient<'a> {
     /// The records in the task's own store. Whoever can open that store can read them, so only controls need a key.
     pub fn local(authority: &'a Authority, principal: PublicKey) -> Self {
         Self { place: Place::Here(authority), principal, key: None, patience: PATIENCE }
@@ -72,7 +72,7 @@ impl<'a> Desk<'a> {
         let key = self.key.ok_or_else(|| ErrorCode::Unauthorized.because("a control needs a key to sign it"))?;
         let mut attempts = 0;
         loop {
-            let seq = self.call(io, "sequence", &Whose::from(self.principal)).await?;
+            let seq = self.call(io, "sequence", &RecordQuery::from(self.principal)).await?;
             let signed = control.sign(key, self.authority(), self.principal, seq, grants, io.now())?;
             attempts += 1;
             match self.call(io, "control", &signed).await {
@@ -91,9 +91,9 @@ impl<'a> Desk<'a> {
 
     /// All the person's agents, in the order of the tree.
     pub async fn status(&self, io: &Io) -> Result<Status, Fault> {
-        let mut status: Status = self.call(io, "status", &Whose::from(self.principal)).await?;
+        let mut status: Status = self.call(io, "status", &RecordQuery::from(self.principal)).await?;
         while let after @ Some(_) = status.next.take() {
-            let page: Status = self.call(io, "status", &Whose { after, ..self.principal.into() }).await?;
+            let page: Status = self.call(io, "status", &RecordQuery { after, ..self.principal.into() }).await?;
             status.agents.extend(page.agents);
             status.next = page.next;
         }
@@ -103,7 +103,7 @@ impl<'a> Desk<'a> {
 
     /// The same, with only one of the person's own agents.
     pub async fn status_of(&self, io: &Io, agent: PublicKey) -> Result<Status, Fault> {
-        self.call(io, "status", &Whose { agent: Some(agent), ..self.principal.into() }).await
+        self.call(io, "status", &RecordQuery { agent: Some(agent), ..self.principal.into() }).await
     }
 
     /// The grants that are on record for an agent. Each is checked here: the authority's word is not taken.
@@ -125,8 +125,8 @@ impl<'a> Desk<'a> {
     }
 
     async fn listed(&self, io: &Io, agent: PublicKey, revoked: Option<bool>) -> Result<Vec<Grant>, Fault> {
-        let whose = Whose { agent: Some(agent), revoked, ..self.principal.into() };
-        let tokens: Vec<String> = self.call(io, "grants", &whose).await?;
+        let query = RecordQuery { agent: Some(agent), revoked, ..self.principal.into() };
+        let tokens: Vec<String> = self.call(io, "grants", &query).await?;
         let mut grants = tokens.iter().map(|token| token.parse()).collect::<Result<Vec<Grant>, _>>()?;
         grants.retain(|grant| (grant.principal(), grant.holder()) == (self.principal, agent));
         Ok(grants)
@@ -136,7 +136,9 @@ impl<'a> Desk<'a> {
     /// page of them is held at a time.
     pub async fn inbox<T>(&self, io: &Io, mut keep: impl FnMut(Entry) -> T) -> Result<Vec<T>, Fault> {
         let mut pages = Pages::new(|entry| self.is_genuine(&entry).then(|| keep(entry)));
-        while pages.take(self.call(io, "inbox", &Whose { after: pages.after(), ..self.principal.into() }).await?) {}
+        while pages.take(self.call(io, "inbox", &RecordQuery { after: pages.after(), ..self.principal.into() }).await?)
+        {
+        }
         Ok(pages.finish().into_iter().flatten().collect())
     }
 
