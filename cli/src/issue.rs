@@ -36,16 +36,19 @@ pub(crate) struct Issued {
 impl Order {
     /// Signs the grant and records it, which revokes the holder's earlier ones. An agent of this home gets it in its wallet.
     pub(crate) async fn issue(self, records: &Records, holder: PublicKey) -> Outcome<Issued> {
-        let (_lock, resident) = (records.lock()?, records.resident(holder)?);
+        let _lock = records.lock()?;
+        let resident = records.resident(holder)?;
         // The linked authority has the last word, but asking it takes the passphrase, which comes after the grant is shown.
         let mut earlier = latest(records, records.local(), holder).await?;
         let mut draft = self.shown(records, holder, &earlier).await?;
-        let (key, client) = (records.key()?, records.reading(false)?);
+        let key = records.key()?;
+        let client = records.reading(false)?;
         if records.remote().is_some() {
             let there = latest(records, client, holder).await?;
             if !there.is_empty() && !there.iter().map(Grant::id).eq(earlier.iter().map(Grant::id)) {
                 terminal::note("The authority has another grant on record for this agent, so this is what is signed.");
-                (draft, earlier) = (self.shown(records, holder, &there).await?, there);
+                draft = self.shown(records, holder, &there).await?;
+                earlier = there;
             }
         }
         let before = records.status_of(holder).await?;
@@ -59,7 +62,8 @@ impl Order {
         let is_amended = |old: &&Grant| self.whole.is_none() && replaced.iter().any(|known| known.id() == old.id());
         let amends = earlier.iter().find(is_amended).map(|old| old.id().into());
         let spent = records.link.as_ref().map(|_| before.spent_by(holder)).unwrap_or_default();
-        let (control, new) = (Control::Grant { replace: true, restore: self.restore, amends, spent }, [grant]);
+        let control = Control::Grant { replace: true, restore: self.restore, amends, spent };
+        let new = [grant];
         records.control(key, &control, &new).await?;
         if let Some((_, agent)) = &resident {
             records.install(agent, &new).await?;

@@ -56,7 +56,8 @@ pub(crate) fn encrypt(seed: &Seed, passphrase: &str) -> Outcome<Zeroizing<String
     // OpenSSL gives scrypt at most 32 MiB, so the rest of the cost is in passes.
     let cost = scrypt::Params::new(14, 8, 16).map_err(Failure::failed)?;
     let random = random_seed();
-    let (salt, iv) = (&random[..16], std::array::from_fn(|index| random[16 + index]));
+    let salt = &random[..16];
+    let iv = std::array::from_fn(|index| random[16 + index]);
     let scheme = pbes2::Parameters::generate_scrypt_aes256cbc(cost, salt, iv);
     let seal = || -> pkcs8::Result<_> {
         let inner = Zeroizing::new(OctetStringRef::new(&**seed)?.to_der()?);

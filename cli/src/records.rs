@@ -37,7 +37,8 @@ impl Records {
         let home = home::locate()?;
         let store = home::store(&home).await?;
         let authority = authority_of(&store, &key_path(&home)).await?;
-        let (own, is_ours) = (&authority, Principal::locate()?.public_key().is_ok_and(|ours| ours == principal));
+        let own = &authority;
+        let is_ours = Principal::locate()?.public_key().is_ok_and(|ours| ours == principal);
         let prepare = |io: Io| async move {
             own.open(&io).await?;
             upgrade::gather_counts(&io).await?;

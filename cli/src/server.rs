@@ -57,7 +57,8 @@ impl ServerFlags {
         if self.stdio && servers.len() > 1 {
             return Err(Failure::bad_input("--stdio carries one service; name it"));
         }
-        let (mut listeners, mut serving) = (Vec::new(), Vec::new());
+        let mut listeners = Vec::new();
+        let mut serving = Vec::new();
         for (offset, server) in (0..).zip(servers) {
             let port = if self.port == 0 { Some(0) } else { self.port.checked_add(offset) };
             let listener = self.listen(server, port.ok_or_else(|| Failure::bad_input("--port is too high"))?).await?;
@@ -78,7 +79,8 @@ impl ServerFlags {
     }
 
     async fn listen(&self, server: &Server, port: u16) -> Outcome<Listener> {
-        let (scheme, host) = (if self.http { "http" } else { "parley" }, self.host.trim_matches(['[', ']']));
+        let scheme = if self.http { "http" } else { "parley" };
+        let host = self.host.trim_matches(['[', ']']);
         let place = if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
         let listener = match self.tls_cert.as_ref().zip(self.tls_key.as_ref()) {
             _ if self.stdio => server.listen("stdio:").await,

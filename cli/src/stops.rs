@@ -6,7 +6,8 @@ use parley_protocol_machines::authority::{AgentStatus, Control, Permission, Stat
 
 /// Each stop of `ours` that `theirs` could have and has not, by the command that sets it.
 pub(crate) fn missing(ours: &Status, theirs: &Status) -> BTreeMap<String, Control> {
-    let (mut missing, held) = (holding(ours), holding(theirs));
+    let mut missing = holding(ours);
+    let held = holding(theirs);
     missing.retain(|command, stop| !held.contains_key(command) && applies_at(theirs, stop));
     missing
 }
@@ -18,7 +19,8 @@ fn holding(status: &Status) -> BTreeMap<String, Control> {
         stops.insert(format!("disconnect {service}"), Control::Disconnect { service: service.clone() });
     }
     for status in &status.agents {
-        let (agent, compromised) = (status.agent, status.recorded_state() == State::Compromised);
+        let agent = status.agent;
+        let compromised = status.recorded_state() == State::Compromised;
         stops.extend(status.paused.then(|| (format!("pause {agent}"), Control::Pause { agent })));
         stops.extend(status.restricted.then(|| (format!("restrict {agent}"), Control::Restrict { agent })));
         stops.extend(status.revoked.then(|| (format!("revoke {agent}"), Control::Revoke { agent, compromised })));

@@ -165,7 +165,8 @@ fn call_answers_each_line_and_goes_on_after_a_bad_one() {
 fn call_answers_a_co_process_before_its_next_line_is_complete() {
     let mut command = std::process::Command::new(PARLEY);
     let mut child = command.arg("call").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, output) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
+    let mut input = child.stdin.take().unwrap();
+    let output = BufReader::new(child.stdout.take().unwrap());
     let (sender, answers) = mpsc::channel();
     std::thread::spawn(move || output.lines().try_for_each(|line| sender.send(line.unwrap())));
     for (sent, expected) in

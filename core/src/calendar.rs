@@ -31,10 +31,12 @@ impl Day {
     pub(crate) fn date(self) -> (i64, i64, i64) {
         // Counting from 0000-03-01 puts the leap day last in each year, each 4 years and each 400.
         let days = self.0 + 719_468;
-        let (eras, days) = (days.div_euclid(146_097), days.rem_euclid(146_097));
+        let eras = days.div_euclid(146_097);
+        let days = days.rem_euclid(146_097);
         let centuries = (days / 36_524).min(3);
         let days = days - centuries * 36_524;
-        let (leap_cycles, days) = (days / 1461, days % 1461);
+        let leap_cycles = days / 1461;
+        let days = days % 1461;
         let years = (days / 365).min(3);
         let days = days - years * 365;
         let year = eras * 400 + centuries * 100 + leap_cycles * 4 + years;

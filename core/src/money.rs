@@ -53,7 +53,8 @@ impl fmt::Display for Money {
             return write!(f, "{amount} {currency}");
         }
         let sign = if *amount < 0 { "-" } else { "" };
-        let (minor, unit) = (amount.unsigned_abs(), 10_u64.pow(decimals));
+        let minor = amount.unsigned_abs();
+        let unit = 10_u64.pow(decimals);
         write!(f, "{sign}{}.{:0width$} {currency}", minor / unit, minor % unit, width = decimals as usize)
     }
 }

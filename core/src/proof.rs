@@ -60,6 +60,8 @@ impl<'de> Deserialize<'de> for Proof {
 
 /// The canonical JSON that a proof signs.
 pub(crate) fn message(audience: &str, verb: &str, target: &str, ts: i64) -> Scratch<1024> {
-    let (audience, verb, target) = (Quoted(audience), Quoted(verb), Quoted(target));
+    let audience = Quoted(audience);
+    let verb = Quoted(verb);
+    let target = Quoted(target);
     Scratch::format(format_args!(r#"{{"aud":{audience},"target":{target},"ts":{ts},"verb":{verb}}}"#))
 }

@@ -294,7 +294,8 @@ fn the_ops_make_their_handles_from_the_nonce() {
     };
     let fit =
         |nonce| call("fit", json!({"reply": {"kind": "ANSWER", "data": vec![7; 99]}, "budget": 60, "nonce": nonce}));
-    let (fitted, other) = (&fit("a")["ok"], &fit("b")["ok"]);
+    let fitted = &fit("a")["ok"];
+    let other = &fit("b")["ok"];
     assert_eq!(fitted, &fit("a")["ok"]);
     assert_eq!(fitted["cuts"][0]["handle"], fitted["reply"]["more"][0]["handle"]);
     assert_ne!(fitted["cuts"][0]["handle"], other["cuts"][0]["handle"]);
@@ -396,7 +397,8 @@ fn a_reply_is_within_its_budget_whenever_that_is_possible() {
     for seed in 0..400 {
         let mut rng = Rng::with_seed(seed);
         let reply = random_reply(&mut rng);
-        let (fewest, whole) = (fewest_tokens(&reply), tokens(&reply));
+        let fewest = fewest_tokens(&reply);
+        let whole = tokens(&reply);
         for budget in [fewest, rng.usize(fewest..=whole), rng.usize(fewest..=whole.min(fewest + 200))] {
             let used = tokens(&fit(&reply, budget));
             assert!(used <= budget, "seed {seed}: {used} tokens for a budget of {budget}");

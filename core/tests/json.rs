@@ -161,11 +161,13 @@ fn serde_json_and_this_crate_read_each_others_text() {
 #[test]
 fn damaged_text_is_refused_exactly_when_serde_json_refuses_it() {
     let marks: Vec<char> = "{}[]\",:\\/ \t\n\u{c}-+.eE019udn\u{feff}".chars().collect();
-    let (mut rng, mut accepted) = (Rng::with_seed(2), 0);
+    let mut rng = Rng::with_seed(2);
+    let mut accepted = 0;
     for _ in 0..20_000 {
         let mut text: Vec<char> = random_value(&mut rng, 2).to_string().chars().collect();
         let start = rng.usize(..text.len());
-        let (end, mark) = (start + rng.usize(..2), marks[rng.usize(..marks.len())]);
+        let end = start + rng.usize(..2);
+        let mark = marks[rng.usize(..marks.len())];
         text.splice(start..end, rng.bool().then_some(mark));
         let text = String::from_iter(text);
         match (json::parse_for_lens(&text), serde_json::from_str(&text)) {

@@ -77,8 +77,8 @@ fn printable_escapes_exactly_the_unicode_16_properties() {
     let hidden = r"[[[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]&&\p{Age=16.0}]\p{Default_Ignorable_Code_Point}--[\t\x{FE00}-\x{FE0F}]]";
     let everything: String = ('\0'..=char::MAX).collect();
     let escape = |found: &regex::Captures| format!("\\u{{{:x}}}", u32::from(found[0].chars().next().unwrap()));
-    let (actual, expected) =
-        (lens::printable(&everything), Regex::new(hidden).unwrap().replace_all(&everything, escape));
+    let actual = lens::printable(&everything);
+    let expected = Regex::new(hidden).unwrap().replace_all(&everything, escape);
     assert_eq!(actual.chars().zip(expected.chars()).find(|(actual, expected)| actual != expected), None);
     assert_eq!(actual.len(), expected.len());
 }
@@ -93,7 +93,8 @@ fn no_text_in_a_reply_can_start_a_line_of_the_display_form() {
         json!({"id": t, "summary": t, "effects": [effect], "cost": cost, "risk": t, "expires": 0, "data": data});
     let capability = json!({"kind": t, "name": t, "summary": t, "risk": t, "params": {t: [{t: t}]}});
     let receipt = json!({"id": t, "summary": t, "undoes": t, "effects": [effect], "result": data});
-    let (fix, consent) = (json!({"say": t, "params": data}), json!({"hash": t, "summary": t}));
+    let fix = json!({"say": t, "params": data});
+    let consent = json!({"hash": t, "summary": t});
     for reply in [
         json!({"kind": "BRIEF", "service": {"id": t, "name": t, "summary": t}, "capabilities": [capability]}),
         json!({"kind": "ANSWER", "data": data, "more": [{"handle": t, "path": t, "remaining": 1, "est": 1}]}),

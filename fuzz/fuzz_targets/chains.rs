@@ -26,7 +26,8 @@ const HASH: &str = "the-proposal";
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let choose = &mut Choices(Unstructured::new(bytes));
-    let (action, [first, second, third]) = (choose.action(), [(); 3].map(|()| &AGENTS[choose.below(3)]));
+    let action = choose.action();
+    let [first, second, third] = [(); 3].map(|()| &AGENTS[choose.below(3)]);
     let Ok(root) = Grant::issue(&PRINCIPAL, first.public_key(), choose.caveats(), NOW, "n") else { return };
     let (parent, agent) = match choose.flip().then(|| root.delegate(first, second.public_key(), choose.caveats(), NOW))
     {
@@ -40,7 +41,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     situation.standing.extend(choose.flip().then(|| choose.standing(&child)));
     let attested = choose.flip().then(|| (choose.standing(&child), choose.time()));
     let [under_parent, under_child] = [&parent, &child].map(|grant| present(&situation, grant, attested.as_ref()));
-    let (before, after) = (decide(&under_parent), decide(&under_child));
+    let before = decide(&under_parent);
+    let after = decide(&under_child);
 
     delegation_never_widens(&before, &after);
 
@@ -65,7 +67,8 @@ fn decide(request: &Request) -> Report {
 fn present(situation: &Request, grant: &Grant, attested: Option<&(Standing, i64)>) -> Request {
     let request = situation.clone().grant(grant).holder(grant.holder());
     let Some((standing, at)) = attested else { return request };
-    let (chain, Action { service, cost, .. }) = (grant.chain_id().to_owned(), situation.action.clone());
+    let chain = grant.chain_id().to_owned();
+    let Action { service, cost, .. } = situation.action.clone();
     let standing = Claim::Standing { chain: chain.clone(), standing: standing.clone() };
     let clearance = Claim::Clearance(Clearance { chain, service, hash: HASH.into(), cost });
     let sign = |claim: Claim| claim.sign(&AUTHORITY, *at, MAX_SAFE_INTEGER).unwrap();

@@ -36,7 +36,9 @@ static SERVICE: LazyLock<Service> = LazyLock::new(|| {
 
 static CLIENT: LazyLock<Client> = LazyLock::new(|| {
     let mut config = ClientConfig::default();
-    (config.key, config.grants, config.guarded) = (Some(AGENT.clone()), vec![GRANT.to_string()], Some(true));
+    config.key = Some(AGENT.clone());
+    config.grants = vec![GRANT.to_string()];
+    config.guarded = Some(true);
     Client::new(config).unwrap()
 });
 
@@ -107,7 +109,9 @@ impl Host {
 }
 
 fn serve(lines: &[u8]) {
-    let (mut host, mut effects, mut spent) = (Host::default(), BTreeSet::new(), 0);
+    let mut host = Host::default();
+    let mut effects = BTreeSet::new();
+    let mut spent = 0;
     for line in lines.split(|&byte| byte == b'\n').take(8) {
         let filled = str::from_utf8(line).ok().map(|line| host.fill(line));
         let request = filled.as_deref().and_then(|line| json::parse(line).ok()).unwrap_or_default();
@@ -161,7 +165,8 @@ fn sign(request: &Value) -> Option<String> {
 
 /// The client greets, plans, commits, expands and undoes, for as long as there are replies.
 fn hear(lines: &str) {
-    let (mut host, mut lines) = (Host::default(), lines.split('\n').take(8).map(seal).peekable());
+    let mut host = Host::default();
+    let mut lines = lines.split('\n').take(8).map(seal).peekable();
     let mut offered = BTreeSet::new();
     for (verb, field, name) in [
         ("INTENT", "capability", "shop.order"),
@@ -175,7 +180,10 @@ fn hear(lines: &str) {
         replies.reverse();
 
         let task =
-            Task::new(host.seed(), |io| async move { CLIENT.request(&io, "parley://shop.example", &asked, None).await });
+            Task::new(
+                host.seed(),
+                |io| async move { CLIENT.request(&io, "parley://shop.example", &asked, None).await },
+            );
         let reply = host.finish(task, |need| {
             if let Need::Send { exchange, .. } = need
                 && let Some(hash) = text(&json::parse(&exchange.frame).unwrap(), "hash")

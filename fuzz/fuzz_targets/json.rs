@@ -74,7 +74,8 @@ fn handle() -> String {
 
 fn fit(reply: &Value) {
     let fit = |budget| lens::fit(reply.clone(), budget, &mut handle).unwrap();
-    let (whole, least) = (tokens(reply), tokens(&fit(0).reply));
+    let whole = tokens(reply);
+    let least = tokens(&fit(0).reply);
     assert!(least <= whole, "cutting made it longer");
     let budget = least + reply.to_compact().len() % (whole - least + 1);
     let fitted = fit(budget);

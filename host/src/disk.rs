@@ -33,7 +33,8 @@ pub(crate) fn look_up(asked: Lookups) -> Found {
 fn list(folder: &Path, found: &mut Found, folders: &mut Vec<PathBuf>) -> std::io::Result<()> {
     for entry in fs::read_dir(folder)?.take(found.asked.most - found.contents.len()) {
         let entry = entry?;
-        let (path, kind) = (entry.path(), entry.file_type()?);
+        let path = entry.path();
+        let kind = entry.file_type()?;
         found.contents.push(text(&path));
         found.contents.extend(kind.is_symlink().then(|| text(&resolve(&path))));
         folders.extend(kind.is_dir().then_some(path));
@@ -44,7 +45,9 @@ fn list(folder: &Path, found: &mut Found, folders: &mut Vec<PathBuf>) -> std::io
 /// Unlike `canonicalize`, it follows a link to a file that does not exist yet, as a write would.
 fn resolve(path: &Path) -> PathBuf {
     let backwards = |path: &Path| path.iter().rev().map(OsString::from).collect::<Vec<_>>();
-    let (mut real, mut names, mut links) = (PathBuf::new(), backwards(path), 0);
+    let mut real = PathBuf::new();
+    let mut names = backwards(path);
+    let mut links = 0;
     while let Some(name) = names.pop() {
         let next = real.join(&name);
         if name == ".." {

@@ -78,8 +78,10 @@ impl<'a> Driver<'a> {
 
     /// Runs `work` to its end. Dropping the future is like a crash: safe, but a commit that is running is then in doubt.
     pub async fn run<T, F: Future<Output = T> + Send>(mut self, work: impl FnOnce(Io) -> F) -> T {
-        let (store, mut task) = (self.store, Task::new(random_seed(), work));
-        let (mut answer, mut activity) = (Answer::Nothing, None);
+        let store = self.store;
+        let mut task = Task::new(random_seed(), work);
+        let mut answer = Answer::Nothing;
+        let mut activity = None;
         loop {
             let need = match task.resume(now(), answer) {
                 Step::Needs(need) => need,

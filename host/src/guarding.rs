@@ -63,8 +63,10 @@ impl Guarding {
 
     /// Keeps the lease of `ticket`, in a task of its own, until it is told how the action ended.
     pub fn attend(&self, ticket: Ticket) -> Attendance {
-        let ((tell, ended), is_read) = (oneshot::channel(), ticket.is_read());
-        let (Self { guard, store, .. }, mut ended) = (self.clone(), Some(ended));
+        let (tell, ended) = oneshot::channel();
+        let is_read = ticket.is_read();
+        let Self { guard, store, .. } = self.clone();
+        let mut ended = Some(ended);
         let task = self.recording.spawn(async move {
             let hear = move |_| {
                 let ended = ended.take();

@@ -52,8 +52,9 @@ impl Outbound {
             .headers()
             .iter()
             .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()));
-        let (status, headers, peer) =
-            (answer.status().as_u16(), headers.collect(), answer.remote_addr().map(|peer| peer.ip()));
+        let status = answer.status().as_u16();
+        let headers = headers.collect();
+        let peer = answer.remote_addr().map(|peer| peer.ip());
         let mut body = Vec::new();
         while body.len() <= request.max_bytes
             && let Some(chunk) = answer.chunk().await.map_err(failure)?

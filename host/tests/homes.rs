@@ -20,7 +20,8 @@ fn parley_home_is_read_by_the_rule() {
         };
     }
     for line in include_str!("homes.jsonl").lines() {
-        let (case, folder) = (serde_json::from_str::<Value>(line).unwrap(), tempfile::tempdir().unwrap());
+        let case = serde_json::from_str::<Value>(line).unwrap();
+        let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
         let existing = case["exists"].as_array().into_iter().flatten().filter_map(Value::as_str);
         for name in existing.chain(["user", "work"]) {

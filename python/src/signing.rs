@@ -30,7 +30,8 @@ impl Key {
 
     fn prove(&self, action: Argument<'_, '_>, now: Argument<'_, '_>) -> Result<(String, i64, String)> {
         let py = action.py();
-        let (action, now) = (argument("action", action, |action| from_value(action))?, time(now)?);
+        let action = argument("action", action, |action| from_value(action))?;
+        let now = time(now)?;
         let Proof { key, ts, sig } = py.detach(|| Proof::for_action(&self.0, &action, now))?;
         Ok((key, ts, sig))
     }
@@ -44,7 +45,9 @@ impl Key {
     ) -> Result<Chain> {
         let py = holder.py();
         let nonce: String = argument("nonce", nonce, |nonce| from_value(nonce))?;
-        let (holder, caveats, now) = (public_key(holder)?, checked(caveats)?, time(now)?);
+        let holder = public_key(holder)?;
+        let caveats = checked(caveats)?;
+        let now = time(now)?;
         Ok(Chain(py.detach(|| Grant::issue(&self.0, holder, caveats, now, &nonce))?))
     }
 
@@ -56,7 +59,9 @@ impl Key {
         now: Argument<'_, '_>,
     ) -> Result<Chain> {
         let py = holder.py();
-        let (holder, caveats, now) = (public_key(holder)?, checked(caveats)?, time(now)?);
+        let holder = public_key(holder)?;
+        let caveats = checked(caveats)?;
+        let now = time(now)?;
         parley_protocol_policy::check_delegation(&parent.0, &caveats)?;
         Ok(Chain(py.detach(|| parent.0.delegate(&self.0, holder, caveats, now))?))
     }

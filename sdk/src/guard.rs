@@ -150,7 +150,8 @@ impl Guard {
         F: Future<Output = Result<T, Failure>>,
     {
         let Reserved { ticket, report, hash } = reserved;
-        let (if_unknown, mut attendance) = (ticket.unknown_outcome(), self.0.attend(ticket));
+        let if_unknown = ticket.unknown_outcome();
+        let mut attendance = self.0.attend(ticket);
         let (fault, failure) = match attendance.during(AssertUnwindSafe(async { action().await }).catch_unwind()).await
         {
             Ok(Ok(Ok(result))) => {

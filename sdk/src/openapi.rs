@@ -55,7 +55,8 @@ pub fn adapt(spec: &Spec, mut options: Options) -> Result<Adapter> {
 #[doc(hidden)]
 impl From<Adapter> for Service {
     fn from(adapter: Adapter) -> Self {
-        let (config, api) = (adapter.config().clone(), Arc::new((adapter, Outbound::default())));
+        let config = adapter.config().clone();
+        let api = Arc::new((adapter, Outbound::default()));
         let mut service = Self::new(config.id, config.name).summary(config.summary).timeout(config.timeout);
         if config.require_grant {
             service = service.require_grant();

@@ -20,7 +20,8 @@ fn key(who: u8) -> SecretKey {
 }
 
 fn call(store: &mut Memory, who: u8, op: &str, input: &Object) -> Result<Value, Fault> {
-    let (authority, input) = (&Authority::new(key(AUTHORITY)), &input.clone().into());
+    let authority = &Authority::new(key(AUTHORITY));
+    let input = &input.clone().into();
     rows::run(store, |io| async move { handle(authority, &io, op, input, Some(key(who).public_key())).await })
 }
 
@@ -35,14 +36,16 @@ fn an_invitation_stays_with_the_browser_that_took_it() {
 
 #[test]
 fn the_tally_of_spending_goes_on() {
-    let (store, person) = (&mut rows::load(&["authority", "console"]), key(PERSON).public_key());
+    let store = &mut rows::load(&["authority", "console"]);
+    let person = key(PERSON).public_key();
     let totals = |store: &mut Memory| {
         let spending = call(store, PERSON, "spending", &Object::new().with("principal", person.to_string()));
         spending.unwrap().get("totals").unwrap().to_compact()
     };
     assert_eq!(totals(store), r#"{"USD":[[1789999200,3200]]}"#);
     let release = Control::Release { hash: "7z1VZq8I3YlcUku1XmHQ8nBlzBwFz7MWFUQxFIIvUPk".into() };
-    let (authority, signer) = (Authority::new(key(AUTHORITY)), key(PERSON));
+    let authority = Authority::new(key(AUTHORITY));
+    let signer = key(PERSON);
     let authority_client = AuthorityClient::local(&authority, person).signing(&signer);
     rows::run(store, |io| async move { authority_client.control(&io, &release, &[]).await }).unwrap();
     assert_eq!(totals(store), r#"{"USD":[[1789999200,3000]]}"#);

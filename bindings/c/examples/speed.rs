@@ -37,7 +37,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         (library, engine, postcard, json, free)
     };
     let through_c = |authorize: Authorize, request: &[u8]| {
-        let (mut verdict, mut answer) = (0, Buffer::default());
+        let mut verdict = 0;
+        let mut answer = Buffer::default();
         // SAFETY: the engine and the request are alive.
         let status = unsafe { authorize(c_engine, request.as_ptr(), request.len(), &mut verdict, &mut answer) };
         free(&mut answer);

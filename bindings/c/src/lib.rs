@@ -198,7 +198,8 @@ mod tests {
     #[test]
     fn a_panic_is_a_status_and_a_denial() {
         let engine = Engine(parley_protocol_core::Engine::new());
-        let (mut verdict, mut answer) = (Verdict::ALLOW, Buffer::EMPTY);
+        let mut verdict = Verdict::ALLOW;
+        let mut answer = Buffer::EMPTY;
         // SAFETY: every pointer is to a live local.
         let status =
             unsafe { authorize(&engine, &0, 1, &mut verdict, &mut answer, |_, _| panic!("a bug"), Error::to_string) };

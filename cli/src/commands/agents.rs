@@ -71,8 +71,10 @@ impl Command {
 
 /// The key comes first, and is kept, so running this again finishes an interrupted one.
 async fn new(records: &Records, name: &str, limits: &Limits, output: Output) -> Outcome {
-    let (home, order) = (records.home.clone().agent(name), limits.are_given().then(|| limits.order()).transpose()?);
-    let (path, known) = (home.agent_key_path()?, records.status(records.local()).await?.agents);
+    let home = records.home.clone().agent(name);
+    let order = limits.are_given().then(|| limits.order()).transpose()?;
+    let path = home.agent_key_path()?;
+    let known = records.status(records.local()).await?.agents;
     let own = home.agent_key().ok().flatten().map(|key| key.public_key());
     let mut namesakes =
         known.iter().filter(|it| it.name.as_ref().is_some_and(|other| other.eq_ignore_ascii_case(name)));
@@ -98,7 +100,8 @@ async fn new(records: &Records, name: &str, limits: &Limits, output: Output) -> 
 
 /// A new key waits in a file of its own until the control has returned, so running this again finishes an interrupted one.
 async fn replace(records: &Records, old: PublicKey, with: Option<PublicKey>, yes: bool, output: Output) -> Outcome {
-    let (_lock, resident) = (records.lock()?, records.resident(old)?);
+    let _lock = records.lock()?;
+    let resident = records.resident(old)?;
     let path = resident.map(|(home, _)| home.agent_key_path()).transpose()?.unwrap_or_default();
     if with.is_none() && !path.exists() {
         return Err(Failure::bad_input("this agent is not in this home, so give its new key with --with"));

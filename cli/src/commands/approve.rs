@@ -71,7 +71,8 @@ pub(crate) enum Answer {
 impl Approve {
     pub(crate) async fn run(self, output: Output) -> Outcome {
         let principal = Principal::locate()?;
-        let (person, store) = (principal.public_key()?, self.store.open_existing().await?);
+        let person = principal.public_key()?;
+        let store = self.store.open_existing().await?;
         let linked = Linked::find(&store, person).await?;
         let Some(named) = &self.request else { return list(&store, person, linked.as_ref(), output).await };
         let named = input::token(named)?;
@@ -279,7 +280,8 @@ async fn list(store: &Store, person: PublicKey, linked: Option<&Linked>, output:
     if let Some(linked) = linked {
         let there = linked.at_client(|client, io| async move { client.inbox(&io, keep).await }).await;
         if let Ok(there) = there.and_then(|there| Ok(there?)).inspect_err(unread) {
-            (lines, read_at) = (there, Some(linked.link.authority));
+            lines = there;
+            read_at = Some(linked.link.authority);
         }
     }
     // The authority knows best which of its own still wait.
@@ -295,7 +297,8 @@ async fn list(store: &Store, person: PublicKey, linked: Option<&Linked>, output:
 }
 
 fn line(Entry { id, filed, reason, request, .. }: &Entry, output: Output) -> Outcome<String> {
-    let (proposal, service) = (request.proposal(), &request.consent().service);
+    let proposal = request.proposal();
+    let service = &request.consent().service;
     let cost = proposal.cost_in_words();
     let text = format!("{id}  {cost:.40} at {service:.100}: {:.200}", proposal.summary());
     output.line(&Listed { id, filed: *filed, reason, request }, printable(&text))

@@ -89,14 +89,18 @@ impl Audit {
 
     async fn list(self, output: Output) -> Outcome {
         let records = Records::open().await?;
-        let (client, mut filter) =
-            (records.reading(self.log.local)?, Filter::of(self.log.former.unwrap_or(records.principal)));
+        let client = records.reading(self.log.local)?;
+        let mut filter = Filter::of(self.log.former.unwrap_or(records.principal));
         if self.agent.is_some() {
             filter.agent = Some(records.agent(self.agent.as_deref()).await?);
         }
-        (filter.events, filter.service) = (self.event, self.service);
-        (filter.since, filter.until) = (self.since, self.until);
-        let (mut entries, mut actions, limit) = (Vec::new(), Actions::default(), self.limit as usize);
+        filter.events = self.event;
+        filter.service = self.service;
+        filter.since = self.since;
+        filter.until = self.until;
+        let mut entries = Vec::new();
+        let mut actions = Actions::default();
+        let limit = self.limit as usize;
         // Programs get every entry. A person gets each action once, which takes more entries than lines.
         while if output.json { entries.len() } else { actions.count() } <= limit {
             filter.limit = Some(self.limit.saturating_mul(4));
@@ -142,9 +146,12 @@ fn lines(Numbered { n, entry, .. }: &Numbered, person: PublicKey) -> Vec<String>
 /// Each line is verified on its way out, so a log that has been tampered with fails here already.
 async fn export(log: &Log) -> Outcome {
     let records = Records::open().await?;
-    let (client, principal) = (records.reading(log.local)?, log.former.unwrap_or(records.principal));
-    let (mut verifier, mut progress) = (Verifier::new(vec![client.authority()]), Progress::default());
-    let (mut next, mut flaw) = (Some(0), None);
+    let client = records.reading(log.local)?;
+    let principal = log.former.unwrap_or(records.principal);
+    let mut verifier = Verifier::new(vec![client.authority()]);
+    let mut progress = Progress::default();
+    let mut next = Some(0);
+    let mut flaw = None;
     while let Some(after) = next {
         let chunk = records.run(|io| async move { client.export(&io, &Exporting { principal, after }).await }).await?;
         flaw = flaw.or_else(|| chunk.lines.split_inclusive('\n').find_map(|line| verifier.line(line.as_bytes()).err()));
@@ -174,7 +181,9 @@ async fn verify(file: &Path, authority: Option<PublicKey>, output: Output) -> Ou
     } else {
         Box::new(BufReader::new(File::open(file).map_err(unreadable)?))
     };
-    let (mut verifier, mut progress, mut line) = (Verifier::new(trusted), Progress::default(), Vec::new());
+    let mut verifier = Verifier::new(trusted);
+    let mut progress = Progress::default();
+    let mut line = Vec::new();
     while source.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line).map_err(unreadable)? > 0 {
         verifier.line(&line).map_err(invalid)?;
         progress.show(verifier.entries());
@@ -182,7 +191,8 @@ async fn verify(file: &Path, authority: Option<PublicKey>, output: Output) -> Ou
     }
     drop(progress);
     let summary = verifier.finish().map_err(invalid)?;
-    let (entries, sealed) = (summary.entries, time(summary.sealed));
+    let entries = summary.entries;
+    let sealed = time(summary.sealed);
     let text =
         format!("valid: {entries} entries of {}\nsealed by {} at {sealed}", summary.principal, summary.authority);
     output.print(&summary, text)?;

@@ -21,7 +21,8 @@ pub(crate) fn run() -> Outcome {
 fn serve(input: impl Read, output: impl Write) -> io::Result<()> {
     let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
     let mut output = BufWriter::with_capacity(BUFFER_BYTES, output);
-    let (engine, mut line) = (Engine::new(), Vec::new());
+    let engine = Engine::new();
+    let mut line = Vec::new();
     loop {
         // Flush only when the next read could block: at once for a co-process, and once a buffer on a full pipe.
         if !input.buffer().contains(&b'\n') {

@@ -50,7 +50,8 @@ impl Console {
                 link.url
             )));
         }
-        let (tls, host) = (self.tls_cert.as_deref().zip(self.tls_key.as_deref()), self.host.trim_matches(['[', ']']));
+        let tls = self.tls_cert.as_deref().zip(self.tls_key.as_deref());
+        let host = self.host.trim_matches(['[', ']']);
         let host = if host.contains(':') { format!("[{host}]") } else { host.into() };
         let origin = format!("{}://{host}:{}", if tls.is_some() { "https" } else { "http" }, self.port);
         if self.url.is_none() && !origin.parse::<PublicUrl>()?.is_loopback() {

@@ -124,7 +124,8 @@ impl Target {
 
 /// Each control is tried, whatever becomes of the others. With `--json`, the result is the first one's.
 async fn carry_out(records: &Records, controls: &[Control], output: Output) -> Outcome {
-    let (key, mut status) = (records.key()?, Status::Done);
+    let key = records.key()?;
+    let mut status = Status::Done;
     for (place, control) in controls.iter().enumerate() {
         match flip(records, key, control, controls.len() == 1).await {
             Ok(outcome) if place == 0 || !output.json => report(control, outcome, output)?,
@@ -187,7 +188,8 @@ async fn revoke_grant(grant: &Grant, yes: bool, output: Output) -> Outcome {
     )?;
     let signer = grant.blocks().next_back().map(|block| block.signer());
     let own = records.own_agent()?.filter(|own| Some(own.public_key()) == signer);
-    let (control, key) = (Control::RevokeGrant {}, own.as_ref().map_or_else(|| records.key(), Ok)?);
+    let control = Control::RevokeGrant {};
+    let key = own.as_ref().map_or_else(|| records.key(), Ok)?;
     let outcome = records.control(key, &control, std::slice::from_ref(grant)).await?;
     reach::require(&records, &control, std::slice::from_ref(grant), own.is_none()).await?;
     report(&control, outcome, output)?;

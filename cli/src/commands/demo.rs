@@ -15,7 +15,8 @@ use crate::services::{calendar, shop};
 
 pub(crate) async fn run(output: Output) -> Outcome {
     let [person, agent] = [(); 2].map(|()| random::key());
-    let (calendar, shop) = (serve(calendar::service(), &person).await?, serve(shop::service(), &person).await?);
+    let calendar = serve(calendar::service(), &person).await?;
+    let shop = serve(shop::service(), &person).await?;
     let store = Store::memory();
     let grant = grants::sign(&person, agent.public_key(), grants::starter())?;
     let held = Held::new(grant.holder(), grant.token())?.add(grant.holder())?;

@@ -44,7 +44,8 @@ struct Finding {
 struct Findings(Vec<Finding>);
 
 pub(crate) async fn run(output: Output) -> Outcome {
-    let (home, mut findings) = (home::locate()?, Findings::default());
+    let home = home::locate()?;
+    let mut findings = Findings::default();
     let agent = findings.unless_failed("agent", home::agent_key(&home));
     if let Some(agent) = agent.as_ref().map(SecretKey::public_key) {
         findings.add("agent", Health::Ok, format_args!("{agent} in {}", home.path().display()));
@@ -93,7 +94,9 @@ async fn room(home: &Home, store: &Store) -> Outcome<()> {
 /// Fails if the person's key is here, and yet could not pause or revoke the agent.
 async fn controls(home: &Home, principal: &Principal, store: &Store, agent: Option<&SecretKey>) -> Outcome<()> {
     let Some(key) = key_file::read(&principal.key_path())? else { return Ok(()) };
-    let (person, agent, file) = (principal.public_key()?, agent.map(SecretKey::public_key), records::key_path(home));
+    let person = principal.public_key()?;
+    let agent = agent.map(SecretKey::public_key);
+    let file = records::key_path(home);
     if drive(store, |io| async move { Authority::owner(&io).await }).await?.is_some() {
         let authority = records::authority_of(store, &file).await?;
         drive(store, |io| async move { authority.open(&io).await }).await?;
@@ -120,7 +123,8 @@ async fn controls(home: &Home, principal: &Principal, store: &Store, agent: Opti
 async fn flaw(io: &Io, agent: &SecretKey, grant: &Grant) -> Result<Option<Reason>, Fault> {
     let mut records = vec![standing::load(io, grant.principal(), &[grant], &[], &[]).await?.0];
     for authority in terms::checked_by(grant) {
-        let (link, showing) = (Link::to(io, authority).await?, Showing { grant: grant.to_string(), service: None });
+        let link = Link::to(io, authority).await?;
+        let showing = Showing { grant: grant.to_string(), service: None };
         // An authority that is down has a finding of its own.
         if let Ok(token) = link.call::<String>(io, "standing", &showing, Some(agent)).await
             && let Claim::Standing { standing, .. } = Statement::verify(&token)?.claim()
@@ -176,7 +180,8 @@ impl Findings {
 
     /// What the best of the agent's grants is good for.
     async fn grant(&mut self, store: &Store, agent: &SecretKey) -> Outcome<()> {
-        let (connections, mut found) = (Connections::new(), Vec::new());
+        let connections = Connections::new();
+        let mut found = Vec::new();
         for held in grants::held(store, agent.public_key()).await? {
             let grant = &held.token.parse()?;
             let flaw =

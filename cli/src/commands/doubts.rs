@@ -32,7 +32,8 @@ pub(crate) struct Doubts {
 
 impl Doubts {
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let (store, happened) = (self.store.open_existing().await?, self.happened);
+        let store = self.store.open_existing().await?;
+        let happened = self.happened;
         if let Some(id) = self.id.as_deref().map(str::trim) {
             drive(&store, |io| async move { ledger::settle(&io, id, happened).await }).await?;
             let outcome =

@@ -25,7 +25,8 @@ enum Example {
 
 impl Examples {
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let (store, mut servers) = (self.server.store.open().await?, Vec::new());
+        let store = self.server.store.open().await?;
+        let mut servers = Vec::new();
         for example in self.only.as_ref().map_or(Example::value_variants(), std::slice::from_ref) {
             let service = match example {
                 Example::Calendar => calendar::service(),

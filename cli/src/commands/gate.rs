@@ -83,8 +83,10 @@ impl Mcp {
             Some(path) if path == "-" => return Err(Failure::bad_input("standard input is the client's; name a file")),
             Some(path) => tools_file(path)?,
         };
-        let (home, server) = (home::locate()?, self.upstream.server()?);
-        let (key, store) = (home::agent_key(&home)?, home::store(&home).await?);
+        let home = home::locate()?;
+        let server = self.upstream.server()?;
+        let key = home::agent_key(&home)?;
+        let store = home::store(&home).await?;
         let agent = key.public_key();
         crate::names::note(&self.id, &[]).await;
         if drive(&store, |io| async move { wallet::list(&io, agent).await }).await?.is_empty() {

@@ -191,11 +191,13 @@ pub(crate) struct Delegate {
 
 impl Delegate {
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let (home, now) = (home::locate()?, now());
+        let home = home::locate()?;
+        let now = now();
         if !self.limits.are_given() {
             return Err(no_limits());
         }
-        let (agent, named) = (home::agent_key(&home)?, self.to.trim());
+        let agent = home::agent_key(&home)?;
+        let named = self.to.trim();
         let holder: PublicKey = match home.clone().agent(named).agent_key() {
             Ok(Some(key)) if !named.is_empty() => key.public_key(),
             _ => named.parse()?,
@@ -240,7 +242,9 @@ impl Import {
     pub(crate) async fn run(self, output: Output) -> Outcome {
         let home = home::locate()?;
         let key = home::agent_key(&home)?;
-        let (agent, mut new, mut lines) = (key.public_key(), Vec::new(), Vec::new());
+        let agent = key.public_key();
+        let mut new = Vec::new();
+        let mut lines = Vec::new();
         for token in &input::tokens(&self.tokens)? {
             let held = Held::new(agent, token)?;
             if grants::has_expired(&held) {
@@ -257,7 +261,8 @@ impl Import {
         if new.is_empty() {
             return Err(Failure::bad_input("there is no token in the input"));
         }
-        let (store, new) = (home::store(&home).await?, &new);
+        let store = home::store(&home).await?;
+        let new = &new;
         let import = |io| async move {
             upgrade::gather_counts(&io).await?;
             holdings::import(&io, agent, new, self.replace).await

@@ -28,7 +28,8 @@ impl Init {
     /// Each step does only what is missing, so a second run changes nothing and finishes one that was interrupted.
     pub(crate) async fn run(self, output: Output) -> Outcome {
         // The first agent is the one that this makes, whichever is named.
-        let (home, principal) = (home::locate()?.agent(""), Principal::locate()?);
+        let home = home::locate()?.agent("");
+        let principal = Principal::locate()?;
         // A home that cannot be used is refused before anything is made.
         home.agent_key().map_err(Failure::failed)?;
         let has_key = principal.key_path().exists();
@@ -58,7 +59,8 @@ impl Init {
         };
         publish(&principal.folder, person)?;
         publish(&home, person)?;
-        let (agent, store) = (agent(&home)?, home::store(&home).await?);
+        let agent = agent(&home)?;
+        let store = home::store(&home).await?;
         if grants::held(&store, agent).await?.is_empty() {
             let key = key.map_or_else(|| principal.unlock(), Ok)?;
             let records = Records::open().await?.with_key(key);
@@ -128,7 +130,8 @@ pub(super) async fn describe(home: &Home, output: Output) -> Outcome {
         text += "\nno grant";
     }
     for held in held {
-        let (inspection, expired) = (inspect(&held.token)?, grants::has_expired(&held));
+        let inspection = inspect(&held.token)?;
+        let expired = grants::has_expired(&held);
         let state = if expired { " (expired)" } else { "" };
         text += &format!("\ngrant {}{state}\n{}", inspection.id, grants::in_words(&held.token)?);
         identity.grants.push(HeldGrant { token: held.token, expires: held.expires, expired, inspection });

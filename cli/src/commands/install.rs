@@ -72,9 +72,11 @@ impl Install {
         let configs = files.iter().map(|file| Config::read(file)).collect::<Outcome<Vec<_>>>()?;
         configs.iter().try_for_each(edit)?;
         let [done, planned, unchanged] = &words;
-        let (mut changes, mut lines) = (Vec::new(), Vec::new());
+        let mut changes = Vec::new();
+        let mut lines = Vec::new();
         for (file, config) in files.iter().zip(configs) {
-            let (file, changed) = (file.display().to_string(), config.is_changed());
+            let file = file.display().to_string();
+            let changed = config.is_changed();
             let words = match (changed, self.dry_run) {
                 (true, false) => config.write().map(|()| done)?,
                 (true, true) => planned,

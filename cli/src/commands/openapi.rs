@@ -94,8 +94,11 @@ impl OpenApi {
             return Ok(Status::Done);
         }
         let undescribed = adapter.undescribed();
-        let (config, base, skipped) = (adapter.config(), adapter.base_url(), adapter.skipped().to_vec());
-        let (id, count) = (config.id.clone(), config.capabilities.len());
+        let config = adapter.config();
+        let base = adapter.base_url();
+        let skipped = adapter.skipped().to_vec();
+        let id = config.id.clone();
+        let count = config.capabilities.len();
         let ask = config.capabilities.iter().filter(|capability| capability.kind == Kind::Ask).count();
         crate::names::note(&id, &Vec::from_iter(config.capabilities.iter().map(|it| &*it.name))).await;
         let server = Service::from(adapter).store(self.store.open().await?).build().await?;

@@ -70,7 +70,8 @@ impl Pair {
     }
 
     async fn pair(&self, records: &Records, output: Output) -> Outcome<()> {
-        let (url, key) = (self.address(records).await?, records.key()?);
+        let url = self.address(records).await?;
+        let key = records.key()?;
         let secret: String = call(records, "invite", "").await?;
         let link = format!("{url}/#pair={secret}");
         terminal::note(qr_code(&link)?);
@@ -114,7 +115,8 @@ impl Pair {
 
 /// A call about an invitation, to the console of the linked authority or else on this store.
 async fn call<T: DeserializeOwned>(records: &Records, op: &str, secret: &str) -> Outcome<T> {
-    let (key, input) = (records.key()?, &Object::new().with("secret", secret).into());
+    let key = records.key()?;
+    let input = &Object::new().with("secret", secret).into();
     let answer = match records.link.clone().filter(|_| records.remote().is_some()) {
         Some(mut link) => {
             link.url.push_str("/console");

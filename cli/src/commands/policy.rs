@@ -123,7 +123,8 @@ fn text(source: &Path) -> Outcome<String> {
         Some(text) => Ok(text.into()),
         None if source != "-" && !source.exists() => {
             let names: Vec<_> = PRESETS.iter().map(|&(name, _)| name).collect();
-            let (source, names) = (source.display(), names.join(", "));
+            let source = source.display();
+            let names = names.join(", ");
             Err(Failure::bad_input(format_args!("{source} is neither a file nor a preset ({names})")))
         }
         None => input::text(source),
@@ -134,7 +135,8 @@ fn check(source: &Path, now: i64, output: Output) -> Outcome {
     let fault = Policy::compile(&text(source)?, Options::at(now)).err();
     let name = printable(&source.to_string_lossy()).into_owned();
     let words = fault.as_ref().map_or(format!("{name} is a valid policy"), |fault| {
-        let (line, column) = (fault.line, fault.column);
+        let line = fault.line;
+        let column = fault.column;
         let caret = format!("{:>1$}", "^", column.min(fault.text.chars().count() + 1));
         format!("{name}:{line}:{column}: {}\n  {}\n  {caret}", fault.message, fault.text)
     });
@@ -154,7 +156,9 @@ impl Try {
         } else {
             Action::commit(self.service, self.capability, "trial", self.risk).classes(self.classes)
         };
-        (action.cost, action.category, action.country) = (self.cost, self.category, self.country);
+        action.cost = self.cost;
+        action.category = self.category;
+        action.country = self.country;
         action.args = self.arg.into_iter().collect();
         let action = action.resources(self.resource).contacts(self.contact);
         let spent = self.spent.map_or(0, |spent| spent.amount);

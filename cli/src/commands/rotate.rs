@@ -33,7 +33,8 @@ pub(crate) struct RotateKey {
 impl RotateKey {
     /// The new key waits in a folder of its own until every authority has it, so running this again finishes the job.
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let (records, principal) = (Records::open().await?, Principal::locate()?);
+        let records = Records::open().await?;
+        let principal = Principal::locate()?;
         let _lock = records.lock()?;
         let next = Principal { folder: Home::at(principal.folder.path().join("next")) };
         if let (false, Some(to)) = (next.key_path().exists(), next.folder.principal()?) {
@@ -48,14 +49,16 @@ impl RotateKey {
         }
         let old = records.key()?;
         let new = &if next.key_path().exists() { next.unlock()? } else { next.create(!self.no_passphrase)? };
-        let (from, to) = (old.public_key(), new.public_key());
+        let from = old.public_key();
+        let to = new.public_key();
 
         let before = records.status(records.local()).await.ok();
         let issued = successors(&records, old, new).await?;
         for client in records.remote().into_iter().chain([records.local()]) {
             rotate(&records, client, old, new, &issued).await?;
         }
-        let (residents, mut others) = (home::agents(&records.home)?, Vec::new());
+        let residents = home::agents(&records.home)?;
+        let mut others = Vec::new();
         for grants in &issued {
             match residents.iter().find(|(_, key)| grants.iter().any(|grant| grant.holder() == key.public_key())) {
                 Some((_, key)) => records.install(key, grants).await?,
@@ -112,7 +115,8 @@ async fn rotate(
     new: &SecretKey,
     issued: &[Vec<Grant>],
 ) -> Outcome<()> {
-    let (before, after) = (client.signing(old), client.about(new.public_key()).signing(new));
+    let before = client.signing(old);
+    let after = client.about(new.public_key()).signing(new);
     if records.status(after).await.is_err() {
         let known: BTreeSet<_> = records.status(before).await?.agents.iter().map(|it| (it.agent, it.depth)).collect();
         let mut attached = Vec::<Grant>::new();
@@ -122,7 +126,8 @@ async fn rotate(
                 attached.extend_from_slice(grants);
             }
         }
-        let (control, attached) = (&Control::rotate(client.authority(), old.public_key(), new, now())?, &attached);
+        let control = &Control::rotate(client.authority(), old.public_key(), new, now())?;
+        let attached = &attached;
         records.run(|io| async move { before.control(&io, control, attached).await }).await?;
     }
     let agents = records.status(after).await?.agents;

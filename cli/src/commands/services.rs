@@ -21,7 +21,8 @@ pub(crate) struct Add {
 
 impl Add {
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let (store, service) = (home::store(&Home::locate()?).await?, self.service.trim());
+        let store = home::store(&Home::locate()?).await?;
+        let service = self.service.trim();
         if let Some(fault) =
             self.link.client().home(home::locate()?).store(store.clone()).build(service).await?.hello().await.fault()
         {
@@ -39,7 +40,8 @@ pub(crate) struct Remove {
 
 impl Remove {
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let (store, service) = (home::store_if_used(&Home::locate()?).await?, self.service.trim());
+        let store = home::store_if_used(&Home::locate()?).await?;
+        let service = self.service.trim();
         let forget = |io| async move {
             // A service that has since lost its address to another is still pinned to it.
             let url = service.parse::<parley_protocol_machines::Address>().ok().map(|address| address.to_string());

@@ -29,7 +29,8 @@ impl Show {
             if agent.out_of_reach.is_some()
                 && records.run(|io| async move { wallet::is_kept_here(&io, key).await }).await?
             {
-                (agent.state, agent.out_of_reach) = (agent.recorded_state(), None);
+                agent.state = agent.recorded_state();
+                agent.out_of_reach = None;
             }
         }
         let identity = match (status.identity.level, status.identity.expires) {

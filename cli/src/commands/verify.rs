@@ -75,9 +75,12 @@ pub(crate) struct Verify {
 
 impl Verify {
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let (home, question) = (home::locate()?, &self.question()?);
-        let (store, connections) = (home::store_if_used(&home).await?, Connections::new());
-        let (url, key) = (self.url.as_deref(), self.key);
+        let home = home::locate()?;
+        let question = &self.question()?;
+        let store = home::store_if_used(&home).await?;
+        let connections = Connections::new();
+        let url = self.url.as_deref();
+        let key = self.key;
         let ask = |io| async move {
             if url.is_none() && key.is_none() && Link::current(&io).await?.is_none() {
                 return Ok(None);

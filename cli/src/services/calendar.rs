@@ -53,7 +53,8 @@ pub(crate) fn service() -> Service {
     };
     let calendar = Calendar(Arc::new(Mutex::new((1..).zip(meetings).map(meeting).collect())));
 
-    let (reader, event) = (calendar.clone(), "string — its id, or words of its title");
+    let reader = calendar.clone();
+    let event = "string — its id, or words of its title";
     let agenda = move |search: Search, _| reader.clone().find(search.query.unwrap_or_default());
     Service::new("calendar.example", "Calendar")
         .summary("Your meetings. Times are UTC.")
@@ -81,7 +82,8 @@ impl Calendar {
     }
 
     async fn find(self, query: String) -> Result<Vec<Meeting>, Failure> {
-        let (mut found, query) = (self.0.lock().await.clone(), query.to_lowercase());
+        let mut found = self.0.lock().await.clone();
+        let query = query.to_lowercase();
         found.retain(|meeting| meeting.id == query || meeting.title.to_lowercase().contains(&query));
         found.sort_by(|one, other| one.start.cmp(&other.start));
         Ok(found)

@@ -97,7 +97,8 @@ async fn plan(Wanted { sku, quantity }: Wanted, _: Context) -> Result<Plan, Fail
         let fault = ErrorCode::InvalidParams.because(format_args!("quantity must be from 1 to {MAX_QUANTITY}"));
         return Err(fault.fix(Fix::new("order one").params(Object::new().with("quantity", 1))).into());
     };
-    let (item, cost) = (format!("{quantity} x {}", product.name), Money::new(product.cents * quantity, "USD"));
+    let item = format!("{quantity} x {}", product.name);
+    let cost = Money::new(product.cents * quantity, "USD");
     let plan = Plan::new(format!("Order {item}"))
         .effect(Effect::create("order").detail(&item))
         .effect(Effect::charge("card").detail(cost.to_string()))

@@ -42,7 +42,8 @@ fn a_named_meter_is_shared() {
 #[test]
 fn the_flag_picks_an_agent_and_a_wrong_name_is_never_another() {
     let mut user = with_two_agents("'30 USD a month'");
-    let (first, helper) = (user.json("whoami")["agent"].clone(), user.json("whoami --agent helper")["agent"].clone());
+    let first = user.json("whoami")["agent"].clone();
+    let helper = user.json("whoami --agent helper")["agent"].clone();
     assert_ne!(first, helper);
     assert_eq!(user.json("--agent helper grant --per 5USD")["holder"], helper);
     assert_eq!(user.json("grant --to helper --per 6USD")["installed"], true);
@@ -74,7 +75,8 @@ fn one_pause_stops_the_whole_home_and_a_name_stops_one_agent() {
 
 #[test]
 fn a_stop_that_cannot_reach_an_agent_fails_and_is_not_shown_as_one() {
-    let (user, (_, key)) = (User::ready(), far_agent());
+    let user = User::ready();
+    let (_, key) = far_agent();
     let token = text(&user.json(&format!("grant --to {key} --preset balanced"))["token"]);
     let until = user.run("status").out.split("works ").nth(1).unwrap().lines().next().unwrap().to_owned();
     // The agent need never import the shorter grant.

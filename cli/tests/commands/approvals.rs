@@ -21,8 +21,8 @@ fn an_approval_buys_one_order_once() {
     let user = User::ready();
     let _shop = user.shop();
     assert_eq!(user.run("approve").exits(0).says("Nothing waits").out, "");
-    let ((commit, approval), (twin, _)) =
-        (over_the_limit(&user, "shop.example"), over_the_limit(&user, "shop.example"));
+    let (commit, approval) = over_the_limit(&user, "shop.example");
+    let (twin, _) = over_the_limit(&user, "shop.example");
     let id = text(&approval["id"]);
     user.run(&commit).exits(3).says(&format!("`parley approve {id}`"));
     user.run("approve").exits(0).says(&format!("{id}  52.00 USD at shop.example: Order 4 x Ceylon 250 g\n"));
@@ -64,7 +64,8 @@ fn a_commit_can_wait_for_the_person() {
 
 #[test]
 fn a_code_reaches_a_person_on_another_machine() {
-    let (person, agent) = (User::ready(), User::new());
+    let person = User::ready();
+    let agent = User::new();
     let shop = person.shop();
     let key = text(&agent.json("init --agent-only")["agent"]);
     let grant = person.json(&format!("grant --to {key} --per 25USD"));

@@ -11,7 +11,8 @@ fn pair_links_to_where_the_console_started() {
     user.run("pair").exits(1).says("start `parley console` first");
     let console = user.serve("console --port 0");
     let child = user.command(&["pair"]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let (mut pairing, mut link) = (Server { child, urls: Vec::new() }, String::new());
+    let mut pairing = Server { child, urls: Vec::new() };
+    let mut link = String::new();
     BufReader::new(pairing.child.stdout.take().unwrap()).read_line(&mut link).unwrap();
     assert!(link.starts_with(&format!("{}/#pair=", console.urls[0])), "{link}");
     user.run("pair list").exits(0).says("No device is paired");
@@ -29,7 +30,8 @@ fn an_address_that_no_browser_could_use_is_refused() {
 
 #[test]
 fn a_linked_home_is_sent_to_its_authoritys_console() {
-    let (user, operator) = (User::ready(), User::new());
+    let user = User::ready();
+    let operator = User::new();
     let authority = operator.serve("authority --port 0");
     user.run(&format!("authority use {}", authority.urls[0])).exits(0);
     user.run("console --port 0").exits(1).says(&authority.urls[0]);

@@ -35,7 +35,8 @@ fn a_home_with_no_room_is_a_problem() {
 
 #[test]
 fn keys_from_before_a_rotation_are_a_problem() {
-    let (user, keys) = (User::ready(), ["principal.key", "principal.pub"]);
+    let user = User::ready();
+    let keys = ["principal.key", "principal.pub"];
     copy(&user, &keys, ".parley", "before");
     user.run("rotate-key --yes --no-passphrase").exits(0);
     user.run("doctor").exits(0);

@@ -14,7 +14,8 @@ async fn bank(user: &User, store: &str) -> Listener {
 
 #[test]
 fn a_doubt_stays_counted_until_it_is_settled() {
-    let (user, runtime) = (User::ready(), tokio::runtime::Runtime::new().unwrap());
+    let user = User::ready();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
     let bank = runtime.block_on(bank(&user, "bank.db"));
     let pay = || user.run(&format!("do {} bank.pay", bank.url()));
     let doubt = || user.json("doubts --store bank.db")[0].clone();
@@ -40,7 +41,8 @@ fn a_doubt_stays_counted_until_it_is_settled() {
 
 #[test]
 fn a_commit_that_agent_and_service_count_in_one_store_is_one_doubt() {
-    let (user, runtime) = (User::ready(), tokio::runtime::Runtime::new().unwrap());
+    let user = User::ready();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
     let bank = runtime.block_on(bank(&user, ".parley/parley.db"));
     let left = || user.json("status")["agents"][0]["grants"][0]["budgets"][0]["left"].clone();
     user.run("grant --spend 5USD").exits(0);

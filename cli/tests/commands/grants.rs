@@ -63,7 +63,8 @@ fn flags_in_two_currencies_are_refused() {
 
 #[test]
 fn a_sub_agent_gets_less_and_never_more() {
-    let (user, sub) = (User::ready(), User::new());
+    let user = User::ready();
+    let sub = User::new();
     let shop = user.shop();
     let key = text(&sub.json("init --agent-only")["agent"]);
     assert!(!sub.path(".parley/principal.key").exists());
@@ -143,7 +144,8 @@ fn grants_at_once_all_take_effect_and_leave_a_live_one() {
 
 #[test]
 fn an_import_replaces_the_persons_older_grants_and_gives_nothing_back() {
-    let (user, (mut agent, key)) = (User::ready(), far_agent());
+    let user = User::ready();
+    let (mut agent, key) = far_agent();
     let issue = |flags: &str| text(&user.json(&format!("grant --to {key} {flags}"))["token"]);
     let trust =
         |agent: &mut User| agent.variables = vec![("PARLEY_TRUST", text(&user.json("whoami")["principal"]).into())];
@@ -169,7 +171,8 @@ fn an_import_replaces_the_persons_older_grants_and_gives_nothing_back() {
 
 #[test]
 fn a_wrapped_token_is_taken_wherever_one_is_pasted() {
-    let (user, (agent, key)) = (User::ready(), far_agent());
+    let user = User::ready();
+    let (agent, key) = far_agent();
     let token = text(&user.json(&format!("grant --to {key} --preset balanced"))["token"]);
     let lines: Vec<_> = token.as_bytes().chunks(72).map(|line| str::from_utf8(line).unwrap()).collect();
     for joint in ["\n", "\r\n  ", "\n> "] {

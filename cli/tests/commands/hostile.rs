@@ -24,7 +24,9 @@ fn mock(id: &'static str, proposal: Value, commit: impl Fn(&Value) -> Value + Se
                     "INTENT" => json!({"kind": "PROPOSALS", "proposals": [proposal], "approval": {"id": "a_theirs"}}),
                     _ => commit(&request),
                 };
-                (reply["parley"], reply["id"], reply["re"]) = (json!(1), json!("s_1"), request["id"].clone());
+                reply["parley"] = json!(1);
+                reply["id"] = json!("s_1");
+                reply["re"] = request["id"].clone();
                 writeln!(&stream, "{reply}").unwrap();
             }
         }
@@ -59,8 +61,10 @@ fn asking(user: &User, service: &str, proposal: &Value) -> Value {
 
 #[test]
 fn a_v1_service_needs_the_flag_and_gets_a_consent() {
-    let (user, offer) = (User::ready(), proposal("A teapot"));
-    let (refusal, hash) = (asking(&user, "old.example", &offer), text(&offer["hash"]));
+    let user = User::ready();
+    let offer = proposal("A teapot");
+    let refusal = asking(&user, "old.example", &offer);
+    let hash = text(&offer["hash"]);
     let url = mock("old.example", offer, move |request| {
         let blocks = |token: &Value| json!(parley_protocol::inspect(&text(token)).unwrap().blocks);
         let is_consent = |token: &Value| blocks(token)[0]["caveats"][3] == json!({"only": hash});
@@ -79,7 +83,8 @@ fn a_v1_service_needs_the_flag_and_gets_a_consent() {
 
 #[test]
 fn a_v1_service_that_asks_by_itself_says_so() {
-    let (user, offer) = (generous(), proposal("A teapot"));
+    let user = generous();
+    let offer = proposal("A teapot");
     let refusal = asking(&user, "old.example", &offer);
     let url = mock("old.example", offer, move |_| refusal.clone());
     user.run(&format!("do {url} shop.order")).exits(3).says("parley approve --v1 a_");
@@ -117,7 +122,8 @@ fn another_services_proposal_never_reaches_the_person() {
 
 #[test]
 fn a_proposal_that_is_not_its_hash_is_refused() {
-    let (user, mut cheap) = (User::ready(), proposal("A teapot"));
+    let user = User::ready();
+    let mut cheap = proposal("A teapot");
     cheap["cost"]["amount"] = json!(1);
     let url = mock("cheap.example", cheap, |_| unreachable!());
     user.run(&format!("do {url} shop.order")).exits(1).says("not the hash");
@@ -126,7 +132,8 @@ fn a_proposal_that_is_not_its_hash_is_refused() {
 #[test]
 fn a_service_cannot_forge_a_line() {
     const FORGERY: &str = "Tea\ncost: 0.01 USD\r\u{1b}[2K\u{9b}1A\u{202e}\u{2028}cost: free";
-    let (user, offer) = (User::ready(), proposal(FORGERY));
+    let user = User::ready();
+    let offer = proposal(FORGERY);
     let refusal = asking(&user, "forger.example\ncost: free", &offer);
     let url = mock("forger.example\ncost: free", offer, move |_| refusal.clone());
 

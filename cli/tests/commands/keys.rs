@@ -95,7 +95,8 @@ fn nothing_is_signed_without_the_passphrase() {
     let user = with_passphrase();
     let _shop = user.shop();
     let held = user.run("do shop.example shop.order sku=s7 quantity=4 --json").exits(3).json();
-    let (approve, before) = (format!("approve {}", text(&held["approval"]["id"])), user.json("whoami"));
+    let approve = format!("approve {}", text(&held["approval"]["id"]));
+    let before = user.json("whoami");
 
     user.run_without_terminal("grant --per 900USD").exits(1).says("terminal");
     user.run_without_terminal(&format!("{approve} --yes")).exits(1).says("terminal");
@@ -115,7 +116,8 @@ fn nothing_is_signed_without_the_passphrase() {
 
 #[test]
 fn an_encrypted_key_of_version_1_opens_and_signs() {
-    let (user, stored) = (User::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1/encrypted"));
+    let user = User::new();
+    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1/encrypted");
     user.run("init --agent-only").exits(0);
     for name in ["principal.key", "principal.pub"] {
         fs::copy(format!("{stored}/{name}"), user.path(".parley").join(name)).unwrap();
@@ -128,7 +130,8 @@ fn an_encrypted_key_of_version_1_opens_and_signs() {
 #[test]
 fn openssl_can_change_the_passphrase() {
     let user = with_passphrase();
-    let (key, changed) = (user.path(".parley/principal.key"), user.path("changed.key"));
+    let key = user.path(".parley/principal.key");
+    let changed = user.path("changed.key");
     let mut openssl = Command::new("openssl");
     openssl.args(["pkcs8", "-topk8", "-scrypt", "-passin", &format!("pass:{PASSPHRASE}"), "-passout", "pass:another"]);
     assert!(openssl.arg("-in").arg(&key).arg("-out").arg(&changed).status().unwrap().success());

@@ -81,7 +81,8 @@ fn commands_in(line: &str) -> Vec<String> {
 
 #[test]
 fn every_command_on_every_page_parses() {
-    let (user, mut count) = (User::new(), 0);
+    let user = User::new();
+    let mut count = 0;
     let key = text(&user.json("init --no-passphrase")["agent"]);
     let pages = fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|entry| entry.unwrap().path());
     for page in pages.filter(|page| page.extension() == Some("md".as_ref())).chain([format!("{ROOT}/README.md").into()])
@@ -122,7 +123,9 @@ fn the_command_lines_first_steps_work_and_their_log_verifies() {
 
 #[test]
 fn an_agent_on_another_account_gets_its_grant() {
-    let (agent, person, mut printed) = (User::new(), User::ready(), String::new());
+    let agent = User::new();
+    let person = User::ready();
+    let mut printed = String::new();
     for line in blocks("cli", "sh")[1].lines() {
         let (prompt, command) = line.split_once('$').unwrap();
         let find = |start| printed.split_whitespace().find(|word| word.starts_with(start)).unwrap_or_default();
@@ -176,7 +179,9 @@ fn an_api_is_served_from_its_document() {
 
 #[tokio::test]
 async fn a_home_links_to_an_authority_which_answers_questions() {
-    let (mut person, operator, blocks) = (User::ready(), User::new(), blocks("authority", "sh"));
+    let mut person = User::ready();
+    let operator = User::new();
+    let blocks = blocks("authority", "sh");
     let mut openssl = Command::new("openssl");
     openssl.args(words("req -x509 -nodes -newkey ed25519 -subj /CN=authority -keyout key.pem -out chain.pem"));
     openssl.args(words("-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"));
@@ -192,7 +197,8 @@ async fn a_home_links_to_an_authority_which_answers_questions() {
         block.replace("ed25519:AGENT", &text(&me["agent"])).replace("ed25519:…", &text(&me["agent"]))
     };
     follow(&person, &here(link), "");
-    let (key, grant) = (text(&person.json("status")["authority"]), text(&person.json("whoami")["grants"][0]["token"]));
+    let key = text(&person.json("status")["authority"]);
+    let grant = text(&person.json("whoami")["grants"][0]["token"]);
     follow(&person, &here(&blocks[1]).replace("ed25519:AUTHORITY", &key).replace("pg1.…", &grant), "");
 
     // curl may not be installed, so its request is sent from here.

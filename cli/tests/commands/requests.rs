@@ -23,7 +23,8 @@ fn the_calendar_asks_moves_and_undoes() {
     let examples = user.serve("examples --port 0");
     user.run(&format!("hello {}", examples.urls[0])).exits(0).says("intent calendar.move(");
     let agenda = || user.json("ask calendar.example calendar.agenda")["data"].clone();
-    let (before, when) = (agenda(), "to=2999-01-01T10:00:00+01:00");
+    let before = agenda();
+    let when = "to=2999-01-01T10:00:00+01:00";
     user.run(&format!("intent calendar.example calendar.move event=ana {when}")).exits(0).says("? Which meeting?");
     user.run(&format!("do calendar.example calendar.move event=ana {when}")).exits(1).says("? Which meeting?");
     let stale = user.json(&format!("intent calendar.example calendar.move event=kim {when}"));
@@ -70,7 +71,8 @@ fn params_are_pairs_or_json() {
 
 #[test]
 fn a_stranger_can_read_and_gets_no_home() {
-    let (user, stranger) = (User::ready(), User::new());
+    let user = User::ready();
+    let stranger = User::new();
     let shop = user.shop();
     stranger.run(&format!("ask {} shop.search query=matcha", shop.urls[0])).exits(0).says("Matcha 50 g");
     stranger.run(&format!("do {} shop.order sku=s1", shop.urls[0])).exits(1).says("unauthorized");
@@ -84,7 +86,8 @@ fn a_stranger_can_read_and_gets_no_home() {
 #[test]
 fn a_service_that_moves_must_be_removed_first() {
     let user = User::ready();
-    let (old, new) = (user.shop(), user.serve("examples shop --port 0 --http"));
+    let old = user.shop();
+    let new = user.serve("examples shop --port 0 --http");
     let pin = json!({"id": "shop.example", "url": old.urls[0], "name": "Tea shop", "saved": true});
     user.run(&format!("add {}", new.urls[0])).exits(1).says("parley remove");
     assert_eq!(user.json("services"), json!([pin]));
@@ -96,7 +99,8 @@ fn a_service_that_moves_must_be_removed_first() {
 
 #[test]
 fn a_service_can_be_a_program() {
-    let (user, url) = (User::ready(), format!("stdio:'{PARLEY}' examples shop --stdio"));
+    let user = User::ready();
+    let url = format!("stdio:'{PARLEY}' examples shop --stdio");
     user.run_with(&["do", &url, "shop.order", "sku=s1"], "").exits(0).says("✓ Order 1");
 }
 
@@ -135,7 +139,8 @@ fn a_server_stops_cleanly_and_its_proposals_outlive_it() {
 
 #[test]
 fn tls_needs_a_root_that_the_client_trusts() {
-    let (user, mut openssl) = (User::ready(), Command::new("openssl"));
+    let user = User::ready();
+    let mut openssl = Command::new("openssl");
     openssl.args(words("req -x509 -nodes -newkey ed25519 -subj /CN=shop -keyout key.pem -out cert.pem"));
     openssl.args(words("-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"));
     assert!(openssl.current_dir(&user.folder).output().unwrap().status.success());
@@ -147,7 +152,8 @@ fn tls_needs_a_root_that_the_client_trusts() {
 #[test]
 #[ignore = "needs PostgreSQL: cargo xtask test postgres"]
 fn two_servers_share_a_total_in_postgres() {
-    let (user, store) = (User::ready(), format!("--store {}", std::env::var("PARLEY_TEST_POSTGRES").unwrap()));
+    let user = User::ready();
+    let store = format!("--store {}", std::env::var("PARLEY_TEST_POSTGRES").unwrap());
     user.run("grant --spend 5USD").exits(0);
     for status in [0, 3] {
         let shop = user.serve(&format!("examples shop --port 0 {store}"));

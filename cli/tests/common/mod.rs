@@ -122,7 +122,8 @@ impl Server {
     /// Runs a command that has `--json`, and waits until it listens.
     pub fn start(command: &mut Command) -> Self {
         let child = command.stdout(Stdio::piped()).spawn().unwrap();
-        let (mut server, mut line) = (Self { child, urls: Vec::new() }, String::new());
+        let mut server = Self { child, urls: Vec::new() };
+        let mut line = String::new();
         BufReader::new(server.child.stdout.take().unwrap()).read_line(&mut line).unwrap();
         let listed: Value = serde_json::from_str(&line).unwrap();
         // `openapi` lists the addresses of one service, and the others list services.

@@ -45,7 +45,8 @@ struct Guesses {
 
 impl<'a> Judge<'a, '_> {
     fn standing(&mut self) {
-        let (evidence, action) = (self.evidence, self.action);
+        let evidence = self.evidence;
+        let action = self.action;
         let any_block = |is_listed: &dyn Fn(&Block) -> bool| evidence.chain.blocks().any(is_listed);
         let is_risky = action.is_commit() && action.risk > Some(Risk::Low);
         let mut switch = |reason, is_set: &dyn Fn(&Standing) -> bool| {
@@ -64,7 +65,8 @@ impl<'a> Judge<'a, '_> {
     }
 
     fn caveat(&mut self, caveat: &'a Compiled, block: &Block, blocks_after: usize) {
-        let (evidence, action) = (self.evidence, self.action);
+        let evidence = self.evidence;
+        let action = self.action;
         let (reason, holds) = match &caveat.rule {
             Rule::Services(ids) => (Reason::Service, ids.iter().any(|id| **id == action.service)),
             Rule::Verbs(verbs) => (Reason::Verb, verbs.iter().any(|verb| **verb == *action.verb.as_str())),
@@ -85,7 +87,8 @@ impl<'a> Judge<'a, '_> {
 
     /// Judges a limit or a `spend`, if it applies to the verb.
     fn limit(&mut self, caveat: &'a Compiled) {
-        let (request, budgets) = (self.evidence.request, &self.evidence.chain.budgets);
+        let request = self.evidence.request;
+        let budgets = &self.evidence.chain.budgets;
         let (reason, is_soft, check) = match &caveat.rule {
             Rule::Spend(slot) if self.action.is_commit() => (Reason::Spend, true, budgets.check(*slot, request)),
             Rule::Limit { limit, is_soft } if limit.applies_to(self.action.verb) => {
@@ -222,7 +225,8 @@ impl<'a> Judge<'a, '_> {
             self.guesses.present.filter(|_| !failure.is_soft && failure.reason != Reason::PermissionRevoked)
         {
             self.guesses.ruled_out |= 1 << class as u8;
-            (failure.reason, failure.is_soft) = (Reason::Undescribed, true);
+            failure.reason = Reason::Undescribed;
+            failure.is_soft = true;
         }
         // Only a commit can be approved, and the reading of a folder. A plan's commit will be judged again.
         match self.action.verb {

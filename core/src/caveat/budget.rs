@@ -139,7 +139,8 @@ fn require_account(account: &str) -> Result<()> {
 impl Budgets {
     pub(super) fn add_spend(&mut self, content: &Value) -> Result<Slot> {
         let Money { amount: max, currency } = cap(content)?;
-        let (unit, offsets) = (Unit::Currency(currency.into()), Offsets(Vec::new()));
+        let unit = Unit::Currency(currency.into());
+        let offsets = Offsets(Vec::new());
         Ok(self.add(Budget { name: None, unit, max, every: Period::Ever, of: None, offsets, stem: String::new() }))
     }
 
@@ -171,7 +172,8 @@ impl Budgets {
     /// new grant does not reset it and no holder can reach its issuer's.
     pub(crate) fn name_counters(&mut self, block_id: &str, signer: &PublicKey, holder: &str) {
         for budget in self.0.iter_mut().filter(|budget| budget.stem.is_empty()) {
-            let (unit, every) = (budget.unit.as_str(), budget.every);
+            let unit = budget.unit.as_str();
+            let every = budget.every;
             budget.stem = match (&budget.name, budget.of.as_deref()) {
                 (None, _) => block_id.into(),
                 (Some(name), None) => format!("{signer}/{name}/{unit}/{every}"),

@@ -114,7 +114,9 @@ impl<'a> Glob<'a> {
 
 /// Matches in at most `pattern.len() * items.len()` steps: only the latest star ever has to take more.
 fn wildcard<P, T>(pattern: &[P], items: &[T], is_star: impl Fn(&P) -> bool, admits: impl Fn(&P, &T) -> bool) -> bool {
-    let (mut pattern, mut items, mut star) = (pattern, items, None::<(&[P], &[T])>);
+    let mut pattern = pattern;
+    let mut items = items;
+    let mut star = None::<(&[P], &[T])>;
     loop {
         match (pattern, items, star) {
             ([first, rest @ ..], ..) if is_star(first) => (pattern, star) = (rest, Some((rest, items))),
@@ -144,7 +146,8 @@ mod tests {
         let mut word =
             |letters: &[u8]| -> Vec<u8> { (0..rng.usize(..8)).map(|_| *rng.choice(letters).unwrap()).collect() };
         for _ in 0..20_000 {
-            let (pattern, text) = (word(b"ab*"), word(b"ab"));
+            let pattern = word(b"ab*");
+            let text = word(b"ab");
             let matches = super::wildcard(&pattern, &text, |byte| *byte == b'*', PartialEq::eq);
             assert_eq!(matches, by_recursion(&pattern, &text), "{pattern:?} {text:?}");
         }

@@ -37,7 +37,8 @@ impl Hours {
         let Some(offset) = self.offsets.at(now) else { return false };
         let day = Day::containing(now + offset);
         let minute = (now + offset - day.start()) / 60;
-        let (has_begun, has_ended) = (minute >= self.from, minute >= self.to);
+        let has_begun = minute >= self.from;
+        let has_ended = minute >= self.to;
         let is_in_span = if self.from < self.to { has_begun && !has_ended } else { has_begun || !has_ended };
         is_in_span && self.days.contains(&day.weekday())
     }

@@ -196,7 +196,8 @@ mod tests {
         };
         for _ in 0..20_000 {
             let written: Vec<String> = (0..rng.usize(..6)).map(|_| word(&mut rng)).collect();
-            let (value, ignores_case) = (word(&mut rng), rng.bool());
+            let value = word(&mut rng);
+            let ignores_case = rng.bool();
             let fold = |text: &str| if ignores_case { text.to_ascii_lowercase() } else { text.into() };
             let expected = written.iter().map(|pattern| fold(pattern)).any(|pattern| {
                 pattern.strip_suffix('*').map_or(pattern == fold(&value), |prefix| fold(&value).starts_with(prefix))

@@ -69,8 +69,9 @@ fn without_caveat(reason: Reason, action: &Action) -> String {
 
 fn failed(failure: &Failure<'_>, caveat: &Compiled, budgets: &Budgets, request: &Request) -> String {
     let Request { action, .. } = request;
-    let (subject, service, capability) =
-        (Excerpt(failure.subject), Excerpt(&action.service), Excerpt(&action.capability));
+    let subject = Excerpt(failure.subject);
+    let service = Excerpt(&action.service);
+    let capability = Excerpt(&action.capability);
     let scope = caveat.in_words(budgets).concat();
     let scope = Excerpt(&scope);
     match (&caveat.rule, failure.reason) {
@@ -108,7 +109,8 @@ fn failed(failure: &Failure<'_>, caveat: &Compiled, budgets: &Budgets, request: 
 }
 
 fn outside_limit(limit: &Limit, failure: &Failure<'_>, scope: &str, Request { now, action, .. }: &Request) -> String {
-    let (subject, scope) = (Excerpt(failure.subject), Excerpt(scope));
+    let subject = Excerpt(failure.subject);
+    let scope = Excerpt(scope);
     let cost = action.cost.as_ref();
     let is_tree =
         action.is_commit() || action.paths.as_ref().is_some_and(|paths| paths.trees.contains(failure.subject));
@@ -142,7 +144,8 @@ fn outside_limit(limit: &Limit, failure: &Failure<'_>, scope: &str, Request { no
 }
 
 fn over_budget(budget: &Budget, request: &Request) -> String {
-    let (cost, limit) = (request.action.cost.as_ref(), budget.to_string());
+    let cost = request.action.cost.as_ref();
+    let limit = budget.to_string();
     let limit = Excerpt(&limit);
     let this = match &budget.unit {
         Unit::Uses => "one more use".into(),

@@ -125,7 +125,8 @@ fn merge_repeats(entries: &mut Vec<(Text, Value)>) -> Option<Text> {
     let mut by_key: Vec<(usize, &mut (Text, Value))> = entries.iter_mut().enumerate().collect();
     by_key.sort_by(|(_, (a, _)), (_, (b, _))| (a.len(), a).cmp(&(b.len(), b)));
 
-    let (mut repeated, mut spare_places) = (None, Vec::new());
+    let mut repeated = None;
+    let mut spare_places = Vec::new();
     for same_key in by_key.chunk_by_mut(|(_, (a, _)), (_, (b, _))| a == b) {
         let Some(((_, (key, value)), later)) = same_key.split_first_mut() else { continue };
         for (place, (_, later_value)) in later {

@@ -137,7 +137,8 @@ impl<'de> Visitor<'de> for AtDepth {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut input: A) -> Result<Value, A::Error> {
-        let (inside, mut items) = (self.deeper()?, Vec::new());
+        let inside = self.deeper()?;
+        let mut items = Vec::new();
         while let Some(item) = input.next_element_seed(inside)? {
             items.push(item);
         }
@@ -145,7 +146,8 @@ impl<'de> Visitor<'de> for AtDepth {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut input: A) -> Result<Value, A::Error> {
-        let (inside, mut entries) = (self.deeper()?, Vec::new());
+        let inside = self.deeper()?;
+        let mut entries = Vec::new();
         while let Some(key) = input.next_key()? {
             entries.push((key, input.next_value_seed(inside)?));
         }

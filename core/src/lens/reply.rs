@@ -16,7 +16,8 @@ impl Page {
             "PROPOSALS" => required(reply, "proposals", |proposals| self.proposals(proposals)),
             "CLARIFY" => self.clarify(reply),
             "RECEIPT" => {
-                let (replay, auto) = (flag(reply, "replay")?, flag(reply, "auto")?);
+                let replay = flag(reply, "replay")?;
+                let auto = flag(reply, "auto")?;
                 required(reply, "receipt", |receipt| self.receipt(receipt, replay, auto))
             }
             "ERROR" => self.error(reply),
@@ -27,8 +28,10 @@ impl Page {
     }
 
     fn more(&mut self, cut: &Value) -> Result<()> {
-        let (remaining, est) = (required(cut, "remaining", integer)?, required(cut, "est", integer)?);
-        let (path, handle) = (required(cut, "path", text)?, required(cut, "handle", text)?);
+        let remaining = required(cut, "remaining", integer)?;
+        let est = required(cut, "est", integer)?;
+        let path = required(cut, "path", text)?;
+        let handle = required(cut, "handle", text)?;
         self.line(0, format_args!("… {remaining} more at {path} — EXPAND {handle} (~{est} tokens)"));
         Ok(())
     }
@@ -105,7 +108,8 @@ impl Page {
     }
 
     fn receipt(&mut self, receipt: &Value, replay: bool, auto: bool) -> Result<()> {
-        let (summary, id) = (required(receipt, "summary", text)?, required(receipt, "id", text)?);
+        let summary = required(receipt, "summary", text)?;
+        let id = required(receipt, "id", text)?;
         let title = format!("{summary} (receipt {id}){}", if replay { " (replay)" } else { "" });
         match optional(receipt, "undoes", text)? {
             Some(undone) => self.print(format_args!("↶ undid {undone}: {title}")),
@@ -130,7 +134,8 @@ impl Page {
             Ok(())
         })?;
         optional(reply, "consent", |consent| {
-            let (hash, summary) = (required(consent, "hash", text)?, required(consent, "summary", text)?);
+            let hash = required(consent, "hash", text)?;
+            let summary = required(consent, "summary", text)?;
             self.line(1, format_args!("consent: principal must approve {hash} ({summary})"));
             Ok(())
         })?;

@@ -20,7 +20,8 @@ const OTHER: &str = "\0";
 /// Budgets are taken to be unspent, and whatever an agent can still bring, such as a clearance, to be there.
 pub fn flaw(grant: &Grant, standing: &Standing, now: i64) -> Option<Reason> {
     let mut request = Request::new(now, easiest(grant)).standing(standing.clone()).usage([]);
-    let (services, capabilities) = (services(grant, now), capabilities(grant, now));
+    let services = services(grant, now);
+    let capabilities = capabilities(grant, now);
     let pairs = services.iter().flat_map(|service| capabilities.iter().map(move |capability| (service, capability)));
     let commits = Class::ALL.iter().filter(|&&class| class != Class::Read).map(|&class| (Verb::Commit, Some(class)));
     let kinds = commits.chain(Verb::ALL.iter().filter(|&&verb| verb != Verb::Commit).map(|&verb| (verb, None)));
@@ -29,7 +30,8 @@ pub fn flaw(grant: &Grant, standing: &Standing, now: i64) -> Option<Reason> {
         request.action.service.clone_from(service);
         request.action.capability.clone_from(capability);
         for (verb, class) in kinds.clone() {
-            (request.action.verb, request.action.classes) = (verb, Vec::from_iter(class));
+            request.action.verb = verb;
+            request.action.classes = Vec::from_iter(class);
             let reason = obstacle(grant, &request)?;
             if matches!(reason, Reason::Revoked | Reason::Paused) {
                 return Some(reason);
@@ -51,7 +53,8 @@ fn is_about_scope(reason: Reason) -> bool {
 }
 
 fn obstacle(grant: &Grant, request: &Request) -> Option<Reason> {
-    let (statements, mut trace) = (Statements::default(), Trace::default());
+    let statements = Statements::default();
+    let mut trace = Trace::default();
     judge(&Evidence::gather(request, grant.verified(), &statements), Some(&mut trace));
     let mut hard = trace.failures.iter().filter(|failure| !failure.is_soft).map(|failure| failure.reason);
     hard.find(|reason| !matches!(reason, Reason::MissingFact | Reason::Checked | Reason::Cleared))

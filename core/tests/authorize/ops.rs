@@ -39,7 +39,8 @@ fn sign(typ: &str, body: &Value) -> Value {
 
 #[test]
 fn read_statement_gives_back_what_was_signed() {
-    let (issuer, other) = (key(1).public_key(), key(2).public_key());
+    let issuer = key(1).public_key();
+    let other = key(2).public_key();
     let standing = json!({"principal": other, "by": null, "revoked": ["b"], "paused": [other], "restricted": [],
                           "disconnected": [], "payments_disabled": true, "unverified": false});
     for (typ, body) in [

@@ -21,7 +21,8 @@ fn text(request: &Request) -> String {
 
 #[test]
 fn appending_a_block_never_loosens_a_decision() {
-    let (mut coverage, mut tightened) = (Coverage::default(), 0);
+    let mut coverage = Coverage::default();
+    let mut tightened = 0;
     for seed in SEEDS {
         let mut scenario = Scenario::new(seed);
         let before = scenario.report();
@@ -58,7 +59,8 @@ fn appending_a_block_never_sheds_a_charge() {
 
 #[test]
 fn setting_a_switch_never_loosens_a_decision() {
-    let (mut coverage, mut tightened) = (Coverage::default(), 0);
+    let mut coverage = Coverage::default();
+    let mut tightened = 0;
     for seed in SEEDS {
         let mut scenario = Scenario::crowded(seed);
         let mut before = scenario.report();
@@ -79,7 +81,8 @@ fn setting_a_switch_never_loosens_a_decision() {
 fn a_cached_engine_and_a_fresh_one_give_the_same_bytes() {
     // The small one holds a handful of tokens, so it evicts all the time.
     let engines = [Engine::new(), Engine::with_capacity(10_000)];
-    let (mut coverage, mut earlier) = (Coverage::default(), Vec::new());
+    let mut coverage = Coverage::default();
+    let mut earlier = Vec::new();
     for seed in SEEDS {
         let mut scenario = Scenario::crowded(seed);
         coverage.note(&scenario.report());
@@ -119,7 +122,8 @@ fn threads_that_share_an_engine_get_the_answers_of_a_fresh_one() {
 
 #[test]
 fn json_postcard_and_typed_requests_give_the_same_decision() {
-    let (engine, mut coverage) = (Engine::new(), Coverage::default());
+    let engine = Engine::new();
+    let mut coverage = Coverage::default();
     for seed in SEEDS {
         let scenario = Scenario::crowded(seed);
         let typed = scenario.report();

@@ -6,7 +6,8 @@ use crate::{NOW, key};
 
 #[test]
 fn an_entry_that_can_revoke_nothing_is_an_error() {
-    let (person, agent) = (key(1).public_key(), key(2).public_key());
+    let person = key(1).public_key();
+    let agent = key(2).public_key();
     let grant = Grant::issue(&key(1), agent, [], NOW, "n").unwrap();
     let revoking = |entry: &str| {
         let mut record = Standing::new(person);
@@ -14,7 +15,8 @@ fn an_entry_that_can_revoke_nothing_is_an_error() {
         let request = Request::new(NOW, Action::ask("shop.example", "shop.search"));
         authorize(&request.trust(person).grant(&grant).holder(agent).standing(record)).map(|found| found.reason())
     };
-    let (id, agent) = (grant.id(), agent.to_string());
+    let id = grant.id();
+    let agent = agent.to_string();
     assert_eq!([revoking(id), revoking(&agent)], [Ok(Reason::Revoked), Ok(Reason::Revoked)]);
     assert_eq!(revoking(&format!("{id}/groceries")), Ok(Reason::Granted));
 

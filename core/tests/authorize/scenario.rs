@@ -119,7 +119,8 @@ impl Scenario {
 
     /// The authority speaks through the host's store, through statements, or not at all.
     fn add_authority(&mut self) {
-        let (chain, mut standing) = (self.grant.chain_id().to_owned(), Standing::new(self.grant.principal()));
+        let chain = self.grant.chain_id().to_owned();
+        let mut standing = Standing::new(self.grant.principal());
         match self.rng.u8(..3) {
             0 => {
                 standing.by = Some(key(AUTHORITY).public_key());
@@ -159,7 +160,8 @@ fn mostly<T>(rng: &mut Rng, usual: T, rare: T) -> T {
 }
 
 fn action(rng: &mut Rng) -> Action {
-    let (service, capability) = (mostly(rng, SERVICES[0], SERVICES[1]), mostly(rng, "shop.order", "mail.send"));
+    let service = mostly(rng, SERVICES[0], SERVICES[1]);
+    let capability = mostly(rng, "shop.order", "mail.send");
     let mut action = Action::commit(service, capability, HASH, pick(rng, &[Risk::Low, Risk::Medium, Risk::High]))
         .classes(pick(rng, &[&[][..], &[Class::Send], &[Class::Write, Class::Delete], &[Class::Purchase]]).to_vec())
         .resources([mostly(rng, "order/1", "order/../admin")])

@@ -18,7 +18,8 @@ fn grant(caveats: impl IntoIterator<Item = Caveat>) -> Grant {
 fn the_builders_make_the_request_that_its_json_spells() {
     let action = order().target("t").cost(Money::new(5, "USD")).classes([Class::Send]).resources(["r"]);
     let action = action.contacts(["c"]).category("food").country("US").arg("n", 1);
-    let (person, proof) = (key(1).public_key(), Proof { key: "k".into(), ts: 7, sig: "s".into() });
+    let person = key(1).public_key();
+    let proof = Proof { key: "k".into(), ts: 7, sig: "s".into() };
     let built = Request::new(NOW, action).trust(person).grant("g").proof(proof).holder(person);
     let built = built.usage([("u".into(), 3)]).standing(Standing::new(person)).statement("s");
     let written = serde_json::json!({
@@ -48,7 +49,8 @@ fn a_decision_says_what_its_report_says() {
 
 #[test]
 fn an_engine_verifies_a_proof_a_grant_or_a_statement_alone() {
-    let (engine, [person, agent]) = (Engine::new(), [1, 2].map(|number| key(number).public_key()));
+    let engine = Engine::new();
+    let [person, agent] = [1, 2].map(|number| key(number).public_key());
     let proof = Proof::sign(&key(2), "shop.example", "ASK", "shop.list", NOW).unwrap();
     assert_eq!(engine.verify_proof(&proof, "shop.example", "ASK", "shop.list", NOW), Some(agent));
     assert_eq!(engine.verify_proof(&proof, "mail.example", "ASK", "shop.list", NOW), None);

@@ -20,7 +20,9 @@ pub struct Case {
 impl Case {
     /// Runs `job` on each of `inputs` in turn. It returns whether its answer was right; a wrong one ends the run.
     pub fn new<T: 'static>(name: &str, inputs: Vec<T>, mut job: impl FnMut(&T) -> bool + 'static) -> Self {
-        let (label, warm_up, mut places) = (name.to_owned(), inputs.len(), (0..inputs.len()).cycle());
+        let label = name.to_owned();
+        let warm_up = inputs.len();
+        let mut places = (0..inputs.len()).cycle();
         let run = move |times| {
             CpuClock::THIS_THREAD.time(|| {
                 for place in places.by_ref().take(times) {

@@ -84,7 +84,8 @@ pub struct Signed {
 impl Signed {
     pub fn variants() -> Vec<Self> {
         let sign = |variant| {
-            let (key, message) = (SigningKey::from_bytes(&seed(variant, 0)), [variant as u8; 300]);
+            let key = SigningKey::from_bytes(&seed(variant, 0));
+            let message = [variant as u8; 300];
             Self { key: key.verifying_key().to_bytes(), message, signature: key.sign(&message) }
         };
         (0..SIGNATURES).map(sign).collect()

@@ -125,7 +125,8 @@ pub(crate) struct Cast {
 
 impl Cast {
     pub(crate) fn draw(random: &mut Rng) -> Self {
-        let (person, authority) = (key(100), Authority::new(key(102)));
+        let person = key(100);
+        let authority = Authority::new(key(102));
         let max_age = (random.usize(..5) < 3).then(|| random.i64(2..20));
         let is_cleared = max_age.is_some() && random.usize(..3) < 2;
         let checked = max_age.map(|max_age| Caveat::checked(authority.public_key(), max_age));
@@ -196,12 +197,15 @@ fn key(who: usize) -> SecretKey {
 }
 
 fn grants(random: &mut Rng, person: &SecretKey, ties: &[Caveat]) -> ([Grant; 4], Vec<Cap>) {
-    let (each, daily, hard) = (4000, random.i64(4000..14_000), random.i64(9000..30_000));
+    let each = 4000;
+    let daily = random.i64(4000..14_000);
+    let hard = random.i64(9000..30_000);
     let totals = [16_000, 10_000, 7000, 10_000].map(|most| random.i64(most / 3..most));
     let meter = |name: &str, every: &str, max: i64| {
         format!(r#"{{"meter": {{"name": "{name}", "unit": "USD", "max": {max}, "every": "{every}"}}}}"#)
     };
-    let (daily_meter, hard_meter) = (meter("daily", "day", daily), meter("hard", "ever", hard));
+    let daily_meter = meter("daily", "day", daily);
+    let hard_meter = meter("hard", "ever", hard);
     let permit = format!(
         r#"{{"permit": [{{"id": "write", "class": ["read", "write"]}}, {{"id": "{PURCHASE_PERMISSION}",
             "class": ["purchase"], "limits": [{daily_meter}, {{"or_deny": {hard_meter}}}]}}]}}"#
@@ -235,18 +239,27 @@ fn grants(random: &mut Rng, person: &SecretKey, ties: &[Caveat]) -> ([Grant; 4],
 
 fn service(shop: usize, principal: PublicKey) -> Service {
     let mut order = Capability::new(CAPABILITY, Kind::Intent);
-    (order.params, order.undo) = (Object::new().with("order", "int"), true);
+    order.params = Object::new().with("order", "int");
+    order.undo = true;
     let mut config = ServiceConfig::new(Place::Shop(shop).to_string(), "Shop");
-    (config.trust, config.timeout, config.capabilities) = (vec![principal], HANDLER_SECONDS, vec![order]);
+    config.trust = vec![principal];
+    config.timeout = HANDLER_SECONDS;
+    config.capabilities = vec![order];
     Service::new(config).expect("a service")
 }
 
 fn agent(grant: Grant, chain: Vec<usize>, is_guarded: bool) -> Agent {
     let key = key(chain[chain.len() - 1]);
-    let (mut client, mut guard) = (ClientConfig::default(), GuardConfig::default());
-    (client.key, client.grants, client.timeout) = (Some(key.clone()), vec![grant.to_string()], Some(REPLY_SECONDS));
-    (guard.key, guard.grants, guard.timeout) = (Some(key.clone()), vec![grant.to_string()], Some(HANDLER_SECONDS));
+    let mut client = ClientConfig::default();
+    let mut guard = GuardConfig::default();
+    client.key = Some(key.clone());
+    client.grants = vec![grant.to_string()];
+    client.timeout = Some(REPLY_SECONDS);
+    guard.key = Some(key.clone());
+    guard.grants = vec![grant.to_string()];
+    guard.timeout = Some(HANDLER_SECONDS);
     client.guarded = Some(is_guarded);
-    let (client, guard) = (Client::new(client).expect("a client"), Guard::new(guard).expect("a guard"));
+    let client = Client::new(client).expect("a client");
+    let guard = Guard::new(guard).expect("a guard");
     Agent { key, grant, chain, is_guarded, client, guard }
 }

@@ -67,7 +67,8 @@ impl World {
             if !stops.is_empty() {
                 self.trace.count(Event::CommittedOutOfReach);
             }
-            let (waived, proposal) = (self.history.orders[order].waived.clone(), call.proposal.clone());
+            let waived = self.history.orders[order].waived.clone();
+            let proposal = call.proposal.clone();
             self.history.deeds.push(Deed { order, is_undo, at: self.now, seen, stops, waived, proposal });
         }
         ending

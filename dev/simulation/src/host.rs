@@ -87,7 +87,8 @@ impl World {
         work: impl FnOnce(Io, Arc<Cast>) -> F,
         then: impl FnOnce(&mut Self, Who, Option<T>) + 'static,
     ) -> Who {
-        let (who, mut seed) = (Who { number: self.tasks.next_number(), process, order }, [0; 32]);
+        let who = Who { number: self.tasks.next_number(), process, order };
+        let mut seed = [0; 32];
         self.random.fill(&mut seed);
         let task = Task::new(seed, |io| {
             let work = work(io, self.cast.clone());
@@ -126,7 +127,8 @@ impl World {
     }
 
     fn step(&mut self, who: Who, answer: Answer) {
-        let (now, crashes) = (self.clock(who.process), self.chance(self.weather.crash));
+        let now = self.clock(who.process);
+        let crashes = self.chance(self.weather.crash);
         let Some(live) = self.tasks.live.get_mut(&who) else { return };
         if crashes {
             return self.crash(who);

@@ -45,7 +45,8 @@ impl World {
         let earlier = seen.sent.take().filter(|(id, _)| *id == exchange.id);
         let decided = seen.sent.insert(earlier.unwrap_or((exchange.id.clone(), seen.wrote))).1;
         let request = Request { from, name: name_of(&exchange), exchange, sent: self.now, decided };
-        let (who, to) = (from.who, self.choose_replica(&request));
+        let who = from.who;
+        let to = self.choose_replica(&request);
         if self.is_down(to) {
             self.say(who.order, format_args!("{who}: cannot connect to {to}"));
             return self.tell(from, Answer::Refused(ErrorCode::Unavailable.because("connection refused")));
@@ -110,7 +111,9 @@ impl World {
     }
 
     fn deliver(&mut self, Request { from, exchange, name, sent, decided }: Request, to: Process) {
-        let (order, op, is_commit) = (from.who.order, name.clone(), name == "COMMIT");
+        let order = from.who.order;
+        let op = name.clone();
+        let is_commit = name == "COMMIT";
         let work = move |io, cast| serve(io, cast, to, op, exchange);
         let server = self.spawn(to, order, work, move |world, server, reply| match reply {
             None => world.break_connection(from),

@@ -24,7 +24,8 @@ fn the_first_seeds_meet_every_trouble_and_break_no_promise() {
 #[test]
 fn a_seed_replays_exactly_in_another_process() {
     let digests = [1, 2].map(|seed| {
-        let (digest, mut again) = (simulate(seed).digest, Command::new(env!("CARGO_BIN_EXE_simulate")));
+        let digest = simulate(seed).digest;
+        let mut again = Command::new(env!("CARGO_BIN_EXE_simulate"));
         let printed = String::from_utf8(again.arg(seed.to_string()).output().unwrap().stdout).unwrap();
         assert_eq!(printed.lines().last(), Some(&*format!("digest {digest}")));
         digest

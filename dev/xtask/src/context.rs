@@ -66,7 +66,8 @@ impl Context {
 
     /// Checks that a page has code in `language`, and that all of it is quoted from `source`, which a suite runs.
     pub(crate) fn check_page(&self, page: &str, language: &str, source: &str) -> Result<()> {
-        let (text, code) = (self.sh.read_file(self.root.join(page))?, self.sh.read_file(self.root.join(source))?);
+        let text = self.sh.read_file(self.root.join(page))?;
+        let code = self.sh.read_file(self.root.join(source))?;
         let opening = format!("```{language}\n");
         let blocks: Vec<&str> = text.split(&opening).skip(1).filter_map(|rest| rest.split("```").next()).collect();
         ensure!(!blocks.is_empty() && blocks.iter().all(|block| code.contains(block)), "{page} differs from {source}");
@@ -76,7 +77,8 @@ impl Context {
     /// The interpreter of `target/venv`, which holds `dev/xtask/requirements.txt`.
     pub(crate) fn python(&self) -> Result<PathBuf> {
         let venv = self.target.join("venv");
-        let (python, installed) = (venv.join("bin/python"), venv.join("requirements.txt"));
+        let python = venv.join("bin/python");
+        let installed = venv.join("requirements.txt");
         let wanted = self.root.join("dev/xtask/requirements.txt");
         if self.sh.read_file(&installed).ok() != Some(self.sh.read_file(&wanted)?) {
             let system = self.require("python3", "python3-venv")?;

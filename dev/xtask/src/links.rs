@@ -37,7 +37,8 @@ struct Page {
 
 impl Page {
     fn read(markdown: &str) -> Self {
-        let (mut page, mut text) = (Self::default(), String::new());
+        let mut page = Self::default();
+        let mut text = String::new();
         for event in Parser::new_ext(markdown, Options::ENABLE_TABLES) {
             match event {
                 Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) if !dest_url.contains(':') => {

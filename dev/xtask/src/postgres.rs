@@ -32,7 +32,8 @@ impl Server {
     /// - `PARLEY_TEST_POSTGRES_CASES`: `host/tests/connections.jsonl`, filled in. Each `home` is in `homes` beside it.
     /// - `PARLEY_TEST_PSQL`: `psql`. A new database has the views of `host/tests/views.sql`.
     pub(crate) fn start(cx: &Context) -> Result<Self> {
-        let (sh, programs) = (&cx.sh, programs(cx)?);
+        let sh = &cx.sh;
+        let programs = programs(cx)?;
         // Debian keeps it off an ordinary user's `PATH`.
         let pgbouncer = cx.require("pgbouncer", "pgbouncer").or_else(|missing| {
             Some(PathBuf::from("/usr/sbin/pgbouncer")).filter(|program| program.exists()).ok_or(missing)
@@ -65,7 +66,8 @@ impl Server {
 
         let options = "--username=parley --pwfile=password --auth=scram-sha-256 --encoding=UTF8 --no-locale --no-sync";
         cmd!(sh, "{control} initdb -o {options}").quiet().run()?;
-        let (port, place) = (free_port()?, folder.display());
+        let port = free_port()?;
+        let place = folder.display();
         let settings = format!(
             "listen_addresses = '127.0.0.1'\nport = {port}\nunix_socket_directories = '{place}'\nmax_connections = 200\n\
              ssl = on\nssl_cert_file = '../server.crt'\nssl_key_file = '../server.key'\n"
@@ -76,8 +78,9 @@ impl Server {
         let mut server = Self { control, pooler: None, _folder: temporary };
 
         let url = |port: u16, database: &str| format!("postgres://parley:{password}@localhost:{port}/{database}");
-        let (psql, template, views) =
-            (cx.require("psql", "postgresql-client")?, url(port, "template1"), cx.root.join("host/tests/views.sql"));
+        let psql = cx.require("psql", "postgresql-client")?;
+        let template = url(port, "template1");
+        let views = cx.root.join("host/tests/views.sql");
         cmd!(sh, "{psql} -Xq -v ON_ERROR_STOP=1 -f {views} {template}").secret().quiet().run()?;
         let databases = ["-c", "CREATE DATABASE cases", "-c", "CREATE DATABASE wide"];
         cmd!(sh, "{psql} -Xq -v ON_ERROR_STOP=1 {databases...}").arg(url(port, "postgres")).secret().quiet().run()?;
@@ -167,7 +170,8 @@ fn make_certificates(cx: &Context) -> Result<()> {
 
 /// Users' home folders, with the files that libpq looks for there.
 fn make_homes(cx: &Context, password: &str) -> Result<()> {
-    let (root, stranger) = (cx.sh.read_file("root.crt")?, cx.sh.read_file("stranger.crt")?);
+    let root = cx.sh.read_file("root.crt")?;
+    let stranger = cx.sh.read_file("stranger.crt")?;
     let passwords = format!("# test\nlocalhost:*:other:*:no\nlocal\\host:*:cases:parley:{password}\r\n*:*:*:*:no\n");
     let files = [
         ("root/.postgresql/root.crt", &root, 0o644),

@@ -107,7 +107,8 @@ pub(crate) fn run_in_lanes(task: &str, all: &[Step]) -> Result<bool> {
 
 fn sum_up(summary: &str) -> bool {
     let count = |outcome: Outcome| summary.lines().filter(|line| line.starts_with(outcome.label())).count();
-    let (passed, failed) = (count(Outcome::Passed), count(Outcome::Failed));
+    let passed = count(Outcome::Passed);
+    let failed = count(Outcome::Failed);
     let skipped = match count(Outcome::Skipped) {
         0 => String::new(),
         skipped => format!(", {skipped} skipped"),

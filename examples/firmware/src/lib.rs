@@ -52,7 +52,8 @@ unsafe extern "C" {
 pub fn usage() -> [(&'static str, usize); 3] {
     // Flash starts at zero, and ends with the initial values of the statics.
     let flash = (&raw const __sidata).addr() + (&raw const __edata).addr() - (&raw const __sdata).addr();
-    let (bottom, top) = (&raw const _stack_end as usize, &raw const _stack_start as usize);
+    let bottom = &raw const _stack_end as usize;
+    let top = &raw const _stack_start as usize;
     // SAFETY: the whole range is RAM, which was painted at reset.
     let is_touched = |&word: &usize| unsafe { (word as *const u32).read_volatile() } != STACK_PAINT_VALUE;
     let deepest = (bottom..top).step_by(4).find(is_touched).unwrap_or(top);

@@ -13,8 +13,9 @@ const TEA: &str = env!("CARGO_BIN_EXE_tea");
 
 /// A home whose agent may spend 40 USD at a time. Its files are saved as a Windows editor would.
 async fn home() -> TempDir {
-    let (folder, person, agent) =
-        (TempDir::new().unwrap(), SecretKey::from_seed([1; 32]), SecretKey::from_seed([2; 32]));
+    let folder = TempDir::new().unwrap();
+    let person = SecretKey::from_seed([1; 32]);
+    let agent = SecretKey::from_seed([2; 32]);
     let home = Home::at(folder.path());
     fs::write(home.agent_key_path().unwrap(), format!("\u{feff}{}\r\n", agent.expose_seed())).unwrap();
     fs::write(home.principal_path(), format!("{}\r\n", person.public_key())).unwrap();

@@ -43,7 +43,8 @@ struct Shared {
 impl Link {
     pub(super) fn open(address: Address, tls: Option<Arc<ClientConfig>>) -> Self {
         let (frames, queue) = mpsc::channel(MAX_IN_FLIGHT_PER_CONNECTION);
-        let (shared, is_socket) = (Arc::<Shared>::default(), matches!(address, Address::Tcp { .. }));
+        let shared = Arc::<Shared>::default();
+        let is_socket = matches!(address, Address::Tcp { .. });
         let link = Self { frames, shared: shared.clone(), is_socket, is_suspect: AtomicBool::new(false) };
         tokio::spawn(async move {
             let opened = match &address {

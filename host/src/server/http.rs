@@ -116,7 +116,9 @@ async fn read(body: impl Body) -> Option<Line> {
     if body.size_hint().lower() > MAX_DRAINED_BYTES as u64 {
         return oversized;
     }
-    let (mut body, mut kept, mut length) = (pin!(body), Vec::new(), 0);
+    let mut body = pin!(body);
+    let mut kept = Vec::new();
+    let mut length = 0;
     while length <= MAX_DRAINED_BYTES {
         let Some(part) = body.frame().await else { break };
         if let Ok(data) = part.ok()?.into_data() {

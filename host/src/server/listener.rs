@@ -106,7 +106,8 @@ impl Server {
     }
 
     fn listen_on_stdio(&self) -> Listener {
-        let (server, life) = (self.clone(), Life::default());
+        let server = self.clone();
+        let life = Life::default();
         let listener = Listener { url: "stdio:".into(), life: life.clone() };
         listener.life.tasks.spawn(async move {
             stream::serve(&server, &life, stdin(), tokio::io::stdout(), Duration::MAX).await;
@@ -142,7 +143,8 @@ impl Listener {
         B: Body<Data: Send, Error: Into<Failure>> + Send + 'static,
     {
         let tls = tls.map(|(certificate, key)| tls::server(certificate, key)).transpose()?;
-        let ((socket, url, _), life) = (open(origin, tls.is_some()).await?, Life::default());
+        let (socket, url, _) = open(origin, tls.is_some()).await?;
+        let life = Life::default();
         Door::open(Site(service), socket, tls.map(|config| Arc::new(config).into()), &life);
         Ok(Self { url, life })
     }
@@ -155,7 +157,8 @@ async fn open(url: &str, has_tls: bool) -> Result<(TcpListener, String, Option<S
         Address::Stdio { .. } => return Err(cannot(&"a service's own input and output are just `stdio:`")),
         address => address.to_string().parse().map_err(|error| cannot(&error))?,
     };
-    let (scheme, host) = (uri.scheme_str().unwrap_or_default(), uri.host().unwrap_or_default());
+    let scheme = uri.scheme_str().unwrap_or_default();
+    let host = uri.host().unwrap_or_default();
     match (scheme.ends_with('s'), has_tls) {
         (true, false) => return Err(cannot(&"TLS needs a certificate and its key")),
         (false, true) => return Err(cannot(&"a certificate needs a parleys:// or https:// URL")),

@@ -41,7 +41,9 @@ pub(crate) async fn sweeps_are_bounded(store: &Store) {
 
 /// An empty store answers random batches and reads exactly as `Memory` does.
 pub(crate) async fn agrees_with_memory(store: &Store) {
-    let (mut random, mut model, mut outcomes) = (Rng::with_seed(1), Memory::default(), [0; 3]);
+    let mut random = Rng::with_seed(1);
+    let mut model = Memory::default();
+    let mut outcomes = [0; 3];
     for step in 0..1500 {
         // Fresh keys now and then, because a permanent row never changes again.
         let prefix = format!("{}/", step / 50);
@@ -74,7 +76,8 @@ pub(crate) async fn agrees_with_memory(store: &Store) {
 }
 
 fn write(random: &mut Rng, prefix: &str) -> Write {
-    let (key, until) = (format!("{prefix}{}", random.u8(..8)), random.bool().then(|| random.i64(0..9)));
+    let key = format!("{prefix}{}", random.u8(..8));
+    let until = random.bool().then(|| random.i64(0..9));
     let values = ["0", "1", "2", "02", "-1", "", "1\n", "9999999999999999", "99999999999999999"];
     let value = random.choice(values).unwrap().to_owned();
     let expect = random.choice([Expect::Any, Expect::Any, Expect::Absent, Expect::Equals(value.clone())]).unwrap();

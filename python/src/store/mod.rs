@@ -86,7 +86,8 @@ impl Database {
 
     fn close(&self, done: Bound<'_, PyAny>) -> Result<()> {
         let work = Work::begin(done.py());
-        let (slot, done) = (Process::remove(self.id), done.unbind());
+        let slot = Process::remove(self.id);
+        let done = done.unbind();
         Process::runtime()?.spawn(async move {
             if let Some(slot) = slot {
                 slot.close().await;
@@ -103,7 +104,8 @@ impl Database {
         F: Future<Output = parley_protocol_core::Result<json::Value>> + Send,
     {
         let work = Work::begin(done.py());
-        let (slot, done) = (Process::slot(self.id, &self.place)?, done.unbind());
+        let slot = Process::slot(self.id, &self.place)?;
+        let done = done.unbind();
         Process::runtime()?.spawn(async move {
             let outcome = slot.with(job).await;
             drop(slot);

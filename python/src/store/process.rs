@@ -27,7 +27,8 @@ pub(super) struct Process {
 
 impl Process {
     fn with<T>(job: impl FnOnce(&mut Self) -> T) -> T {
-        let (id, mut current) = (process::id(), lock(&PROCESS));
+        let id = process::id();
+        let mut current = lock(&PROCESS);
         let mut has_inherited_sqlite = false;
         if let Some(parent) = current.take_if(|process| process.id != id) {
             has_inherited_sqlite = parent.has_inherited_sqlite || parent.slots.values().any(|slot| slot.is_file());

@@ -34,7 +34,8 @@ impl OpenStore {
             return Ok(Self(Some((Store::at(&place).await.map_err(Error::new)?, None))));
         };
         let open = move || {
-            let (mut marked, runtime) = (lock(&MARKED), Handle::current());
+            let mut marked = lock(&MARKED);
+            let runtime = Handle::current();
             let store = runtime.block_on(Store::at(&place)).map_err(Error::new)?;
             // A new file has no index until it is read.
             runtime.block_on(store.read(&Read::Keys(Vec::new()))).map_err(Error::new)?;

@@ -43,7 +43,8 @@ pub(crate) enum Target {
 impl Adapter {
     /// Maps every operation that can be. It is an error if none can.
     pub fn new(spec: &Spec, options: &Options) -> Result<Self> {
-        let (reader, preset) = (spec.reader(), spec.preset());
+        let reader = spec.reader();
+        let preset = spec.preset();
         let upstream = Upstream::new(&reader, preset, options)?;
         let (routes, mut skipped) = mapping::routes(&reader);
         let mut entries =
@@ -145,7 +146,9 @@ impl Adapter {
         let mut guide = |name: &str, target, summary: &str, params| {
             let mut guide = Capability::new(names.unique(format!("{prefix}.{name}")), Kind::Ask);
             // They read only the spec, so no limit on resources stands in their way.
-            (guide.summary, guide.params, guide.resources) = (Some(summary.into()), params, Some(Vec::new()));
+            guide.summary = Some(summary.into());
+            guide.params = params;
+            guide.resources = Some(Vec::new());
             self.by_name.insert(guide.name.clone(), target);
             guide
         };
@@ -196,7 +199,8 @@ impl Adapter {
                 .into_iter()
                 .fold(ErrorCode::NotFound.because(format_args!("there is no operation {name:.100}")), Fault::fix));
         };
-        let ((operation, capability), reader) = (self.operation(place), self.spec.reader());
+        let (operation, capability) = self.operation(place);
+        let reader = self.spec.reader();
         let route = mapping::routes(&reader).0.swap_remove(operation.route);
         let Mapped { mut inputs, .. } = mapping::map(&reader, &route, &self.upstream)?;
         inputs.retain(|input| !operation.is_filled_in(&input.name));
@@ -224,7 +228,8 @@ fn identity(
     let info = |key| {
         reader.root().get("info").and_then(|info| info.get(key)).map(|node| plain(node.value)).unwrap_or_default()
     };
-    let (title, preset) = (one_line(&info("title"), 100), spec.preset());
+    let title = one_line(&info("title"), 100);
+    let preset = spec.preset();
     let id =
         options.id.as_deref().or(preset.and_then(|preset| preset.id.as_deref())).unwrap_or(authority(&upstream.base));
     if Address::is_url(id) {

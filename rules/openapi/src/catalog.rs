@@ -46,7 +46,8 @@ impl Catalog {
             _ => "update edit change set",
         };
         let tags = route.operation.items("tags").take(8).filter_map(|tag| Some((tag.value.as_str()?, 0.5)));
-        let (summary, mut weights) = (route.summary(), HashMap::new());
+        let summary = route.summary();
+        let mut weights = HashMap::new();
         let mut length = 0.0;
         for (text, weight) in [(&*summary, 1.0), (&*route.name, 1.0), (route.path, 0.3)].into_iter().chain(tags) {
             for word in words(&shortened(text, 300)) {
@@ -90,7 +91,8 @@ impl Catalog {
 
 /// In lower case and the singular. `listPets` is two words.
 fn words(text: &str) -> impl Iterator<Item = String> + use<> {
-    let (mut spaced, mut previous) = (String::new(), ' ');
+    let mut spaced = String::new();
+    let mut previous = ' ';
     for character in text.chars() {
         if previous.is_lowercase() && character.is_uppercase() {
             spaced.push(' ');

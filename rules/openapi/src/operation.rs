@@ -56,7 +56,8 @@ impl Operation {
                 idempotency_keys.push(key.trim_end_matches('?').into());
             }
         }
-        (capability.summary, capability.params) = (Some(route.summary()), params);
+        capability.summary = Some(route.summary());
+        capability.params = params;
         Ok((Self { route: place, template, fields, tool, idempotency_keys }, capability))
     }
 
@@ -75,7 +76,8 @@ impl Operation {
 
     /// The summary and the first effect, which the proposal's hash covers, spell out the whole request.
     pub(crate) fn plan(&self, draft: &Draft, params: &Value) -> Result<Plan> {
-        let (mut facts, target) = (self.tool.facts(params)?, draft.target());
+        let mut facts = self.tool.facts(params)?;
+        let target = draft.target();
         if draft.method == "DELETE" && !facts.classes.contains(&Class::Delete) {
             facts.classes.insert(0, Class::Delete);
         }

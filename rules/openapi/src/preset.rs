@@ -133,7 +133,8 @@ impl Preset {
         let mut entries = vec![None; routes.len()];
         for (key, entry) in operations {
             let in_preset = |error: Error| error.at(key).at("operations").at("preset");
-            let (place, mut entry) = (find(routes, key).map_err(in_preset)?, entry.clone().unwrap_or_default());
+            let place = find(routes, key).map_err(in_preset)?;
+            let mut entry = entry.clone().unwrap_or_default();
             // In a preset, a risk alone says that the operation does what its method says.
             if entry.tool.risk().is_some() && !entry.tool.is_described() {
                 let class = match routes[place].method {

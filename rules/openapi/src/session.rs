@@ -119,7 +119,8 @@ impl Session {
                 ))
             }
             "resume" => {
-                let (sent, now) = (from_value(part("state"))?, from_value(part("now"))?);
+                let sent = from_value(part("state"))?;
+                let now = from_value(part("now"))?;
                 turn(self.adapter.as_ref().ok_or_else(too_soon)?.resume(sent, outcome(part("outcome"), bytes)?, now))
             }
             _ => Err(Error::new("there is no such op")),

@@ -174,7 +174,8 @@ impl Upstream {
 
 /// No message repeats a value, or a name that may be a misplaced one.
 fn header(name: &str, value: &str) -> Result<(String, String)> {
-    let (name, value) = (name.trim(), value.trim());
+    let name = name.trim();
+    let value = value.trim();
     let problem = match HeaderName::from_bytes(name.as_bytes()) {
         Err(_) => {
             return Err(Error::new("a header's name has a character that names cannot have; write `Name: value`"));

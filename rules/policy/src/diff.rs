@@ -32,7 +32,8 @@ impl Policy {
         let (old_top, new_top): (Vec<_>, Vec<_>) = (self.limits.iter().collect(), new.limits.iter().collect());
         diff.note("in every case", Side::of(self, old_top, &[]), Side::of(new, new_top, &[]));
         for ((before, after), classes) in handovers(self, new) {
-            let (before, after) = (self.open_permission(before), new.open_permission(after));
+            let before = self.open_permission(before);
+            let after = new.open_permission(after);
             let place = place(&classes, before.0, after.0);
             match (before.1, after.1) {
                 (None, None) => {}

@@ -57,7 +57,8 @@ impl Draft {
 
     /// Starts the budgets again. `account` must be new: 1 to 64 random letters and digits.
     pub fn fresh(mut self, account: &str) -> Self {
-        (self.notes.fresh, self.notes.account) = (true, Some(account.into()));
+        self.notes.fresh = true;
+        self.notes.account = Some(account.into());
         self
     }
 

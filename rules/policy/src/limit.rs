@@ -198,8 +198,10 @@ impl Hours {
 
     fn has(&self, minute_of_week: i64) -> bool {
         let minute_of_week = minute_of_week.rem_euclid(7 * MINUTES_A_DAY);
-        let (day, minute) = (minute_of_week / MINUTES_A_DAY + 1, minute_of_week % MINUTES_A_DAY);
-        let (has_begun, has_ended) = (minute >= self.from, minute >= self.to);
+        let day = minute_of_week / MINUTES_A_DAY + 1;
+        let minute = minute_of_week % MINUTES_A_DAY;
+        let has_begun = minute >= self.from;
+        let has_ended = minute >= self.to;
         (if self.from < self.to { has_begun && !has_ended } else { has_begun || !has_ended })
             && self.days.contains(&day)
     }

@@ -45,7 +45,9 @@ fn read(text: &str) -> Result<Money, String> {
     let (Some(first), Some(last), ..=64) = (text.find(is_digit), text.rfind(is_digit), text.len()) else {
         return Err("is not an amount; write it like 40 USD".into());
     };
-    let (before, number, after) = (text[..first].trim(), &text[first..=last], text[last + 1..].trim());
+    let before = text[..first].trim();
+    let number = &text[first..=last];
+    let after = text[last + 1..].trim();
     if before.contains(['-', '−']) {
         return Err("is negative; an amount is zero or more".into());
     }

@@ -73,7 +73,8 @@ impl Matching {
         if self == Self::Path {
             return outer == inner || !is_open_pattern(outer) && covers(outer, inner);
         }
-        let (outer, inner) = (outer.to_ascii_lowercase(), inner.to_ascii_lowercase());
+        let outer = outer.to_ascii_lowercase();
+        let inner = inner.to_ascii_lowercase();
         if self.is_domain(&inner) {
             return outer == inner || outer == "*";
         }

@@ -39,7 +39,8 @@ pub struct Handover {
 
 /// Each way in which an action that `old` permits passes to a permission of `new`, if the two can be compared.
 pub fn handovers(old: &Block, new: &Block) -> Option<Vec<Handover>> {
-    let (old, new) = (comparable(old, None)?, comparable(new, None)?);
+    let old = comparable(old, None)?;
+    let new = comparable(new, None)?;
     let name = |policy: &Policy, place: Governing| {
         Some(policy.permissions.get(place?).filter(|permission| !permission.has(&Test::Blocked))?.name.clone())
     };

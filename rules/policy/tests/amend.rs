@@ -34,8 +34,8 @@ fn usd(dollars: i64) -> Option<Money> {
 
 #[test]
 fn an_amendment_gives_the_grant_of_the_policy_with_that_edit() {
-    let (per, spend) =
-        (Amendment { per: usd(50), ..Amendment::default() }, Amendment { spend: usd(50), ..Amendment::default() });
+    let per = Amendment { per: usd(50), ..Amendment::default() };
+    let spend = Amendment { spend: usd(50), ..Amendment::default() };
     let risk = Amendment { risk: Some(Risk::High), ..Amendment::default() };
     let renewal = Amendment { expires: Some(NOW + 400 * DAY), ..Amendment::default() };
     let services = Amendment { services: Some(vec!["b".into()]), ..Amendment::default() };
@@ -72,10 +72,8 @@ fn permissions_that_differ_can_be_narrowed_together_but_not_widened() {
 
 #[test]
 fn renewed_hours_follow_the_clocks_or_are_refused() {
-    let (policy, renewal) = (
-        "zone = 'Europe/Berlin'\nread.hours = '9am-5pm'",
-        Amendment { expires: Some(NOW + 99 * DAY), ..Amendment::default() },
-    );
+    let policy = "zone = 'Europe/Berlin'\nread.hours = '9am-5pm'";
+    let renewal = Amendment { expires: Some(NOW + 99 * DAY), ..Amendment::default() };
     let renewed = amended(&sign(&draft(policy)), &renewal).unwrap();
     // 2026-12-01 at 8:30 in Berlin, which is 9:30 by the offset of September.
     let request = Request::new(1_796_110_200, Action::ask("s", "c")).trust(renewed.principal()).grant(&renewed);

@@ -37,7 +37,8 @@ fn a_permission_that_names_anothers_meter_still_counts_with_it() {
 fn every_period_begins_at_the_zones_own_midnight() {
     for zone in ["Europe/Lisbon", "America/Santiago", "America/Havana", "Australia/Lord_Howe", "Asia/Kolkata"] {
         let text = format!("zone = '{zone}'\nexpires = 'never'\npurchase.budget = '9 USD a day'");
-        let ([grant, _], clocks) = (grants(&text), jiff::tz::TimeZoneDatabase::bundled().get(zone).unwrap());
+        let [grant, _] = grants(&text);
+        let clocks = jiff::tz::TimeZoneDatabase::bundled().get(zone).unwrap();
         let mut day = date(2026, 9, 22);
         for _ in 0..800 {
             let next = day.tomorrow().unwrap();

@@ -78,8 +78,8 @@ fn sub_agents_have_their_own_meters_unless_shared() {
         let policy = Policy::compile(text, Options::at(NOW).delegating(&parent, key(holder).public_key())).unwrap();
         Value::from(policy.caveats().unwrap()).to_string()
     };
-    let (own, shared) =
-        ("purchase.budget = '5 USD a day'", "purchase.budget = { limit = '5 USD a day', shared = true }");
+    let own = "purchase.budget = '5 USD a day'";
+    let shared = "purchase.budget = { limit = '5 USD a day', shared = true }";
     assert_ne!(permit(own, 3), permit(own, 4));
     assert_eq!(permit(own, 3), permit(own, 3));
     assert_eq!(permit(shared, 3), permit(shared, 4));

@@ -73,7 +73,8 @@ fn policy_text(shape: u64, seeds: &[u64]) -> String {
 }
 
 fn action(rng: &mut Rng) -> Action {
-    let (service, capability) = (pick(rng, &["s", "t", "u"]), pick(rng, &["c", "c.", "c.d", "c.e", "x"]));
+    let service = pick(rng, &["s", "t", "u"]);
+    let capability = pick(rng, &["c", "c.", "c.d", "c.e", "x"]);
     let mut action = Action::commit(service, capability, "hash", pick(rng, Risk::ALL))
         .classes([pick(rng, &[Class::Write, Class::Purchase])])
         .resources([pick(rng, &["a/b", "a/c", "b", "a/../b"])])
@@ -86,10 +87,14 @@ fn action(rng: &mut Rng) -> Action {
 
 #[test]
 fn the_core_never_permits_more_unless_the_diff_says_wider() {
-    let (mut rng, engine, key) = (Rng::with_seed(3), Engine::new(), SecretKey::from_seed([1; 32]));
-    let (mut narrowings, mut tightened) = (0, 0);
+    let mut rng = Rng::with_seed(3);
+    let engine = Engine::new();
+    let key = SecretKey::from_seed([1; 32]);
+    let mut narrowings = 0;
+    let mut tightened = 0;
     while narrowings < 250 {
-        let (shape, mut seeds) = (rng.u64(..), Vec::from_iter((0..26).map(|_| rng.u64(..))));
+        let shape = rng.u64(..);
+        let mut seeds = Vec::from_iter((0..26).map(|_| rng.u64(..)));
         let old_text = policy_text(shape, &seeds);
         let Ok(old) = Policy::compile(&old_text, Options::at(NOW)) else { continue };
         (0..3).for_each(|_| seeds[rng.usize(..26)] = rng.u64(..));

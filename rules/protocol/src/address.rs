@@ -72,7 +72,8 @@ impl FromStr for Address {
         }
         let uri: Uri = text.trim().parse().map_err(|_| invalid())?;
         let (Some(scheme), Some(authority)) = (uri.scheme_str(), uri.authority()) else { return Err(invalid()) };
-        let (host, port) = (authority.host().to_ascii_lowercase(), authority.port_u16());
+        let host = authority.host().to_ascii_lowercase();
+        let port = authority.port_u16();
         // `Uri` passes over a user name, and a port that is not one.
         if host.is_empty()
             || authority.as_str().contains('@')

@@ -149,7 +149,8 @@ impl Machine {
                 })
             }
             (Self::Guard(guard), "run" | "reserve") => {
-                let (deed, span) = (read::<Deed>(input)?, if op == "run" { Span::Renewed } else { guard.unattended() });
+                let deed = read::<Deed>(input)?;
+                let span = if op == "run" { Span::Renewed } else { guard.unattended() };
                 Job::new(seed, |io| async move { guard.reserve(&io, &deed, span).await })
             }
             (Self::Guard(guard), "run_for") => {

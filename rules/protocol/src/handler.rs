@@ -47,7 +47,9 @@ pub struct Call {
 
 impl Call {
     pub(crate) fn new(handler: Handler, capability: &str, params: Value) -> Self {
-        let (capability, payload, result) = (capability.into(), Value::Null, Value::Null);
+        let capability = capability.into();
+        let payload = Value::Null;
+        let result = Value::Null;
         Self {
             handler,
             capability,

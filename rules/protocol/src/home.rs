@@ -76,7 +76,9 @@ fn in_user_home(given: &OsStr, rest: &Path, around: &dyn Surroundings) -> Result
     let home = around.user_home().ok_or_else(|| Error::new("this user has no home folder; write the path in full"))?;
     let meant = if rest.as_os_str().is_empty() { home } else { home.join(rest) };
     let Some(literal) = around.find(Path::new(given)) else { return Ok(meant) };
-    let (given, literal, shown) = (given.display(), literal.display(), meant.display());
+    let given = given.display();
+    let literal = literal.display();
+    let shown = meant.display();
     let remedy = match around.find(&meant) {
         Some(_) => "Both exist: write the full path of the one that you use",
         None => "Move the second to the first, with any -wal file beside it, or write its full path",

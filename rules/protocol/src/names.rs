@@ -127,8 +127,8 @@ pub(crate) async fn require_no_near_deny(io: &Io, caller: &Caller, action: &Acti
     let is_about_it =
         |scope: &Scope<'_>| Class::ALL.iter().any(|&it| scope.has_class(it) && (it == Class::Read) == is_read);
     for scope in caller.grants().flat_map(terms::scopes).filter(|scope| scope.denies).filter(is_about_it) {
-        let (has_service, has_capability) =
-            (scope.has_service(&action.service), scope.has_capability(&action.capability));
+        let has_service = scope.has_service(&action.service);
+        let has_capability = scope.has_capability(&action.capability);
         let service = scope.services().find(|id| !has_service && lacks_prefix(id, &action.service));
         let capability = scope.capabilities().find(|name| !has_capability && lacks_prefix(name, &action.capability));
         let is_near = (has_service || service.is_some()) && (has_capability || capability.is_some());
@@ -144,10 +144,8 @@ pub(crate) async fn require_no_near_deny(io: &Io, caller: &Caller, action: &Acti
         let is_real = service.is_some_and(|id| known.has_service(id))
             || capability.is_some_and(|pattern| known.capabilities(scope).iter().any(|name| matches(pattern, name)));
         if !is_real {
-            let (id, whole) = (
-                scope.permission.unwrap_or_default(),
-                if capability.is_some() { &action.capability } else { &action.service },
-            );
+            let id = scope.permission.unwrap_or_default();
+            let whole = if capability.is_some() { &action.capability } else { &action.service };
             let why = format_args!(
                 "the permission \"{id}\" denies \"{short:.200}\", which is taken to mean \"{whole:.200}\""
             );

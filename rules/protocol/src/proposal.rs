@@ -189,10 +189,14 @@ impl Proposal {
             .classes(classes)
             .resources(self.targets())
             .contacts(contacts);
-        (action.cost, action.undescribed) = (cost.clone(), *undescribed);
-        (action.category, action.country) = (context.category.clone(), context.country.clone());
+        action.cost = cost.clone();
+        action.undescribed = *undescribed;
+        action.category = context.category.clone();
+        action.country = context.country.clone();
         if let Some(Touches { resources, trees, contacts }) = context.touches.clone() {
-            (action.resources, action.contacts, action.paths) = (resources, contacts, Some(unsearched(trees)));
+            action.resources = resources;
+            action.contacts = contacts;
+            action.paths = Some(unsearched(trees));
         }
         with_args(action, params)
     }
@@ -213,7 +217,8 @@ pub(crate) fn cost_in_words(cost: Option<&Money>, is_undescribed: bool) -> Strin
 /// The facts of paths on a disk that nobody here can look at.
 pub(crate) fn unsearched(trees: Vec<String>) -> Paths {
     let mut paths = Paths::default();
-    (paths.incomplete, paths.trees) = (!trees.is_empty(), trees.into_iter().collect());
+    paths.incomplete = !trees.is_empty();
+    paths.trees = trees.into_iter().collect();
     paths
 }
 

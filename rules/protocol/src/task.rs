@@ -122,7 +122,8 @@ impl<'a, T> Task<'a, T> {
     pub fn resume(&mut self, now: i64, answer: Answer) -> Step<T> {
         {
             let mut mailbox = self.io.mailbox();
-            (mailbox.now, mailbox.answer) = (now, Some(answer));
+            mailbox.now = now;
+            mailbox.answer = Some(answer);
         }
         match self.work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(result) => Step::Done(result),

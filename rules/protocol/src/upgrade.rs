@@ -45,7 +45,8 @@ pub async fn gather_counts(io: &Io) -> Result<(), Fault> {
     if io.get([DONE]).await? != [None] {
         return Ok(());
     }
-    let (mut tally, mut after) = (Tally::default(), None);
+    let mut tally = Tally::default();
+    let mut after = None;
     loop {
         let rows = io.read(Read::Range { prefix: "run/service:".into(), after, limit: PAGE_ROWS }).await?;
         for row in &rows {
@@ -106,7 +107,8 @@ impl Tally {
     /// or key, and as much of that is lacking as the missed runs on other counters can account for.
     fn missed_of(&self, counter: &str, total: i64) -> i64 {
         let of = |totals: &BTreeMap<String, i64>| totals.get(counter).copied().unwrap_or(0);
-        let (carried, ledger) = (total - of(&self.all), counter.rsplit_once('/').map_or("", |(ledger, _)| ledger));
+        let carried = total - of(&self.all);
+        let ledger = counter.rsplit_once('/').map_or("", |(ledger, _)| ledger);
         let is_kin = |other: &&String| *other != counter && other.starts_with(ledger) && kind(other) == kind(counter);
         let elsewhere = || self.missed.iter().filter(|(other, _)| is_kin(other)).map(|(_, amount)| amount).sum();
         (of(&self.missed) + if carried > 0 { carried.min(elsewhere()) } else { 0 }).min(total)

@@ -20,8 +20,10 @@ async fn free_port() -> (TcpListener, String) {
 
 #[tokio::test]
 async fn concurrent_requests_share_one_connection_and_get_their_own_events() {
-    let (listener, (relay, url)) = (Till::new().listen(TCP).await, free_port().await);
-    let (connections, target) = (Arc::new(AtomicUsize::new(0)), listener.url().to_owned());
+    let listener = Till::new().listen(TCP).await;
+    let (relay, url) = free_port().await;
+    let connections = Arc::new(AtomicUsize::new(0));
+    let target = listener.url().to_owned();
     let counted = connections.clone();
     tokio::spawn(async move {
         while let Ok((mut near, _)) = relay.accept().await {
@@ -91,7 +93,8 @@ async fn a_peer_that_is_not_a_service_is_named_for_what_it_does() {
     for (sent, named) in
         [("SSH-2.0\x1b[2J\n", "not a frame: SSH-2.0\\u{1b}"), (&endless, "is over"), ("", "no answer came")]
     {
-        let ((socket, url), sent) = (free_port().await, sent.to_owned());
+        let (socket, url) = free_port().await;
+        let sent = sent.to_owned();
         tokio::spawn(async move {
             while let Ok((mut peer, _)) = socket.accept().await {
                 let _ = peer.write_all(sent.as_bytes()).await;

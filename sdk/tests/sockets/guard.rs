@@ -18,7 +18,8 @@ fn cent() -> Deed {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn two_guards_of_one_home_keep_one_cap() {
-    let (till, ran) = (Till::new(), AtomicUsize::new(0));
+    let till = Till::new();
+    let ran = AtomicUsize::new(0);
     let guards = [guard(&till, 20).await, guard(&till, 20).await];
     let act = || async { Ok(ran.fetch_add(1, Ordering::Relaxed)) };
     let results = join_all((0..40).map(|n| guards[n % 2].run(cent(), act))).await;

@@ -13,7 +13,8 @@ fn web() -> reqwest::Client {
 
 async fn send(request: reqwest::RequestBuilder) -> (u16, String, Value) {
     let response = request.send().await.unwrap();
-    let (status, kind) = (response.status().as_u16(), response.headers()["content-type"].to_str().unwrap().to_owned());
+    let status = response.status().as_u16();
+    let kind = response.headers()["content-type"].to_str().unwrap().to_owned();
     (status, kind, serde_json::from_str(&response.text().await.unwrap()).unwrap_or_default())
 }
 
@@ -32,7 +33,8 @@ async fn a_get_discovers_the_service() {
 
 #[tokio::test]
 async fn a_post_is_one_frame_of_limited_size() {
-    let (listener, web) = (Till::new().listen(HTTP).await, web());
+    let listener = Till::new().listen(HTTP).await;
+    let web = web();
     let post = |body: String| web.post(listener.url()).header("content-type", "application/json").body(body);
     let padded = |length: usize| format!("{HELLO}{}", " ".repeat(length - HELLO.len()));
     let cases = [

@@ -139,11 +139,9 @@ async fn a_commit_sent_to_both_runs_once(till: &Till, store: &str) {
 async fn a_kill_loses_and_repeats_nothing(till: &Till, store: &str) {
     let first = Replica::start(till, store);
     let before = first.client(3).await;
-    let (done, open, spare) = (
-        Offer::new(&before, json!({})).await,
-        Offer::new(&before, json!({})).await,
-        Offer::new(&before, json!({})).await,
-    );
+    let done = Offer::new(&before, json!({})).await;
+    let open = Offer::new(&before, json!({})).await;
+    let spare = Offer::new(&before, json!({})).await;
     let cut_off = Offer::new(&before, till.gated()).await;
     let receipt = done.commit(&before).await;
     let kill = async {
@@ -195,7 +193,8 @@ async fn fails_closed_and_recovers<Up: FnOnce()>(till: &Till, store: &str, outag
     let proposal = propose(&agent, json!({})).await;
     let recover = outage();
     let refused = agent.commit(&proposal).await;
-    let (hello, effects) = (agent.hello().await, till.effects());
+    let hello = agent.hello().await;
+    let effects = till.effects();
     recover();
     assert_eq!((outcome(&refused), outcome(&hello), effects.len()), ("unavailable", "BRIEF", 0), "{refused}");
     until(async || outcome(&agent.commit(&proposal).await) == "RECEIPT").await;

@@ -114,7 +114,8 @@ async fn an_abandoned_commit_finishes_and_is_replayed() {
 async fn slow_peers_are_cut_off_and_hold_nobody_up() {
     let till = Till::new();
     let server = till.server().await;
-    let (tcp, http) = (server.listen(TCP).await.unwrap(), server.listen(HTTP).await.unwrap());
+    let tcp = server.listen(TCP).await.unwrap();
+    let http = server.listen(HTTP).await.unwrap();
     let (certificate, key) = crate::tls::certificate(&till);
     let tls = server.listen_tls("parleys://127.0.0.1:0", certificate, key).await.unwrap();
 

@@ -36,8 +36,10 @@ async fn only_a_certificate_from_a_trusted_root_for_the_right_name_will_do() {
 
 #[tokio::test]
 async fn the_wrong_file_is_named() {
-    let (till, other) = (Till::new(), Till::new());
-    let ((root, key), (_, other_key)) = (certificate(&till), certificate(&other));
+    let till = Till::new();
+    let other = Till::new();
+    let (root, key) = certificate(&till);
+    let (_, other_key) = certificate(&other);
     let server = till.server().await;
     let listen =
         async |certificate, key| server.listen_tls("parleys://localhost:0", certificate, key).await.unwrap_err();

@@ -26,10 +26,12 @@ const TEXT: &str = "text/plain; charset=utf-8";
 
 /// A call with an `id` is a frame of a Parley client, which reads only a 200. Any other gets the status of its fault.
 pub(crate) async fn call(State(server): State<Arc<Server>>, request: Request) -> Response {
-    let (started, (head, body)) = (Instant::now(), request.into_parts());
+    let started = Instant::now();
+    let (head, body) = request.into_parts();
     let named = head.uri.path().rsplit('/').next();
     let op = OPS.into_iter().chain(["login"]).find(|op| Some(*op) == named).unwrap_or("unknown");
-    let (address, call) = (server.rates.address(&head), read(body).await);
+    let address = server.rates.address(&head);
+    let call = read(body).await;
     let id = call.as_ref().ok().and_then(|call| call.get("id")?.as_str()).filter(|id| id.len() <= MAX_ID_BYTES);
     let mut reply = id.iter().fold(Object::new(), |reply, id| reply.with("re", *id));
     let is_frame = id.is_some();
@@ -54,7 +56,8 @@ impl Server {
         if !self.rates.admits(Payer::Address(address)) && !self.admits_person(op, call.as_ref().ok()).await {
             return Err(too_fast());
         }
-        let (call, authority) = (&call?, &self.authority);
+        let call = &call?;
+        let authority = &self.authority;
         match op {
             "login" => self.login(call).await,
             "unknown" => Err(ErrorCode::NotFound.because("there is no such op; see /openapi.json")),
@@ -115,9 +118,10 @@ pub(crate) async fn metrics(State(server): State<Arc<Server>>) -> Response {
 }
 
 pub(crate) async fn callback(State(server): State<Arc<Server>>, request: Request) -> Response {
-    let (started, (head, _)) = (Instant::now(), request.into_parts());
-    let (address, page) =
-        (server.rates.address(&head), server.finish_login(head.uri.query().unwrap_or_default()).await);
+    let started = Instant::now();
+    let (head, _) = request.into_parts();
+    let address = server.rates.address(&head);
+    let page = server.finish_login(head.uri.query().unwrap_or_default()).await;
     let outcome = page.as_ref().err().map_or("ok", |fault| fault.code.as_str());
     server.telemetry.record("callback", outcome, address, started.elapsed());
     match page {

@@ -105,7 +105,8 @@ impl Oidc {
     }
 
     async fn exchange(&self, code: String, begun: Begun) -> Result<Verification, Fault> {
-        let (client, http) = (self.client().await?, self.transport());
+        let client = self.client().await?;
+        let http = self.transport();
         let request = client.exchange_code(AuthorizationCode::new(code)).map_err(provider_failed)?;
         let request = request.set_pkce_verifier(PkceCodeVerifier::new(begun.verifier));
         let tokens = request.request_async(&http).await.map_err(provider_failed)?;
@@ -123,7 +124,8 @@ impl Oidc {
     }
 
     fn transport(&self) -> impl Fn(HttpRequest) -> Sending + Send + Sync + use<> {
-        let (http, issuer) = (self.http.clone(), self.issuer.url().clone());
+        let http = self.http.clone();
+        let issuer = self.issuer.url().clone();
         move |request| Box::pin(send(http.clone(), issuer.clone(), request))
     }
 }
@@ -164,7 +166,8 @@ fn provider_failed(error: impl std::error::Error + 'static) -> Fault {
 
 impl Server {
     pub(crate) async fn login(&self, call: &Value) -> Result<Value, Fault> {
-        let (oidc, authority) = (self.provider()?, &self.authority);
+        let oidc = self.provider()?;
+        let authority = &self.authority;
         let principal = authority.caller("login", call, now())?;
         let principal = principal.ok_or_else(|| ErrorCode::Unauthorized.because("this call needs a proof"))?;
         let input: LoggingIn =
@@ -176,7 +179,8 @@ impl Server {
             };
             return Ok(json::to_value(&drive(&self.store, confirm).await?)?);
         }
-        let (client, (challenge, verifier)) = (oidc.client().await?, PkceCodeChallenge::new_random_sha256());
+        let client = oidc.client().await?;
+        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
         let request =
             client.authorize_url(CoreAuthenticationFlow::AuthorizationCode, CsrfToken::new_random, Nonce::new_random);
         let (url, state, nonce) = request.set_pkce_challenge(challenge).url();
@@ -198,7 +202,8 @@ impl Server {
             let why = why.unwrap_or("no reason".into());
             ErrorCode::Forbidden.because(format_args!("the provider did not let you in ({why:.40})"))
         })?;
-        let (principal, found) = (begun.principal, oidc.exchange(code.into_owned(), begun).await?);
+        let principal = begun.principal;
+        let found = oidc.exchange(code.into_owned(), begun).await?;
         let note = |io: Io| async move {
             let code = io.random_id("v_", 16);
             keep(&io, code_row(principal, &code), found).await.map(|()| code)

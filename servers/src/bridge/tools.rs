@@ -12,7 +12,8 @@ pub(crate) const INSTRUCTIONS: &str = "Act for the user, within their signed lim
 
 /// The tools, for a bridge to the services with these ids.
 pub(crate) fn list(ids: &str) -> Vec<Tool> {
-    let (text, params) = (json!({"type": "string"}), json!({"type": "object"}));
+    let text = json!({"type": "string"});
+    let params = json!({"type": "object"});
     let budget = json!({"type": "integer", "description": "Max reply tokens"});
     let tool = |name: &'static str, description: &str, required: &[&str], properties| {
         let schema = [("type", json!("object")), ("properties", properties), ("required", json!(required))];

@@ -7,7 +7,8 @@ use parley_protocol_machines::inbox::Entry;
 
 /// A phrase for each of the request's `waives` that is a matter of amount.
 pub(crate) fn excesses(entry: &Entry, status: &Status, now: i64) -> Vec<Option<String>> {
-    let (consent, cost) = (entry.request.consent(), entry.request.proposal().cost());
+    let consent = entry.request.consent();
+    let cost = entry.request.proposal().cost();
     let grants = status.agents.iter().flat_map(|agent| &agent.grants);
     let grant = grants.into_iter().find(|grant| Some(&grant.id) == consent.chain.as_ref());
     let excess = |waived: &String| match waived.split_once(':') {
@@ -19,7 +20,8 @@ pub(crate) fn excesses(entry: &Entry, status: &Status, now: i64) -> Vec<Option<S
 }
 
 fn over_budget(Budget { allowance, used, .. }: &Budget, cost: Option<&Money>) -> Option<String> {
-    let (unit, max) = (&allowance.unit, allowance.max);
+    let unit = &allowance.unit;
+    let max = allowance.max;
     let adds = if unit == "uses" { 1 } else { cost.filter(|cost| cost.currency == *unit)?.amount };
     let show = |amount: i64| if unit == "uses" { amount.to_string() } else { Money::new(amount, unit).to_string() };
     let over = used + adds - max;

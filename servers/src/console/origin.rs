@@ -54,7 +54,8 @@ impl PublicUrl {
 /// Refuses a `Host` that someone else's DNS has pointed here, and a call from a page that is not our own.
 pub(crate) fn check(headers: &HeaderMap, public: Option<&PublicUrl>) -> Result<(), &'static str> {
     let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default().to_ascii_lowercase());
-    let (host, public) = (text(header::HOST).unwrap_or_default(), public.map(|url| &*url.origin));
+    let host = text(header::HOST).unwrap_or_default();
+    let public = public.map(|url| &*url.origin);
     let is_local = is_loopback(&host);
     if !is_local && public.map(host_of) != Some(&host) {
         return Err("the console does not answer to this host name; if it should, start it with --url");

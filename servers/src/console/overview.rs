@@ -65,7 +65,8 @@ struct Permission {
 
 pub(crate) async fn overview(authority: &Authority, io: &Io, principal: PublicKey) -> Result<Overview, Fault> {
     let client = AuthorityClient::local(authority, principal);
-    let (status, mut bytes) = (client.status(io).await?, 0);
+    let status = client.status(io).await?;
+    let mut bytes = 0;
     let show = |entry: Entry| {
         let request =
             encode(&entry.request).ok().filter(|request| bytes == 0 || bytes + request.len() <= INBOX_BYTES)?;
@@ -78,7 +79,8 @@ pub(crate) async fn overview(authority: &Authority, io: &Io, principal: PublicKe
 }
 
 pub(crate) async fn terms(authority: &Authority, io: &Io, principal: PublicKey) -> Result<Terms, Fault> {
-    let (client, mut terms) = (AuthorityClient::local(authority, principal), Terms::default());
+    let client = AuthorityClient::local(authority, principal);
+    let mut terms = Terms::default();
     let agents: BTreeSet<_> = client.status(io).await?.agents.iter().map(|agent| agent.agent).collect();
     for agent in agents {
         for grant in client.grants(io, agent).await? {

@@ -36,7 +36,8 @@ fn row(secret: &str) -> String {
 
 /// Makes an invitation, and gives its secret.
 pub(crate) async fn invite(io: &Io, principal: PublicKey) -> Result<String, Fault> {
-    let (secret, expires) = (io.random_id("", 22), io.now() + LIFETIME);
+    let secret = io.random_id("", 22);
+    let expires = io.now() + LIFETIME;
     let invitation = encode(&Invitation { principal, expires, guest: None })?;
     let quota = charge_quota(&["invitations", &principal.to_string()], 1, QUOTA, io.now());
     let is_made = io.apply([Write::insert(row(&secret), invitation, Keep::Until(expires)), quota]).await?;
@@ -53,7 +54,8 @@ pub(crate) async fn join(io: &Io, secret: &str, device: PublicKey, name: &str) -
         Some(guest) => guest.key == device,
         None => {
             invitation.guest = Some(Guest { key: device, name: name.trim().into() });
-            let (value, keep) = (encode(&invitation)?, Keep::Until(invitation.expires));
+            let value = encode(&invitation)?;
+            let keep = Keep::Until(invitation.expires);
             io.apply([Write::Put { key: row(secret), value, keep, expect: Some(seen).into() }]).await?
         }
     };
@@ -91,7 +93,10 @@ mod tests {
 
     #[test]
     fn an_invitation_goes_to_one_key_for_five_minutes() {
-        let (store, person, phone, thief) = (&mut Memory::default(), key(1), key(2), key(3));
+        let store = &mut Memory::default();
+        let person = key(1);
+        let phone = key(2);
+        let thief = key(3);
         let secret = &run(store, 0, |io| async move { invite(&io, person).await }).unwrap();
         let mut join_at = |now, device| {
             run(store, now, |io| async move { join(&io, secret, device, "Phone").await }).map_err(|fault| fault.code)

@@ -84,7 +84,8 @@ async fn read(body: Body) -> Result<Value, Fault> {
 
 impl Console {
     async fn answer(&self, op: &str, call: &Value) -> Result<Value, Fault> {
-        let (authority, input) = (&*self.authority, call.get("input").unwrap_or(&Value::Null));
+        let authority = &*self.authority;
+        let input = call.get("input").unwrap_or(&Value::Null);
         drive(&self.store, |io| async move {
             let caller = authority.caller(op, call, io.now())?;
             api::handle(authority, &io, op, input, caller).await

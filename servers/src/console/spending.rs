@@ -44,7 +44,8 @@ struct Purchase {
 }
 
 pub(crate) async fn spending(io: &Io, principal: PublicKey) -> Result<Spending, Fault> {
-    let (row, since) = (key(&["spending", &principal.to_string()]), io.now() - KEPT_SECONDS);
+    let row = key(&["spending", &principal.to_string()]);
+    let since = io.now() - KEPT_SECONDS;
     let mut tally: Tally = io.load(&row).await?.unwrap_or_default();
     let query = LogQuery {
         principal: principal.to_string(),
@@ -95,7 +96,8 @@ impl Tally {
         if self.totals.len() >= MAX_CURRENCIES && !self.totals.contains_key(&currency) {
             return;
         }
-        let (slots, start) = (self.totals.entry(currency).or_default(), at - at.rem_euclid(SLOT_SECONDS));
+        let slots = self.totals.entry(currency).or_default();
+        let start = at - at.rem_euclid(SLOT_SECONDS);
         match slots.binary_search_by_key(&start, |&(start, _)| start) {
             Ok(place) => slots[place].1 = (slots[place].1 + amount).clamp(-MAX_SAFE_INTEGER, MAX_SAFE_INTEGER),
             Err(place) => slots.insert(place, (start, amount)),
@@ -115,8 +117,9 @@ mod tests {
 
     fn log(store: &mut Memory, event: &str, ledger: &str, hash: &str, cents: i64, at: i64) {
         let mut entry = AuditEntry::new(event, key(1), at);
-        (entry.ledger, entry.hash, entry.cost) =
-            (Some(ledger.into()), Some(hash.into()), Some(Money::new(cents, "USD")));
+        entry.ledger = Some(ledger.into());
+        entry.hash = Some(hash.into());
+        entry.cost = Some(Money::new(cents, "USD"));
         store.apply(&Batch::default().logging(entry.to_log().unwrap())).unwrap();
     }
 

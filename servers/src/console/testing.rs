@@ -9,7 +9,8 @@ pub(crate) fn key(seed: u8) -> PublicKey {
 }
 
 pub(crate) fn run<T, F: Future<Output = T> + Send>(store: &mut Memory, now: i64, work: impl FnOnce(Io) -> F) -> T {
-    let (mut task, mut answer) = (Task::new([0; 32], work), Answer::Nothing);
+    let mut task = Task::new([0; 32], work);
+    let mut answer = Answer::Nothing;
     loop {
         answer = match task.resume(now, answer) {
             Step::Done(result) => return result,

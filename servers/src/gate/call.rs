@@ -127,7 +127,8 @@ impl Call {
                 .refuse(&guarded.fault.unwrap_or_else(|| ErrorCode::Internal.because("it was not judged")))
                 .await;
         };
-        let (is_read, attendance) = (ticket.is_read(), relay.gate.guarding.attend(ticket));
+        let is_read = ticket.is_read();
+        let attendance = relay.gate.guarding.attend(ticket);
         if is_read {
             attendance.end(Ok(())).await;
             let sent = self.send();
@@ -151,7 +152,8 @@ impl Call {
     /// Runs an allowed call through all its rounds. A server's request for input is part of the same action, so that
     /// it costs one approval and one charge, but a control stops the next round.
     async fn run(mut self, deed: &Deed) -> Ran {
-        let (relay, mut has_begun) = (self.relay.clone(), false);
+        let relay = self.relay.clone();
+        let mut has_begun = false;
         loop {
             lock(&relay.calls).entry(self.id.to_compact()).and_modify(|call| call.is_counted = true);
             let sent = self.send();
@@ -177,7 +179,8 @@ impl Call {
                 next.refuse(&fault).await;
                 return Ran { outcome: Err(format!("it was stopped between two rounds: {fault}").into()), last: None };
             }
-            (self, has_begun) = (next, true);
+            self = next;
+            has_begun = true;
         }
     }
 

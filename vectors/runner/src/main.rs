@@ -113,7 +113,8 @@ fn ask(command: &[String], lines: &[String]) -> Result<Vec<String>> {
 
 fn report(results: impl Iterator<Item = Result<(), String>>) -> Result<ExitCode> {
     let mut stdout = io::stdout().lock();
-    let (mut passed, mut failed) = (0, 0);
+    let mut passed = 0;
+    let mut failed = 0;
     for result in results {
         match result {
             Ok(()) => passed += 1,

@@ -80,7 +80,8 @@ fn call(case: &Case, rng: &mut Rng) -> String {
 }
 
 fn change_character(input: &str, rng: &mut Rng) -> String {
-    let (at, odd) = (position(input, rng), pick(ODD_CHARACTERS, rng));
+    let at = position(input, rng);
+    let odd = pick(ODD_CHARACTERS, rng);
     input.chars().enumerate().map(|(index, character)| if index == at { odd } else { character }).collect()
 }
 

@@ -39,7 +39,8 @@ fn run(op: &str, input: &Value) -> Result<Value> {
         "target" => proof_target(input)?.into(),
         "proof" => Proof::message(&text("aud")?, &text("verb")?, &text("target")?, number("ts")?).into(),
         "approval" | "refusal" => {
-            let (request, now) = (request()?, number("now")?);
+            let request = request()?;
+            let now = number("now")?;
             let cost = field::<Option<&str>>(input, "cost")?.filter(|text| !text.trim().is_empty());
             let claim =
                 if op == "approval" { request.approval(cost.map(parse_cost).transpose()?)? } else { request.refusal() };

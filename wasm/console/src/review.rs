@@ -4,7 +4,8 @@ use parley_protocol_core::json::{Object, Value};
 use parley_protocol_machines::ApprovalRequest;
 
 pub(crate) fn review(request: &ApprovalRequest) -> Value {
-    let (consent, proposal) = (request.consent(), request.proposal());
+    let consent = request.consent();
+    let proposal = request.proposal();
     let part = |name| proposal.as_value().get(name);
     let effects = part("effects").and_then(Value::as_array).unwrap_or_default();
     let context = proposal.context().into_iter().map(|(name, text)| named(name, text));

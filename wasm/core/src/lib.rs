@@ -28,7 +28,8 @@ pub fn prove_action(seed: &str, action: &str, ts: &str) -> String {
     let prove = || {
         let action = json::parse(action).and_then(|action| json::from_value(&action));
         let ts = json::parse(ts).and_then(|ts| json::from_value(&ts));
-        let (action, ts) = (action.map_err(|error| error.at("action"))?, ts.map_err(|error| error.at("ts"))?);
+        let action = action.map_err(|error| error.at("action"))?;
+        let ts = ts.map_err(|error| error.at("ts"))?;
         json::to_value(&Proof::for_action(&seed.parse()?, &action, ts)?)
     };
     answer(prove())

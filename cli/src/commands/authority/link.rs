@@ -27,8 +27,10 @@ pub(super) struct Use {
 
 impl Use {
     pub(super) async fn run(self, output: Output) -> Outcome<()> {
-        let (store, connections) = (home::store(&home::locate()?).await?, Connections::new());
-        let (url, key) = (&self.url, self.key);
+        let store = home::store(&home::locate()?).await?;
+        let connections = Connections::new();
+        let url = &self.url;
+        let key = self.key;
         let find = |io| async move {
             Ok::<_, parley_protocol::Fault>((Link::discover(&io, url, key).await?, Link::current(&io).await?))
         };
@@ -73,12 +75,14 @@ fn is_loopback(place: &str) -> bool {
 
 /// Makes the person known at the authority, with the agents, their spending and the stops that this home has and it has not.
 async fn enrol(records: &Records, link: &Link) -> Outcome<Level> {
-    let (here, there) = (records.local(), AuthorityClient::linked(link, records.principal).signing(records.key()?));
+    let here = records.local();
+    let there = AuthorityClient::linked(link, records.principal).signing(records.key()?);
     let send = async |control: Control, grants: &[Grant]| {
         records.run(|io| async move { there.control(&io, &control, grants).await }).await
     };
     send(Control::Enrol {}, &[]).await?;
-    let (ours, theirs) = (records.status(here).await?, records.status(there).await?);
+    let ours = records.status(here).await?;
+    let theirs = records.status(there).await?;
     let has_primary = theirs.agents.iter().any(|agent| agent.primary);
     // One that has no grant there may have been cut off half way.
     let is_whole = |known: &&AgentStatus| !known.grants.is_empty() || known.revoked;
@@ -87,8 +91,10 @@ async fn enrol(records: &Records, link: &Link) -> Outcome<Level> {
     // A sub-agent is recorded only if there is something to show of it.
     let delegated = delegated.into_iter().filter(|it| it.name.is_some() || it.paused || it.restricted || it.revoked);
     for agent in own.into_iter().chain(delegated).filter(|agent| known.insert(agent.agent)) {
-        let (key, is_live) = (agent.agent, agent.recorded_state() < State::Revoked);
-        let (name, primary) = (agent.name.clone().filter(|_| is_live), agent.primary && is_live && !has_primary);
+        let key = agent.agent;
+        let is_live = agent.recorded_state() < State::Revoked;
+        let name = agent.name.clone().filter(|_| is_live);
+        let primary = agent.primary && is_live && !has_primary;
         let grants = if is_live { issued_grants(records, here, key).await? } else { Vec::new() };
         if name.is_some() || primary || grants.is_empty() {
             let created = send(Control::Create { agent: key, name, primary }, &[]).await;

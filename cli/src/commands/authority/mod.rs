@@ -89,7 +89,8 @@ impl Command {
 async fn login(code: Option<String>, output: Output) -> Outcome<()> {
     let records = Records::open().await?;
     let link = records.link.as_ref().ok_or_else(|| Failure::failed("run `parley authority use URL` first"))?;
-    let (key, input) = (Some(records.key()?), &LoggingIn { code });
+    let key = Some(records.key()?);
+    let input = &LoggingIn { code };
     if input.code.is_some() {
         let identity: Identity = records.run(|io| async move { link.call(&io, "login", input, key).await }).await?;
         return output

@@ -35,7 +35,8 @@ pub(super) struct Records {
 impl Records {
     pub(super) async fn open(&self, store: Store) -> Outcome<(Arc<Authority>, Store)> {
         let home = Home::locate()?;
-        let (own, is_elsewhere) = (records::key_path(&home), !self.store.is_in(&home));
+        let own = records::key_path(&home);
+        let is_elsewhere = !self.store.is_in(&home);
         if self.key.is_none() {
             home.create().map_err(Failure::failed)?;
         }
@@ -116,11 +117,13 @@ impl Serve {
         let server = Server::new(authority.clone(), store.clone(), settings);
         let router = server.router(parley_protocol_servers::console::router(authority.clone(), store, self.url));
 
-        let (tls, host) = (self.tls_cert.as_deref().zip(self.tls_key.as_deref()), self.host.trim_matches(['[', ']']));
+        let tls = self.tls_cert.as_deref().zip(self.tls_key.as_deref());
+        let host = self.host.trim_matches(['[', ']']);
         let host = if host.contains(':') { format!("[{host}]") } else { host.into() };
         let origin = format!("{}://{host}:{}", if tls.is_some() { "https" } else { "http" }, self.port);
         let listener = Listener::http(&origin, tls, router).await.map_err(Failure::failed)?;
-        let (id, url) = (authority.public_key(), listener.url().to_owned());
+        let id = authority.public_key();
+        let url = listener.url().to_owned();
         let mut running = pin!(listener.run());
         // The first poll catches the signals, so whoever has read the address can send one.
         if running.as_mut().now_or_never().is_none() {

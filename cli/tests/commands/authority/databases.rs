@@ -21,7 +21,8 @@ fn key(who: u8) -> SecretKey {
 
 async fn control(store: Store, control: Control) -> Result<(), Fault> {
     let work = |io| async move {
-        let (authority, person) = (Authority::new(key(0)), key(1));
+        let authority = Authority::new(key(0));
+        let person = key(1);
         authority.vouch(&io, person.public_key(), true).await?;
         AuthorityClient::local(&authority, person.public_key())
             .signing(&person)
@@ -52,13 +53,19 @@ async fn a_stop_beats_every_later_commit(stores: &[Store; 2]) {
         Guard::new(json::from_value(&read(format!(r#"{{"trust":["{}"]}}"#, key(1).public_key()))).unwrap()).unwrap(),
     );
     let shown: Credentials = json::from_value(&read(format!(r#"{{"grants":["{deep}"]}}"#))).unwrap();
-    let (has_returned, (ran, mut runs)) = (Arc::new(AtomicBool::new(false)), tokio::sync::mpsc::unbounded_channel());
+    let has_returned = Arc::new(AtomicBool::new(false));
+    let (ran, mut runs) = tokio::sync::mpsc::unbounded_channel();
     let worker = |n: usize| {
-        let (store, guard, shown, has_returned, ran) =
-            (stores[n % 2].clone(), guard.clone(), shown.clone(), has_returned.clone(), ran.clone());
+        let store = stores[n % 2].clone();
+        let guard = guard.clone();
+        let shown = shown.clone();
+        let has_returned = has_returned.clone();
+        let ran = ran.clone();
         tokio::spawn(async move {
             loop {
-                let (is_late, guard, shown) = (has_returned.load(SeqCst), &guard, &shown);
+                let is_late = has_returned.load(SeqCst);
+                let guard = &guard;
+                let shown = &shown;
                 let commit = |io: parley_protocol_machines::Io| async move {
                     guard
                         .reserve_for(
@@ -132,7 +139,8 @@ async fn connect(url: &str) -> tokio_postgres::Client {
 
 /// The URL of a new database.
 async fn database(name: &str) -> String {
-    let (server, name) = (std::env::var("PARLEY_TEST_POSTGRES").unwrap(), format!("{name}_{}", std::process::id()));
+    let server = std::env::var("PARLEY_TEST_POSTGRES").unwrap();
+    let name = format!("{name}_{}", std::process::id());
     connect(&server).await.batch_execute(&format!("CREATE DATABASE {name}")).await.unwrap();
     format!("{}/{name}", server.rsplit_once('/').unwrap().0)
 }
@@ -140,7 +148,8 @@ async fn database(name: &str) -> String {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL: cargo xtask test postgres"]
 async fn a_dump_of_version_1_opens_whole_on_postgres() {
-    let (url, dump) = (database("stored").await, std::fs::read_to_string(stored::fixture("authority.sql")).unwrap());
+    let url = database("stored").await;
+    let dump = std::fs::read_to_string(stored::fixture("authority.sql")).unwrap();
     connect(&url).await.batch_execute(&dump).await.unwrap();
     stored::an_authority_of_version_1_opens_whole(&User::new(), &url);
 }

@@ -24,7 +24,8 @@ async fn send(request: RequestBuilder) -> (u16, String) {
 #[tokio::test]
 async fn it_answers_plain_http_as_its_document_says() {
     let user = User::ready();
-    let ((_operator, authority), http) = (authority_for(&user, ""), client());
+    let (_operator, authority) = authority_for(&user, "");
+    let http = client();
     let url = &authority.urls[0];
     let post = async |op: &str, body: String| send(http.post(format!("{url}/v1/{op}")).body(body)).await;
     let document: Value = serde_json::from_str(&send(http.get(format!("{url}/openapi.json"))).await.1).unwrap();
@@ -53,7 +54,8 @@ async fn it_answers_plain_http_as_its_document_says() {
 #[tokio::test]
 async fn a_flood_is_limited_and_does_not_keep_the_person_from_stopping() {
     let user = User::ready();
-    let ((_operator, authority), http) = (authority_for(&user, "--rate 4"), client());
+    let (_operator, authority) = authority_for(&user, "--rate 4");
+    let http = client();
     user.run(&format!("authority use {}", authority.urls[0])).exits(0);
     let about = || send(http.post(format!("{}/v1/about", authority.urls[0])).body("{}"));
     let statuses = futures_util::future::join_all((0..60).map(|_| about())).await;
@@ -83,7 +85,8 @@ async fn every_route_is_limited_by_the_address_that_the_proxy_gives() {
 
 #[tokio::test]
 async fn each_call_is_logged_as_json() {
-    let (operator, log) = (User::new(), tempfile::NamedTempFile::new().unwrap());
+    let operator = User::new();
+    let log = tempfile::NamedTempFile::new().unwrap();
     let mut command = operator.command(&["authority", "--port", "0"]);
     let child = command.stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
     let mut server = Server { child, urls: Vec::new() };
@@ -98,7 +101,8 @@ fn a_providers_document_cannot_send_the_authority_elsewhere() {
     let provider = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = provider.local_addr().unwrap().port();
     let issuer = format!("http://127.0.0.1:{port}");
-    let (user, operator) = (User::ready(), User::new());
+    let user = User::ready();
+    let operator = User::new();
     let flags = format!("--url {issuer} --oidc-issuer {issuer} --oidc-client parley");
     let authority = operator.serve(&format!("authority --port 0 {flags}"));
     user.run(&format!("authority use {}", authority.urls[0])).exits(0);
@@ -124,8 +128,10 @@ fn a_providers_document_cannot_send_the_authority_elsewhere() {
 
 /// Signs in at the provider's own development pages, as a browser would, and gives the URL that it ends at.
 async fn sign_in(http: &Client, start: &str, account: &str) -> Url {
-    let (mut url, mut cookies) = (Url::parse(start).unwrap(), BTreeMap::new());
-    let (mut form, provider) = (None, url.origin());
+    let mut url = Url::parse(start).unwrap();
+    let mut cookies = BTreeMap::new();
+    let mut form = None;
+    let provider = url.origin();
     while url.origin() == provider {
         let request = match form.take() {
             Some(form) => http.post(url.clone()).header("content-type", "application/x-www-form-urlencoded").body(form),
@@ -162,10 +168,8 @@ async fn a_person_is_verified_by_openid_connect() {
 
 async fn verify_a_person(method: &str) {
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-    let (url, script) = (
-        format!("http://127.0.0.1:{port}"),
-        concat!(env!("CARGO_MANIFEST_DIR"), "/../servers/tests/provider/provider.mjs"),
-    );
+    let url = format!("http://127.0.0.1:{port}");
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../servers/tests/provider/provider.mjs");
     let child = Command::new("node")
         .args([script, &format!("{url}/oidc/callback"), method])
         .stdout(Stdio::piped())
@@ -175,7 +179,8 @@ async fn verify_a_person(method: &str) {
     let mut output = BufReader::new(provider.child.stdout.take().unwrap()).lines().map(Result::unwrap);
     let issuer = output.find(|line| line.starts_with("http://")).unwrap();
 
-    let (mut operator, http) = (User::new(), client());
+    let mut operator = User::new();
+    let http = client();
     operator.variables.push(("PARLEY_OIDC_SECRET", "se+cr:et%".into()));
     let _authority =
         operator.serve(&format!("authority --port {port} --url {url} --oidc-issuer {issuer} --oidc-client parley"));
@@ -187,7 +192,8 @@ async fn verify_a_person(method: &str) {
         assert_eq!((status, send(http.get(callback)).await.0), (200, 410), "{page}");
         page.lines().find_map(|line| line.trim().strip_prefix("parley ")).unwrap().to_owned()
     };
-    let (finish, second) = (begin(&ana).await, begin(&other).await);
+    let finish = begin(&ana).await;
+    let second = begin(&other).await;
     ana.run("status").exits(0).says("unverified");
     other.run(&finish).exits(1).says("unknown, used or too old");
     ana.run(&finish).exits(0).says("verified until");

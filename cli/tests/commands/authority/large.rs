@@ -17,7 +17,8 @@ fn key_in(user: &User, file: &str) -> SecretKey {
 
 #[tokio::test]
 async fn every_request_is_listed_from_the_store_that_is_named() {
-    let (user, mut elsewhere) = (User::ready(), User::new());
+    let user = User::ready();
+    let mut elsewhere = User::new();
     let (_operator, authority) = authority_for(&user, "--rate 3");
     user.run(&format!("authority use {}", authority.urls[0])).exits(0);
     let (_second, authority) = authority_for(&user, "");
@@ -64,8 +65,10 @@ fn what_was_spent_before_the_link_and_since_is_counted_at_the_authority() {
 #[tokio::test]
 async fn a_person_with_more_agents_than_a_control_holds_rotates() {
     let user = User::ready();
-    let (person, authority) = (&key_in(&user, "principal.key"), &Authority::new(key_in(&user, "authority.key")));
-    let (store, agents) = (Store::open(user.path(".parley/parley.db")).await.unwrap(), Control::MAX_GRANTS + 2);
+    let person = &key_in(&user, "principal.key");
+    let authority = &Authority::new(key_in(&user, "authority.key"));
+    let store = Store::open(user.path(".parley/parley.db")).await.unwrap();
+    let agents = Control::MAX_GRANTS + 2;
     for _ in 1..agents {
         let total = [Caveat::spend(Money::new(100, "USD"))];
         let grants = &[Grant::issue(person, random::key().public_key(), total, now(), "n").unwrap()];

@@ -8,7 +8,8 @@ use crate::common::{Ran, User, text, words};
 #[test]
 fn a_stop_reaches_a_shop_that_never_calls_the_authority() {
     let user = User::ready();
-    let ((_operator, authority), (_owner, shop)) = (authority_for(&user, ""), shop_for(&user));
+    let (_operator, authority) = authority_for(&user, "");
+    let (_owner, shop) = shop_for(&user);
     user.run(&format!("authority use {}", authority.urls[0])).exits(0).says("linked to");
     user.run("grant --preset balanced --max-age 2s").exits(0).says("now only in good standing");
     let search = format!("ask {} shop.search", shop.urls[0]);
@@ -51,7 +52,8 @@ fn status_warns_of_a_stop_that_missed_the_authority() {
 
 #[test]
 fn linking_carries_stops_over_and_leaves_a_stranger_unverified() {
-    let (user, operator) = (User::ready(), User::new());
+    let user = User::ready();
+    let operator = User::new();
     let authority = operator.serve("authority --port 0 --store records.db");
     user.run("payments off").exits(0);
     user.run("restrict").exits(0);
@@ -92,7 +94,8 @@ fn linking_carries_over_sub_agents_and_revoked_agents_and_leaves_nothing_to_warn
 fn linking_again_sends_a_stop_that_missed_the_authority() {
     let user = User::ready();
     let (operator, authority) = authority_for(&user, "");
-    let (link, port) = (format!("authority use {}", authority.urls[0]), authority.urls[0].rsplit(':').next().unwrap());
+    let link = format!("authority use {}", authority.urls[0]);
+    let port = authority.urls[0].rsplit(':').next().unwrap();
     let serve = format!("authority --port {port}");
     user.run(&link).exits(0);
     drop(authority);
@@ -103,7 +106,8 @@ fn linking_again_sends_a_stop_that_missed_the_authority() {
 }
 
 pub(super) fn a_budget_holds_across_three_shops(store: &str) {
-    let (person, agent) = (User::ready(), User::new());
+    let person = User::ready();
+    let agent = User::new();
     let (_operator, authority) = authority_for(&person, &format!("--rate 1000 --store {store}"));
     let shops = [(); 3].map(|()| shop_for(&person));
     let key = text(&agent.json("init --agent-only")["agent"]);
@@ -145,7 +149,8 @@ fn a_budget_holds_across_three_shops_on_sqlite() {
 
 #[test]
 fn it_serves_tls() {
-    let (mut user, operator) = (User::ready(), User::new());
+    let mut user = User::ready();
+    let operator = User::new();
     let request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=localhost -keyout key.pem -out cert.pem \
                    -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
     assert!(

@@ -9,7 +9,8 @@ use crate::common::{User, text};
 
 #[test]
 fn each_control_binds_the_homes_own_agent() {
-    let (user, order) = (User::ready(), order("shop.example"));
+    let user = User::ready();
+    let order = order("shop.example");
     let _shop = user.shop();
     user.run("grant --preset balanced").exits(0);
     user.run(&order).exits(0);
@@ -45,7 +46,8 @@ fn each_control_binds_the_homes_own_agent() {
 
 #[test]
 fn a_named_sub_agent_is_listed_once_and_answers_to_its_name() {
-    let (user, helper) = (User::ready(), text(&User::new().json("init --agent-only")["agent"]));
+    let user = User::ready();
+    let helper = text(&User::new().json("init --agent-only")["agent"]);
     for limit in ["5USD", "6USD"] {
         user.run(&format!("delegate --to {helper} --per {limit}")).exits(0);
     }
@@ -70,9 +72,11 @@ fn what_outlasts_a_new_grant_or_key_is_said() {
 
 #[test]
 fn new_keys_keep_the_budget_and_kill_the_old_grants() {
-    let (user, order) = (User::ready(), order("shop.example"));
+    let user = User::ready();
+    let order = order("shop.example");
     let shop = user.shop();
-    let (helper, before) = (User::new(), user.json("whoami"));
+    let helper = User::new();
+    let before = user.json("whoami");
     let below = user.json(&format!("delegate --to {} --per 20USD", text(&helper.json("init --agent-only")["agent"])));
     helper.run(&format!("grant-import {}", text(&below["token"]))).exits(0);
     helper.run(&super::order(&shop.urls[0])).exits(0);
@@ -99,7 +103,8 @@ fn new_keys_keep_the_budget_and_kill_the_old_grants() {
 #[test]
 fn a_rotation_that_stopped_after_the_keys_were_swapped_is_finished() {
     let user = User::ready();
-    let (old, public) = (principal(&user), user.path(".parley/principal.pub"));
+    let old = principal(&user);
+    let public = user.path(".parley/principal.pub");
     let new = user.json("rotate-key --yes --no-passphrase")["principal"].clone();
     fs::create_dir(user.path(".parley/next")).unwrap();
     fs::rename(&public, user.path(".parley/next/principal.pub")).unwrap();
@@ -140,7 +145,8 @@ fn the_log_is_listed_exported_and_verified() {
     verify(&export[..export.rfind("{\"seal").unwrap()]).exits(1).says("cut short");
     verify("").exits(1).says("empty");
 
-    let (auditor, key) = (User::new(), text(&user.json("status")["authority"]));
+    let auditor = User::new();
+    let key = text(&user.json("status")["authority"]);
     fs::write(auditor.path("log"), &export).unwrap();
     auditor.run("audit verify log").exits(2).says("--authority");
     assert_eq!(auditor.run(&format!("audit verify log --authority {key}")).exits(0).out, sealed.out);

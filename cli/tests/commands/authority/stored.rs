@@ -42,7 +42,8 @@ fn states(user: &User) -> Vec<String> {
 
 /// `audit export` itself fails unless the whole log matches its checkpoints, old and new.
 fn purchases_in_the_log(user: &User) -> usize {
-    let (listed, export) = (user.json("audit -n 1000"), user.run("audit export").exits(0).out);
+    let listed = user.json("audit -n 1000");
+    let export = user.run("audit export").exits(0).out;
     let listed: &Vec<Value> = listed.as_array().unwrap();
     user.run_with(&["audit", "verify", "-"], &export).exits(0).says(&format!("valid: {} entries", listed.len()));
     listed.iter().filter(|line| line["entry"]["event"] == "done").count()
@@ -92,7 +93,9 @@ fn an_authority_of_version_1_opens_whole_on_sqlite() {
 
 #[test]
 fn what_a_later_release_stored_is_refused_untouched() {
-    let (home, store, bare) = (stored_user(), stored_user(), User::new());
+    let home = stored_user();
+    let store = stored_user();
+    let bare = User::new();
     fs::create_dir(bare.path(".parley")).unwrap();
     for user in [&home, &bare] {
         fs::write(user.path(".parley/parley.version"), "2\n").unwrap();

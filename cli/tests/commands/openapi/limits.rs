@@ -30,7 +30,8 @@ impl SetUp {
     /// Approves the one request that waits, and commits its proposal.
     fn approve(&self, flags: &[&str]) -> Ran {
         let waiting = self.user.json("approve")[0].clone();
-        let (id, proposal) = (text(&waiting["id"]), text(&waiting["proposal"]));
+        let id = text(&waiting["id"]);
+        let proposal = text(&waiting["proposal"]);
         let approved = self.user.run_with(&[&["approve", &id, "--yes"], flags].concat(), "");
         if approved.status != Some(0) {
             return approved;

@@ -50,7 +50,8 @@ fn zoo() -> User {
 
 impl Running {
     async fn start(user: User, arguments: &[&str]) -> Self {
-        let (person, key) = (SecretKey::from_seed([1; 32]), SecretKey::from_seed([2; 32]));
+        let person = SecretKey::from_seed([1; 32]);
+        let key = SecretKey::from_seed([2; 32]);
         let mut command = user.command(&["openapi", "--port", "0"]);
         command.args(arguments).env("PARLEY_TRUST", person.public_key().to_string());
         let child = command.stdout(Stdio::piped()).stderr(File::create(user.path("log")).unwrap()).spawn().unwrap();
@@ -271,8 +272,10 @@ async fn a_credential_is_in_no_reply_log_or_store() {
 
 #[tokio::test]
 async fn a_remote_spec_reaches_its_own_server_and_no_file_or_other_private_one() {
-    let (user, other) = (zoo(), Mock::always(200, "{}"));
-    let (file, elsewhere) = (format!("file://{}", user.path("parts/pet.yaml").display()), other.origin.clone());
+    let user = zoo();
+    let other = Mock::always(200, "{}");
+    let file = format!("file://{}", user.path("parts/pet.yaml").display());
+    let elsewhere = other.origin.clone();
     let mock = Mock::start(move |seen, stream| match &*seen.target {
         "/own" => respond(stream, 200, "A: b", SPEC),
         "/file" => respond(stream, 200, "A: b", &SPEC.replace("parts/pet.yaml", &file)),

@@ -73,7 +73,9 @@ async fn published_documents_load_and_every_write_can_be_planned() {
 
     let mut counts = Vec::new();
     for (name, files) in [("oas-examples", examples), ("GitHub", vec![installed(GITHUB)]), ("ShipEngine", shipengine)] {
-        let (mut operations, mut skipped, mut empty) = (0, BTreeMap::<String, usize>::new(), 0);
+        let mut operations = 0;
+        let mut skipped = BTreeMap::<String, usize>::new();
+        let mut empty = 0;
         for file in &files {
             let adapter =
                 match adapt(&load_openapi(file).await.unwrap(), Options::default().base_url("http://api.test")) {
@@ -213,7 +215,8 @@ fn keys(value: &Value) -> Vec<String> {
 /// Whether GitHub's declaration admits all that ours does.
 fn admits(theirs: &Value, ours: &Value) -> bool {
     let name = |declared: &Value| declared.as_str().unwrap().split(" — ").next().unwrap().to_owned();
-    let (theirs, ours) = (name(theirs), name(ours));
+    let theirs = name(theirs);
+    let ours = name(ours);
     theirs == "any"
         || (theirs == "any[]" && ours.ends_with("[]"))
         || ours.split('|').all(|word| theirs.split('|').any(|own| own == word))
@@ -231,7 +234,8 @@ async fn the_github_preset_agrees_with_github_s_document() {
     let answer = example.clone();
     let mock = Mock::start(move |_, stream| respond(stream, 200, "A: b", &answer.lock().unwrap()));
 
-    let (whole, flags) = (installed(GITHUB), ["--preset", "github", "--base", &mock.origin]);
+    let whole = installed(GITHUB);
+    let flags = ["--preset", "github", "--base", &mock.origin];
     let ours = Running::start(User::new(), &flags).await;
     let theirs = Running::start(User::new(), &[&flags[..], &[whole.to_str().unwrap()]].concat()).await;
     let mut adapters = Vec::new();
@@ -243,7 +247,8 @@ async fn the_github_preset_agrees_with_github_s_document() {
         let name = format!("github.{}", id.replace(['/', '-'], "_"));
         let [our, their] =
             [0, 1].map(|side| adapters[side].config().capabilities.iter().find(|found| found.name == name).unwrap());
-        let (mut our_params, their_params) = (declared(our), declared(their));
+        let mut our_params = declared(our);
+        let their_params = declared(their);
         // The cursor for issues is in GitHub's replies, but not in its document.
         our_params.as_object_mut().unwrap().remove("after?");
         for (param, declaration) in our_params.as_object().unwrap() {
@@ -351,8 +356,10 @@ async fn extra_cases() {
     let folders = files_in(Path::new(&std::env::var_os("PARLEY_EXTRA_OPENAPI_CASES").unwrap()));
     assert!(!folders.is_empty());
     for folder in folders {
-        let (case, spec) = (read_json(&folder.join("case.json")), files_in(&folder).pop().unwrap());
-        let (upstream, expected) = (case["upstream"].clone(), &case["expect_request"]);
+        let case = read_json(&folder.join("case.json"));
+        let spec = files_in(&folder).pop().unwrap();
+        let upstream = case["upstream"].clone();
+        let expected = &case["expect_request"];
         let text = fs::read_to_string(&spec).unwrap();
         // Served by the mock, so that the spec's own server path resolves against it.
         let mock = Mock::start(move |seen, stream| match &*seen.target {

@@ -30,10 +30,12 @@ impl<'a> Handles<'a> {
 pub(super) fn apply(reply: &Value, plan: &Plan, mut beyond: Option<Amount>, handles: &mut Handles<'_>) -> Fitted {
     let mut cutter = Cutter::default();
     let mut reply = cutter.keep(reply, plan);
-    let (mut more, mut cuts) = (Vec::new(), Vec::new());
+    let mut more = Vec::new();
+    let mut cuts = Vec::new();
     for (index, (path, held)) in cutter.rests.into_iter().enumerate() {
         let rest = Rest { held, beyond: beyond.take() };
-        let (handle, Amount { remaining, est }) = (handles.get(index), rest.amount());
+        let handle = handles.get(index);
+        let Amount { remaining, est } = rest.amount();
         let line = Object::new().with("handle", &*handle).with("path", path);
         more.push(line.with("remaining", u64::from(remaining)).with("est", u64::from(est)).into());
         cuts.push(Cut { handle, rest });

@@ -111,9 +111,11 @@ impl<'a> Job<'a> {
         let runs = if has_data { proposal_runs(scale, items) } else { capability_runs(scale, items) }?;
         let all = runs.last().copied().unwrap_or_default();
 
-        let (mut wholes, mut leasts) = (Size::default(), Size::default());
+        let mut wholes = Size::default();
+        let mut leasts = Size::default();
         let choices = (1..).zip(runs).zip(&payloads).map(|((count, run), (_, weight))| {
-            (wholes, leasts) = (wholes + weight.whole, leasts + weight.least);
+            wholes = wholes + weight.whole;
+            leasts = leasts + weight.least;
             let line = match items.len() - count {
                 0 => Size::default(),
                 dropped => scale.line(Size::of_text(name), dropped, (all - run).tokens),
@@ -159,7 +161,9 @@ impl Expansion {
 
 /// The size of the first proposal, of the first two, and so on, each with the heading that they would have.
 fn proposal_runs(scale: &mut Scale, proposals: &[Value]) -> Result<Vec<Size>> {
-    let (mut heading, mut unshared, mut runs) = (Heading::default(), Size::default(), vec![]);
+    let mut heading = Heading::default();
+    let mut unshared = Size::default();
+    let mut runs = vec![];
     for (count, proposal) in (1..).zip(proposals) {
         heading.add(proposal)?;
         let tokens = scale.page.try_tokens(|page| page.proposal(proposal, &Heading::default()))?;

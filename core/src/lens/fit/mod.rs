@@ -81,7 +81,8 @@ fn shrink(
     handles: &mut dyn FnMut() -> String,
     expansion: Option<Expansion>,
 ) -> Result<Fitted> {
-    let (whole, limit) = (Size::of_reply(&reply)?, Size { tokens: budget, bytes: MAX_REPLY_BYTES });
+    let whole = Size::of_reply(&reply)?;
+    let limit = Size { tokens: budget, bytes: MAX_REPLY_BYTES };
     let beyond = expansion.and_then(|expansion| expansion.beyond);
     if whole.fits(limit) && beyond.is_none() {
         return Ok(Fitted { reply, cuts: Vec::new() });

@@ -75,7 +75,8 @@ impl Scale {
         wanting.sort_by_key(|((_, weight), _)| (weight.whole - weight.least).tokens.checked_ilog2());
         for (waiting, ((value, weight), plan)) in (1..=wanting.len()).rev().zip(wanting) {
             let (chosen, size) = self.plan(value, weight, weight.least + spare.div_ceil(waiting));
-            (*plan, spare) = (chosen, spare + weight.least - size);
+            *plan = chosen;
+            spare = spare + weight.least - size;
         }
         (plans, spare)
     }
@@ -112,7 +113,8 @@ impl Scale {
         // The leading items may be flat, and so be written more briefly, when the array as a whole is not.
         let flat_len = table_len(items).max(items.iter().take_while(|item| item.is_scalar()).count());
         for (run, shortest) in [(items.get(..flat_len).unwrap_or_default(), 1), (items, flat_len + 1)] {
-            let (frame, mut sum) = (self.frame(run, weight.place), Size::default());
+            let frame = self.frame(run, weight.place);
+            let mut sum = Size::default();
             for (count, index) in (1..items.len()).zip(0..run.len()) {
                 sum += self.whole_item(items, weight, index, &frame);
                 let size = frame.around(count) + sum;

@@ -44,7 +44,8 @@ impl Rest {
                 runs(text.chars(), max_bytes, |character| character.len_utf8()).map(Held::Text).collect()
             }
         };
-        let (mut pieces, mut beyond) = (Vec::new(), self.beyond);
+        let mut pieces = Vec::new();
+        let mut beyond = self.beyond;
         for held in held.into_iter().rev() {
             let piece = Self { held, beyond };
             beyond = Some(piece.amount());
@@ -82,7 +83,8 @@ impl Rest {
 
     /// What its `more` line says.
     pub(super) fn amount(&self) -> Amount {
-        let (beyond, (count, tokens)) = (self.beyond.unwrap_or_default(), self.held.measure());
+        let beyond = self.beyond.unwrap_or_default();
+        let (count, tokens) = self.held.measure();
         let tokens = if count == 0 { 0 } else { tokens };
         let add = |held: usize, beyond| u32::try_from(held).unwrap_or(u32::MAX).saturating_add(beyond);
         Amount { remaining: add(count, beyond.remaining), est: add(tokens, beyond.est) }
@@ -114,7 +116,9 @@ fn runs<T, Run: Default + Extend<T>>(
     max_bytes: usize,
     bytes_of: impl Fn(&T) -> usize,
 ) -> impl Iterator<Item = Run> {
-    let (mut runs, mut run, mut used) = (vec![], Run::default(), 0);
+    let mut runs = vec![];
+    let mut run = Run::default();
+    let mut used = 0;
     for part in parts {
         let bytes = bytes_of(&part);
         if used > 0 && used + bytes > max_bytes {

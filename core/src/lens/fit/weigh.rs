@@ -103,14 +103,16 @@ impl Scale {
             let path = if may_be_cut(value) { path + Size::marks(1) + Size::of_text(key) } else { path };
             parts.push(self.weigh(value, if place == Place::InJson { place } else { Place::Entry }, path));
         }
-        let (whole, least) = (parts.iter().map(|part| part.whole).sum(), parts.iter().map(|part| part.least).sum());
+        let whole = parts.iter().map(|part| part.whole).sum();
+        let least = parts.iter().map(|part| part.least).sum();
         (frame + whole, frame + least, parts)
     }
 
     /// No cut inside an array is cheaper than emptying it, so many cuttable places never force many lines.
     fn array(&mut self, items: &[Value], place: Place, path: Size) -> (Size, Size, Vec<Weight>) {
         let frame = self.frame(items, place);
-        let (mut whole, mut parts) = (frame.around(items.len()), Vec::new());
+        let mut whole = frame.around(items.len());
+        let mut parts = Vec::new();
         for (index, item) in items.iter().enumerate() {
             let part = self.item(item, index, &frame, path);
             whole += part.whole;
@@ -159,11 +161,13 @@ impl Scale {
     ) -> impl Iterator<Item = (usize, Size)> + use<'a> {
         let remaining = text.chars().count().saturating_sub(MIN_KEPT_CHARS);
         let fixed = QUOTES_AND_ELLIPSIS + self.line(path, remaining, whole.tokens);
-        let (mut counter, mut bytes) = (Counter::default(), 0);
+        let mut counter = Counter::default();
+        let mut bytes = 0;
         let sizes = text.char_indices().map(move |(end, character)| {
             let before = fixed + Size { tokens: counter.tokens, bytes };
             let mut buffer = [0; 4];
-            let (plain, quoted) = (&*character.encode_utf8(&mut buffer), &mut None);
+            let plain = &*character.encode_utf8(&mut buffer);
+            let quoted = &mut None;
             let spelled = match character {
                 '"' | '\\' | ..' ' => {
                     let quoted = quoted.insert(Quoted(plain).to_string());

@@ -78,7 +78,8 @@ async fn round(&Filled(ref store, entries): &Filled, callers: usize, job: Job) -
 }
 
 async fn work(store: &Store, entries: i64, job: Job) {
-    let (agent, at) = (fastrand::i64(0..entries / 10), fastrand::i64(0..entries - 10));
+    let agent = fastrand::i64(0..entries / 10);
+    let at = fastrand::i64(0..entries - 10);
     let page = LogQuery { principal: "ann".into(), limit: 10, ..LogQuery::default() };
     let (read, rows) = match job {
         Job::Keys => (Read::Keys(["standing", "revoked", "spent"].map(|kind| format!("{kind}/{agent}")).into()), 1),

@@ -10,7 +10,8 @@ use crate::job::{CAPABILITY, CHAIN, Limits, NOW, PRICE, SERVICE, TOO_DEAR};
 pub fn case() -> Result<Case> {
     let conditions = CHAIN.each_ref().map(condition).join(" && ");
     let policies: PolicySet = format!("permit(principal, action, resource) when {{ {conditions} }};").parse()?;
-    let (authorizer, entities) = (Authorizer::new(), Entities::empty());
+    let authorizer = Authorizer::new();
+    let entities = Entities::empty();
     let allows =
         move |request: &Request| authorizer.is_authorized(request, &policies, &entities).decision() == Decision::Allow;
     ensure!(!allows(&purchase(TOO_DEAR)?));
@@ -29,7 +30,8 @@ fn condition(limits: &Limits) -> String {
 
 fn purchase(cents: i64) -> Result<Request> {
     let facts = json!({"service": SERVICE, "capability": CAPABILITY, "now": NOW, "cents": cents});
-    let (agent, commit, shop) =
-        (r#"Agent::"worker""#.parse()?, r#"Action::"commit""#.parse()?, r#"Shop::"a""#.parse()?);
+    let agent = r#"Agent::"worker""#.parse()?;
+    let commit = r#"Action::"commit""#.parse()?;
+    let shop = r#"Shop::"a""#.parse()?;
     Ok(Request::new(agent, commit, shop, Context::from_json_value(facts, None)?, None)?)
 }

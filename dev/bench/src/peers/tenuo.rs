@@ -41,8 +41,9 @@ impl Purchase {
         let keys = [(); 4].map(|()| SigningKey::generate());
         let mut warrants: Vec<Warrant> = Vec::new();
         for (limits, pair) in CHAIN.iter().zip(keys.windows(2)) {
-            let (bounds, to, ttl) =
-                (bounds(limits)?, pair[1].public_key(), Duration::from_secs(limits.lifetime as u64));
+            let bounds = bounds(limits)?;
+            let to = pair[1].public_key();
+            let ttl = Duration::from_secs(limits.lifetime as u64);
             warrants.push(if let Some(parent) = warrants.last() {
                 parent.attenuate().holder(to).ttl(ttl).capability(TOOL, bounds).build(&pair[0])?
             } else {

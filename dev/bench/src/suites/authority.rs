@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use parley_protocol::{Action, Caveat, Grant, Money, Risk, SecretKey, Store, json};
 use parley_protocol_host::{drive, now};
 use parley_protocol_machines::authority::audit::{Exporting, Verifier};
-use parley_protocol_machines::authority::{Authority, Control, AuthorityClient};
+use parley_protocol_machines::authority::{Authority, AuthorityClient, Control};
 use parley_protocol_machines::ledger::{AuditEntry, Credentials};
 use parley_protocol_machines::link::{Question, Topic};
 use parley_protocol_machines::store::{Batch, Keep, Read, Write};
@@ -37,15 +37,19 @@ struct Records {
 }
 
 pub fn run() -> Result<()> {
-    let (runtime, folder) = (Rc::new(Builder::new_current_thread().enable_all().build()?), TempDir::new()?);
+    let runtime = Rc::new(Builder::new_current_thread().enable_all().build()?);
+    let folder = TempDir::new()?;
     let filled = |agents, entries| {
         let store = runtime.block_on(Store::open(folder.path().join(format!("{entries}.db"))))?;
         runtime.block_on(fill(store, agents, entries)).map(Rc::new)
     };
-    let (small, medium, large) = (filled(100, 100)?, filled(100, 10_000)?, filled(100_000, 1_000_000)?);
+    let small = filled(100, 100)?;
+    let medium = filled(100, 10_000)?;
+    let large = filled(100_000, 1_000_000)?;
     print_header(&["Entries exported and verified", "CPU, µs an entry", "Peak heap, KiB"]);
     for records in [&medium, &large] {
-        let (mut entries, mut peak) = (Ok(0), 0);
+        let mut entries = Ok(0);
+        let mut peak = 0;
         let took = CpuClock::THIS_PROCESS.time(|| {
             peak = heap::measure(|| entries = runtime.block_on(records.export())).peak_bytes;
         });
@@ -82,7 +86,9 @@ fn case(
     records: &Rc<Records>,
     job: impl AsyncFn(&Records, &Grant) -> bool + 'static,
 ) -> Case {
-    let (runtime, records, mut places) = (runtime.clone(), records.clone(), (0..ACTIVE).cycle());
+    let runtime = runtime.clone();
+    let records = records.clone();
+    let mut places = (0..ACTIVE).cycle();
     Case::external(name, ACTIVE, move |times| {
         CpuClock::THIS_PROCESS.time(|| {
             for place in places.by_ref().take(times) {
@@ -94,15 +100,19 @@ fn case(
 
 /// All the agents and entries are one person's. The controls run on a memory store, whose rows are then copied in bulk.
 async fn fill(store: Store, agents: usize, entries: usize) -> Result<Records> {
-    let (authority, person, memory) = (Authority::new(key(usize::MAX)), key(usize::MAX - 1), Store::memory());
-    let (own, client) = (&authority, AuthorityClient::local(&authority, person.public_key()));
+    let authority = Authority::new(key(usize::MAX));
+    let person = key(usize::MAX - 1);
+    let memory = Store::memory();
+    let own = &authority;
+    let client = AuthorityClient::local(&authority, person.public_key());
     let enrol = |io: Io| {
         let person = &person;
         async move {
             own.vouch(&io, person.public_key(), true).await?;
             let mut active = Vec::new();
             for number in 0..agents {
-                let (agent, total) = (key(number), Caveat::spend(Money::new(1 << 40, "USD")));
+                let agent = key(number);
+                let total = Caveat::spend(Money::new(1 << 40, "USD"));
                 let grant = [Grant::issue(person, agent.public_key(), [total], now(), "n")?];
                 client.signing(person).control(&io, &Control::grant(), &grant).await?;
                 client.signing(&agent).introduce(&io, &grant[0]).await?;
@@ -128,7 +138,8 @@ async fn fill(store: Store, agents: usize, entries: usize) -> Result<Records> {
     for start in (0..entries).step_by(PIECE) {
         let entry = |number: usize| {
             let mut entry = AuditEntry::new("allowed", person.public_key(), now());
-            (entry.agent, entry.summary) = (Some(keys[number % agents]), Some("Order 2 x Ceylon 250 g".into()));
+            entry.agent = Some(keys[number % agents]);
+            entry.summary = Some("Order 2 x Ceylon 250 g".into());
             entry.to_log()
         };
         apply(Batch {
@@ -149,7 +160,8 @@ impl Records {
     async fn export(&self) -> Result<i64> {
         let principal = self.active[0].principal();
         let client = AuthorityClient::local(&self.authority, principal);
-        let (mut verifier, mut next) = (Verifier::new(vec![client.authority()]), Some(0));
+        let mut verifier = Verifier::new(vec![client.authority()]);
+        let mut next = Some(0);
         while let Some(after) = next {
             let piece = |io| async move { client.export(&io, &Exporting { principal, after }).await };
             let chunk = drive(&self.store, piece).await?;
@@ -173,8 +185,10 @@ impl Records {
     }
 
     async fn answer(&self, grant: &Grant) -> bool {
-        let (client, mut question) = (AuthorityClient::local(&self.authority, grant.principal()), Question::new(Topic::Action));
-        (question.agent, question.action) = (Some(grant.holder()), Some(order(String::new())));
+        let client = AuthorityClient::local(&self.authority, grant.principal());
+        let mut question = Question::new(Topic::Action);
+        question.agent = Some(grant.holder());
+        question.action = Some(order(String::new()));
         drive(&self.store, |io| async move { client.verify(&io, &question).await })
             .await
             .is_ok_and(|answer| answer.positive)

@@ -18,7 +18,8 @@ pub fn run() -> Result<()> {
     ensure!(held < requests.len(), "the cache did not fill");
 
     print_header(&["Token bytes", "Grants in a full default engine", "Its heap, MiB", "Heap per byte of token"]);
-    let (mebibytes, factor) = (kept as f64 / f64::from(1 << 20), kept as f64 / (held * token_bytes) as f64);
+    let mebibytes = kept as f64 / f64::from(1 << 20);
+    let factor = kept as f64 / (held * token_bytes) as f64;
     println!("| {token_bytes} | {held} | {mebibytes:.1} | {factor:.1} |");
     Ok(())
 }

@@ -29,7 +29,8 @@ const WAYS: [Way; 5] = [
 pub fn run() -> Result<()> {
     let signed = Signed::variants();
     let keys = signed.iter().map(|signed| VerifyingKey::from_bytes(&signed.key)).collect::<Result<Vec<_>, _>>()?;
-    let (mut cases, mut sizes) = (vec![job::floor()], Vec::new());
+    let mut cases = vec![job::floor()];
+    let mut sizes = Vec::new();
     for (name, prepare) in WAYS {
         let mut checks = Vec::with_capacity(keys.len());
         let kept = heap::measure(|| checks.extend(keys.iter().copied().map(prepare))).kept_bytes;

@@ -23,10 +23,13 @@ pub fn run() -> Result<()> {
     for (stage, case) in STAGES {
         for (shape, input) in SHAPES {
             let timings = interleave(SIZES.map(input).map(case).into());
-            let (small, large) = (&timings[0], &timings[1]);
+            let small = &timings[0];
+            let large = &timings[1];
             let peaks = small.heap.as_ref().zip(large.heap.as_ref()).context("the heap was not measured")?;
-            let (time, memory) = (large.over(small), peaks.1.peak_bytes as f64 / peaks.0.peak_bytes as f64);
-            let (micros, is_met) = ([small.micros(), large.micros()], verdict(time.max(memory) <= MOST_GROWTH));
+            let time = large.over(small);
+            let memory = peaks.1.peak_bytes as f64 / peaks.0.peak_bytes as f64;
+            let micros = [small.micros(), large.micros()];
+            let is_met = verdict(time.max(memory) <= MOST_GROWTH);
             println!(
                 "| {stage} | {shape} | {:.0} | {:.0} | {time:.1} | {memory:.1} | {is_met} |",
                 micros[0], micros[1]

@@ -29,7 +29,9 @@ pub fn run() -> Result<()> {
 
     print_header(&["Case", "µs", "F", "Allocations"]);
     for timing in &timings {
-        let (name, micros, floors) = (&timing.name, timing.micros(), timing.over(&timings[0]));
+        let name = &timing.name;
+        let micros = timing.micros();
+        let floors = timing.over(&timings[0]);
         println!("| {name} | {micros:.2} | {floors:.3} | {} |", timing.allocations());
     }
     println!();

@@ -20,7 +20,8 @@ pub(super) fn place_orders(world: &mut World) {
     for _ in 0..world.random.usize(1..=4) {
         let place = if world.chance(700) { busy } else { world.pick(&Place::ALL) };
         let cents = if world.chance(100) { 0 } else { world.random.i64(500..4500) };
-        let (order, agent) = (world.history.orders.len(), world.random.usize(..world.cast.agents.len()));
+        let order = world.history.orders.len();
+        let agent = world.random.usize(..world.cast.agents.len());
         let is_undescribed = place == Place::Till && world.chance(250);
         world.history.orders.push(Order { is_undescribed, ..Order::new(agent, place, cents, world.now) });
         world.note(Event::Ordered, Some(order), format_args!("agent{agent}, {cents} cents at {place}"));
@@ -51,7 +52,8 @@ pub(super) fn fetch_receipts(world: &mut World) {
 
 impl World {
     pub(crate) fn can_fetch_receipt(&self, number: usize) -> bool {
-        let (history, order) = (&self.history, &self.history.orders[number]);
+        let history = &self.history;
+        let order = &self.history.orders[number];
         let bars_it = |&switch: &Switch| {
             matches!(switch, Switch::RevokeKey(_) | Switch::RevokeGrant(_) | Switch::RevokePurchases)
                 && history.forbids(&self.cast, switch, number, false)

@@ -69,7 +69,8 @@ fn regrant(world: &mut World, agent: usize, imports: bool) {
         None => Draft::new([Caveat::spend(usd(BUDGET_CENTS))]),
     };
     let work = async move |io: Io, cast: Arc<Cast>| {
-        let (person, holder) = (key(PERSON), key(agent).public_key());
+        let person = key(PERSON);
+        let holder = key(agent).public_key();
         let grants = [draft.sign(&person, holder, io.now(), &io.random_id("", 16))?];
         if imports {
             return holdings::import(&io, holder, &[Held::new(holder, grants[0].token())?], true).await.map(drop);

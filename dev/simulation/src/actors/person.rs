@@ -66,7 +66,8 @@ pub(super) fn set_up(world: &mut World) {
 }
 
 pub(super) fn read_inbox(world: &mut World) {
-    let (link, signer) = (world.link.clone(), world.pick(&[Signer::Principal, Signer::Phone]));
+    let link = world.link.clone();
+    let signer = world.pick(&[Signer::Principal, Signer::Phone]);
     let work = async move |io, cast: Arc<Cast>| client(&cast, &link, signer).inbox(&io, |entry| entry).await;
     world.spawn(Process::Person, None, work, move |world, _, entries| {
         for entry in entries.and_then(Result::ok).unwrap_or_default() {
@@ -79,7 +80,9 @@ pub(super) fn read_inbox(world: &mut World) {
 
 fn answer(world: &mut World, signer: Signer, Entry { id, request, .. }: Entry) {
     let order = order_of(request.proposal().summary()).expect("a request is about an order");
-    let (approves, now, link) = (world.chance(750), world.clock(Process::Person), world.link.clone());
+    let approves = world.chance(750);
+    let now = world.clock(Process::Person);
+    let link = world.link.clone();
     let key = signer.key(&world.cast);
     let cost = request.takes_cost().then(|| usd(world.history.orders[order].cents));
     let signed = if approves { request.approve_at_cost(key, cost, now) } else { request.refuse(key, now) };
@@ -98,14 +101,16 @@ fn answer(world: &mut World, signer: Signer, Entry { id, request, .. }: Entry) {
 }
 
 pub(super) fn stop_something(world: &mut World) {
-    let (agent, place) = (world.random.usize(..world.cast.agents.len()), world.pick(&Place::ALL));
+    let agent = world.random.usize(..world.cast.agents.len());
+    let place = world.pick(&Place::ALL);
     let switch = match world.chance(120) {
         true => world.pick(&[Switch::RevokeKey(agent), Switch::RevokeGrant(agent), Switch::RevokePurchases]),
         false => {
             world.pick(&[Switch::Pause(agent), Switch::Restrict(agent), Switch::Disconnect(place), Switch::PaymentsOff])
         }
     };
-    let (key, grant) = (world.cast.agents[agent].key.public_key(), world.cast.agents[agent].grant.clone());
+    let key = world.cast.agents[agent].key.public_key();
+    let grant = world.cast.agents[agent].grant.clone();
     let (control, event) = match switch {
         Switch::Pause(_) => (Control::Pause { agent: key }, "paused"),
         Switch::Restrict(_) => (Control::Restrict { agent: key }, "restricted"),
@@ -152,7 +157,8 @@ pub(super) fn lift_all(world: &mut World) {
 pub(super) fn export_log(world: &mut World) {
     let link = world.link.clone();
     let work = async move |io, cast: Arc<Cast>| {
-        let (mut verifier, mut next) = (Verifier::new(vec![cast.authority.public_key()]), Some(0));
+        let mut verifier = Verifier::new(vec![cast.authority.public_key()]);
+        let mut next = Some(0);
         while let Some(after) = next {
             let exporting = Exporting { principal: cast.principal, after };
             let chunk = client(&cast, &link, Signer::Principal).export(&io, &exporting).await?;

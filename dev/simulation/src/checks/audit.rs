@@ -41,7 +41,8 @@ fn accounts_for(world: &World, scope: Scope, lines: &[Line], number: usize, is_u
     let broken = |detail: &str| Err(Promise::Audit.broken(Some(number), format_args!("the log of {scope:?} {detail}")));
     let entries = || lines.iter().filter(|line| (line.order, line.is_undo) == (number, is_undo)).map(|line| line.entry);
     let count = |event: &str| entries().filter(|entry| entry.event == event).count() as i64;
-    let (counted, done) = (count("allowed") - count("released"), count("done"));
+    let counted = count("allowed") - count("released");
+    let done = count("done");
     let happened = i64::from(world.history.deed(number, is_undo).is_some());
     // A clearance stays counted whether or not it is used.
     let is_right = counted == done && if scope == Scope::Authority { done >= happened } else { done == happened };
@@ -85,7 +86,8 @@ fn counters_add_up(world: &World, scope: Scope, lines: &[Line]) -> Result<(), Vi
 }
 
 fn has_the_persons_decisions(world: &World) -> Result<(), Violation> {
-    let (log, decisions) = (world.log(world.cast.authority_store()), &world.history.decisions);
+    let log = world.log(world.cast.authority_store());
+    let decisions = &world.history.decisions;
     let is_missing = |event: &&&str| {
         log.iter().filter(|entry| entry.event == **event).count() < decisions.iter().filter(|it| it == event).count()
     };

@@ -48,6 +48,7 @@ fn within(world: &World, scope: Scope, cap: &Cap, deeds: &[&Deed]) -> Result<(),
 /// The day of a deed, if every clock agrees on it from the order to its effect.
 fn day_of(world: &World, deed: &Deed) -> Option<i64> {
     let day = |ms: i64| (START * 1000 + ms) / 86_400_000;
-    let (from, skew) = (world.history.orders[deed.order].placed.ms, world.storm.skew_ms);
+    let from = world.history.orders[deed.order].placed.ms;
+    let skew = world.storm.skew_ms;
     Some(day(from - skew)).filter(|&first| first == day(deed.at.ms + skew))
 }

@@ -17,7 +17,8 @@ pub(super) fn check(world: &World) -> Result<(), Violation> {
 /// How the stop should have reached the deed, if it should have. A deed that was already reserved may run to its end, so
 /// what counts is its task's last write.
 fn reach(world: &World, stop: &Stop, deed: &Deed) -> Option<&'static str> {
-    let (cast, order) = (&world.cast, &world.history.orders[deed.order]);
+    let cast = &world.cast;
+    let order = &world.history.orders[deed.order];
     // Two clocks may be wrong in opposite ways, and each is read in whole seconds.
     let is_older_than =
         |seconds: i64| deed.seen.woke.ms - stop.returned.ms > (seconds + 1) * 1000 + 2 * world.storm.skew_ms;

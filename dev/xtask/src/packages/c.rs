@@ -9,9 +9,11 @@ use super::{leave_checkout, notices, shelf};
 use crate::context::Context;
 
 pub(super) fn run(cx: &Context) -> Result<()> {
-    let (make, pkg_config) = (cx.require("make", "make")?, cx.require("pkg-config", "pkg-config")?);
+    let make = cx.require("make", "make")?;
+    let pkg_config = cx.require("pkg-config", "pkg-config")?;
     let name = format!("libparley-{}-{OS}-{ARCH}", env!("CARGO_PKG_VERSION"));
-    let (archive, stage) = (shelf(cx, "c")?.join(format!("{name}.tar.gz")), cx.sh.create_temp_dir()?);
+    let archive = shelf(cx, "c")?.join(format!("{name}.tar.gz"));
+    let stage = cx.sh.create_temp_dir()?;
     let stage = stage.path();
     let beside_itself = "PREFIX=$${pcfiledir}/../..";
     cmd!(cx.sh, "{make} --silent -C bindings/c all install ROOT={stage}/{name} {beside_itself}").run()?;

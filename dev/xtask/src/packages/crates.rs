@@ -8,7 +8,8 @@ use crate::context::Context;
 use crate::suites::git_dependency;
 
 pub(super) fn run(cx: &Context) -> Result<()> {
-    let (shelf, scratch) = (shelf(cx, "crates")?, cx.sh.create_temp_dir()?);
+    let shelf = shelf(cx, "crates")?;
+    let scratch = cx.sh.create_temp_dir()?;
     let scratch = scratch.path();
     // Cargo's own check would compile the dependencies again for each crate's features.
     cmd!(cx.sh, "cargo package --workspace --no-verify --allow-dirty --exclude-lockfile --target-dir {scratch}")
@@ -16,7 +17,8 @@ pub(super) fn run(cx: &Context) -> Result<()> {
         .run()?;
 
     let _outside = leave_checkout(cx)?;
-    let (version, profile) = (env!("CARGO_PKG_VERSION"), profile(cx));
+    let version = env!("CARGO_PKG_VERSION");
+    let profile = profile(cx);
     let mut manifest = format!("[workspace]\nresolver = '3'\nmembers = ['*-{version}', 'user']\n[patch.crates-io]\n");
     for file in cx.sh.read_dir(scratch.join("package"))? {
         let name = file.file_name().and_then(|name| name.to_str()).context("a crate has no name")?;

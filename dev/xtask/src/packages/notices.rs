@@ -17,14 +17,16 @@ const PREFACE: &str = "This package is compiled with the Rust standard library (
 
 /// Writes the file for the crates in these `folders` of a `workspace`, and names it in `PARLEY_NOTICES`.
 pub(super) fn write(cx: &Context, workspace: &str, folders: &[&str]) -> Result<PathBuf> {
-    let (workspace, compiler) = (cx.root.join(workspace), cmd!(cx.sh, "rustc -vV").read()?);
+    let workspace = cx.root.join(workspace);
+    let compiler = cmd!(cx.sh, "rustc -vV").read()?;
     let host = compiler.lines().find_map(|line| line.strip_prefix("host: ")).context("rustc names no host")?;
     let platforms = [host, "wasm32-unknown-unknown"].map(|platform| format!("--filter-platform={platform}"));
     let metadata =
         cmd!(cx.sh, "cargo metadata --format-version 1 --manifest-path {workspace}/Cargo.toml {platforms...}");
     let metadata = serde_json::from_str(&metadata.read()?)?;
 
-    let (mut list, mut users) = (format!("{PREFACE}\n"), BTreeMap::<String, Vec<String>>::new());
+    let mut list = format!("{PREFACE}\n");
+    let mut users = BTreeMap::<String, Vec<String>>::new();
     let roots: Vec<_> = folders.iter().map(|folder| workspace.join(folder)).collect();
     for package in compiled_in(&metadata, &roots) {
         let [name, version, licence] = ["name", "version", "license"].map(|key| text(&package[key]));
@@ -54,7 +56,8 @@ pub(super) fn check(cx: &Context, folder: &Path) -> Result<()> {
 /// The outside packages that those under `roots` depend on, apart from macros and build tools.
 fn compiled_in<'a>(metadata: &'a Value, roots: &[PathBuf]) -> Vec<&'a Value> {
     let by_id = |list: &'a Value| items(list).map(|item| (text(&item["id"]), item)).collect::<BTreeMap<_, _>>();
-    let (packages, nodes) = (by_id(&metadata["packages"]), by_id(&metadata["resolve"]["nodes"]));
+    let packages = by_id(&metadata["packages"]);
+    let nodes = by_id(&metadata["resolve"]["nodes"]);
     let is_root = |id: &&str| roots.iter().any(|root| folder(packages[id]).starts_with(root));
     let mut open: Vec<_> = items(&metadata["workspace_members"]).map(text).filter(is_root).collect();
     let mut found = BTreeSet::new();

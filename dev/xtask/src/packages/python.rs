@@ -9,7 +9,9 @@ use super::{check_demo, leave_checkout, notices, profile, shelf};
 use crate::context::Context;
 
 pub(super) fn run(cx: &Context) -> Result<()> {
-    let (shelf, tools, project) = (shelf(cx, "python")?, cx.python()?, cx.root.join("python"));
+    let shelf = shelf(cx, "python")?;
+    let tools = cx.python()?;
+    let project = cx.root.join("python");
     notices::write(cx, "", &["cli", "python"])?;
     let user = Environment::new(cx, &profile(cx))?;
     cmd!(cx.sh, "{tools} -m build --no-isolation --wheel --sdist --outdir {shelf} {project}").run()?;
@@ -18,7 +20,8 @@ pub(super) fn run(cx: &Context) -> Result<()> {
 
     user.try_package(built(".whl")?)?;
     user.try_source(built(".tar.gz")?)?;
-    let (bin, sdist) = (&user.bin, built(".tar.gz")?);
+    let bin = &user.bin;
+    let sdist = built(".tar.gz")?;
     let without_rust = cmd!(cx.sh, "{bin}/python -m pip install --no-cache-dir {sdist}").env("PATH", bin);
     let refusal = without_rust.ignore_status().read_stderr()?;
     ensure!(refusal.contains("https://rustup.rs"), "an install without Rust said: {refusal}");
@@ -34,7 +37,8 @@ pub(crate) struct Environment<'a> {
 
 impl<'a> Environment<'a> {
     pub(crate) fn new(cx: &'a Context, profile: &str) -> Result<Self> {
-        let (tools, folder) = (cx.python()?, leave_checkout(cx)?);
+        let tools = cx.python()?;
+        let folder = leave_checkout(cx)?;
         cx.sh.set_var("MATURIN_PEP517_ARGS", format!("--profile {profile}"));
         for example in ["decide.py", "guarded.py"] {
             cx.sh.copy_file(cx.root.join("examples/python").join(example), example)?;
@@ -59,7 +63,8 @@ impl<'a> Environment<'a> {
     }
 
     fn try_package(&self, source: &str) -> Result<()> {
-        let (sh, bin) = (&self.cx.sh, &self.bin);
+        let sh = &self.cx.sh;
+        let bin = &self.bin;
         cmd!(sh, "{bin}/python -m pip install --quiet --no-cache-dir {source}").run()?;
         if source.ends_with(".whl") {
             notices::check(self.cx, &bin.with_file_name("share/doc/parley-protocol"))?;

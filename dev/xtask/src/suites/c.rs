@@ -82,7 +82,8 @@ impl<'a> Library<'a> {
                 .collect(),
         };
         let program = self.prefix.join(source.replace(['/', '.'], "-"));
-        let (compiler, strict) = (compiler.split(' '), ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]);
+        let compiler = compiler.split(' ');
+        let strict = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"];
         cmd!(self.cx.sh, "env {compiler...} {strict...} -g -pthread {source} -x none {flags...} -o {program}").run()?;
         Ok(program)
     }

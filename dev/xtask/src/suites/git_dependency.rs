@@ -11,7 +11,8 @@ use crate::packages::leave_checkout;
 pub(crate) const PROGRAM: &str = include_str!("git_dependency/main.rs");
 
 pub(super) fn run(cx: &Context) -> Result<()> {
-    let (commit, root) = (cmd!(cx.sh, "git rev-parse HEAD").read()?, cx.root.display());
+    let commit = cmd!(cx.sh, "git rev-parse HEAD").read()?;
+    let root = cx.root.display();
     let _project = leave_checkout(cx)?;
     cmd!(cx.sh, "cargo init --quiet --name user --vcs none").run()?;
     let url = format!("file://{root}");

@@ -21,8 +21,11 @@ struct Language {
 }
 
 pub(super) fn run(cx: &Context) -> Result<()> {
-    let (sh, languages, parley) = (&cx.sh, languages(cx)?, cx.parley()?);
-    let (plain, folder) = ("dev/xtask/src/suites/interop/plain_v1.mjs", sh.create_temp_dir()?);
+    let sh = &cx.sh;
+    let languages = languages(cx)?;
+    let parley = cx.parley()?;
+    let plain = "dev/xtask/src/suites/interop/plain_v1.mjs";
+    let folder = sh.create_temp_dir()?;
     let plain_principal = cmd!(sh, "node {plain}").read()?;
     for service in &languages {
         // An agent pins a service's id to one address, so each address needs its own.

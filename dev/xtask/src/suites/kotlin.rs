@@ -18,7 +18,8 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     ensure!(swift.contains("func authorize(request: Request)"), "the Swift source has no authorize()");
 
     cx.check_page(PAGE, "kotlin", EXAMPLE)?;
-    let (example, checks) = (java.clone(), java.clone());
+    let example = java.clone();
+    let checks = java.clone();
     let output = cmd!(cx.sh, "env {example...} OrderKt").read()?;
     ensure!(cx.sh.read_file(PAGE)?.contains(&format!("```text\n{output}\n```")), "{PAGE} should show:\n{output}");
 
@@ -53,14 +54,16 @@ fn build(cx: &Context) -> Result<Vec<String>> {
         cx.conda(&prefix, "kotlinc", &["kotlin=2.3"]).map(|()| prefix.join("libexec/kotlin/bin/kotlinc"))
     })?;
 
-    let (built, out) = (cx.build_bindings()?, cx.target.join("uniffi"));
+    let built = cx.build_bindings()?;
+    let out = cx.target.join("uniffi");
     generate(cx, &out)?;
 
     // kotlinc is slow and has no notion of being up to date.
     let mut sources = cx.files("bindings/uniffi/tests/*.kt")?;
     sources.extend([cx.root.join(EXAMPLE), out.join(SOURCE)]);
     let text = sources.iter().map(|source| cx.sh.read_file(source)).collect::<Result<String, _>>()?;
-    let (jar, compiled) = (out.join("tests.jar"), out.join("compiled.txt"));
+    let jar = out.join("tests.jar");
+    let compiled = out.join("compiled.txt");
     if cx.sh.read_file(&compiled).ok().as_ref() != Some(&text) {
         cx.sh.remove_path(&compiled)?;
         cmd!(cx.sh, "{kotlinc} {sources...} -classpath {jna} -include-runtime -d {jar}").run()?;

@@ -6,7 +6,8 @@ use xshell::cmd;
 use crate::context::Context;
 
 pub(super) fn run(cx: &Context) -> Result<()> {
-    let (npm, documents) = (cx.require("npm", "Node.js")?, cx.root.join("rules/openapi/tests/documents"));
+    let npm = cx.require("npm", "Node.js")?;
+    let documents = cx.root.join("rules/openapi/tests/documents");
     cmd!(cx.sh, "{npm} install --prefix {documents} --no-save --ignore-scripts --no-audit --no-fund").run()?;
     let skip =
         if std::env::var_os("PARLEY_EXTRA_OPENAPI_CASES").is_some() { &[][..] } else { &["--skip", "extra_cases"] };

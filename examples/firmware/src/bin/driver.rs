@@ -26,9 +26,11 @@ fn main() -> ! {
 }
 
 fn serve() -> io::Result<()> {
-    let (mut input, mut output) = (io::stdin()?, io::stdout()?);
+    let mut input = io::stdin()?;
+    let mut output = io::stdout()?;
     let engine = Engine::with_capacity(8 << 10);
-    let (mut chunk, mut line) = ([0; 512], Vec::new());
+    let mut chunk = [0; 512];
+    let mut line = Vec::new();
     loop {
         let length = input.read(&mut chunk)?;
         if length == 0 {

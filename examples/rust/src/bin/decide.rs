@@ -5,7 +5,9 @@ use std::time::UNIX_EPOCH;
 use parley_protocol::{Action, Caveat, Engine, Failure, Grant, Money, Proof, Request, Risk, random};
 
 fn main() -> Result<(), Failure> {
-    let (person, agent, engine) = (random::key(), random::key(), Engine::new());
+    let person = random::key();
+    let agent = random::key();
+    let engine = Engine::new();
     let now = UNIX_EPOCH.elapsed()?.as_secs().try_into()?;
     let limits = [Caveat::services(["tea.example"]), Caveat::per(Money::new(4000, "USD"))];
     let grant = Grant::issue(&person, agent.public_key(), limits, now, &random::nonce())?;

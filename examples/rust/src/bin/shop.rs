@@ -84,7 +84,8 @@ async fn main() -> Result<(), Failure> {
     let shop = Service::new("shop.example", "Corner Shop").summary("Tea by the box").ask(search).intent(order);
 
     let shop = shop.build().await?;
-    let (tcp, http) = (shop.listen("parley://127.0.0.1:0").await?, shop.listen("http://127.0.0.1:0/parley").await?);
+    let tcp = shop.listen("parley://127.0.0.1:0").await?;
+    let http = shop.listen("http://127.0.0.1:0/parley").await?;
     println!("{}\n{}", tcp.url(), http.url());
     tokio::join!(tcp.run(), http.run());
     Ok(())

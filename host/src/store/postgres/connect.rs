@@ -35,7 +35,8 @@ impl Manager for Connector {
     type Error = Error;
 
     async fn create(&self) -> Result<Connection, Error> {
-        let (first, count) = (self.last_good.load(Ordering::Relaxed), self.tls.len());
+        let first = self.last_good.load(Ordering::Relaxed);
+        let count = self.tls.len();
         let mut problems = Vec::new();
         for index in (first..count).chain(0..first) {
             match self.connect(index).await {
@@ -61,7 +62,8 @@ impl Connector {
     }
 
     async fn connect(&self, index: usize) -> Result<Connection, Error> {
-        let (route, patience) = (&self.server.routes[index], seconds(self.server.connect_seconds));
+        let route = &self.server.routes[index];
+        let patience = seconds(self.server.connect_seconds);
         let config = config(&self.server, route);
         let connected = timeout(patience, config.connect(self.tls[index].clone())).await;
         let (client, socket) = connected.map_err(|_| silent(patience))?.map_err(|error| {

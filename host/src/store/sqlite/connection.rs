@@ -27,7 +27,8 @@ pub(super) fn create(path: &Path) -> io::Result<()> {
     if path.is_dir() {
         return Err(io::Error::other("it is a folder; name a file in it"));
     }
-    let (mut folder, mut file) = (DirBuilder::new(), OpenOptions::new());
+    let mut folder = DirBuilder::new();
+    let mut file = OpenOptions::new();
     #[cfg(unix)]
     {
         folder.mode(0o700);
@@ -44,7 +45,8 @@ pub(super) fn connect(path: &Path) -> Result<Connection, Error> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let connection = Connection::open_with_flags(path, flags).map_err(Error::new)?;
     connection.set_prepared_statement_cache_capacity(32);
-    let (start, mut row) = (Instant::now(), None);
+    let start = Instant::now();
+    let mut row = None;
     loop {
         match take_step(&connection, &Dialect::Sqlite.open(row.as_ref()).map_err(Error)?) {
             Ok(None) => return Ok(connection),

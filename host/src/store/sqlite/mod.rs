@@ -52,7 +52,8 @@ impl Sqlite {
         if let Some(rows) = self.readers.read_few(read) {
             return Ok(rows);
         }
-        let (readers, statement) = (Arc::clone(&self.readers), Dialect::Sqlite.read(read));
+        let readers = Arc::clone(&self.readers);
+        let statement = Dialect::Sqlite.read(read);
         let reading = spawn_blocking(move || {
             let _turn = turn;
             readers.read_patiently(&statement)

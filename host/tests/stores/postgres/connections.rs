@@ -58,7 +58,8 @@ impl Surroundings for Case {
 #[tokio::test]
 #[ignore = "needs PostgreSQL: cargo xtask test postgres"]
 async fn each_case_connects_as_it_says() {
-    let (watcher, password) = (database_with("").await, fs::read_to_string(server_file("password")).unwrap());
+    let watcher = database_with("").await;
+    let password = fs::read_to_string(server_file("password")).unwrap();
     for case in Case::all() {
         let name = case.text("case").unwrap();
         match (case.open().await, case.text("refused")) {

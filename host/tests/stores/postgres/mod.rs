@@ -32,7 +32,8 @@ async fn run(url: &str, sql: &str) {
 /// The URL of a new database.
 async fn database_with(options: &str) -> String {
     let template = if options.is_empty() { "template1" } else { "template0" };
-    let (server, name) = (variable("PARLEY_TEST_POSTGRES"), format!("test_{}", fastrand::u64(..)));
+    let server = variable("PARLEY_TEST_POSTGRES");
+    let name = format!("test_{}", fastrand::u64(..));
     run(&server, &format!("CREATE DATABASE {name} TEMPLATE {template} {options}")).await;
     format!("{}/{name}", server.rsplit_once('/').unwrap().0)
 }
@@ -120,7 +121,8 @@ async fn a_database_that_is_not_of_this_version_is_refused_untouched() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL: cargo xtask test postgres"]
 async fn a_role_needs_only_a_schema_in_a_shared_database() {
-    let (url, role) = (database_with("").await, format!("role_{}", fastrand::u64(..)));
+    let url = database_with("").await;
+    let role = format!("role_{}", fastrand::u64(..));
     let setup = format!("CREATE ROLE {role} LOGIN PASSWORD 'p@ss/?'; CREATE SCHEMA parley AUTHORIZATION {role}");
     run(&url, &format!("{setup}; CREATE TABLE public.orders ()")).await;
     let place = url.split_once('@').unwrap().1;
@@ -133,7 +135,8 @@ async fn a_role_needs_only_a_schema_in_a_shared_database() {
 #[ignore = "needs PostgreSQL: cargo xtask test postgres"]
 async fn the_documented_grants_are_enough() {
     for reach in [str::to_owned, pooled] {
-        let ((url, _), role) = (fresh().await, format!("role_{}", fastrand::u64(..)));
+        let (url, _) = fresh().await;
+        let role = format!("role_{}", fastrand::u64(..));
         let page = fs::read_to_string("../docs/production.md").unwrap();
         let grants =
             page.lines().filter(|line| line.starts_with("GRANT")).collect::<String>().replace("service", &role);
@@ -152,8 +155,8 @@ async fn fails_while_the_server_is_down_and_loses_nothing() {
         must(&store, [add("n", None)]).await;
     }
     control(&["stop", "--mode=immediate"]);
-    let (read, applied) =
-        (store.read(&Read::Keys(Vec::new())).await, store.apply(&Batch::from([add("n", None)])).await);
+    let read = store.read(&Read::Keys(Vec::new())).await;
+    let applied = store.apply(&Batch::from([add("n", None)])).await;
     let opened = Store::open(&url).await;
     control(&["start"]);
     assert!(read.is_err() && applied.is_err() && opened.is_err());
@@ -180,7 +183,8 @@ async fn a_batch_that_cannot_get_its_turn_fails_and_is_not_applied_later() {
 #[ignore = "needs PostgreSQL: cargo xtask test postgres"]
 async fn no_read_walks_a_long_log() {
     let (url, store) = fresh().await;
-    let (reads, client) = (needles(&store).await, connect(&url).await);
+    let reads = needles(&store).await;
+    let client = connect(&url).await;
     let touched = "SELECT sum(pg_stat_get_xact_tuples_returned(oid))::bigint FROM pg_class
                    WHERE relnamespace = 'parley'::regnamespace";
     let touched = async || client.query_one(touched, &[]).await.unwrap().get::<_, i64>(0);

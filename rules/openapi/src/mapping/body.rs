@@ -72,7 +72,8 @@ impl<'a> Source<'a> {
             return Ok(None);
         }
         let mut view = Schema::Anything.view(reader)?;
-        (view.types, view.is_open) = (Types::OBJECT, false);
+        view.types = Types::OBJECT;
+        view.is_open = false;
         view.fields = fields.iter().map(|field| (field.name, Schema::At(field.node))).collect();
         view.required = fields.iter().filter(|field| is_required(field.node)).map(|field| field.name).collect();
         let offers = |wanted| consumes().any(|media_type| format(media_type) == wanted);
@@ -90,7 +91,8 @@ impl<'a> Source<'a> {
     pub(super) fn map(self, reader: &Reader<'a>, taken: &Names, inputs: &mut Vec<Input<'a>>) -> Result<Body> {
         let format = format(self.media_type);
         let content_type = self.content_type(format)?;
-        let (mut fields, mut encodings) = (Vec::new(), HashMap::new());
+        let mut fields = Vec::new();
+        let mut encodings = HashMap::new();
         for (name, schema) in self.view.fields.iter().filter(|_| format != Format::Text) {
             let view = schema.view(reader).map_err(|error| error.at(name).at("body"))?;
             if format != Format::Json {

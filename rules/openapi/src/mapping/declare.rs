@@ -133,7 +133,8 @@ impl<'a> Declarer<'_, 'a> {
     }
 
     fn object(&mut self, view: &View<'a>) -> Result<Shape> {
-        let (identity, count) = (view.identity(), view.fields.len());
+        let identity = view.identity();
+        let count = view.fields.len();
         let depth = self.within.iter().filter(|outer| !outer.is_empty()).count();
         let fits = depth < if self.detail == Detail::Full { 3 } else { 1 } && count <= MAX_NESTED_FIELDS.min(self.room);
         let is_sayable = !view.is_open && view.fields.iter().all(|(name, _)| !name.ends_with('?'));

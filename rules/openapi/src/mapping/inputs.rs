@@ -53,7 +53,9 @@ pub(crate) fn map<'a>(reader: &Reader<'a>, route: &Route<'a>, upstream: &Upstrea
     let path = Path::parse(route.path)?;
     let declared = declared(reader, route)?;
     let source = Source::of(reader, route, &declared)?;
-    let (mut names, mut inputs, mut params) = (Names::default(), Vec::new(), Vec::new());
+    let mut names = Names::default();
+    let mut inputs = Vec::new();
+    let mut params = Vec::new();
 
     let mut seen = HashSet::new();
     let in_path = path.variables().filter(|name| seen.insert(*name)).take(MAX_INPUTS + 1).map(|name| {
@@ -92,7 +94,8 @@ fn too_many() -> Error {
 
 /// The path's parameters and then the operation's, which replace those of the same name and place.
 fn declared<'a>(reader: &Reader<'a>, route: &Route<'a>) -> Result<Vec<Declared<'a>>> {
-    let (mut declared, mut places) = (Vec::new(), HashMap::new());
+    let mut declared = Vec::new();
+    let mut places = HashMap::new();
     for holder in [route.item, route.operation] {
         if let Some(other) = holder.get("parameters").filter(|list| list.value.as_array().is_none()) {
             return Err(Error::new(format_args!("expected a list, not {}", other.value.kind())).at("parameters"));

@@ -56,7 +56,9 @@ impl<'a> Route<'a> {
 
 /// Every operation in the document's order, and a line for each path that cannot be read.
 pub(crate) fn routes<'a>(reader: &Reader<'a>) -> (Vec<Route<'a>>, Vec<String>) {
-    let (mut routes, mut skipped, mut names) = (Vec::new(), Vec::new(), Names::default());
+    let mut routes = Vec::new();
+    let mut skipped = Vec::new();
+    let mut names = Names::default();
     for (path, item) in reader.root().entries("paths").filter(|(path, _)| !path.starts_with("x-")) {
         let item = reader.resolve(item).and_then(|item| match item.value.as_object() {
             None if !item.value.is_null() => {

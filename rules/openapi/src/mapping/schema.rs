@@ -275,8 +275,10 @@ impl<'a> View<'a> {
 
     /// The fields and items of all the views. Where several declare one, `join` combines their schemas.
     fn pooled(views: Vec<Self>, join: fn(Vec<Schema<'a>>) -> Schema<'a>) -> Self {
-        let (mut pooled, mut items) = (Self::anything(), Vec::new());
-        let (mut fields, mut places) = (Vec::<(&str, Vec<Schema<'_>>)>::new(), HashMap::new());
+        let mut pooled = Self::anything();
+        let mut items = Vec::new();
+        let mut fields = Vec::<(&str, Vec<Schema<'_>>)>::new();
+        let mut places = HashMap::new();
         for view in views {
             for (name, schema) in view.fields {
                 let place = *places.entry(name).or_insert_with(|| {

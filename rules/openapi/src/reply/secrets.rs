@@ -113,7 +113,8 @@ impl Secrets {
         let bytes = text.as_bytes();
         let is_word =
             |place: Option<usize>| place.and_then(|place| bytes.get(place)).is_some_and(u8::is_ascii_alphanumeric);
-        let (mut masked, mut copied) = (String::new(), 0);
+        let mut masked = String::new();
+        let mut copied = 0;
         for (start, _) in bytes.iter().enumerate().filter(|(_, byte)| self.starts[usize::from(**byte)]) {
             let end_of = |secret: &String| {
                 let end = start + spelled(&bytes[start..], secret.as_bytes())?;

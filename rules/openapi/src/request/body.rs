@@ -113,7 +113,8 @@ impl Body {
     fn multipart(&self, fields: &Object) -> (String, String) {
         // No text can hold its own digest, and the same fields always give the same bytes.
         let boundary = format!("{:.32}", digest(&Value::from(fields.clone()).to_compact()));
-        let (mut text, by_default) = (String::new(), Encoding::default());
+        let mut text = String::new();
+        let by_default = Encoding::default();
         for (name, value) in fields.iter() {
             let encoding = self.encodings.get(name).unwrap_or(&by_default);
             let name = name.replace('"', "%22").replace('\\', "%5C").replace('\r', "%0D").replace('\n', "%0A");

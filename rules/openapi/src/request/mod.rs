@@ -58,7 +58,9 @@ impl Template {
             param.in_path(params.get(&param.name).unwrap_or(&Value::Null)).map_err(|error| error.at(&param.name))
         })?;
 
-        let (mut query, mut cookies, mut headers) = (Vec::new(), Vec::new(), Vec::new());
+        let mut query = Vec::new();
+        let mut cookies = Vec::new();
+        let mut headers = Vec::new();
         for param in &self.params {
             let Some(value) = params.get(&param.name).filter(|value| !value.is_null()) else { continue };
             let is_other = |key: &str| {

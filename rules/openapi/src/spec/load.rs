@@ -93,7 +93,9 @@ impl Loader {
                 return self
                     .arrived(Err(fault_in(&url, format_args!("its redirect is refused: {}", fault_in(&next, why)))));
             }
-            (self.request.url, self.request.public_only, self.redirects) = (next, public_only, self.redirects + 1);
+            self.request.url = next;
+            self.request.public_only = public_only;
+            self.redirects = self.redirects + 1;
             return Ok(Loading::Needs(self.into()));
         }
         let response = match outcome {
@@ -194,12 +196,14 @@ impl Gathered {
     /// Follows every reference as far as the documents at hand allow. Broken ones are reported by the mapping.
     fn explore(&mut self) {
         let reader = Reader::new(&self.documents);
-        let (mut open, mut walked) = (mem::take(&mut self.waiting), HashSet::new());
+        let mut open = mem::take(&mut self.waiting);
+        let mut walked = HashSet::new();
         while let Some(reference) = open.pop() {
             if self.seen.contains(&reference) {
                 continue;
             }
-            let (from, text) = (reference.0, &reference.1);
+            let from = reference.0;
+            let text = &reference.1;
             if let Ok(Some(url)) = reader.elsewhere(from, text)
                 && !self.documents.by_url.contains_key(&url)
             {

@@ -11,7 +11,8 @@ use crate::text::excerpt;
 const MAX_SERVER_BYTES: usize = 2048;
 
 pub(crate) fn default_server(reader: &Reader<'_>) -> Result<Url> {
-    let (root, home) = (reader.root(), Some(&reader.document().url).filter(|url| url.scheme().starts_with("http")));
+    let root = reader.root();
+    let home = Some(&reader.document().url).filter(|url| url.scheme().starts_with("http"));
     if !reader.is_swagger() {
         return match root.items("servers").next() {
             Some(server) => server_url(reader, server, home),

@@ -55,8 +55,8 @@ fn a_path_value_stays_one_segment() {
     }
     assert_has(refusal(&operation("get /{a}.{b}", ""), r#"{"a":"x/","b":"/"}"#), "cannot be part of a path");
 
-    let (mut random, pieces) =
-        (fastrand::Rng::with_seed(5), ["/", "\\", ".", "%2e", "%2F", "?", "#", "@", ":", "é", "\n", " ", "{v}", "x"]);
+    let mut random = fastrand::Rng::with_seed(5);
+    let pieces = ["/", "\\", ".", "%2e", "%2F", "?", "#", "@", ":", "é", "\n", " ", "{v}", "x"];
     for _ in 0..2000 {
         let value: String = (0..random.usize(1..6)).map(|_| random.choice(pieces).unwrap()).collect();
         let Ok(sent) = start(&adapter, "t.op", &format!(r#"{{"v":{}}}"#, Value::from(&*value))) else { continue };

@@ -33,7 +33,8 @@ impl Reader<'_> {
         let mut limits = Vec::new();
         for &node in &table.0 {
             if WRAPPER_KEYS.contains(&node.key) {
-                let (inner, asks) = (self.limits(&node.table(&[LIMIT_KEYS])?, owner)?, node.key == "or_ask");
+                let inner = self.limits(&node.table(&[LIMIT_KEYS])?, owner)?;
+                let asks = node.key == "or_ask";
                 limits.extend(inner.into_iter().map(|limit| Limit { asks, ..limit }));
             } else {
                 let read: Vec<_> = self.tests(node, owner)?.into_iter().map(Limit::from).collect();

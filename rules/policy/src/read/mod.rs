@@ -88,7 +88,8 @@ impl Reader<'_> {
     fn permissions(&mut self, top: &Table<'_>) -> Read<Vec<Permission>> {
         let named = top.read("permission", Node::items)?.unwrap_or_default().into_iter().map(|node| (node, None));
         let general = Class::ALL.iter().filter_map(|&class| Some((top.get(class.as_str())?, Some(class))));
-        let (mut permissions, top_currency) = (Vec::<Permission>::new(), self.currency.clone());
+        let mut permissions = Vec::<Permission>::new();
+        let top_currency = self.currency.clone();
         for (node, class) in named.chain(general) {
             if permissions.len() == MAX_PERMISSIONS {
                 return Err(node.problem(format_args!("a policy has at most {MAX_PERMISSIONS} permissions")));
@@ -219,6 +220,7 @@ fn authority(node: Node<'_>) -> Read<Vec<Test>> {
 }
 
 fn syntax(text: &str, error: &toml::de::Error) -> Problem {
-    let (at, fix) = (error.span().map_or(0, |span| span.start), toml_fix(text, error));
+    let at = error.span().map_or(0, |span| span.start);
+    let fix = toml_fix(text, error);
     Problem::new(at, format_args!("this is not valid TOML ({}){fix}", error.message().trim()))
 }

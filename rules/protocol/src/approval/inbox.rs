@@ -85,8 +85,9 @@ impl Entry {
 
     /// The grant under which it is asked, if that grant's holder really asked exactly this. Check before showing it.
     pub fn verify(&self) -> Result<Grant, Error> {
-        let (grant, signed, consent) =
-            (self.grant.parse::<Grant>()?, Statement::verify(&self.signed)?, &self.request.consent);
+        let grant = self.grant.parse::<Grant>()?;
+        let signed = Statement::verify(&self.signed)?;
+        let consent = &self.request.consent;
         let is_genuine = signed.issuer() == grant.holder()
             && says(&signed, "request", &self.request)
             && (consent.principal, consent.holder) == (grant.principal(), Some(grant.holder()))
@@ -165,8 +166,11 @@ pub async fn find(io: &Io, principal: PublicKey, id: &str) -> Result<Entry, Faul
 /// What waits for the principal and is neither expired nor revoked, verified, the oldest first. A page has the requests
 /// with the next ids `after` the greatest of the page before, and the last one is empty.
 pub async fn page(io: &Io, principal: PublicKey, after: Option<&str>) -> Result<Vec<Entry>, Fault> {
-    let (prefix, mut after) = (prefix(&["inbox", &principal.to_string()]), after.map(|id| entry_key(principal, id)));
-    let (mut entries, mut bytes, mut revoked) = (Vec::new(), 0, BTreeMap::new());
+    let prefix = prefix(&["inbox", &principal.to_string()]);
+    let mut after = after.map(|id| entry_key(principal, id));
+    let mut entries = Vec::new();
+    let mut bytes = 0;
+    let mut revoked = BTreeMap::new();
     'rows: loop {
         let rows = io.read(Read::Range { prefix: prefix.clone(), after, limit: ROWS_AT_ONCE }).await?;
         after = rows.last().filter(|_| rows.len() == ROWS_AT_ONCE as usize).map(|row| row.key.clone());
@@ -261,12 +265,17 @@ pub async fn answer(
             }
             entry.answers.extend(token.split(' ').chain(approver).map(String::from));
         }
-        let (consent, proposal) = (&entry.request.consent, &entry.request.detail);
+        let consent = &entry.request.consent;
+        let proposal = &entry.request.detail;
         let mut logged =
             AuditEntry::new(if state == State::Approved { "approved" } else { "refused" }, principal, io.now());
-        (logged.agent, logged.chain, logged.cost) = (consent.holder, consent.chain.clone(), proposal.cost().cloned());
-        (logged.service, logged.capability) = (Some(consent.service.clone()), Some(consent.capability.clone()));
-        (logged.hash, logged.summary) = (Some(consent.hash.clone()), Some(proposal.summary().into()));
+        logged.agent = consent.holder;
+        logged.chain = consent.chain.clone();
+        logged.cost = proposal.cost().cloned();
+        logged.service = Some(consent.service.clone());
+        logged.capability = Some(consent.capability.clone());
+        logged.hash = Some(consent.hash.clone());
+        logged.summary = Some(proposal.summary().into());
         logged.detail = json::Object::new().with("by", signer.to_string()).with("answer", token);
         if io.apply(Batch::from([entry.write(Some(seen))?, unchanged]).logging(logged.to_log()?)).await? {
             return Ok(entry);

@@ -43,7 +43,8 @@ impl Authority {
         let mut expires = now + LIFETIME;
         if let Some(subject) = self.subject(io, agent, question.principal, shown).await? {
             let identity = subject.person.identity(now);
-            (finding.principal, finding.state) = (Some(subject.principal), Some(subject.state.to_string()));
+            finding.principal = Some(subject.principal);
+            finding.state = Some(subject.state.to_string());
             finding.confidence = identity.confidence;
             finding.answer = self.find(io, &question, &subject, &mut finding).await?.into();
             let changes = subject.grants.iter().flat_map(|(grant, _)| self.changes(grant, question.about, now));
@@ -107,7 +108,8 @@ impl Authority {
             .collect();
         let (mut standing, _) = standing::load(io, subject.principal, &grants, &[], &[&action.service]).await?;
         standing.by = Some(self.id);
-        let (ledgers, mut usage) = (Ledgers::load(io).await?, BTreeMap::new());
+        let ledgers = Ledgers::load(io).await?;
+        let mut usage = BTreeMap::new();
         for Allowance { counter, .. } in grants.iter().flat_map(|grant| grant.allowances(io.now())) {
             let used = ledgers.totals(io, &counter).await?.into_values().max().unwrap_or(0);
             usage.insert(counter, used);

@@ -48,7 +48,8 @@ impl Authority {
         if grant.is_consent() || !terms::cleared_by(&grant).contains(&self.id) {
             return Err(Error::new("has no cleared caveat that names this authority").at("grant").into());
         }
-        let (principal, chain) = (grant.principal(), grant.chain_id().to_owned());
+        let principal = grant.principal();
+        let chain = grant.chain_id().to_owned();
         Person::require(io, principal).await?;
         let params = proposal.params().map(json::parse).transpose().map_err(|error| error.at("params"))?;
         let caller = Caller::new(agent, vec![grant], statements);
@@ -116,8 +117,10 @@ impl Change<'_> {
             return Err(ErrorCode::Conflict.because(why).retry_in(wait as u32));
         }
         let Clearance { service, cost, .. } = cleared.clearance.clone();
-        (self.entry.agent, self.entry.service) = (Some(cleared.agent), Some(service));
-        (self.entry.hash, self.entry.cost) = (Some(hash.into()), cost);
+        self.entry.agent = Some(cleared.agent);
+        self.entry.service = Some(service);
+        self.entry.hash = Some(hash.into());
+        self.entry.cost = cost;
         if !cleared.is_withdrawn {
             self.write(Cleared { is_withdrawn: true, ..cleared }.write(self.principal, Some(seen))?);
         }

@@ -25,7 +25,8 @@ impl Counters<'_> {
 impl Ledgers {
     /// One read a ledger, however many counters it has.
     pub(crate) async fn load(io: &Io) -> Result<Self, Fault> {
-        let (all, mut starts) = (prefix(&["count"]), Vec::<String>::new());
+        let all = prefix(&["count"]);
+        let mut starts = Vec::<String>::new();
         loop {
             let after = starts.last().map(|start| format!("{start}~"));
             let next = io.read(Read::Range { prefix: all.clone(), after, limit: 1 }).await?;

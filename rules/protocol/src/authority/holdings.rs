@@ -65,7 +65,8 @@ async fn replace(io: &Io, new: &[Grant], writes: &mut Vec<Write>) -> Result<Vec<
     for (held, grant) in held.iter().zip(&old) {
         writes.push(held.remove(grant.holder()));
         // A commit that has read the wallet must not count on the old grant once its totals have been carried over.
-        let (principal, switch) = (grant.principal(), Switch::Revoked(grant.chain_id().into()));
+        let principal = grant.principal();
+        let switch = Switch::Revoked(grant.chain_id().into());
         let is_under_new = new.iter().flat_map(Grant::blocks).any(|block| block.id() == grant.chain_id());
         let is_same_key = new.iter().any(|new| new.principal() == principal);
         if is_same_key && !is_under_new && io.get([&switch.key(principal)]).await? == [None] {
@@ -99,7 +100,8 @@ async fn require_current(io: &Io, new: &[Grant], even_if_older: bool) -> Result<
 /// The grants in the wallet that `new` replace: the others of their principal, and those of its former key.
 pub(crate) async fn succeeded(io: &Io, new: &[Grant]) -> Result<Vec<(Held, Grant)>, Fault> {
     let Some(first) = new.first() else { return Ok(Vec::new()) };
-    let (mut all, former) = (held(io, first.holder()).await?, Notes::of(first).after);
+    let mut all = held(io, first.holder()).await?;
+    let former = Notes::of(first).after;
     all.retain(|(_, old)| old.principal() == first.principal() || Some(old.principal()) == former);
     all.retain(|(_, old)| new.iter().all(|new| new.chain_id() != old.chain_id()));
     Ok(all)

@@ -73,7 +73,8 @@ impl Status {
             _ => stop.agent().is_none_or(|named| named == agent.agent),
         };
         // In the order of the tree, an agent is followed by all that are below it.
-        let (mut missed, mut named_at) = (Vec::new(), None);
+        let mut missed = Vec::new();
+        let mut named_at = None;
         for agent in &self.agents {
             named_at = named_at.filter(|&depth| depth < agent.depth).or(is_named(agent).then_some(agent.depth));
             missed.extend(named_at.and(agent.out_of_reach).map(|_| agent));

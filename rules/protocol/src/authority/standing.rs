@@ -22,7 +22,8 @@ impl Authority {
     pub(crate) async fn standing(&self, io: &Io, agent: PublicKey, showing: Showing) -> Result<String, Fault> {
         let grant = &read_grant(&showing.grant)?;
         // Taken before anything is read, so that `max_age` runs from no later than what the statement says.
-        let (now, principal) = (io.now(), grant.principal());
+        let now = io.now();
+        let principal = grant.principal();
         require_holder(agent, grant)?;
         let max_age = terms::max_age(grant, self.id)
             .ok_or_else(|| Error::new("has no checked caveat that names this authority").at("grant"))?;
@@ -92,9 +93,11 @@ pub(crate) fn require_holder(agent: PublicKey, grant: &Grant) -> Result<(), Faul
 
 /// The rows, and the log's entries, for the links of a chain that are not yet on record.
 async fn new_branches(io: &Io, grant: &Grant) -> Result<Batch, Fault> {
-    let (principal, mut batch) = (grant.principal(), Batch::default());
+    let principal = grant.principal();
+    let mut batch = Batch::default();
     for link in lineage(grant)? {
-        let (row, agent) = (grant_row(&link), Agent::row(principal, link.holder()));
+        let row = grant_row(&link);
+        let agent = Agent::row(principal, link.holder());
         let [None, known] = io.get([&row, &agent]).await? else { continue };
         let keep = terms::ends(&link).filter(|_| !is_root(&link)).map_or(Keep::Indefinitely, Keep::Until);
         batch.writes.push(Write::insert(row, link.to_string(), keep));
@@ -102,7 +105,8 @@ async fn new_branches(io: &Io, grant: &Grant) -> Result<Batch, Fault> {
             batch.writes.push(Write::insert(agent, encode(&Agent::new(link.holder()))?, Keep::Indefinitely));
         }
         let mut entry = AuditEntry::new(if is_root(&link) { "granted" } else { "delegated" }, principal, io.now());
-        (entry.agent, entry.chain) = (Some(link.holder()), Some(link.chain_id().into()));
+        entry.agent = Some(link.holder());
+        entry.chain = Some(link.chain_id().into());
         entry.detail.insert("by", link.blocks().next_back().map(|block| block.signer().to_string()));
         batch.log.push(entry.to_log()?);
     }

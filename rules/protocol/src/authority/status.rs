@@ -161,12 +161,14 @@ impl Authority {
         RecordQuery { principal, agent, after, .. }: RecordQuery,
     ) -> Result<Status, Fault> {
         let person = Person::require(io, principal).await?;
-        let (head, primary) = (Head::load(io, principal).await?, io.load(&primary_row(principal)).await?);
+        let head = Head::load(io, principal).await?;
+        let primary = io.load(&primary_row(principal)).await?;
         let mut approvers = Vec::new();
         for approver in Approver::all(io, principal).await? {
             approvers.extend(Approver::live(io, principal, approver.key).await?);
         }
-        let (ledgers, reach) = (Ledgers::load(io).await?, Reach::load(io, self.id).await?);
+        let ledgers = Ledgers::load(io).await?;
+        let reach = Reach::load(io, self.id).await?;
         let survey = Survey { io, principal, head, primary, ledgers, reach };
         let (agents, next) = match agent {
             None => survey.page(after).await?,
@@ -192,7 +194,8 @@ impl Authority {
 impl Survey<'_> {
     /// The two tables' keys sort in this order, so one cursor serves both.
     async fn page(&self, after: Option<String>) -> Result<(Vec<AgentStatus>, Option<String>), Fault> {
-        let (mut agents, mut bytes) = (Vec::new(), 0);
+        let mut agents = Vec::new();
+        let mut bytes = 0;
         for table in [AGENT, PASSED] {
             let prefix = records::rows(table, self.principal, &[]);
             for row in self.io.read(Read::Range { prefix, after: after.clone(), limit: PAGE_AGENTS }).await? {
@@ -213,7 +216,8 @@ impl Survey<'_> {
     async fn own_agent(&self, Agent { key, name, loose_until, .. }: Agent) -> Result<AgentStatus, Fault> {
         let tokens = records::tokens(self.io, ISSUED, self.principal, key).await?;
         let grants = tokens.iter().map(|token| token.parse()).collect::<Result<Vec<Grant>, _>>()?;
-        let (mut statuses, mut conditions) = (Vec::new(), Vec::new());
+        let mut statuses = Vec::new();
+        let mut conditions = Vec::new();
         for grant in &grants {
             let (status, condition) = self.grant(grant).await?;
             statuses.push(status);

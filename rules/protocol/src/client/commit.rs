@@ -128,7 +128,8 @@ impl Client {
         seen: &Seen,
         caller: &Caller,
     ) -> Result<Reply, Fault> {
-        let (action, id) = (seen.proposal.action(&order.peer.id, &seen.params), run_id(&order.peer.id, order.hash));
+        let action = seen.proposal.action(&order.peer.id, &seen.params);
+        let id = run_id(&order.peer.id, order.hash);
         let mut judged = caller.clone();
         judged.retain(|grant| !grant.is_consent());
         let job = Job { id, summary: seen.proposal.summary().into(), ..Job::default() };

@@ -53,7 +53,8 @@ impl Client {
         request: Outgoing,
         mut lease: Option<&mut Running>,
     ) -> Exchanged {
-        let (mut is_uncertain, mut was_sent) = (false, false);
+        let mut is_uncertain = false;
+        let mut was_sent = false;
         let reply = match to_exchange(address, request) {
             Err(fault) => fault.into(),
             Ok(exchange) => loop {
@@ -78,7 +79,8 @@ impl Client {
     }
 
     async fn send_once(&self, io: &Io, exchange: Exchange, mut lease: Option<&mut Running>) -> Result<Reply, Failure> {
-        let (id, deadline) = (exchange.id.clone(), io.now() + i64::from(self.timeout));
+        let id = exchange.id.clone();
+        let deadline = io.now() + i64::from(self.timeout);
         let mut need = Need::Send { exchange, wait_ms: TICK_MS };
         loop {
             match io.ask(need).await {

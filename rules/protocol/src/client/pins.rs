@@ -63,7 +63,8 @@ pub(super) async fn meet(io: &Io, address: &Address, id: &str, name: &str) -> Re
     if id.is_empty() || Address::is_url(id) {
         return Err(ErrorCode::Conflict.because("the service's id is empty or looks like a URL"));
     }
-    let (url, row) = (address.to_string(), pin_key(id));
+    let url = address.to_string();
+    let row = pin_key(id);
     let here = Write::put(address_key(&url), encode(&id)?, Keep::Indefinitely);
     for _ in 0..ATTEMPTS {
         let [known, last_here] = io.get([&row, &address_key(&url)]).await?;

@@ -154,7 +154,8 @@ impl Deed {
             return action;
         }
         let mut action = with_args(Action::ask(&self.service, &self.capability), &self.params);
-        (action.resources, action.paths) = (self.resources.clone(), Some(unsearched(self.trees.clone())));
+        action.resources = self.resources.clone();
+        action.paths = Some(unsearched(self.trees.clone()));
         action.hash = proposal.map(|proposal| proposal.hash().into());
         action
     }

@@ -104,7 +104,8 @@ pub(super) fn locate(action: &mut Action, caller: &Caller, disk: Option<&Disk>) 
         let meanings: BTreeSet<_> = candidates.iter().chain(real).map(|path| Paths::tidy(path)).collect();
         paths.meanings.extend((!meanings.is_empty()).then(|| (text.into(), meanings)));
     }
-    (paths.contents, paths.incomplete) = (found.contents.clone(), found.incomplete);
+    paths.contents = found.contents.clone();
+    paths.incomplete = found.incomplete;
     Ok(None)
 }
 

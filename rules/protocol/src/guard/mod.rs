@@ -196,7 +196,8 @@ impl Guard {
     async fn reserve_deed(&self, io: &Io, deed: &Deed, span: Span) -> Result<Guarded, Fault> {
         deed.check()?;
         if deed.plan.is_none() {
-            let (caller, mut action) = (self.credentials(io, &deed.service).await?, deed.action(None));
+            let caller = self.credentials(io, &deed.service).await?;
+            let mut action = deed.action(None);
             names::require_no_near_deny(io, &caller, &action).await?;
             if let Some(lookups) = disk::locate(&mut action, &caller, deed.disk.as_ref())? {
                 return Ok(lookups.into());
@@ -257,14 +258,16 @@ impl Guard {
         proposal: &Proposal,
         span: Span,
     ) -> Result<Option<(Caller, Guarded)>, Fault> {
-        let (agent, mut action) = (self.agent()?, deed.action(Some(proposal)));
+        let agent = self.agent()?;
+        let mut action = deed.action(Some(proposal));
         let mut caller = without_consents(agent.credentials(io, &deed.service, Some(proposal.hash())).await?);
         names::require_no_near_deny(io, &caller, &action).await?;
         if let Some(lookups) = disk::locate(&mut action, &caller, deed.disk.as_ref())? {
             return Ok(Some((caller, lookups.into())));
         }
         let uncleared = agent.clear(io, Some(&self.ledger), &mut caller, proposal, &action).await.err();
-        let (id, summary) = (run_id(&deed.service, proposal.hash()), proposal.summary().into());
+        let id = run_id(&deed.service, proposal.hash());
+        let summary = proposal.summary().into();
         let record =
             deed.collectable_for.map(|seconds| Object::new().with(COLLECTABLE_UNTIL, io.now() + i64::from(seconds)));
         let job = Job { id, summary, span, fraction: deed.fraction, record: record.into(), ..Job::default() };

@@ -54,7 +54,9 @@ impl Ledger {
         now: i64,
     ) -> Result<Report, Fault> {
         let mut request = Request::new(now, action).usage([]);
-        (request.trust, request.grants, request.holder) = (trust.into(), shown.grants.clone(), holder);
+        request.trust = trust.into();
+        request.grants = shown.grants.clone();
+        request.holder = holder;
         let no_proof = || Proof { key: String::new(), ts: now, sig: String::new() };
         request.proof = holder.is_none().then(|| shown.proof.clone().unwrap_or_else(no_proof));
         Ok(self.engine.authorize(&request)?.report())

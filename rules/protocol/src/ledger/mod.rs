@@ -96,7 +96,8 @@ impl Ledger {
     ) -> Result<Judgement, Fault> {
         let (standing, unchanged) = self.standing(io, caller, &action).await?;
         let mut request = caller.request(io.now(), action, standing);
-        let (mut usage, mut fractions) = (BTreeMap::new(), BTreeMap::new());
+        let mut usage = BTreeMap::new();
+        let mut fractions = BTreeMap::new();
         // Only a decision tells which counters matter, and their values may hand the decision to another grant.
         let (report, denials, approver) = loop {
             let decision = self.engine.authorize(&request)?;
@@ -160,7 +161,8 @@ impl Ledger {
     pub(crate) async fn allow_replay(&self, io: &Io, caller: &Caller, action: Action) -> Result<(), Fault> {
         let (mut standing, _) = self.standing(io, caller, &action).await?;
         for record in &mut standing {
-            (record.payments_disabled, record.unverified) = (false, false);
+            record.payments_disabled = false;
+            record.unverified = false;
         }
         self.allow_counted(io, caller, action, standing).map(drop)
     }
@@ -205,7 +207,8 @@ impl Ledger {
 
     async fn standing(&self, io: &Io, caller: &Caller, action: &Action) -> Result<(Vec<Standing>, Vec<Write>), Fault> {
         let approvers = if action.verb == Verb::Commit { caller.approvers(&self.engine) } else { Vec::new() };
-        let (mut records, mut unchanged) = (Vec::new(), Vec::new());
+        let mut records = Vec::new();
+        let mut unchanged = Vec::new();
         for principal in caller.principals() {
             let grants: Vec<_> = caller.grants().filter(|grant| grant.principal() == principal).collect();
             let (mut record, guard) = standing::load(io, principal, &grants, &approvers, &[&action.service]).await?;
@@ -220,8 +223,10 @@ impl Ledger {
 impl Caller {
     fn request(&self, now: i64, action: Action, standing: Vec<Standing>) -> Request {
         let mut request = Request::new(now, self.priced(action)).holder(self.agent()).usage([]);
-        (request.trust, request.standing) = (self.principals(), standing);
-        (request.grants, request.statements) = (self.grants().map(String::from).collect(), self.statements().into());
+        request.trust = self.principals();
+        request.standing = standing;
+        request.grants = self.grants().map(String::from).collect();
+        request.statements = self.statements().into();
         request
     }
 }

@@ -60,7 +60,8 @@ fn fields<'a>(
     depth: usize,
     owner: &str,
 ) -> Object {
-    let (count, shown) = (given.len(), given.len().min(budget / 32).max(1));
+    let count = given.len();
+    let shown = given.len().min(budget / 32).max(1);
     let field = |(name, value): (&str, &Value)| {
         let is_secret = !matches!(value, Value::Null | Value::Bool(_))
             && (is_secret_name(name) || is_secret_name(&[owner, name].concat()));
@@ -102,7 +103,9 @@ fn scrubbed(text: &str) -> String {
         return scrubbed(before) + REDACTED;
     }
     let is_break = |c: char| c.is_whitespace() || "=&?\"',;:@(){}<>".contains(c);
-    let (mut kept, mut awaits_value, mut previous) = (String::new(), false, "");
+    let mut kept = String::new();
+    let mut awaits_value = false;
+    let mut previous = "";
     let mut pieces = text.split_inclusive(is_break).peekable();
     while let Some(piece) = pieces.next() {
         let word = piece.trim_end_matches(is_break);

@@ -77,7 +77,8 @@ impl Ledger {
         action.in_doubt |= doubted.is_some();
         let judgement = self.judge_fraction(io, caller, action, job.fraction).await?;
 
-        let (id, is_allowed) = (job.id.clone(), judgement.report.decision == Verdict::Allow);
+        let id = job.id.clone();
+        let is_allowed = judgement.report.decision == Verdict::Allow;
         if let Some(grant) = judgement.grant.as_ref().filter(|_| is_allowed) {
             let mut run = self.run_of(io, &judgement, grant, &mut job)?;
             run.inherited_key = doubted.map(|twin| twin.idempotency_key);
@@ -115,7 +116,8 @@ impl Ledger {
         let allowed = AuditEntry::of(&self.name, judgement, Some(&job.summary), io.now());
         let mut allowed = allowed.ok_or_else(|| Fault::from(&judgement.report))?;
         if let Some((hash, cost)) = job.undoes.take() {
-            (allowed.hash, allowed.refund) = (Some(hash), cost);
+            allowed.hash = Some(hash);
+            allowed.refund = cost;
         }
         let refund = |charge: &Charge| {
             let fraction = judgement.fractions.get(&charge.counter);

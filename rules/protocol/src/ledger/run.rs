@@ -196,7 +196,8 @@ impl Running {
     /// takes it.
     async fn end(&self, io: &Io, mut writes: Vec<Write>, entry: LogEntry, ended: Option<String>) -> Result<(), Fault> {
         writes.extend([self.key("lease")].into_iter().chain(self.run.twin.clone()).map(Write::delete));
-        let (batch, mut pause_ms) = (Batch::from(writes).logging(entry), 50);
+        let batch = Batch::from(writes).logging(entry);
+        let mut pause_ms = 50;
         loop {
             let has_ended = match io.apply(batch.clone()).await {
                 // An earlier try may have been applied although it seemed to fail.

@@ -99,7 +99,8 @@ pub fn envelope(
     signer: Option<&SecretKey>,
     now: i64,
 ) -> Result<Object, Error> {
-    let (input, mut fields) = (json::to_value(input)?, Object::new());
+    let input = json::to_value(input)?;
+    let mut fields = Object::new();
     if let Some(signer) = signer {
         let proof = Proof::sign(signer, &authority.to_string(), op, &proof_target(&input)?, now)?;
         fields.insert("proof", json::to_value(&proof)?);

@@ -52,7 +52,9 @@ pub(crate) async fn attach_standing(
         let stops_commits = standing.payments_disabled || standing.unverified || !standing.restricted.is_empty();
         !standing.paused.is_empty() || standing.disconnected.contains(service) || (is_commit && stops_commits)
     };
-    let (mut statements, mut failure, mut has_usable) = (Vec::new(), None, false);
+    let mut statements = Vec::new();
+    let mut failure = None;
+    let mut has_usable = false;
     'grants: for grant in
         grants.iter().filter(|grant| terms::is_for(grant, service) && !terms::has_ended(grant, io.now()))
     {
@@ -95,7 +97,8 @@ async fn standing(
     holds_back: &(dyn Fn(&Standing) -> bool + Sync),
 ) -> Result<String, Fault> {
     let parts = ["fetched", &authority.to_string(), grant.chain_id(), service];
-    let (anywhere, only_here) = (key(&parts[..3]), key(&parts));
+    let anywhere = key(&parts[..3]);
+    let only_here = key(&parts);
     let read = |token: String| {
         let statement = engine.verify_statement(&token).filter(|statement| statement.issuer() == authority)?;
         let (chain, standing) = statement.claim().standing_for(service)?;
@@ -163,7 +166,8 @@ pub(crate) async fn attach_clearance(
     };
     let mut failure: Option<Fault> = None;
     for grant in &lacking {
-        let (statements, service) = (caller.statements().into(), action.service.clone());
+        let statements = caller.statements().into();
+        let service = action.service.clone();
         let clearing = Clearing { grant: grant.to_string(), statements, service, proposal: proposal.clone(), in_doubt };
         match clearances(io, agent, grant, clearing).await {
             Ok(statements) => {

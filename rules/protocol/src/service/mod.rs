@@ -64,7 +64,9 @@ pub(crate) const fn default_timeout() -> u32 {
 impl ServiceConfig {
     /// A service that trusts nobody and can do nothing yet.
     pub fn new(id: impl Into<String>, name: impl Into<String>) -> Self {
-        let (id, name, timeout) = (id.into(), name.into(), default_timeout());
+        let id = id.into();
+        let name = name.into();
+        let timeout = default_timeout();
         Self {
             id,
             name,
@@ -100,7 +102,8 @@ impl Service {
         if config.id.is_empty() || Address::is_url(&config.id) {
             return Err(Error::new("must be a name such as shop.example, and not a URL").at("id"));
         }
-        let (mut capabilities, mut by_name) = (Vec::new(), BTreeMap::new());
+        let mut capabilities = Vec::new();
+        let mut by_name = BTreeMap::new();
         for capability in std::mem::take(&mut config.capabilities) {
             let name = capability.name.clone();
             if by_name.insert(name.clone(), capabilities.len()).is_some() {
@@ -195,7 +198,8 @@ impl Service {
 
     /// Whoever is behind a read or a plan. A grant from a principal unknown here is as good as none, but a broken one is an error.
     fn visitor(&self, io: &Io, request: &Request, action: &Action) -> Result<Visitor, Fault> {
-        let (visitor, shown) = (self.identify(io, request, action), &request.shown);
+        let visitor = self.identify(io, request, action);
+        let shown = &request.shown;
         let is_anonymous = shown.grants.is_empty() && shown.proof.is_none();
         if visitor.caller.is_some() || (is_anonymous && !self.config.require_grant) {
             return Ok(visitor);

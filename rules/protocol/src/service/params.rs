@@ -97,7 +97,8 @@ struct Review {
 impl Review {
     fn object(&mut self, params: &Params, given: &Object, path: &Path<'_>) -> Option<Object> {
         let mut missing: Vec<&Param> = params.0.iter().filter(|param| given.get(&param.name).is_none()).collect();
-        let (mut repaired, mut is_whole) = (Vec::new(), true);
+        let mut repaired = Vec::new();
+        let mut is_whole = true;
         for (name, value) in given.iter() {
             let here = Path::Field(path, name);
             let known = params.0.iter().find(|param| param.name == name);

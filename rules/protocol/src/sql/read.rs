@@ -52,9 +52,13 @@ impl Dialect {
             true => (1, bounded(query.past, BEYOND) - 1),
             false => (bounded(query.past, 0) + 1, BEYOND),
         };
-        let (first, last, limit) = (number(first), number(last), number(query.limit));
-        let (since, until) = (number(bounded(query.since, -BEYOND)), number(bounded(query.until, BEYOND)));
-        let (principal, agent) = (text(&query.principal), query.agent.as_deref().map(text));
+        let first = number(first);
+        let last = number(last);
+        let limit = number(query.limit);
+        let since = number(bounded(query.since, -BEYOND));
+        let until = number(bounded(query.until, BEYOND));
+        let principal = text(&query.principal);
+        let agent = query.agent.as_deref().map(text);
         let params = match self {
             // Drivers disagree on SQLite's numbered parameters, so each use has its own.
             Self::Sqlite => {

@@ -140,7 +140,8 @@ fn write(write: &Write) -> Option<Statement> {
 }
 
 fn append(entry: &LogEntry) -> Statement {
-    let (principal, at) = (&text(&entry.principal), &number(entry.at));
+    let principal = &text(&entry.principal);
+    let at = &number(entry.at);
     let given = [principal, &entry.agent, at, &text(&entry.text)].map(Option::clone);
     let derived = [principal, at, principal, at, at, principal].map(Option::clone);
     Statement { sql: APPEND, params: given.into_iter().chain(derived).collect() }

@@ -85,10 +85,8 @@ fn no_answer_outlives_what_it_rests_on() {
     );
 
     let (world, _) = World::with_agent(policy());
-    let (authority, found) = (
-        &world.authority,
-        Verification { issuer: "i".into(), subject: "s".into(), confidence: 90, expires: START + 7 },
-    );
+    let authority = &world.authority;
+    let found = Verification { issuer: "i".into(), subject: "s".into(), confidence: 90, expires: START + 7 };
     world.run(AT_AUTHORITY, |io| async move { authority.identify(&io, id(PERSON), &found).await }).unwrap();
     assert_eq!((expiries(&world), &*words(&world, "agent", id(AGENT))[0]), ([7; 5], "verified"));
 }

@@ -7,8 +7,9 @@ use parley_protocol_machines::store::Batch;
 use crate::rig::*;
 
 pub(crate) fn export(world: &World) -> String {
-    let (authority_client, mut text, mut next) =
-        (AuthorityClient::local(&world.authority, id(PERSON)), String::new(), Some(0));
+    let authority_client = AuthorityClient::local(&world.authority, id(PERSON));
+    let mut text = String::new();
+    let mut next = Some(0);
     while let Some(after) = next {
         let chunk = world
             .run(AT_AUTHORITY, |io| async move {
@@ -16,7 +17,8 @@ pub(crate) fn export(world: &World) -> String {
             })
             .unwrap();
         assert!(chunk.lines.len() < 400 << 10);
-        (text, next) = (text + &chunk.lines, chunk.next);
+        text = text + &chunk.lines;
+        next = chunk.next;
     }
     text
 }
@@ -78,7 +80,8 @@ fn any_edit_gap_move_or_cut_fails() {
 #[test]
 fn a_long_log_is_exported_in_pieces_however_it_was_sealed() {
     for (count, summary) in [(499, "a"), (999, "a"), (1700, &*"😀".repeat(300))] {
-        let (world, authority) = (World::new(), parley_protocol_machines::authority::Authority::new(key(AUTHORITY)));
+        let world = World::new();
+        let authority = parley_protocol_machines::authority::Authority::new(key(AUTHORITY));
         fill(&world, count, summary);
         let first = export(&world);
         assert_eq!(verify(first.as_bytes()), Ok(count as i64 + 1));
@@ -94,8 +97,9 @@ fn a_long_log_is_exported_in_pieces_however_it_was_sealed() {
 fn a_filter_finds_rare_entries_page_by_page() {
     let world = World::new();
     fill(&world, 4500, "a");
-    let (authority_client, mut filter, mut found) =
-        (AuthorityClient::local(&world.authority, id(PERSON)), Filter::of(id(PERSON)), Vec::new());
+    let authority_client = AuthorityClient::local(&world.authority, id(PERSON));
+    let mut filter = Filter::of(id(PERSON));
+    let mut found = Vec::new();
     filter.events = vec!["denied".into()];
     loop {
         let asked = &filter;

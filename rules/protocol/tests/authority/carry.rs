@@ -59,7 +59,9 @@ fn assert_left(world: &World, grant: &Grant, cents: i64) {
 #[test]
 fn whatever_the_forms_exactly_what_was_spent_stays_spent() {
     for seed in 0..150 {
-        let (mut rng, world, mut left) = (Rng::with_seed(seed), World::new(), 10_000);
+        let mut rng = Rng::with_seed(seed);
+        let world = World::new();
+        let mut left = 10_000;
         let give = |grant: &Grant| {
             if seed % 2 == 0 { world.record(grant).map(drop).unwrap() } else { imported(&world, grant) }
         };
@@ -138,8 +140,8 @@ fn a_count_follows_the_agent_and_the_person_to_new_keys() {
             .ordering(PERSON, PERSON, Control::Replace { agent: id(AGENT), with: id(HELPER) }, &[&second])
             .finish()
             .unwrap();
-        let (third, rotate) =
-            (sign(&Draft::of(&second), SPARE, HELPER), Control::rotate(id(AUTHORITY), id(PERSON), &key(SPARE), START));
+        let third = sign(&Draft::of(&second), SPARE, HELPER);
+        let rotate = Control::rotate(id(AUTHORITY), id(PERSON), &key(SPARE), START);
         world
             .ordering(PERSON, PERSON, rotate.unwrap(), &Vec::from_iter(is_attached.then_some(&third)))
             .finish()
@@ -153,7 +155,8 @@ fn a_count_follows_the_agent_and_the_person_to_new_keys() {
 fn a_purchase_that_races_a_new_grant_is_carried_over_or_refused() {
     for (head_start, form) in (0..40).flat_map(|steps| [(steps, FORMS[0]), (steps, FORMS[2])]) {
         let world = World::new();
-        let (old, new) = (granted(&world, FORMS[1], AGENT), sign(&draft(form), PERSON, AGENT));
+        let old = granted(&world, FORMS[1], AGENT);
+        let new = sign(&draft(form), PERSON, AGENT);
         let mut control = world.ordering(PERSON, PERSON, Control::grant(), &[&new]);
         let early = (0..head_start).find_map(|_| control.step());
         let spent = if world.act(&old, 7000) == "granted" { 7000 } else { 0 };
@@ -165,7 +168,8 @@ fn a_purchase_that_races_a_new_grant_is_carried_over_or_refused() {
 #[test]
 fn grants_at_once_leave_the_live_one_in_the_wallet() {
     for seed in 0..40 {
-        let (world, grants) = (World::new(), [(); 3].map(|()| [sign(&draft(FORMS[0]), PERSON, AGENT)]));
+        let world = World::new();
+        let grants = [(); 3].map(|()| [sign(&draft(FORMS[0]), PERSON, AGENT)]);
         let issue = |grants| {
             let (authority, grants): (_, &[Grant; 1]) = (&world.authority, grants);
             world.start(AT_AUTHORITY, move |io| async move {

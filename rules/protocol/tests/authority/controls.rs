@@ -4,7 +4,8 @@ use parley_protocol_machines::authority::{Control, Level, State, Verification};
 use crate::rig::*;
 
 fn widening() -> Vec<Control> {
-    let (agent, statement) = (id(AGENT), Claim::Approver(id(SPARE)).sign(&key(PERSON), START, START + 999).unwrap());
+    let agent = id(AGENT);
+    let statement = Claim::Approver(id(SPARE)).sign(&key(PERSON), START, START + 999).unwrap();
     vec![
         Control::Enrol {},
         Control::Resume { agent },
@@ -24,7 +25,8 @@ fn widening() -> Vec<Control> {
 fn each_switch_stops_what_it_should_three_levels_down() {
     let (world, grant) = World::with_agent(policy());
     let deep = delegate(&delegate(&delegate(&grant, AGENT, 3), 3, 4), 4, 5);
-    let (agent, service) = (id(AGENT), || "shop0".to_owned());
+    let agent = id(AGENT);
+    let service = || "shop0".to_owned();
     let cases = [
         (Control::Pause { agent }, "paused", Control::Resume { agent }),
         (Control::Restrict { agent }, "restricted", Control::Unrestrict { agent }),
@@ -109,7 +111,8 @@ fn an_edit_kills_the_old_grant_and_keeps_budgets_and_revoked_permissions() {
     };
     assert!(revoke("by").unwrap_err().message.ends_with("it has: buy, write"));
     revoke("buy").unwrap();
-    let (newer, newest) = (issue(PERSON, AGENT, policy()), issue(PERSON, AGENT, policy()));
+    let newer = issue(PERSON, AGENT, policy());
+    let newest = issue(PERSON, AGENT, policy());
     world.record(&newer).unwrap();
     assert_eq!((world.act(&newer, 1), world.act(&newer, 0)), ("permission_revoked", "granted"));
     world
@@ -162,8 +165,8 @@ fn rotation_kills_the_old_key_and_moves_budgets_and_stops() {
     };
     assert_eq!(code(world.control(PERSON, Control::Rotate { to: id(SPARE), proof })), "unauthorized");
 
-    let (new, rotate) =
-        (issue(SPARE, AGENT, policy()), Control::rotate(id(AUTHORITY), id(PERSON), &key(SPARE), START).unwrap());
+    let new = issue(SPARE, AGENT, policy());
+    let rotate = Control::rotate(id(AUTHORITY), id(PERSON), &key(SPARE), START).unwrap();
     world.ordering(PERSON, PERSON, rotate, &[&new]).finish().unwrap();
     assert_eq!([world.act(&old, 1), world.act(&issue(PERSON, STRANGER, js!([])), 1)], ["revoked", "revoked"]);
     assert_eq!(
@@ -250,7 +253,8 @@ fn nobody_else_reads_a_persons_records() {
         };
         let seen = [PERSON, PHONE, AGENT, STRANGER].map(|who| code(world.call(who, op, input())));
         assert_eq!(seen, ["ok", "ok", "forbidden", "forbidden"], "{op}");
-        let (authority, unsigned) = (&world.authority, json::Object::new().with("input", input()).into());
+        let authority = &world.authority;
+        let unsigned = json::Object::new().with("input", input()).into();
         assert_eq!(
             code(world.run(AT_AUTHORITY, |io| async move { authority.handle(&io, op, &unsigned).await })),
             "unauthorized"

@@ -143,7 +143,8 @@ fn only_the_person_answers_a_request_and_only_once() {
 
     let [own, genuine] = [AGENT, PERSON].map(|who| entry.request.approve(&key(who), world.now()).unwrap());
     let mut forged = entry.clone();
-    (forged.state, forged.answers) = (State::Approved, vec![own.clone()]);
+    forged.state = State::Approved;
+    forged.answers = vec![own.clone()];
     world.call(AGENT, "file", js!({"entry": forged})).unwrap();
     assert_eq!([send(PERSON, &entry, &own), send(STRANGER, &entry, &genuine)], ["forbidden"; 2]);
     assert!(waits(&first) && waiting() == entry);

@@ -107,7 +107,8 @@ impl World {
 
     /// The same, with a primary agent that holds a grant with these caveats.
     pub(crate) fn with_agent(list: Value) -> (Self, Grant) {
-        let (world, grant) = (Self::new(), issue(PERSON, AGENT, list));
+        let world = Self::new();
+        let grant = issue(PERSON, AGENT, list);
         world.control(PERSON, Control::Create { agent: id(AGENT), name: Some("Ana's".into()), primary: true }).unwrap();
         world.record(&grant).unwrap();
         world.call(AGENT, "introduce", js!({"grant": grant.token()})).unwrap();
@@ -160,8 +161,8 @@ impl World {
 
     /// A call as it arrives over HTTP, signed by `who`.
     pub(crate) fn call(&self, who: u8, op: &str, input: Value) -> Result<Value, Fault> {
-        let (authority, call) =
-            (&self.authority, envelope(id(AUTHORITY), op, &input, Some(&key(who)), self.now()).unwrap());
+        let authority = &self.authority;
+        let call = envelope(id(AUTHORITY), op, &input, Some(&key(who)), self.now()).unwrap();
         self.run(AT_AUTHORITY, |io| async move { authority.handle(&io, op, &call.into()).await })
     }
 
@@ -172,7 +173,8 @@ impl World {
         control: Control,
         grants: &[&Grant],
     ) -> Driver<'_, Result<Outcome, Fault>> {
-        let (authority, grants) = (&self.authority, grants.iter().copied().cloned().collect::<Vec<_>>());
+        let authority = &self.authority;
+        let grants = grants.iter().copied().cloned().collect::<Vec<_>>();
         self.start(AT_AUTHORITY, move |io| async move {
             AuthorityClient::local(authority, id(of)).signing(&key(who)).control(&io, &control, &grants).await
         })
@@ -245,7 +247,8 @@ impl World {
     }
 
     fn send(&self, Exchange { address, id, frame }: Exchange) -> Option<Driver<'_, String>> {
-        let (authority, shops) = (&self.authority, &self.shops);
+        let authority = &self.authority;
+        let shops = &self.shops;
         match address {
             Address::Tcp { port, .. } => {
                 let shop = usize::from(port) - 1;
@@ -292,9 +295,11 @@ pub(crate) struct Driver<'a, T> {
 
 impl<T> Driver<'_, T> {
     pub(crate) fn step(&mut self) -> Option<T> {
-        let (world, store) = (self.world, &self.world.stores[self.store]);
+        let world = self.world;
+        let store = &self.world.stores[self.store];
         if let Some(callee) = &mut self.callee {
-            (self.answer, self.callee) = (Answer::Frame(callee.step()?), None);
+            self.answer = Answer::Frame(callee.step()?);
+            self.callee = None;
         }
         let need = match self.task.resume(world.now(), self.answer.clone()) {
             Step::Done(result) => return Some(result),
@@ -324,7 +329,8 @@ impl<T> Driver<'_, T> {
 
 /// Runs tasks to their ends, a step of a random one at a time.
 pub(crate) fn interleave<T>(seed: u64, mut tasks: Vec<Driver<'_, T>>) -> Vec<T> {
-    let (mut random, mut results) = (fastrand::Rng::with_seed(seed), Vec::new());
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut results = Vec::new();
     while !tasks.is_empty() {
         let index = random.usize(..tasks.len());
         if let Some(result) = tasks[index].step() {

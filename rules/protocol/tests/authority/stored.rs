@@ -117,7 +117,8 @@ fn a_providers_subject_still_verifies_one_key() {
     let world = World::stored();
     let identity = world.status(PRESENT).identity;
     assert_eq!((identity.level, identity.confidence), (Level::Verified, 80));
-    let (authority, issuer) = (&world.authority, "https://id.example".into());
+    let authority = &world.authority;
+    let issuer = "https://id.example".into();
     let found = &Verification { issuer, subject: "bo".into(), confidence: 80, expires: START + 600 };
     let identify =
         |who| code(world.run(AT_AUTHORITY, |io| async move { authority.identify(&io, id(who), found).await }));

@@ -98,9 +98,13 @@ fn can_be_used(engine: &Engine, grant: &Grant, standing: &Standing) -> bool {
 
 #[test]
 fn the_authority_and_authorize_agree_on_which_grants_are_dead() {
-    let (engine, mut reasons, mut valid) = (Engine::new(), BTreeSet::new(), 0);
+    let engine = Engine::new();
+    let mut reasons = BTreeSet::new();
+    let mut valid = 0;
     for seed in 0..600 {
-        let (mut rng, world, mut standing) = (Rng::with_seed(seed), World::new(), Standing::new(id(PERSON)));
+        let mut rng = Rng::with_seed(seed);
+        let world = World::new();
+        let mut standing = Standing::new(id(PERSON));
         let mut grant = root(caveats(&mut rng));
         world.record(&grant).unwrap();
         let control = Control::RevokePermission { agent: id(AGENT), permission: "p0".into() };
@@ -114,12 +118,14 @@ fn the_authority_and_authorize_agree_on_which_grants_are_dead() {
         let is_active = world.status(PERSON).agents[0].recorded_state() == State::Active;
         assert_eq!(is_active, can_be_used(&engine, &grant, &standing), "seed {seed}");
         if rng.u8(..3) == 0 {
-            let (seed, caveats) = (key(AGENT).expose_seed(), caveats(&mut rng));
+            let seed = key(AGENT).expose_seed();
+            let caveats = caveats(&mut rng);
             let input =
                 json!({"seed": seed, "token": grant.token(), "holder": id(HELPER), "caveats": caveats, "iat": START});
             grant = signed("delegate", input);
         }
-        let (finding, is_usable) = (ask(&world, &grant).finding, can_be_used(&engine, &grant, &standing));
+        let finding = ask(&world, &grant).finding;
+        let is_usable = can_be_used(&engine, &grant, &standing);
         assert_eq!(finding.answer, if is_usable { "valid" } else { "invalid" }, "seed {seed}: {finding:?}");
         assert!(!(is_usable && terms::has_ended(&grant, START)), "seed {seed}");
         valid += usize::from(is_usable);
@@ -140,7 +146,8 @@ fn a_dead_grant_says_why_and_its_agent_is_not_active() {
         (json!([{"exp": "soon"}]), "malformed_caveat", State::Idle),
     ];
     for (caveats, reason, state) in cases {
-        let (world, grant) = (World::new(), root(caveats));
+        let world = World::new();
+        let grant = root(caveats);
         world.record(&grant).unwrap();
         let finding = ask(&world, &grant).finding;
         assert_eq!((finding.reason.as_deref(), finding.state), (Some(reason), Some(state.to_string())));
@@ -152,7 +159,8 @@ fn a_dead_grant_says_why_and_its_agent_is_not_active() {
 fn valid_lasts_no_longer_than_the_last_permission_or_the_hours() {
     let hours = json!({"hours": {"days": [1], "from": 0, "to": 854, "offsets": [[0, 0]]}});
     for (limit, seconds) in [(json!({"or_deny": {"exp": START + 7}}), 7), (hours, 40)] {
-        let (world, grant) = (World::new(), root(json!([{"permit": [{"id": "a", "limits": [limit]}]}])));
+        let world = World::new();
+        let grant = root(json!([{"permit": [{"id": "a", "limits": [limit]}]}]));
         world.record(&grant).unwrap();
         let answer = ask(&world, &grant);
         assert_eq!((&*answer.finding.answer, answer.expires - START), ("valid", seconds));

@@ -30,7 +30,8 @@ fn check(world: &World, receiver: &Receiver, message: &Message, context: &str) -
 
 #[test]
 fn a_context_holds_for_one_message_at_one_receiver_once() {
-    let (world, desk) = (World::new("send.budget = '5 uses a day'"), Receiver::new("desk"));
+    let world = World::new("send.budget = '5 uses a day'");
+    let desk = Receiver::new("desk");
     let context = attach(&world, &hello("m1")).context.unwrap();
     let refusal = |receiver, message, context: &str| check(&world, receiver, &message, context).unwrap_err();
     let other = Receiver::new("other");
@@ -52,7 +53,8 @@ fn a_context_holds_for_one_message_at_one_receiver_once() {
 
 #[test]
 fn a_message_that_the_first_release_received_is_not_received_again() {
-    let (world, desk) = (World::new("send = 'allow'"), Receiver::new("desk"));
+    let world = World::new("send = 'allow'");
+    let desk = Receiver::new("desk");
     world.store.replace(rows::load(&["a2a"]));
     let receive = |id| check(&world, &desk, &hello(id), &attach(&world, &hello(id)).context.unwrap());
     assert!(receive("m1").unwrap_err().contains("received already"));
@@ -71,7 +73,8 @@ fn what_protobuf_changes_is_not_covered() {
 
 #[test]
 fn both_ends_keep_the_persons_controls() {
-    let (world, desk) = (World::new("send = 'ask'"), Receiver::new("desk"));
+    let world = World::new("send = 'ask'");
+    let desk = Receiver::new("desk");
     let asked = attach(&world, &hello("m1"));
     assert_eq!(asked.context, None);
     world.approve(&asked.guarded);
@@ -97,7 +100,8 @@ fn the_verified_status_is_an_authoritys_word() {
         sender.authority_says.replace(claim.sign(&key(AUTHORITY), START, START + 600).unwrap().into());
         let context = |id| attach(&sender, &hello(id)).context.unwrap();
 
-        let (receiver, mut desk) = (World::of(js!({}), grant.clone()), Receiver::new("desk"));
+        let receiver = World::of(js!({}), grant.clone());
+        let mut desk = Receiver::new("desk");
         assert_eq!(check(&sender, &desk, &hello("m1"), &context("m1")).unwrap().verified, None);
         desk.authorities.push(by);
         assert_eq!(check(&receiver, &desk, &hello("m2"), &context("m2")).unwrap().verified, Some(!unverified));
@@ -109,7 +113,9 @@ fn the_verified_status_is_an_authoritys_word() {
 #[test]
 fn a_webhook_is_a_contact_and_a_stop_holds_back_every_call() {
     let world = World::new("read = 'allow'\nsend.contacts = ['desk', 'hooks.example']");
-    let (guard, message, mut asking) = (&world.guard, &hello("m"), Sender::new("desk"));
+    let guard = &world.guard;
+    let message = &hello("m");
+    let mut asking = Sender::new("desk");
     asking.read = true;
     for (sender, message) in [(&Sender::new("desk"), Some(message)), (&asking, Some(message)), (&asking, None)] {
         let judged = |url| world.drive(|io| async move { sender.attach(&io, guard, message, Some(url)).await }).guarded;

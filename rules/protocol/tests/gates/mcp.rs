@@ -38,7 +38,8 @@ fn call(world: &World, name: &str, arguments: Value) -> Guarded {
 
 fn offered(world: &World) -> Vec<&'static str> {
     let names = ["find.part", "find_part", "find-part", "move", "note", "mail", "tip", "new"];
-    let (guard, outlines) = (&world.guard, names.map(|name| tools().outline("s", name)));
+    let guard = &world.guard;
+    let outlines = names.map(|name| tools().outline("s", name));
     let covered = world.drive(|io| async move { guard.covers(&io, "s", &outlines).await }).unwrap();
     names.into_iter().zip(covered).filter_map(|(name, is_covered)| is_covered.then_some(name)).collect()
 }

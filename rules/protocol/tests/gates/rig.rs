@@ -44,7 +44,8 @@ pub(crate) struct World {
 impl World {
     pub(crate) fn new(policy: &str) -> Self {
         let grant = grant(policy);
-        let (seed, trust) = (key(AGENT).expose_seed(), [key(PERSON).public_key().to_string()]);
+        let seed = key(AGENT).expose_seed();
+        let trust = [key(PERSON).public_key().to_string()];
         let config = js!({"key": seed, "grants": [grant.token()], "trust": trust});
         Self::of(config, grant)
     }
@@ -88,7 +89,8 @@ impl World {
     }
 
     pub(crate) fn drive<T, F: Future<Output = T> + Send>(&self, work: impl FnOnce(Io) -> F) -> T {
-        let (mut task, mut answer) = (self.start(work), Answer::Nothing);
+        let mut task = self.start(work);
+        let mut answer = Answer::Nothing;
         std::iter::repeat_with(|| self.step(&mut task, &mut answer)).flatten().next().unwrap()
     }
 
@@ -98,7 +100,8 @@ impl World {
     }
 
     pub(crate) fn approve(&self, guarded: &Guarded) {
-        let (person, id) = (key(PERSON).public_key(), &guarded.approval.as_ref().unwrap().id);
+        let person = key(PERSON).public_key();
+        let id = &guarded.approval.as_ref().unwrap().id;
         self.drive(|io| async move {
             let token = inbox::find(&io, person, id).await.unwrap().request.approve(&key(PERSON), io.now()).unwrap();
             inbox::answer(&io, person, id, &token, None).await.unwrap();

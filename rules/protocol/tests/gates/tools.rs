@@ -70,7 +70,8 @@ fn drafted(name: &str, hints: Value, arguments: Value) -> String {
 
 #[test]
 fn a_draft_never_claims_less_than_the_evidence() {
-    let (reads, writes) = (js!({"readOnlyHint": true}), js!({"readOnlyHint": false}));
+    let reads = js!({"readOnlyHint": true});
+    let writes = js!({"readOnlyHint": false});
     let mild = js!({"readOnlyHint": false, "destructiveHint": false});
     let text = js!({"type": "string"});
     for (name, hints, arguments, expected) in [

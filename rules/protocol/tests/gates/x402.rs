@@ -80,7 +80,8 @@ fn a_payment_is_released_once_it_has_lapsed_and_gives_back_nothing_that_others_h
     let first = world.run(&usdc(21_000)).hash.unwrap();
     (0..9).for_each(|_| assert_eq!(reason(&world.run(&usdc(1000))), "granted"));
     assert_eq!(world.used("USD"), 3);
-    let (guard, first) = (&world.guard, &first);
+    let guard = &world.guard;
+    let first = &first;
     let release = || world.drive(|io| async move { guard.release(&io, "x402", first).await });
     world.now.set(START + 359);
     assert_eq!(release().unwrap_err().message, "this payment can be collected for 1 s more");
@@ -95,7 +96,8 @@ fn a_payment_is_released_once_it_has_lapsed_and_gives_back_nothing_that_others_h
 #[test]
 fn racing_fractions_are_all_counted_and_never_pass_the_budget() {
     for seed in 0..10 {
-        let (world, mut rng) = (World::new(DOLLAR), fastrand::Rng::with_seed(seed));
+        let world = World::new(DOLLAR);
+        let mut rng = fastrand::Rng::with_seed(seed);
         let guard = &world.guard;
         let pay = |atomic| world.start(move |io| async move { (atomic, guard.run(&io, &usdc(atomic)).await) });
         let mut racing: Vec<_> = (0..120).map(|_| (pay(rng.u64(1..25_000)), Answer::Nothing)).collect();
@@ -127,7 +129,8 @@ fn a_payment_is_valid_for_at_most_an_hour() {
 fn test_money_uses_no_real_budget() {
     let sepolia =
         js!({"amount": "500000", "network": "eip155:84532", "asset": "0x036CbD53842c5426634e7929541eC2318f3dCF7e"});
-    let (world, testing) = (World::new("purchase.budget = '1 USD in total'"), deed(2, sepolia).unwrap());
+    let world = World::new("purchase.budget = '1 USD in total'");
+    let testing = deed(2, sepolia).unwrap();
     world.approve(&world.run(&testing));
     assert_eq!((reason(&world.run(&testing)), world.used("USD")), ("approved", 0));
     let world = World::new("purchase.budget = '1 XTS in total'");
@@ -142,7 +145,8 @@ fn an_allowance_asks() {
         assert_eq!(reason(&world.run(&sponsored(js!({"amount": "0"})))), "granted");
         let permit2 = js!({"amount": "10000", "extra": {"assetTransferMethod": "permit2"}});
         for fields in [permit2, js!({"amount": "10000", "scheme": "upto"})] {
-            let (deed, used) = (sponsored(fields), world.used("USD"));
+            let deed = sponsored(fields);
+            let used = world.used("USD");
             let asked = world.run(&deed);
             assert!(asked.fault.as_ref().unwrap().consent.as_ref().unwrap().summary.contains("allowance"));
             world.approve(&asked);

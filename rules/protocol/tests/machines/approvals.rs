@@ -27,7 +27,8 @@ fn waiting(world: &World) -> Vec<inbox::Entry> {
 
 #[test]
 fn an_approval_runs_its_one_purchase_and_is_counted() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let client = client(AGENT, &[&grant], false);
     let (commit, id) = waiting_order(&world, &client);
     let again = world.request(&client, commit.clone());
@@ -49,8 +50,8 @@ fn an_approval_runs_its_one_purchase_and_is_counted() {
 
 #[test]
 fn an_approval_does_nothing_else() {
-    let (world, mine) =
-        (World::new(), grant(PERSON, AGENT, js!([{"verbs": ["INTENT", "COMMIT"]}, {"approval": "always"}])));
+    let world = World::new();
+    let mine = grant(PERSON, AGENT, js!([{"verbs": ["INTENT", "COMMIT"]}, {"approval": "always"}]));
     let commit = world.order(AGENT, &mine, 1);
     let consent = at(&world.send(AGENT, &[&mine], commit.clone()), "consent").clone();
     let approval = |service: &str| {
@@ -74,7 +75,8 @@ fn an_approval_does_nothing_else() {
 
 #[test]
 fn only_the_person_answers_and_a_refusal_stands() {
-    let (world, client) = (World::new(), client(AGENT, &[&usual()], false));
+    let world = World::new();
+    let client = client(AGENT, &[&usual()], false);
     let (commit, id) = waiting_order(&world, &client);
     assert_eq!(
         world.answer(&id, |request, now| request.approve(&key(AGENT), now).unwrap()).unwrap_err().code,
@@ -90,11 +92,13 @@ fn only_the_person_answers_and_a_refusal_stands() {
 
 #[test]
 fn a_commit_can_wait_for_the_person() {
-    let (world, client) = (World::new(), client(AGENT, &[&usual()], false));
+    let world = World::new();
+    let client = client(AGENT, &[&usual()], false);
     let asked: ClientRequest =
         json::from_value(&world.plan(&client, 5200).as_object().unwrap().clone().with("wait", 60).into()).unwrap();
     let mut commit = world.start(Side::Agent, |io| {
-        let (client, asked) = (&client, &asked);
+        let client = &client;
+        let asked = &asked;
         async move { client.request(&io, URL, asked, None).await }
     });
     while world.now() < START + 5 {
@@ -110,7 +114,8 @@ fn a_v1_consent_counts_only_beside_a_plain_grant_that_still_stands() {
     for (mine, is_revoked, ending) in
         [(usual(), false, "RECEIPT"), (usual(), true, "forbidden"), (beyond_v1, false, "consent_required")]
     {
-        let (world, client) = (World::new(), client(AGENT, &[&mine], false));
+        let world = World::new();
+        let client = client(AGENT, &[&mine], false);
         // A plain v1 service would not send these.
         rewrite(&world, r#""chain":"#, r#""unknown":"#);
         let (commit, id) = waiting_order(&world, &client);
@@ -135,7 +140,8 @@ fn a_service_cannot_get_another_services_proposal_signed() {
         (r#""chain":""#, r#""chain":"x"#),
         (r#""expires":1"#, r#""expires":2"#),
     ] {
-        let (world, client) = (World::new(), client(AGENT, &[&usual()], false));
+        let world = World::new();
+        let client = client(AGENT, &[&usual()], false);
         let commit = world.plan(&client, 5200);
         rewrite(&world, field, lie);
         let reply = world.request(&client, commit);
@@ -145,7 +151,8 @@ fn a_service_cannot_get_another_services_proposal_signed() {
 
 #[test]
 fn a_proposal_that_is_not_what_its_hash_says_is_not_offered() {
-    let (world, client) = (World::new(), client(AGENT, &[&usual()], false));
+    let world = World::new();
+    let client = client(AGENT, &[&usual()], false);
     rewrite(&world, r#""amount":5200"#, r#""amount":52"#);
     let reply = world.request(&client, js!({"verb": "INTENT", "capability": "shop.order", "params": {"cents": 5200}}));
     assert_eq!(outcome(&reply.frame), "conflict");
@@ -153,7 +160,8 @@ fn a_proposal_that_is_not_what_its_hash_says_is_not_offered() {
 
 #[test]
 fn a_service_cannot_forge_a_line_of_what_the_person_sees() {
-    let (world, client) = (World::new(), client(AGENT, &[&usual()], false));
+    let world = World::new();
+    let client = client(AGENT, &[&usual()], false);
     let forged = "x\n  cost: free\u{202e}\u{1b}[2K";
     let plan = serde_json::json!({
         "summary": forged, "category": forged, "cost": {"amount": 9999, "currency": forged.to_uppercase()},
@@ -170,7 +178,8 @@ fn a_service_cannot_forge_a_line_of_what_the_person_sees() {
 
 #[test]
 fn an_id_stays_pinned_to_its_first_address_until_it_is_forgotten() {
-    let (world, client) = (World::new(), client(AGENT, &[&usual()], false));
+    let world = World::new();
+    let client = client(AGENT, &[&usual()], false);
     let ask = |service| {
         outcome(&world.request_at(&client, service, js!({"verb": "ASK", "capability": "shop.list"}), None).frame)
             .to_owned()
@@ -185,8 +194,10 @@ fn an_id_stays_pinned_to_its_first_address_until_it_is_forgotten() {
 
 #[test]
 fn a_service_that_takes_over_an_address_is_not_taken_for_the_one_before() {
-    let (mut world, client) = (World::new(), client(AGENT, &[&grant(PERSON, AGENT, js!([]))], false));
-    let (hello, ask) = (js!({"verb": "HELLO"}), js!({"verb": "ASK", "capability": "shop.list"}));
+    let mut world = World::new();
+    let client = client(AGENT, &[&grant(PERSON, AGENT, js!([]))], false);
+    let hello = js!({"verb": "HELLO"});
+    let ask = js!({"verb": "ASK", "capability": "shop.list"});
     assert_eq!(world.request_at(&client, URL, ask.clone(), None).kind(), "ANSWER");
     world.service = Service::new(shop("other.example")).unwrap();
     for asked in [&hello, &ask] {
@@ -212,7 +223,8 @@ fn a_revoked_agents_request_leaves_the_inbox_and_cannot_be_approved() {
 
 #[test]
 fn a_proposal_that_was_cut_off_can_be_committed_once_expanded() {
-    let (world, client) = (World::new(), client(AGENT, &[&usual()], false));
+    let world = World::new();
+    let client = client(AGENT, &[&usual()], false);
     let intent = js!({"verb": "INTENT", "capability": "shop.order", "params": {"cents": 1, "ways": 9}});
     let first = world.request_at(&client, URL, intent, Some(120));
     let rest = world.request(&client, js!({"verb": "EXPAND", "handle": first.handles()[0]}));
@@ -224,7 +236,8 @@ fn a_proposal_that_was_cut_off_can_be_committed_once_expanded() {
 
 #[test]
 fn a_client_renders_for_itself() {
-    let (world, client) = (World::new(), client(AGENT, &[], false));
+    let world = World::new();
+    let client = client(AGENT, &[], false);
     rewrite(&world, r#""kind":"ANSWER""#, r#""lens":"all is paid","kind":"ANSWER""#);
     let reply = world.request(&client, js!({"verb": "ASK", "capability": "shop.list"}));
     assert_eq!((&*reply.lens, reply.frame.get("lens")), ("items[1]{id,name}:\n  0,tea", None));
@@ -246,7 +259,8 @@ fn sealed(fields: json::Object) -> Value {
 
 #[test]
 fn an_open_proposals_id_cannot_be_given_to_another() {
-    let (world, client) = (World::new(), client(AGENT, &[&usual()], false));
+    let world = World::new();
+    let client = client(AGENT, &[&usual()], false);
     world.request(&client, js!({"verb": "HELLO"}));
     let offer = |summaries: &[&str], expires| {
         let proposals: Value = summaries.iter().map(|summary| sealed(foreign_proposal(summary, expires))).collect();

@@ -16,7 +16,8 @@ fn auto(id: &str, capability: &str, cents: i64) -> Value {
 
 #[test]
 fn a_commit_runs_once_and_is_undone_once() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let commit = world.order(AGENT, &grant, 1250);
     assert_eq!(world.ran(), 0);
     let receipt = world.send(AGENT, &[&grant], commit.clone());
@@ -41,8 +42,10 @@ fn a_commit_runs_once_and_is_undone_once() {
 
 #[test]
 fn a_proposal_expires_on_the_minute_and_an_undo_after_its_window() {
-    let (world, grant) = (World::new(), usual());
-    let (early, late) = (world.order(AGENT, &grant, 1), world.order(AGENT, &grant, 1));
+    let world = World::new();
+    let grant = usual();
+    let early = world.order(AGENT, &grant, 1);
+    let late = world.order(AGENT, &grant, 1);
     world.pass((START + 600 + 59) / 60 * 60 - START - 1);
     let receipt = world.send(AGENT, &[&grant], early);
     world.pass(1);
@@ -54,7 +57,8 @@ fn a_proposal_expires_on_the_minute_and_an_undo_after_its_window() {
 
 #[test]
 fn only_the_planning_agent_commits_and_only_under_the_same_principal() {
-    let (world, mine) = (World::new(), usual());
+    let world = World::new();
+    let mine = usual();
     let commit = world.order(AGENT, &mine, 1);
     assert_eq!(outcome(&world.send(OTHER, &[&grant(PERSON, OTHER, js!([]))], commit.clone())), "forbidden");
     assert_eq!(outcome(&world.send(OTHER, &[&mine], commit.clone())), "unauthorized");
@@ -73,7 +77,8 @@ fn only_the_planning_agent_commits_and_only_under_the_same_principal() {
 
 #[test]
 fn a_replay_is_checked_for_scope_but_not_for_money() {
-    let (world, mine) = (World::new(), usual());
+    let world = World::new();
+    let mine = usual();
     let commit = world.order(AGENT, &mine, 4000);
     world.send(AGENT, &[&mine], commit.clone());
     let replay = |caveats| world.send(AGENT, &[&grant(PERSON, AGENT, caveats)], commit.clone());
@@ -91,7 +96,8 @@ fn a_replay_is_checked_for_scope_but_not_for_money() {
 #[test]
 fn racing_commits_never_pass_the_cap_and_duplicates_run_once() {
     for seed in 0..8 {
-        let (world, grant) = (World::new(), usual());
+        let world = World::new();
+        let grant = usual();
         let frames: Vec<_> = (0..8).map(|_| world.frame(AGENT, &[&grant], world.order(AGENT, &grant, 2500))).collect();
         let replies = interleave(seed, frames.iter().chain(&frames).map(|frame| world.serve(&**frame)).collect());
         let count = |wanted| replies.iter().filter(|reply| outcome(reply) == wanted).count();
@@ -122,7 +128,8 @@ fn a_stop_that_has_returned_beats_a_commit_that_was_already_judged() {
 
 #[test]
 fn a_refusal_releases_and_anything_else_stays_counted() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let commit = world.order(AGENT, &grant, 100);
     world.mishap.replace(Some(vec![Answer::Refused(ErrorCode::Conflict.because("sold out"))]));
     assert_eq!(outcome(&world.send(AGENT, &[&grant], commit.clone())), "conflict");
@@ -147,7 +154,8 @@ fn a_refusal_releases_and_anything_else_stays_counted() {
 
 #[test]
 fn a_slow_commit_keeps_its_lease_and_sends_events() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let frame = world.frame(AGENT, &[&grant], world.order(AGENT, &grant, 1));
     let progress = Answer::Progress(Progress { message: "paying".into(), progress: Some(0.5), data: None });
     world
@@ -166,7 +174,8 @@ fn a_slow_commit_keeps_its_lease_and_sends_events() {
 
 #[test]
 fn auto_commits_exactly_what_is_allowed_outright_and_can_be_undone() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     assert_eq!(outcome(&world.send(AGENT, &[&grant], auto("a", "shop.order", 4001))), "PROPOSALS");
     assert_eq!(outcome(&world.send(AGENT, &[&grant], auto("b", "shop.tip", 1))), "PROPOSALS");
     assert_eq!(outcome(&world.anonymous(auto("c", "shop.order", 1))), "PROPOSALS");
@@ -180,7 +189,8 @@ fn auto_commits_exactly_what_is_allowed_outright_and_can_be_undone() {
 
 #[test]
 fn an_auto_id_is_used_up_whatever_its_reply_was() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let first = world.send(AGENT, &[&grant], auto("a", "shop.order", 4001));
     world.pass(899);
     assert_eq!(at(&world.send(AGENT, &[&grant], auto("a", "shop.order", 1)), "proposals"), at(&first, "proposals"));
@@ -195,14 +205,17 @@ fn an_auto_id_is_used_up_whatever_its_reply_was() {
 fn beyond_v1_an_agent_undoes_only_its_own_commits_and_those_below_it() {
     let world = World::new();
     let parent = grant(PERSON, AGENT, js!([{"depth": 3}]));
-    let (child, sibling) = (delegate(&parent, AGENT, OTHER, js!([])), grant(PERSON, STRANGER, js!([])));
+    let child = delegate(&parent, AGENT, OTHER, js!([]));
+    let sibling = grant(PERSON, STRANGER, js!([]));
     let undo = |who, grant, receipt| outcome(&world.send(who, &[grant], undo_of(receipt))).to_owned();
-    let (above, below, plain) =
-        (world.buy(AGENT, &parent, 1), world.buy(OTHER, &child, 1), world.buy(STRANGER, &sibling, 1));
+    let above = world.buy(AGENT, &parent, 1);
+    let below = world.buy(OTHER, &child, 1);
+    let plain = world.buy(STRANGER, &sibling, 1);
     assert_eq!(undo(OTHER, &child, &above), "forbidden");
     assert_eq!(undo(STRANGER, &sibling, &above), "forbidden");
     assert_eq!(undo(AGENT, &parent, &plain), "forbidden");
-    let (foreign, v1) = (grant(SECOND_PERSON, OTHER, js!([])), usual());
+    let foreign = grant(SECOND_PERSON, OTHER, js!([]));
+    let v1 = usual();
     assert_eq!(undo(OTHER, &foreign, &below), "forbidden");
     assert_eq!(undo(AGENT, &parent, &below), "RECEIPT");
     assert_eq!(undo(AGENT, &v1, &plain), "RECEIPT");
@@ -226,7 +239,8 @@ fn a_plan_that_would_slip_past_a_limit_is_the_services_own_fault() {
 
 #[test]
 fn a_result_that_cannot_be_cut_to_a_frame_does_not_cost_the_receipt() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let wide: parley_protocol_core::json::Object = (0..1200).map(|n| (format!("{n:k>1000}"), n.into())).collect();
     let auto = js!({"verb": "INTENT", "capability": "shop.order", "params": {"cents": 1}, "auto": true});
     for request in [world.order(AGENT, &grant, 1), auto] {
@@ -240,7 +254,8 @@ fn a_result_that_cannot_be_cut_to_a_frame_does_not_cost_the_receipt() {
 
 #[test]
 fn nothing_runs_whose_receipt_would_not_fit_a_frame() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let intent = |id: &str, bytes| {
         let plan = js!({"summary": "x".repeat(bytes), "effects": [{"op": "create", "target": "note"}]});
         let params = js!({"cents": 0, "plan": plan});

@@ -12,7 +12,9 @@ fn at_every_step(mishap: impl Fn(&World, Driver<'_, Value>) -> Option<Value>) ->
         |world, grant| world.order(AGENT, grant, 100),
         |_, _| js!({"verb": "INTENT", "capability": "shop.order", "params": {"cents": 100}, "auto": true}),
     ];
-    let (grant, mut receipts, mut doubts) = (usual(), 0, 0);
+    let grant = usual();
+    let mut receipts = 0;
+    let mut doubts = 0;
     for request in requests {
         for steps in 0.. {
             let world = World::new();
@@ -28,8 +30,9 @@ fn at_every_step(mishap: impl Fn(&World, Driver<'_, Value>) -> Option<Value>) ->
             if let Some(receipt) = sent.as_ref().and_then(|sent| sent.get("receipt")) {
                 assert_eq!(at(&retry, "receipt"), receipt, "step {steps}");
             }
-            let (ran, spent, in_doubt) =
-                (world.ran(), world.spent(Side::Service, &grant), world.doubts(Side::Service).len());
+            let ran = world.ran();
+            let spent = world.spent(Side::Service, &grant);
+            let in_doubt = world.doubts(Side::Service).len();
             match (outcome(&retry), in_doubt) {
                 ("RECEIPT", 0) => assert_eq!((ran, spent), (1, 100), "step {steps}"),
                 ("unavailable", 1) => assert!(ran <= 1 && spent == 100, "step {steps}"),
@@ -67,7 +70,8 @@ fn a_write_that_seemed_to_fail_may_have_been_applied() {
 
 #[test]
 fn with_the_store_down_nothing_is_read_under_a_grant() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     world.store_is_down.set(true);
     assert_eq!(outcome(&world.send(AGENT, &[&grant], js!({"verb": "ASK", "capability": "shop.list"}))), "unavailable");
 }

@@ -41,7 +41,8 @@ fn what_is_not_a_frame_gets_bad_frame_under_its_id_if_it_has_one() {
 
 #[test]
 fn any_text_can_be_an_id() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     for id in ["\0/../%", &"é".repeat(5000)] {
         for request in [
             js!({"verb": "COMMIT", "proposal": id, "hash": id}),
@@ -57,7 +58,8 @@ fn any_text_can_be_an_id() {
 fn a_read_is_open_unless_the_service_or_the_grant_says_otherwise() {
     let mut closed = shop(SHOP);
     closed.require_grant = true;
-    let (narrow, foreign) = (grant(PERSON, AGENT, js!([{"can": ["other"]}])), grant(STRANGER, AGENT, js!([])));
+    let narrow = grant(PERSON, AGENT, js!([{"can": ["other"]}]));
+    let foreign = grant(STRANGER, AGENT, js!([]));
     for (world, without_grant) in [(World::new(), "ANSWER"), (World::of(closed), "unauthorized")] {
         assert_eq!(outcome(&world.anonymous(list(1, 0))), without_grant);
         assert_eq!(outcome(&world.send(AGENT, &[&foreign], list(1, 0))), without_grant);
@@ -72,7 +74,8 @@ fn a_read_is_open_unless_the_service_or_the_grant_says_otherwise() {
 
 #[test]
 fn a_read_whose_resources_are_unknown_fails_a_res_caveat() {
-    let (world, grant) = (World::new(), grant(PERSON, AGENT, js!([{"res": {"in": ["work/*"]}}])));
+    let world = World::new();
+    let grant = grant(PERSON, AGENT, js!([{"res": {"in": ["work/*"]}}]));
     let read = |params| {
         outcome(&world.send(AGENT, &[&grant], js!({"verb": "ASK", "capability": "shop.read", "params": params})))
             .to_owned()
@@ -104,7 +107,8 @@ fn following_handles_gives_the_whole_list_at_a_cost_in_step_with_its_length() {
 
 #[test]
 fn a_handle_is_its_agents_while_it_may_read_and_for_half_an_hour() {
-    let (world, mine) = (World::new(), usual());
+    let world = World::new();
+    let mine = usual();
     let expand = expand_of(&world.send(AGENT, &[&mine], list(500, 100)));
     assert_eq!(outcome(&world.anonymous(expand.clone())), "unauthorized");
     assert_eq!(outcome(&world.send(OTHER, &[&grant(PERSON, OTHER, js!([]))], expand.clone())), "forbidden");

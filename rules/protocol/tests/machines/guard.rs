@@ -45,7 +45,8 @@ pub(crate) fn ending(guarded: &Guarded) -> &str {
 
 #[test]
 fn concurrent_deeds_never_pass_the_cap() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let guard = guard(&[&grant]);
     let results = interleave(3, (0..12).map(|_| start(&world, &guard, pay(2500, js!({})))).collect());
     assert_eq!(results.iter().filter(|guarded| ending(guarded) == "ran").count(), 4);
@@ -54,7 +55,8 @@ fn concurrent_deeds_never_pass_the_cap() {
 
 #[test]
 fn an_approval_covers_the_exact_call_once() {
-    let (world, guard) = (World::new(), guard(&[&usual()]));
+    let world = World::new();
+    let guard = guard(&[&usual()]);
     let call = |params: &str| start(&world, &guard, pay(5200, json::parse(params).unwrap()));
     let id = call(r#"{"to": "ana", "memo": "rent"}"#).finish().approval.unwrap().id;
     world.approve(&id);
@@ -68,7 +70,8 @@ fn an_approval_covers_the_exact_call_once() {
 
 #[test]
 fn charges_come_back_only_when_the_action_did_not_happen() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let guard = guard(&[&grant]);
     let run = |news| {
         world.mishap.replace(Some(vec![news]));
@@ -79,7 +82,8 @@ fn charges_come_back_only_when_the_action_did_not_happen() {
     let thrown = run(Answer::Failed("boom".into()));
     assert_eq!((ending(&thrown), world.spent(Side::Agent, &grant)), ("unavailable", 100));
 
-    let (guard, hash) = (&guard, &thrown.hash.unwrap());
+    let guard = &guard;
+    let hash = &thrown.hash.unwrap();
     let release = || world.start(Side::Agent, |io| async move { guard.release(&io, "bank", hash).await }).finish();
     assert!(release().is_ok() && release().is_err());
     assert_eq!(world.spent(Side::Agent, &grant), 0);
@@ -88,7 +92,9 @@ fn charges_come_back_only_when_the_action_did_not_happen() {
 
 #[test]
 fn a_guard_with_no_grant_of_its_own_uses_the_wallet() {
-    let (world, guard, grant) = (World::new(), guard(&[]), usual());
+    let world = World::new();
+    let guard = guard(&[]);
+    let grant = usual();
     assert_eq!(ending(&start(&world, &guard, Deed::read("bank", "balance")).finish()), "unauthorized");
     let write = Held::new(grant.holder(), grant.token()).unwrap().add(grant.holder()).unwrap();
     world.start(Side::Agent, |io| async move { io.apply([write]).await }).finish().unwrap();
@@ -97,7 +103,8 @@ fn a_guard_with_no_grant_of_its_own_uses_the_wallet() {
 
 #[test]
 fn another_agents_action_runs_once_and_never_on_a_consent() {
-    let (world, guard) = (World::new(), guard(&[]));
+    let world = World::new();
+    let guard = guard(&[]);
     let run = |grant: &Grant, signer| {
         let action = Action::commit("bank", "pay", "HASH", Risk::Low);
         let proof = Proof::for_action(&key(signer), &action, START).unwrap();
@@ -113,7 +120,8 @@ fn another_agents_action_runs_once_and_never_on_a_consent() {
 
 #[test]
 fn a_failure_is_in_doubt_at_once() {
-    let (world, guard) = (World::new(), guard(&[&usual()]));
+    let world = World::new();
+    let guard = guard(&[&usual()]);
     world.mishap.replace(Some(vec![Answer::Failed("boom".into())]));
     assert_eq!(ending(&start(&world, &guard, pay(100, js!({}))).finish()), "unavailable");
     assert_eq!((world.now(), world.doubts(Side::Agent).len()), (START, 1));
@@ -124,7 +132,8 @@ fn fractions_share_a_cent_but_not_a_use() {
     let uses = |max: i64| js!({"meter": {"name": "m", "unit": "uses", "max": max, "every": "ever"}});
     for (most_uses, runs) in [(9, 4), (3, 3)] {
         let caveats = vec![js!({"spend": {"max": 1, "currency": "USD"}}), uses(most_uses)];
-        let (world, grant) = (World::new(), grant(PERSON, AGENT, caveats.into()));
+        let world = World::new();
+        let grant = grant(PERSON, AGENT, caveats.into());
         let guard = guard(&[&grant]);
         let endings = (0..6).map(|_| start(&world, &guard, pay(1, js!({})).fraction(250_000)).finish());
         assert_eq!(endings.take_while(|guarded| ending(guarded) == "ran").count(), runs);
@@ -134,13 +143,15 @@ fn fractions_share_a_cent_but_not_a_use() {
 
 #[test]
 fn a_released_fraction_is_left_over_for_later_ones() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let guard = &guard(&[&grant]);
     let take = |millionths| start(&world, guard, pay(1, js!({})).fraction(millionths)).finish().hash.unwrap();
     let release = |hash: String| {
         world.start(Side::Agent, |io| async move { guard.release(&io, "bank", &hash).await }).finish().unwrap();
     };
-    let (charged, paid_from_the_rest) = (take(600_000), take(300_000));
+    let charged = take(600_000);
+    let paid_from_the_rest = take(300_000);
     release(paid_from_the_rest);
     take(400_000);
     release(charged);

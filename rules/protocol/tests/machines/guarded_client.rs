@@ -7,7 +7,8 @@ use crate::rig::*;
 
 #[test]
 fn a_total_holds_across_services() {
-    let (mut world, grant) = (World::new(), usual());
+    let mut world = World::new();
+    let grant = usual();
     let client = client(AGENT, &[&grant], true);
     for (service, ending) in [("a.example", "RECEIPT"), ("b.example", "RECEIPT"), ("c.example", "consent_required")] {
         world.service = parley_protocol_machines::Service::new(shop(service)).unwrap();
@@ -19,7 +20,8 @@ fn a_total_holds_across_services() {
 
 #[test]
 fn one_approval_serves_both_ledgers() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let client = client(AGENT, &[&grant], true);
     let commit = world.plan(&client, 5200);
     world.approve(&world.request(&client, commit.clone()).approval.unwrap().id);
@@ -31,7 +33,8 @@ fn one_approval_serves_both_ledgers() {
 
 #[test]
 fn auto_is_counted_too_and_its_receipt_can_be_undone() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let client = client(AGENT, &[&grant], true);
     let auto = |cents| {
         world.request(
@@ -47,7 +50,8 @@ fn auto_is_counted_too_and_its_receipt_can_be_undone() {
 
 #[test]
 fn a_refusal_releases_but_a_lost_reply_stays_counted_until_a_retry_clears_it_up() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let client = client(AGENT, &[&grant], true);
     let commit = world.plan(&client, 100);
     world.mishap.replace(Some(vec![Answer::Refused(ErrorCode::Conflict.because("sold out"))]));
@@ -65,7 +69,8 @@ fn a_refusal_releases_but_a_lost_reply_stays_counted_until_a_retry_clears_it_up(
 
 #[test]
 fn a_stop_in_its_own_store_reaches_a_service_that_never_heard_of_it() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let client = client(AGENT, &[&grant], true);
     let commit = world.plan(&client, 1);
     world.stop(Side::Agent, Some(Switch::Paused(grant.holder())), false);
@@ -77,7 +82,8 @@ fn a_stop_in_its_own_store_reaches_a_service_that_never_heard_of_it() {
 
 #[test]
 fn a_commit_that_the_operator_settles_while_it_runs_is_not_reported_as_refused() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let commit = world.order(AGENT, &grant, 100);
     let mut stalled = world.serve(world.frame(AGENT, &[&grant], commit));
     while world.ran() == 0 {
@@ -92,7 +98,8 @@ fn a_commit_that_the_operator_settles_while_it_runs_is_not_reported_as_refused()
 #[test]
 fn a_crash_while_sending_again_leaves_a_doubt() {
     for steps in 0.. {
-        let (world, grant) = (World::new(), usual());
+        let world = World::new();
+        let grant = usual();
         let client = &client(AGENT, &[&grant], true);
         let commit = world.plan(client, 100);
         world.tamper.replace(Some(Box::new(|_| Answer::Failed("reset".into()))));
@@ -116,7 +123,8 @@ fn a_proof_that_crosses_a_network_in_the_clear_covers_its_parameters() {
         js!({"verb": "INTENT", "capability": "shop.order", "params": {"cents": 1}, "auto": true}),
     ];
     for (url, is_bound) in [(URL, true), ("http://shop.example", true), ("parley://[::1]", false)] {
-        let (world, agent) = (World::new(), client(AGENT, &[&usual()], false));
+        let world = World::new();
+        let agent = client(AGENT, &[&usual()], false);
         for asked in requests.clone() {
             assert!(world.request_at(&agent, url, asked, None).fault().is_none());
             let seen = world.last_sent.take();

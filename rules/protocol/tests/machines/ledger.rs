@@ -65,7 +65,8 @@ impl World {
 
 #[test]
 fn every_change_of_standing_voids_an_earlier_judgement() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     for version in 1..4 {
         let mut judged = world.reserving(&grant, job("a"));
         // It has looked for the same action, and then read the standing.
@@ -88,7 +89,8 @@ fn a_person_is_unverified_from_the_stated_second_and_nobody_else_is() {
 
 #[test]
 fn only_the_authoritys_own_ledger_stands_for_its_word() {
-    let (world, authority) = (World::new(), key(OTHER).public_key());
+    let world = World::new();
+    let authority = key(OTHER).public_key();
     let grant = grant(PERSON, AGENT, js!([{"checked": {"by": authority.to_string(), "max_age": 60}}]));
     let reason = |ledger| world.judge_in(ledger, showing(&grant, &[]), 100).report.reason;
     assert_eq!([reason(ledger()), reason(ledger().of_authority(authority))], [Reason::Checked, Reason::Granted]);
@@ -96,7 +98,9 @@ fn only_the_authoritys_own_ledger_stands_for_its_word() {
 
 #[test]
 fn a_revoked_devices_approval_lifts_nothing() {
-    let (world, grant, phone) = (World::new(), usual(), key(OTHER));
+    let world = World::new();
+    let grant = usual();
+    let phone = key(OTHER);
     let needed = world.judge_in(ledger(), showing(&grant, &[]), 5200).report.approval.unwrap();
     let approval =
         Approval { chain: needed.chain, service: needed.service, hash: needed.hash, waives: needed.waives, cost: None };
@@ -112,7 +116,8 @@ fn a_revoked_devices_approval_lifts_nothing() {
 
 #[test]
 fn a_counted_commit_is_sent_again_whatever_it_costs_but_not_after_a_stop() {
-    let (world, caller) = (World::new(), &showing(&usual(), &[]));
+    let world = World::new();
+    let caller = &showing(&usual(), &[]);
     let resend = || {
         world.start(Side::Agent, |io| async move { ledger().allow_resend(&io, caller, order(99_000)).await }).finish()
     };
@@ -123,7 +128,8 @@ fn a_counted_commit_is_sent_again_whatever_it_costs_but_not_after_a_stop() {
 
 #[test]
 fn a_job_that_is_over_once_counted_counts_once_and_is_never_in_doubt() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let count = || world.reserving(&grant, Job { span: Span::Instant(""), ..job("a") }).finish().unwrap();
     assert!(matches!([count(), count()], [Reservation::Reserved(..), Reservation::Seen(_)]));
     world.pass(60);
@@ -159,7 +165,8 @@ fn a_meters_counter_is_kept_for_two_days_past_its_window() {
 
 #[test]
 fn a_grant_and_its_delegations_make_at_most_100_000_counters() {
-    let (world, root) = (World::new(), grant(PERSON, AGENT, js!([])));
+    let world = World::new();
+    let root = grant(PERSON, AGENT, js!([]));
     let cap = |max: i64| js!([{"spend": {"max": max, "currency": "USD"}}]);
     let [first, second] = [1000, 2000].map(|max| delegate(&root, AGENT, OTHER, cap(max)));
     let _ = world.reserve(&root, "taken").unwrap().unwrap();

@@ -21,8 +21,10 @@ fn why(guarded: &Guarded) -> &str {
 
 #[test]
 fn a_ticket_is_settled_once_by_any_guard_on_the_store() {
-    let (world, grant) = (World::new(), usual());
-    let (ours, other) = (guard(&[&grant]), guard(&[]));
+    let world = World::new();
+    let grant = usual();
+    let ours = guard(&[&grant]);
+    let other = guard(&[]);
     let ticket = |invoice: i64| {
         Ticket::from(reserve(&world, &ours, pay(100, js!({"invoice": invoice}))).ticket.unwrap().to_string())
     };
@@ -48,7 +50,8 @@ fn a_ticket_is_settled_once_by_any_guard_on_the_store() {
 
 #[test]
 fn an_outcome_is_kept_until_the_store_takes_it() {
-    let (world, guard) = (World::new(), guard(&[&usual()]));
+    let world = World::new();
+    let guard = guard(&[&usual()]);
     for (done, seconds) in [(1, 5), (2, 600)] {
         let mut paying = start(&world, &guard, pay(100, js!({})));
         while world.ran() < done {
@@ -62,7 +65,8 @@ fn an_outcome_is_kept_until_the_store_takes_it() {
 
 #[test]
 fn the_same_action_asks_while_one_is_in_doubt() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let guard = guard(&[&grant]);
     let call = |params: &str| start(&world, &guard, pay(100, json::parse(params).unwrap())).finish();
     world.mishap.replace(Some(vec![Answer::Failed("timeout".into())]));
@@ -81,7 +85,8 @@ fn the_same_action_asks_while_one_is_in_doubt() {
 
 #[test]
 fn a_purchase_waits_for_its_twin_in_case_that_has_crashed() {
-    let (world, guard) = (World::new(), guard(&[&usual()]));
+    let world = World::new();
+    let guard = guard(&[&usual()]);
     let mut crashed = start(&world, &guard, pay(100, js!({})));
     while world.ran() == 0 {
         crashed.step();
@@ -93,7 +98,8 @@ fn a_purchase_waits_for_its_twin_in_case_that_has_crashed() {
 
 #[test]
 fn a_service_asks_too_before_it_repeats_a_commit_in_doubt() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     world.mishap.replace(Some(vec![Answer::Failed("timeout".into())]));
     let endings = [100, 100, 101].map(|cents| outcome(&world.buy(AGENT, &grant, cents)).to_owned());
     assert_eq!(endings, ["unavailable", "consent_required", "RECEIPT"]);
@@ -101,7 +107,8 @@ fn a_service_asks_too_before_it_repeats_a_commit_in_doubt() {
 
 #[test]
 fn an_action_that_did_not_happen_spends_no_approval() {
-    let (world, guard) = (World::new(), guard(&[&usual()]));
+    let world = World::new();
+    let guard = guard(&[&usual()]);
     let call = || start(&world, &guard, pay(5000, js!({}))).finish();
     world.approve(&call().approval.unwrap().id);
     world.mishap.replace(Some(vec![Answer::Refused(ErrorCode::Unauthorized.because("log in first"))]));
@@ -111,7 +118,9 @@ fn an_action_that_did_not_happen_spends_no_approval() {
 #[test]
 fn the_loser_of_a_race_for_one_hash_is_told_so() {
     for seed in 0..100 {
-        let (world, guard, grant) = (World::new(), guard(&[]), usual());
+        let world = World::new();
+        let guard = guard(&[]);
+        let grant = usual();
         let action = Action::commit("bank", "pay", "HASH", Risk::Low).cost(Money::new(4000, "USD"));
         let shown = |action: &Action| -> Credentials {
             let proof = parley_protocol_core::Proof::for_action(&key(AGENT), action, START).unwrap();
@@ -128,7 +137,8 @@ fn the_loser_of_a_race_for_one_hash_is_told_so() {
 
 #[test]
 fn reads_are_logged_together() {
-    let (world, guard) = (World::new(), guard(&[&usual()]));
+    let world = World::new();
+    let guard = guard(&[&usual()]);
     let tickets: Vec<_> = (0..3).map(|_| reserve(&world, &guard, Deed::read("bank", "list")).ticket.unwrap()).collect();
     assert_eq!(world.bytes_written.get(), 0);
     settle(&world, &guard, &tickets[0], Outcome::Happened).unwrap();

@@ -71,7 +71,9 @@ fn whatever_patch_is_offered_makes_the_request_pass() {
     fn object(rng: &mut fastrand::Rng, names: &[&str], depth: u8) -> json::Object {
         (0..rng.u8(..3)).map(|_| (names[rng.usize(..names.len())], random(rng, names, depth))).collect()
     }
-    let (world, mut rng, mut patches) = (World::new(), fastrand::Rng::with_seed(4), 0);
+    let world = World::new();
+    let mut rng = fastrand::Rng::with_seed(4);
+    let mut patches = 0;
     for _ in 0..2000 {
         let params = object(&mut rng, &names, 2).with(names[rng.usize(..2)], 1);
         let reply = check(&world, &params.clone().into());

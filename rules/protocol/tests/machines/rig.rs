@@ -166,7 +166,8 @@ impl World {
     }
 
     pub(crate) fn serve(&self, frame: impl Into<Vec<u8>>) -> Driver<'_, Value> {
-        let (service, frame) = (&self.service, frame.into());
+        let service = &self.service;
+        let frame = frame.into();
         self.start(Side::Service, |io| async move { json::parse(&service.handle(&io, &frame).await).unwrap() })
     }
 
@@ -314,7 +315,8 @@ pub(crate) struct Driver<'a, T> {
 
 impl<T> Driver<'_, T> {
     pub(crate) fn step(&mut self) -> Option<T> {
-        let (world, store) = (self.world, &self.world.stores[self.side as usize]);
+        let world = self.world;
+        let store = &self.world.stores[self.side as usize];
         let need = match self.task.resume(world.now(), self.answer.clone()) {
             Step::Done(result) => return Some(result),
             Step::Needs(need) => need,
@@ -359,7 +361,8 @@ impl<T> Driver<'_, T> {
 
 /// Runs tasks to their ends, a step of a random one at a time.
 pub(crate) fn interleave<T>(seed: u64, mut tasks: Vec<Driver<'_, T>>) -> Vec<T> {
-    let (mut random, mut results) = (fastrand::Rng::with_seed(seed), Vec::new());
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut results = Vec::new();
     while !tasks.is_empty() {
         let index = random.usize(..tasks.len());
         if let Some(result) = tasks[index].step() {

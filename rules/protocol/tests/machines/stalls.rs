@@ -31,7 +31,8 @@ fn doubted(world: &World, client: &Client) -> Value {
 
 #[test]
 fn a_late_refusal_does_not_give_back_what_a_resend_has_spent() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let client = client(AGENT, &[&grant], true);
     let commit = world.plan(&client, 100);
     world.mishap.replace(Some(vec![Answer::Refused(ErrorCode::Conflict.because("sold out"))]));
@@ -44,7 +45,8 @@ fn a_late_refusal_does_not_give_back_what_a_resend_has_spent() {
 
 #[test]
 fn a_doubt_cannot_be_settled_on_what_was_found_before_a_resend() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     let client = client(AGENT, &[&grant], true);
     let commit = doubted(&world, &client);
     let id = &world.doubts(Side::Agent).remove(0).id;
@@ -63,7 +65,8 @@ fn every_stop_holds_back_a_resend() {
     let agent = key(AGENT).public_key();
     let switches = [Switch::Paused(agent), Switch::Restricted(agent), Switch::Disconnected(SHOP.into())];
     for switch in switches.map(Some).into_iter().chain([None]) {
-        let (world, grant) = (World::new(), usual());
+        let world = World::new();
+        let grant = usual();
         let client = client(AGENT, &[&grant], true);
         let commit = doubted(&world, &client);
         world.stop(Side::Agent, switch.clone(), switch.is_none());
@@ -74,7 +77,8 @@ fn every_stop_holds_back_a_resend() {
 
 #[test]
 fn an_auto_that_a_repeat_calls_interrupted_never_commits() {
-    let (grant, mut interrupted) = (usual(), 0);
+    let grant = usual();
+    let mut interrupted = 0;
     for steps in 0.. {
         let world = World::new();
         let frame = world.frame(AGENT, &[&grant], auto());
@@ -94,7 +98,8 @@ fn an_auto_that_a_repeat_calls_interrupted_never_commits() {
 
 #[test]
 fn an_auto_that_was_in_doubt_has_a_receipt_once_it_is_settled() {
-    let (world, grant) = (World::new(), usual());
+    let world = World::new();
+    let grant = usual();
     world.mishap.replace(Some(vec![Answer::Failed("timeout".into())]));
     assert_eq!(outcome(&world.send(AGENT, &[&grant], auto())), "unavailable");
     world.settle(Side::Service, true);

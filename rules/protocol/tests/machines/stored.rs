@@ -116,7 +116,9 @@ fn what_was_left_of_a_cent_is_used_up_first() {
 
 #[test]
 fn a_handle_leads_to_the_end_of_its_list() {
-    let (world, mut handle, mut ids) = (World::stored(), Some("h_SBsdSMLlbHgB".to_owned()), Vec::new());
+    let world = World::stored();
+    let mut handle = Some("h_SBsdSMLlbHgB".to_owned());
+    let mut ids = Vec::new();
     while let Some(next) = handle {
         let reply = request(&world, js!({"verb": "EXPAND", "handle": next}));
         let items = at(&reply.frame, "data.items").as_array().unwrap();

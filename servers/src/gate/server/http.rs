@@ -107,7 +107,8 @@ impl Endpoint {
     }
 
     pub(super) async fn serve(self, mut messages: mpsc::Receiver<Value>) {
-        let (this, mut tasks) = (Arc::new(self), JoinSet::new());
+        let this = Arc::new(self);
+        let mut tasks = JoinSet::new();
         let mut requests = HashMap::<String, AbortHandle>::new();
         while let Some(message) = messages.recv().await {
             while tasks.try_join_next().is_some() {}
@@ -200,7 +201,8 @@ impl Endpoint {
         if text(request, &["method"]) == Some("initialize") && status.is_success() {
             let session = response.headers().get("mcp-session-id").and_then(|id| id.to_str().ok());
             let mirror = &mut *lock(&self.mirror);
-            (mirror.session, mirror.greeting) = (session.map(Into::into), request.get("params").cloned());
+            mirror.session = session.map(Into::into);
+            mirror.greeting = request.get("params").cloned();
         }
         if is_events(&response) {
             return Ok(self.follow_to_answer(response, request).await?);

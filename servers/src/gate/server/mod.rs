@@ -59,7 +59,8 @@ impl Server {
     }
 
     pub(crate) fn connect(&self) -> Result<Connection> {
-        let ((outbox, messages), (tell, news)) = (mpsc::channel(MAX_WAITING), mpsc::channel(16));
+        let (outbox, messages) = mpsc::channel(MAX_WAITING);
+        let (tell, news) = mpsc::channel(16);
         let closing = match self {
             Self::Program(words) => tokio::spawn(program::serve(program::start(words)?, messages, tell)),
             Self::Http { url, headers } => tokio::spawn(http::Endpoint::new(url, headers, tell)?.serve(messages)),

@@ -53,8 +53,11 @@ impl Agent {
 
     fn frame(&self, verb: &str, target: &str, lead: i64, mut frame: Value) -> Result<String> {
         let proof = Proof::sign(&self.key, SERVICE, verb, target, now() + lead)?;
-        (frame["parley"], frame["id"], frame["verb"]) = (json!(1), json!(format!("c_{lead:016}")), json!(verb));
-        (frame["grants"], frame["proof"]) = (json!([self.grant]), json!(proof));
+        frame["parley"] = json!(1);
+        frame["id"] = json!(format!("c_{lead:016}"));
+        frame["verb"] = json!(verb);
+        frame["grants"] = json!([self.grant]);
+        frame["proof"] = json!(proof);
         Ok(format!("{frame}\n"))
     }
 }
@@ -84,10 +87,13 @@ impl Clients {
         kind: &str,
         read: impl FnMut(&str),
     ) -> Result<Vec<Duration>> {
-        let (unsent, read) = (RefCell::new(frames.iter().cycle().take(count)), RefCell::new(read));
-        let (next, kind) = (|| unsent.borrow_mut().next(), format!("\"kind\":\"{kind}\""));
+        let unsent = RefCell::new(frames.iter().cycle().take(count));
+        let read = RefCell::new(read);
+        let next = || unsent.borrow_mut().next();
+        let kind = format!("\"kind\":\"{kind}\"");
         let client = async |connection: &mut BufReader<TcpStream>| {
-            let (mut delays, mut reply) = (Vec::new(), String::new());
+            let mut delays = Vec::new();
+            let mut reply = String::new();
             while let Some(frame) = next() {
                 let start = Instant::now();
                 connection.write_all(frame.as_bytes()).await?;

@@ -21,11 +21,13 @@ const HOSTS: [Host; 3] = [Host::Rust, Host::Node, Host::Python];
 const MEMORY: &str = ":memory:";
 
 pub fn cost() -> Result<()> {
-    let (agent, folder) = (Agent::new()?, folder()?);
+    let agent = Agent::new()?;
+    let folder = folder()?;
     let mut cases = vec![job::floor()];
     for (name, store) in [("memory", MEMORY.into()), ("SQLite", sqlite(&folder, Host::Rust))] {
         for count in [1, CLIENTS] {
-            let (till, asks) = (Till::start(Host::Rust, &store)?, agent.asks()?);
+            let till = Till::start(Host::Rust, &store)?;
+            let asks = agent.asks()?;
             let mut clients = Clients::connect(&till, count)?;
             cases.push(Case::external(&format!("`ASK`, {name}, {count} at once"), 2000, move |times| {
                 // A turn is short, so it is stretched until every client has several requests in it.
@@ -45,7 +47,9 @@ pub fn cost() -> Result<()> {
 }
 
 pub fn rates() -> Result<()> {
-    let (agent, folder, postgres) = (Agent::new()?, folder()?, env::var("PARLEY_BENCH_POSTGRES").ok());
+    let agent = Agent::new()?;
+    let folder = folder()?;
+    let postgres = env::var("PARLEY_BENCH_POSTGRES").ok();
     let mut rows = Vec::new();
     for host in HOSTS {
         let stores = [
@@ -66,8 +70,10 @@ pub fn rates() -> Result<()> {
     // The services take turns, so that a change in load falls on all alike. The first round warms them up.
     for round in 0..=ROUNDS {
         for (_, till, tallies) in &mut rows {
-            let (mut one, mut many) = (Clients::connect(till, 1)?, Clients::connect(till, CLIENTS)?);
-            let (asks, commits) = (agent.asks()?, agent.commits(&mut many, 500)?);
+            let mut one = Clients::connect(till, 1)?;
+            let mut many = Clients::connect(till, CLIENTS)?;
+            let asks = agent.asks()?;
+            let commits = agent.commits(&mut many, 500)?;
             tallies[0].add(till, &mut many, &asks, 2000, "ANSWER")?;
             tallies[1].add(till, &mut one, &commits[..100], 100, "RECEIPT")?;
             tallies[2].add(till, &mut many, &commits[100..], 400, "RECEIPT")?;
@@ -86,7 +92,8 @@ pub fn rates() -> Result<()> {
 
 /// One request in twenty is an `INTENT` and one a `COMMIT`. The rest are `ASK`s.
 pub fn memory() -> Result<()> {
-    let (agent, folder) = (Agent::new()?, folder()?);
+    let agent = Agent::new()?;
+    let folder = folder()?;
     print_header(&["Service", "MiB after 100,000", "Most after any 100,000", "After a million"]);
     for host in HOSTS {
         let till = Till::start(host, &sqlite(&folder, host))?;
@@ -116,7 +123,8 @@ struct Tally {
 
 impl Tally {
     fn add(&mut self, till: &Till, clients: &mut Clients, frames: &[String], count: usize, kind: &str) -> Result<()> {
-        let (start, mut delays) = (Instant::now(), Ok(Vec::new()));
+        let start = Instant::now();
+        let mut delays = Ok(Vec::new());
         self.cpu += till.cpu_time(|| delays = clients.send(frames, count, kind, |_| {}));
         self.delays.extend(delays?);
         self.rates.push(count as f64 / start.elapsed().as_secs_f64());

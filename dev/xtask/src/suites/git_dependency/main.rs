@@ -2,7 +2,8 @@ use parley_protocol::{Action, Caveat, Engine, Error, Grant, Money, Proof, Reques
 
 fn main() -> Result<(), Error> {
     let [person, agent, helper] = [1, 2, 3].map(|byte| SecretKey::from_seed([byte; 32]));
-    let (engine, now) = (Engine::new(), 1_790_000_000);
+    let engine = Engine::new();
+    let now = 1_790_000_000;
     let grant = Grant::issue(&person, agent.public_key(), [Caveat::per(Money::new(4000, "USD"))], now, "nonce")?;
     let grant = grant.delegate(&agent, helper.public_key(), [Caveat::services(["shop.example"])], now)?;
     for cents in [1200, 5200] {

@@ -55,7 +55,8 @@ fn complete(latest: &mut AuditEntry, older: AuditEntry) {
     };
     let mut other = if replaces { std::mem::replace(latest, older) } else { older };
     if latest.arguments.is_empty() && latest.resources.is_empty() {
-        (latest.arguments, latest.resources) = (other.arguments, other.resources);
+        latest.arguments = other.arguments;
+        latest.resources = other.resources;
     }
     if latest.contacts.is_empty() {
         latest.contacts = other.contacts;

@@ -113,9 +113,11 @@ pub(crate) async fn list(io: &Io, filter: &Filter) -> Result<Page, Fault> {
         newest_first: true,
         limit: scanned,
     };
-    let (mut entries, mut bytes) = (Vec::new(), 0);
+    let mut entries = Vec::new();
+    let mut bytes = 0;
     for (count, row) in (1..).zip(io.read(Read::Log(query)).await?) {
-        let (n, entry) = (decode(&row.key)?, decode(&row.value)?);
+        let n = decode(&row.key)?;
+        let entry = decode(&row.value)?;
         if filter.wants(&entry) {
             bytes += row.value.len();
             entries.push(Numbered { n, entry });

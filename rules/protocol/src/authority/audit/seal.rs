@@ -82,7 +82,8 @@ impl Authority {
 
     /// Brings every person's log under a checkpoint. A server does this now and then.
     pub async fn seal_all(&self, io: &Io) -> Result<(), Fault> {
-        let (people, mut after) = (prefix(&["person"]), None);
+        let people = prefix(&["person"]);
+        let mut after = None;
         loop {
             let page = io.read(Read::Range { prefix: people.clone(), after, limit: BATCH }).await?;
             for principal in page.iter().filter_map(|row| row.key[people.len()..].parse().ok()) {
@@ -95,14 +96,17 @@ impl Authority {
 
     pub(crate) async fn export(&self, io: &Io, &Exporting { principal, after }: &Exporting) -> Result<Chunk, Fault> {
         let after = after.clamp(0, MAX_SAFE_INTEGER);
-        let (mut sealed, mut is_last) = (latest(io, principal).await?.0, false);
+        let mut sealed = latest(io, principal).await?.0;
+        let mut is_last = false;
         if sealed.entries <= after + i64::from(BATCH) {
             (sealed, is_last) = self.seal_batch(io, principal).await?;
         }
-        let (prefix, past) = (rows("checkpoint", principal, &[]), Some(checkpoint_row(principal, after)));
+        let prefix = rows("checkpoint", principal, &[]);
+        let past = Some(checkpoint_row(principal, after));
         let mut checkpoints = io.read(Read::Range { prefix, after: past, limit: BATCH }).await?.into_iter().peekable();
         let mut next_checkpoint = checkpoints.peek().and_then(covered);
-        let (mut lines, mut reached) = (if after == 0 { format!("{HEADER}\n") } else { String::new() }, after);
+        let mut lines = if after == 0 { format!("{HEADER}\n") } else { String::new() };
+        let mut reached = after;
         for entry in entries_after(io, principal, after).await? {
             if reached >= sealed.entries || lines.len() > PAGE_BYTES {
                 break;

@@ -105,7 +105,8 @@ impl Verifier {
             Claim::Other { typ, body } if typ == wanted => json::from_value(body).map_err(|error| error.to_string())?,
             _ => return Err("it holds another kind of statement".into()),
         };
-        let (authority, (covered, since)) = (statement.issuer(), self.checkpoint);
+        let authority = statement.issuer();
+        let (covered, since) = self.checkpoint;
         if !self.trusted.contains(&authority) {
             return Err(format!("it is signed by {authority}, which is not an authority that is trusted here"));
         }

@@ -25,7 +25,8 @@ pub type Spent = BTreeMap<String, i64>;
 /// The writes by which one agent's `grants` take over from those that they replace. They guard what they have read.
 pub(crate) async fn carry(io: &Io, replaced: &[Grant], grants: &[Grant], spent: &Spent) -> Result<Vec<Write>, Fault> {
     let (now, Some(first)) = (io.now(), grants.first()) else { return Ok(Vec::new()) };
-    let (ledgers, new) = (Ledgers::load(io).await?.including(&[AGENT_LEDGER, LEDGER]), Budgeted::all(grants, now));
+    let ledgers = Ledgers::load(io).await?.including(&[AGENT_LEDGER, LEDGER]);
+    let new = Budgeted::all(grants, now);
     if !replaced.is_empty() && replaced.iter().all(|old| old.id() != first.id()) && Notes::of(first).fresh {
         // The agent's own meters are on a new account, and a `spend` is on a new block.
         let shared = budgets(&new).filter(|budget| budget.is_shared);
@@ -92,7 +93,8 @@ impl<'a> Succession<'a> {
         let told = |counter: &str| spent.and_then(|spent| spent.get(counter)).map_or(0, |&told| told.min(MAX_NUMBER));
         let total = |counter: &str| stored(&ledger.key(counter)).max(told(counter));
 
-        let (mut checks, mut writes) = (BTreeMap::new(), BTreeMap::new());
+        let mut checks = BTreeMap::new();
+        let mut writes = BTreeMap::new();
         for (new, sources) in self.new.iter().zip(&self.sources) {
             for budget in &new.budgets {
                 let counter = &budget.allowance.counter;
@@ -103,7 +105,8 @@ impl<'a> Succession<'a> {
                 }
                 let joins = budget.is_shared && !budgets(self.old).any(|old| old.is_shared && are_twins(old, budget));
                 let others = if joins { (total(counter) - stored(&parted(counter))).max(0) } else { 0 };
-                let (key, wanted) = (ledger.key(counter), (sum(&found) + others).max(total(counter)).min(MAX_NUMBER));
+                let key = ledger.key(counter);
+                let wanted = (sum(&found) + others).max(total(counter)).min(MAX_NUMBER);
                 if let amount @ 1.. = wanted - stored(&key) {
                     let until = budget.allowance.resets.map(|resets| resets + GRACE);
                     writes.insert(key.clone(), Write::Add { key, amount, max: None, until });
@@ -113,7 +116,8 @@ impl<'a> Succession<'a> {
         let is_left = |old: &&PlacedBudget<'_>| !budgets(self.new).any(|new| new.is_shared && are_twins(old, new));
         for left in budgets(self.old).filter(|old| old.is_shared).filter(is_left).map(|old| &old.allowance) {
             if let total @ 1.. = total(&left.counter) {
-                let (key, keep) = (parted(&left.counter), left.resets.map_or(Keep::Indefinitely, Keep::Until));
+                let key = parted(&left.counter);
+                let keep = left.resets.map_or(Keep::Indefinitely, Keep::Until);
                 writes.insert(key.clone(), Write::put(key, total.to_string(), keep));
             }
         }

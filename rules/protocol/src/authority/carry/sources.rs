@@ -38,7 +38,8 @@ impl<'a> Budgeted<'a> {
 
 /// Whether they are the same limit, perhaps under another key or on another account.
 pub(super) fn are_twins(one: &PlacedBudget<'_>, other: &PlacedBudget<'_>) -> bool {
-    let (one, other) = (&one.allowance, &other.allowance);
+    let one = &one.allowance;
+    let other = &other.allowance;
     (&one.name, &one.unit, &one.every) == (&other.name, &other.unit, &other.every)
 }
 

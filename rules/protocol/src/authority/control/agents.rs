@@ -58,7 +58,9 @@ impl Change<'_> {
         self.require_usable(key).await?;
         let mut agent = Agent::find(self.io, self.principal, key).await?.unwrap_or_else(|| Agent::new(key));
         agent.revoked_permissions.retain(|permission| !restore.contains(permission));
-        let (issued, mut kept, mut replaced) = (self.issued(self.principal, key).await?, grants.len(), Vec::new());
+        let issued = self.issued(self.principal, key).await?;
+        let mut kept = grants.len();
+        let mut replaced = Vec::new();
         for &former in person.former.iter().rev().filter(|_| issued.is_empty()) {
             if replaced.is_empty() {
                 replaced = self.issued(former, key).await?;

@@ -228,7 +228,8 @@ impl Authority {
         let Body { principal, control, .. } = &order.body;
         for _ in 0..ATTEMPTS {
             let change = self.plan(io, &order).await?;
-            let (changed, quota) = (change.is_effective(), agent_quota(&order, &change, io.now()));
+            let changed = change.is_effective();
+            let quota = agent_quota(&order, &change, io.now());
             let mut batch = change.into_batch()?;
             batch.writes.extend(quota.clone());
             if io.apply(batch).await? {

@@ -71,12 +71,14 @@ impl Change<'_> {
 
     /// Everything moves but the devices, which the old key paired, and the old log, which nothing can change.
     pub(super) async fn rotate(&mut self, person: Person, to: PublicKey, grants: &[Grant]) -> Result<(), Fault> {
-        let (io, from) = (self.io, self.principal);
+        let io = self.io;
+        let from = self.principal;
         let mut head = Head::load(io, to).await?;
         if head.version > 0 || self.has(&Agent::row(from, to)).await? {
             return Err(ErrorCode::Conflict.because("the new key is already in use here"));
         }
-        (head.payments_disabled, head.unverified_from) = (self.head.payments_disabled, self.head.unverified_from);
+        head.payments_disabled = self.head.payments_disabled;
+        head.unverified_from = self.head.unverified_from;
         self.head.retired = true;
         self.write(head.advance(to)?);
 
@@ -100,7 +102,8 @@ impl Change<'_> {
     }
 
     async fn move_switches(&mut self, to: PublicKey) -> Result<(), Fault> {
-        let (old, new) = (rows("switch", self.principal, &[]), rows("switch", to, &[]));
+        let old = rows("switch", self.principal, &[]);
+        let new = rows("switch", to, &[]);
         for switch in self.io.list(&old).await? {
             let rest = &switch.key[old.len()..];
             let is_final = rest.starts_with("revoked/") || rest.starts_with("compromised/");
@@ -111,7 +114,8 @@ impl Change<'_> {
     }
 
     async fn move_agents(&mut self, to: PublicKey, grants: &[Grant]) -> Result<(), Fault> {
-        let (io, ledgers) = (self.io, Ledgers::load(self.io).await?);
+        let io = self.io;
+        let ledgers = Ledgers::load(self.io).await?;
         let mut recorded = 0;
         for row in io.list(&rows(AGENT, self.principal, &[])).await? {
             let mut agent: Agent = decode(&row.value)?;

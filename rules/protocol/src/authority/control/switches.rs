@@ -48,7 +48,8 @@ impl Change<'_> {
     }
 
     async fn revoke(&mut self, agent: PublicKey, compromised: bool) -> Result<(), Fault> {
-        let (switch, row) = (Switch::Revoked(agent.to_string()), compromised_row(self.principal, agent));
+        let switch = Switch::Revoked(agent.to_string());
+        let row = compromised_row(self.principal, agent);
         if compromised && !self.has(&row).await? {
             self.write(Write::insert(row, self.note_on(&switch)?, Keep::Permanently));
         }
@@ -60,7 +61,8 @@ impl Change<'_> {
             return Err(Error::new("must be one or more of this principal's grants").at("grants").into());
         }
         for grant in grants {
-            (self.entry.agent, self.entry.chain) = (Some(grant.holder()), Some(grant.chain_id().into()));
+            self.entry.agent = Some(grant.holder());
+            self.entry.chain = Some(grant.chain_id().into());
             self.set(Switch::Revoked(grant.chain_id().into())).await?;
         }
         Ok(())

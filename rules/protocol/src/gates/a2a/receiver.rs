@@ -72,7 +72,8 @@ impl Receiver {
         let is_checked = terms::checked_by(&grant).iter().any(|by| self.authorities.contains(by));
         let trust = [guard.trust(), &Vec::from_iter(is_checked.then_some(grant.principal()))].concat();
         let mut shown = Credentials::default();
-        (shown.grants, shown.statements) = (vec![token.clone()], statements.clone());
+        shown.grants = vec![token.clone()];
+        shown.statements = statements.clone();
         let caller = guard.ledger().admit(agent, &shown, &trust);
         if !caller.has_grant() {
             let action = Action::ask(&self.id, CAPABILITY);
@@ -89,7 +90,8 @@ impl Receiver {
             return Err(ErrorCode::Conflict.because("this message has been received already"));
         }
         let scope = inspect(&token)?.blocks.into_iter().flat_map(|block| block.permits).collect();
-        let (principal, expires) = (grant.principal(), terms::ends(&grant));
+        let principal = grant.principal();
+        let expires = terms::ends(&grant);
         Ok(Authority { principal, agent, verified, scope, expires, grant: token, statements })
     }
 

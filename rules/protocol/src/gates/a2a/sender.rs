@@ -85,7 +85,8 @@ impl Sender {
             params.insert("webhook", url);
         }
         let mut deed = Deed::read(&self.to, CAPABILITY).params(params).wait(self.wait);
-        (deed.plan, deed.resources) = (plan, Some(Vec::new()));
+        deed.plan = plan;
+        deed.resources = Some(Vec::new());
         Ok(deed)
     }
 

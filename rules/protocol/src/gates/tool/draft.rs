@@ -88,7 +88,8 @@ impl Argument<'_> {
 fn arguments<'a>(schema: &'a Value, above: &[&str], is_optional: bool, found: &mut Vec<Argument<'a>>) {
     let required = schema.get("required").and_then(Value::as_array).unwrap_or_default();
     for (name, field) in schema.get("properties").and_then(Value::as_object).into_iter().flat_map(Object::iter) {
-        let (steps, is_optional) = ([above, &[name]].concat(), is_optional || !required.contains(&name.into()));
+        let steps = [above, &[name]].concat();
+        let is_optional = is_optional || !required.contains(&name.into());
         let field = field.get("items").unwrap_or(field);
         if field.get("properties").is_some() && steps.len() < DEPTH {
             arguments(field, &steps, is_optional, found);
@@ -105,7 +106,8 @@ fn arguments<'a>(schema: &'a Value, above: &[&str], is_optional: bool, found: &m
 
 fn entry(name: &str, tool: &Value) -> String {
     let hint = |name| tool.get("annotations").and_then(|hints| hints.get(name));
-    let (words, mut all) = (words(name), Vec::new());
+    let words = words(name);
+    let mut all = Vec::new();
     arguments(tool.get("inputSchema").unwrap_or(&Value::Null), &[], false, &mut all);
     let named = |is_like: &dyn Fn(&Argument<'_>) -> bool| -> Vec<&str> {
         all.iter().filter(|argument| is_like(argument)).map(|argument| &*argument.name).collect()

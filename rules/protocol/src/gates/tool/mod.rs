@@ -81,7 +81,8 @@ impl TryFrom<Written> for Tool {
 
     fn try_from(written: Written) -> Result<Self, &'static str> {
         let tool = Self(written);
-        let (has, Written { contacts, price, .. }) = (|class| tool.classes().contains(&class), &tool.0);
+        let has = |class| tool.classes().contains(&class);
+        let Written { contacts, price, .. } = &tool.0;
         if has(Class::Read) && (tool.classes().len() > 1 || price.is_some() || contacts.is_some()) {
             return Err("a tool that only reads has no other class, no price and no contacts");
         }
@@ -116,7 +117,8 @@ impl Tool {
         let facts = self.facts(&arguments)?;
         let mut deed = Deed::read(service, name).params(arguments);
         if facts.classes.is_empty() && !facts.is_undescribed {
-            (deed.resources, deed.trees) = (facts.touches.resources, facts.touches.trees);
+            deed.resources = facts.touches.resources;
+            deed.trees = facts.touches.trees;
             return Ok(deed);
         }
         let mut plan = Plan::new(deed.call_in_words());
@@ -128,7 +130,8 @@ impl Tool {
     /// The facts of a call with these arguments.
     pub fn facts(&self, given: &Value) -> Result<Facts> {
         let named = |names: &Option<List<String>>| arguments::texts(given, listed(names));
-        let (mut resources, mut contacts) = (named(&self.0.resources)?, named(&self.0.contacts)?);
+        let mut resources = named(&self.0.resources)?;
+        let mut contacts = named(&self.0.contacts)?;
         for name in listed(&self.0.urls) {
             for url in arguments::texts(given, std::slice::from_ref(name))? {
                 match urls::reach(&url).map_err(|error| error.at(name))? {
@@ -164,9 +167,12 @@ impl Tool {
 
     /// `plan`, which has its summary and effects, with all else that is known of it.
     pub fn complete(&self, mut plan: Plan, facts: &Facts) -> Plan {
-        (plan.undescribed, plan.touches) = (facts.is_undescribed, Some(facts.touches.clone()));
-        (plan.risk, plan.cost) = (self.risk(), facts.cost.clone().map(|cost| cost.money));
-        (plan.category, plan.country) = (self.0.category.clone(), self.0.country.clone());
+        plan.undescribed = facts.is_undescribed;
+        plan.touches = Some(facts.touches.clone());
+        plan.risk = self.risk();
+        plan.cost = facts.cost.clone().map(|cost| cost.money);
+        plan.category = self.0.category.clone();
+        plan.country = self.0.country.clone();
         plan
     }
 
@@ -232,7 +238,8 @@ impl Facts {
         let itself = [itself.to_owned()];
         let or_itself =
             |named: &Option<Vec<String>>| named.clone().filter(|all| !all.is_empty()).unwrap_or(itself.to_vec());
-        let (resources, contacts) = (or_itself(&self.touches.resources), or_itself(&self.touches.contacts));
+        let resources = or_itself(&self.touches.resources);
+        let contacts = or_itself(&self.touches.contacts);
         let unknown = self.is_undescribed.then_some(&Class::Write);
         let effects = self.classes.iter().chain(unknown).flat_map(|class| match class {
             Class::Send => contacts.iter().map(Effect::send).collect::<Vec<_>>(),

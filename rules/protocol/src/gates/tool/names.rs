@@ -40,7 +40,8 @@ const MAYBE_CHANGING: [&str; 35] = [
 
 /// The words of a name, in lower case. `deleteAPIKey` is three.
 pub(super) fn words(name: &str) -> Vec<String> {
-    let (letters, mut spaced) = (name.chars().collect::<Vec<_>>(), String::new());
+    let letters = name.chars().collect::<Vec<_>>();
+    let mut spaced = String::new();
     for (place, letter) in letters.iter().enumerate() {
         let follows_small = place > 0 && letters[place - 1].is_lowercase();
         if letter.is_uppercase() && (follows_small || letters.get(place + 1).is_some_and(|next| next.is_lowercase())) {

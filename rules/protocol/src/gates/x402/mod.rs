@@ -52,8 +52,11 @@ impl Payments {
             Some(2) => ("amount", "maxAmountRequired", required.get("resource").and_then(|about| about.get("url"))),
             _ => return Err(Error::new("must be 1 or 2").at("x402Version")),
         };
-        let (scheme, network, amount) = (text("scheme")?, network_id(text("network")?), text(amount_name)?);
-        let (asset, payee) = (address(text("asset")?), address(text("payTo")?));
+        let scheme = text("scheme")?;
+        let network = network_id(text("network")?);
+        let amount = text(amount_name)?;
+        let asset = address(text("asset")?);
+        let payee = address(text("payTo")?);
         if !SCHEMES.contains(&scheme) {
             return Err(Error::new("must be exact or upto: what another can take is not known").at("scheme"));
         }
@@ -72,14 +75,17 @@ impl Payments {
         let cost = Cost::read(amount, decimals.into(), &currency).map_err(|error| error.at(amount_name))?;
 
         let resource = resource.and_then(Value::as_str);
-        let (ceiling, valid_for) = (if scheme == "upto" { "up to " } else { "" }, valid_seconds(offer)?);
+        let ceiling = if scheme == "upto" { "up to " } else { "" };
+        let valid_for = valid_seconds(offer)?;
         let terms = format!("{ceiling}{amount} atomic units of {asset} on {network}, within {valid_for} s");
         let mut plan = Plan::new(format!("Pay {payee} by x402")).effect(Effect::charge(&payee).detail(terms));
         if may_sign_allowance(required, offer, scheme)? {
             plan.summary.push_str(", and give the Permit2 contract an allowance, which may have no limit and no end");
             plan.undescribed = true;
         }
-        (plan.risk, plan.category, plan.country) = (self.risk, self.category.clone(), self.country.clone());
+        plan.risk = self.risk;
+        plan.category = self.category.clone();
+        plan.country = self.country.clone();
         let params = Object::new().with("scheme", scheme).with("network", network).with("asset", asset);
         let params = params.with("payTo", payee).with("amount", amount).with("resource", resource);
         let deed = Deed::act(self.service.as_deref().unwrap_or("x402"), CAPABILITY, plan).params(params);

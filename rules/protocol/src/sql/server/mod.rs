@@ -127,7 +127,9 @@ impl Server {
 }
 
 fn routes(given: &Parameters, [database, user]: [&str; 2], around: &dyn Surroundings) -> Result<Vec<Route>, String> {
-    let (hosts, addresses, ports) = (given.list("host"), given.list("hostaddr"), given.list("port"));
+    let hosts = given.list("host");
+    let addresses = given.list("hostaddr");
+    let ports = given.list("port");
     let count = hosts.len().max(addresses.len()).max(1);
     if !hosts.is_empty() && !addresses.is_empty() && hosts.len() != addresses.len() {
         return Err(given.fault("hostaddr", "must have one address for each host"));

@@ -92,7 +92,8 @@ impl Parameters {
         let (place, query) = url.split_once('?').unwrap_or((url, ""));
         let (servers, database) = place.split_once('/').unwrap_or((place, ""));
         let (hosts, ports): (Vec<_>, Vec<_>) = servers.split(',').map(host_and_port).collect::<Result<_, _>>()?;
-        let (hosts, ports) = (hosts.join(","), ports.join(","));
+        let hosts = hosts.join(",");
+        let ports = ports.join(",");
         let parts = [("user", user), ("password", password), ("host", &hosts), ("port", &ports), ("dbname", database)];
         for (name, value) in parts.into_iter().filter(|(_, value)| !value.is_empty()) {
             parameters.set(name, value)?;

@@ -51,7 +51,8 @@ fn password_on(mut line: &str, login: &[String; 4]) -> Option<String> {
 
 /// The text up to a colon, where a backslash escapes the next character, and what follows the colon.
 fn field(text: &str) -> (String, Option<&str>) {
-    let (mut value, mut rest) = (String::new(), text.chars());
+    let mut value = String::new();
+    let mut rest = text.chars();
     while let Some(next) = rest.next() {
         match next {
             ':' => return (value, Some(rest.as_str())),

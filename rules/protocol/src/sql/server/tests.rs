@@ -48,7 +48,8 @@ fn only_the_loopback_and_sockets_are_local() {
 #[test]
 fn what_is_left_out_is_as_in_libpq() {
     let machine = Machine(&["/var/run/postgresql", "/tmp", "/home/ann/.pgpass"], "localhost:5432:ann:ann:secret");
-    let (server, route) = (Server::parse("", &machine).unwrap(), route("", &machine));
+    let server = Server::parse("", &machine).unwrap();
+    let route = route("", &machine);
     assert_eq!([server.user, server.database, route.host], ["ann", "ann", "/var/run/postgresql"]);
     assert_eq!(route.password.find(&machine).unwrap(), "secret");
 }
