@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use clap::Args;
-use parley_protocol::{Error, Home, SecretKey, Store};
+use parley_protocol::{Error, Home, PublicKey, SecretKey, Store};
 use parley_protocol_host::{Place, System};
 use parley_protocol_machines::agent_file;
 
@@ -87,5 +87,15 @@ impl StoreFlag {
             }
             _ => self.open().await,
         }
+    }
+}
+
+/// What a person calls an agent: its name in this home, or else the start of its key.
+pub(crate) fn agent_namer() -> impl Fn(PublicKey) -> String {
+    let known = locate().ok().and_then(|home| agents(&home).ok()).unwrap_or_default();
+    move |agent| match known.iter().find(|(_, key)| key.public_key() == agent).map(|(home, _)| home.agent_name()) {
+        Some(name) if name.is_empty() => "the first agent".into(),
+        Some(name) => name,
+        None => format!("{:.16}…", agent.to_string()),
     }
 }

@@ -36,6 +36,8 @@ sort(
 sort(res(**{"in": ["/w/*/src/*.rs"]}), inside=["/w/a/src/b.rs"], outside=["/w/src/b.rs", "/w/a/src/b/c.rs"])
 sort(res(**{"in": ["/w/**/*.rs"]}), inside=["/w/a.rs", "/w/a/b/c.rs"], outside=["/w/a.py", "/a.rs"])
 sort(res(**{"in": ["/w/*", "doc:*"]}), inside=["doc:a"], outside=["doc:a/../b", "https://a.example/w/a"])
+# An exception that is no path may be meant in any folder.
+sort(res(not_in=["secrets/*", ".env"]), inside=["/w/secrets2", "a.env"], outside=["/w/a/secrets/k", "a//.env/"])
 # With no word of where `~` is, it may be anywhere.
 sort(res(not_in=["~/.ssh/*"]), inside=["/h/ssh"], outside=["~/.ssh/k", "/h/.ssh/k"])
 # A relative path may start in any folder.

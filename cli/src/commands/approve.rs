@@ -100,6 +100,13 @@ impl Approve {
             (None, _) => sign(&store, &principal.unlock()?, &request, id.as_deref(), answer).await?,
         };
 
+        if let Some(id) = id.as_deref().filter(|_| self.cost.is_some()) {
+            let denial = drive(&store, |io| async move { inbox::denial(&io, person, id).await }).await;
+            if let Ok(Some(why)) = denial {
+                terminal::warn(format_args!("warning: at this cost it will be denied: {}", printable(&why)));
+            }
+        }
+
         let state = if self.refuse { "refused" } else { "approved" };
         let text = id.as_ref().map_or(token.clone(), |id| format!("{state} {id}"));
         output.print(&Object::new().with("id", id.clone()).with("state", state).with("token", token), text)?;
@@ -274,7 +281,8 @@ struct Listed<'a> {
 
 /// Lists what waits. A request may be a megabyte long, so only its line is kept.
 async fn list(store: &Store, person: PublicKey, linked: Option<&Linked>, output: Output) -> Outcome {
-    let keep = |entry: Entry| (entry.filed, line(&entry, output));
+    let name_of = &home::agent_namer();
+    let keep = |entry: Entry| (entry.filed, line(&entry, name_of, output));
     let mut lines = Vec::new();
     let mut read_at = None;
     if let Some(linked) = linked {
@@ -296,10 +304,15 @@ async fn list(store: &Store, person: PublicKey, linked: Option<&Linked>, output:
     Ok(Status::Done)
 }
 
-fn line(Entry { id, filed, reason, request, .. }: &Entry, output: Output) -> Outcome<String> {
+fn line(
+    Entry { id, filed, reason, request, .. }: &Entry,
+    name_of: impl Fn(PublicKey) -> String,
+    output: Output,
+) -> Outcome<String> {
     let proposal = request.proposal();
     let service = &request.consent().service;
     let cost = proposal.cost_in_words();
-    let text = format!("{id}  {cost:.40} at {service:.100}: {:.200}", proposal.summary());
+    let agent = request.consent().holder.map(|agent| format!(" · {}", name_of(agent))).unwrap_or_default();
+    let text = format!("{id}  {cost:.40} at {service:.100}: {:.300}{agent}", proposal.in_a_line());
     output.line(&Listed { id, filed: *filed, reason, request }, printable(&text))
 }

@@ -2,12 +2,13 @@
 
 use clap::{ArgGroup, Args};
 use jiff::Timestamp;
+use parley_protocol::PublicKey;
 use parley_protocol::json::Object;
 use parley_protocol_host::drive;
 use parley_protocol_machines::ledger::{self, Doubt};
 
 use crate::exit::{Outcome, Status};
-use crate::home::StoreFlag;
+use crate::home::{self, StoreFlag};
 use crate::output::Output;
 use crate::terminal;
 
@@ -42,19 +43,22 @@ impl Doubts {
                 .print(&Object::new().with("id", id).with("happened", happened), format!("settled {id}: {outcome}"))?;
         } else {
             let doubts = drive(&store, |io| async move { ledger::doubts(&io).await }).await?;
-            let lines: Vec<_> = doubts.iter().flat_map(describe).collect();
+            let name_of = home::agent_namer();
+            let lines: Vec<_> = doubts.iter().flat_map(|doubt| describe(doubt, &name_of)).collect();
             output.print_list(&doubts, terminal::lines(&lines), "Nothing is in doubt.")?;
         }
         Ok(Status::Done)
     }
 }
 
-fn describe(Doubt { id, run, allowed, .. }: &Doubt) -> Vec<String> {
+fn describe(Doubt { id, run, allowed, .. }: &Doubt, name_of: impl Fn(PublicKey) -> String) -> Vec<String> {
     let [service, capability, summary, ledger] =
         [&allowed.service, &allowed.capability, &allowed.summary, &allowed.ledger]
             .map(|text| text.as_deref().unwrap_or("-"));
     let at = Timestamp::from_second(allowed.at).map_or(allowed.at.to_string(), |time| time.to_string());
     let heading = format!("{id}  {at}  {} at {service}: {summary}", allowed.cost_in_words());
-    let details = allowed.particulars().into_iter().chain([format!("{capability} · {run} · ledger {ledger}")]);
+    let agent = allowed.agent.map(name_of).unwrap_or_default();
+    let details =
+        allowed.particulars().into_iter().chain([format!("{agent} · {capability} · {run} · ledger {ledger}")]);
     [heading].into_iter().chain(details.map(|line| format!("  {line}"))).collect()
 }

@@ -74,7 +74,9 @@ fn agent(agent: &AgentStatus) -> Vec<String> {
         };
         format!("{stop}: its key is elsewhere, and a grant that names no authority works {}", reach::until(far.until))
     });
-    let details = far.into_iter().chain(agent.grants.iter().flat_map(grant)).map(|line| format!("  {line}"));
+    let uncounted = far.as_ref().map(|_| "what it spends elsewhere is unknown here, and is in no budget below".into());
+    let details =
+        far.into_iter().chain(uncounted).chain(agent.grants.iter().flat_map(grant)).map(|line| format!("  {line}"));
     let lines = [format!("{} {}{notes}", agent.state, agent.agent)].into_iter().chain(details);
     let indented = lines.map(|line| "    ".repeat(agent.depth) + &line);
     (agent.depth == 0).then(String::new).into_iter().chain(indented).collect()

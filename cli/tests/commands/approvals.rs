@@ -25,7 +25,9 @@ fn an_approval_buys_one_order_once() {
     let (twin, _) = over_the_limit(&user, "shop.example");
     let id = text(&approval["id"]);
     user.run(&commit).exits(3).says(&format!("`parley approve {id}`"));
-    user.run("approve").exits(0).says(&format!("{id}  52.00 USD at shop.example: Order 4 x Ceylon 250 g\n"));
+    user.run("approve")
+        .exits(0)
+        .says(&format!("{id}  52.00 USD at shop.example: Order 4 x Ceylon 250 g · the first agent\n"));
     assert_eq!(orders(&user), 0);
 
     user.run(&format!("approve {id} --yes")).exits(0).says("cost: 52.00 USD · risk: low · undo: 1h");

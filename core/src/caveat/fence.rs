@@ -32,7 +32,9 @@ impl<'a> Fence<'a> {
             let is_homeless = pattern.starts_with('~')
                 && glob::split(pattern).0.is_none_or(|start| !paths.meanings.contains_key(start));
             let globs = lay_out(pattern).map(|glob| if is_homeless { glob.anywhere() } else { glob });
-            except.extend(globs.map(|glob| glob.excepting(is_path(pattern))));
+            // Nothing says from which folder an exception like `secrets/*` is meant.
+            let in_any_folder = (!is_path(pattern)).then(|| Glob::new(None, pattern));
+            except.extend(globs.chain(in_any_folder).map(|glob| glob.excepting(is_path(pattern))));
         }
         let within = listed(&set.within).filter(|pattern| set.is_path(pattern)).flat_map(lay_out).collect();
         Self { set, paths, is_commit, within, except }

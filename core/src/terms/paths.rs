@@ -41,6 +41,6 @@ impl<'a> PathLimits<'a> {
     fn add(&mut self, set: &'a Set) {
         self.starts.extend(set.placed().map(|pattern| glob::split(pattern).0.unwrap_or("/")));
         self.have_exceptions |= set.exceptions().next().is_some();
-        self.need_search |= set.exceptions().any(glob::is_open);
+        self.need_search |= set.exceptions().any(|pattern| glob::is_open(pattern) || !glob::is_path(pattern));
     }
 }

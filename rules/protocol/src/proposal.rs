@@ -7,6 +7,7 @@ use parley_protocol_core::{Action, Class, Error, Money, Paths, Risk, lens, propo
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::Touches;
+use crate::ledger::redact;
 
 /// Everything that a proposal's hash covers, and that hash. It has no `data`.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -199,6 +200,15 @@ impl Proposal {
             action.paths = Some(unsearched(trees));
         }
         with_args(action, params)
+    }
+
+    /// Its summary and the detail of its first effect, such as a request's body. It is not yet safe to print.
+    #[doc(hidden)]
+    pub fn in_a_line(&self) -> String {
+        let detail = self.value.get("effects").and_then(|effects| effects.as_array()?.first()?.get("detail")?.as_str());
+        let detail = detail.filter(|detail| !self.summary().contains(detail));
+        let detail = detail.map(|detail| format!(" — {}", redact::excerpt(detail, 100))).unwrap_or_default();
+        format!("{:.200}{detail}", self.summary())
     }
 
     pub(crate) fn targets(&self) -> impl Iterator<Item = &str> {

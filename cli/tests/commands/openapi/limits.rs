@@ -73,11 +73,13 @@ fn an_undescribed_write_asks_and_the_person_says_what_it_costs() {
     bank.grant("read = 'allow'\nwrite = 'allow'\npurchase.or_deny.budget = '100 USD in total'");
 
     pay(6000).exits(3).says("cost: unknown · risk: high").says("nobody has described");
-    bank.user.run("approve").exits(0).says("unknown");
+    bank.user.run("approve").exits(0).says("unknown").says(r#"{"amount":6000,"currency":"usd"} · the first agent"#);
     bank.approve(&[]).exits(2).says("say what it costs with --cost");
     bank.approve(&["--cost", "60 USD"]).exits(0);
     pay(6001).exits(3);
-    bank.approve(&["--cost", "60.01 USD"]).exits(1).says("forbidden");
+    let waiting = bank.user.json("approve")[0].clone();
+    bank.user.run(&format!("approve {} --yes --cost 60.01USD", text(&waiting["id"]))).says("it will be denied");
+    bank.user.run(&format!("commit {} {}", bank.server.urls[0], text(&waiting["proposal"]))).exits(1).says("forbidden");
     bank.user.run("payments off").exits(0);
     pay(1).exits(1).says("payments off");
 

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use parley_protocol_core::json;
-use parley_protocol_core::{Approval, Claim, Error, Grant, PublicKey, SecretKey, Statement, terms};
+use parley_protocol_core::{Approval, Claim, Error, Grant, PublicKey, Reason, SecretKey, Statement, terms};
 use serde::{Deserialize, Serialize};
 
 use super::ApprovalRequest;
 use crate::ids::short_id;
-use crate::ledger::{AuditEntry, standing};
+use crate::ledger::{AGENT_LEDGER, AuditEntry, Caller, Judgement, Ledger, standing};
 use crate::limits::ATTEMPTS;
 use crate::store::{Batch, Keep, Read, Write, charge_quota, contended, decode, encode, key, over_quota, prefix};
 use crate::{ErrorCode, Fault, Io};
@@ -337,4 +337,14 @@ fn read_answer(request: &ApprovalRequest, token: &str, now: i64) -> Option<(Stat
 
 fn no_such_request(id: &str) -> Fault {
     ErrorCode::NotFound.because(format_args!("there is no request {id:.40}; it may have expired"))
+}
+
+/// Why the agent's ledger would deny a request as it has been answered, if it would.
+pub async fn denial(io: &Io, principal: PublicKey, id: &str) -> Result<Option<String>, Fault> {
+    let Entry { request, grant, answers, .. } = find(io, principal, id).await?;
+    let grant: Grant = grant.parse()?;
+    let caller = Caller::new(grant.holder(), vec![grant], answers);
+    let action = request.proposal().action(&request.consent().service, &json::Value::Null);
+    let Judgement { report, denials, .. } = Ledger::new(AGENT_LEDGER).judge(io, &caller, action).await?;
+    Ok(denials.iter().any(|reason| matches!(reason, Reason::Per | Reason::Meter)).then_some(report.message))
 }

@@ -84,6 +84,8 @@ fn a_draft_never_claims_less_than_the_evidence() {
         ),
         ("note", &mild, js!({"text": text}), r#"class = "write"; risk = "low""#),
         ("mail", &mild, js!({"to": text}), r#"class = "send"; risk = "low"; contacts = ["to?"]"#),
+        ("relate", &mild, js!({"to": text}), r#"class = ["write", "send"]; risk = "low"; contacts = ["to?"]"#),
+        ("open_nodes", &reads, js!({"names": text}), r#"class = "read""#),
         ("now", &reads, js!({"timezone": text}), r#"class = "read"; resources = []"#),
         ("find", &reads, js!({"query": text}), r#"class = "read""#),
         ("git_show", &reads, js!({"repo_path": text}), r#"class = "read"; trees = ["repo_path?"]"#),

@@ -144,3 +144,16 @@ fn reads_are_logged_together() {
     settle(&world, &guard, &tickets[0], Outcome::Happened).unwrap();
     assert_eq!(world.logged(Side::Agent), ["read"; 3]);
 }
+
+#[test]
+fn a_doubt_outlives_a_change_of_either_key_and_holds_back_no_stranger() {
+    let world = World::new();
+    let call = |person, agent| {
+        let config = js!({"key": key(agent).expose_seed(), "grants": [grant(person, agent, js!([])).token()]});
+        start(&world, &Guard::new(json::from_value(&config).unwrap()).unwrap(), pay(100, js!({}))).finish()
+    };
+    world.mishap.replace(Some(vec![Answer::Failed("timeout".into())]));
+    assert_eq!(ending(&call(PERSON, AGENT)), "unavailable");
+    let retries = [call(SECOND_PERSON, AGENT), call(PERSON, OTHER), call(SECOND_PERSON, OTHER)];
+    assert_eq!(retries.each_ref().map(why), ["in_doubt", "in_doubt", "granted"]);
+}

@@ -5,7 +5,7 @@ mod sources;
 use std::collections::{BTreeMap, BTreeSet};
 
 use parley_protocol_core::Grant;
-use parley_protocol_core::terms::{self, Notes, PlacedBudget};
+use parley_protocol_core::terms::{Notes, PlacedBudget};
 use sources::{Budgeted, Source, Totals, are_twins, sum};
 
 use crate::authority::LEDGER;
@@ -64,7 +64,7 @@ async fn dormant(io: &Io, replaced: &[Grant]) -> Result<Vec<Grant>, Fault> {
 
 fn has_other_unit(grant: &Grant, others: &[Grant], now: i64) -> bool {
     let units: BTreeSet<_> = others.iter().flat_map(|other| other.allowances(now)).map(|it| it.unit).collect();
-    !terms::has_ended(grant, now) && grant.allowances(now).iter().any(|it| !units.contains(&it.unit))
+    grant.allowances(now).iter().any(|it| !units.contains(&it.unit))
 }
 
 fn budgets<'a>(blocks: &'a [Budgeted<'a>]) -> impl Iterator<Item = &'a PlacedBudget<'a>> {

@@ -21,11 +21,10 @@ pub(super) struct Budgeted<'a> {
 }
 
 impl<'a> Budgeted<'a> {
-    /// The blocks that have budgets. The `spend` of a grant that has ended is over.
+    /// The blocks that have budgets.
     pub(super) fn all(grants: impl IntoIterator<Item = &'a Grant>, now: i64) -> Vec<Self> {
         let of_block = |grant: &'a Grant, block| {
-            let mut budgets = terms::budgets(grant, block, now);
-            budgets.retain(|budget| budget.allowance.name.is_some() || !terms::has_ended(grant, now));
+            let budgets = terms::budgets(grant, block, now);
             (!budgets.is_empty()).then_some(Self { grant, block, budgets })
         };
         grants.into_iter().flat_map(|grant| grant.blocks().filter_map(move |block| of_block(grant, block))).collect()

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use parley_protocol_core::json::{Object, Value};
 use parley_protocol_core::lens::printable;
 
-use super::names::{DELETING, has_any, says_it_changes, words};
+use super::names::{DELETING, has_any, is_plainly_a_change, words};
 
 const HEADING: &str = "\
 # A draft, guessed from what each tool says of itself: review every line.
@@ -113,14 +113,15 @@ fn entry(name: &str, tool: &Value) -> String {
         all.iter().filter(|argument| is_like(argument)).map(|argument| &*argument.name).collect()
     };
 
-    let is_read = hint("readOnlyHint") == Some(&true.into()) && !says_it_changes(name);
+    let is_read = hint("readOnlyHint") == Some(&true.into()) && !is_plainly_a_change(name);
     let is_mild = hint("destructiveHint") == Some(&false.into());
     let contacts = named(&|it| !is_read && it.may_name_things() && it.words.len() <= 2 && it.ends_in(&CONTACTS));
     let deletes = !is_read && has_any(&words, &DELETING);
-    let sends = !is_read && !deletes && (!contacts.is_empty() || has_any(&words, &SENDING));
+    let says_it_sends = has_any(&words, &SENDING);
+    let sends = !is_read && !deletes && (!contacts.is_empty() || says_it_sends);
     let classes = [
         ("read", is_read),
-        ("write", !is_read && !deletes && contacts.is_empty()),
+        ("write", !is_read && !deletes && (contacts.is_empty() || !says_it_sends)),
         ("send", sends),
         // Unless it says otherwise, MCP takes a tool to be destructive.
         ("delete", deletes || !is_read && !is_mild && hint("readOnlyHint").is_some()),
@@ -137,7 +138,9 @@ fn entry(name: &str, tool: &Value) -> String {
     match all.iter().filter(|it| it.is_price()).min_by_key(|it| it.name.len()) {
         Some(price) => lines.push(guessed_purchase(price, named(&|it| it.words == ["currency"]).first())),
         None if is_read => lines.push(format!("class = {class}")),
-        None if has_any(&words, &PAYING) => lines.push("# class = \"purchase\"\n# price = \"10 USD\"".into()),
+        None if !deletes && has_any(&words, &PAYING) => {
+            lines.push("# class = \"purchase\"\n# price = \"10 USD\"".into())
+        }
         None if runs_code => lines.push("# It may run whatever it is given, so no class fits it.".into()),
         None if hint("readOnlyHint") != Some(&false.into()) => {
             lines.push(format!("# class = {class}    # read, or any of write, send, delete and purchase"));

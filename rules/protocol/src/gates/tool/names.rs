@@ -1,42 +1,37 @@
 //! What a name gives away. It can only ever make us more careful.
 
 #[rustfmt::skip]
-const READING: [&str; 19] = [
-    "check", "count", "describe", "download", "export", "fetch", "find", "get", "history", "info", "is", "list", "lookup",
-    "query", "read", "retrieve", "search", "show", "status",
+const READING: [&str; 23] = [
+    "check", "count", "describe", "detail", "details", "download", "export", "fetch", "find", "get", "history", "info",
+    "is", "list", "logs", "lookup", "query", "read", "retrieve", "search", "show", "stats", "status",
 ];
+#[rustfmt::skip]
 pub(super) const DELETING: [&str; 15] = [
-    "clear",
-    "del",
-    "delete",
-    "destroy",
-    "discard",
-    "drop",
-    "erase",
-    "forget",
-    "purge",
-    "remove",
-    "revoke",
-    "rm",
-    "truncate",
-    "uninstall",
-    "wipe",
+    "clear", "del", "delete", "destroy", "discard", "drop", "erase", "forget", "purge", "remove", "revoke", "rm",
+    "truncate", "uninstall", "wipe",
 ];
 /// Words that are seldom anything but verbs.
 #[rustfmt::skip]
-const CHANGING: [&str; 38] = [
-    "accept", "activate", "add", "approve", "buy", "cancel", "confirm", "create", "deactivate", "decline", "disable",
-    "disconnect", "enable", "execute", "expire", "insert", "invalidate", "kick", "kill", "logout", "modify", "pay", "publish",
-    "reboot", "regenerate", "reject", "rename", "reset", "restart", "rotate", "send", "shutdown", "signout", "submit",
-    "subscribe", "terminate", "unsubscribe", "withdraw",
+const CHANGING: [&str; 53] = [
+    "accept", "activate", "add", "approve", "authorize", "buy", "cancel", "confirm", "create", "deactivate",
+    "deauthorize", "decline", "disable", "disconnect", "enable", "execute", "expire", "insert", "invalidate", "kick",
+    "kill", "logout", "modify", "notify", "pay", "publish", "reboot", "redeem", "regenerate", "reject", "rename",
+    "reset", "restart", "rotate", "send", "shutdown", "signout", "submit", "subscribe", "terminate", "unarchive",
+    "unassign", "unban", "unblock", "unfollow", "uninvite", "unlink", "unlock", "unmute", "unsubscribe", "upload",
+    "upsert", "withdraw",
 ];
 /// Words that may also name a thing, as in `/charges/{charge}/refund`.
 #[rustfmt::skip]
-const MAYBE_CHANGING: [&str; 35] = [
-    "archive", "assign", "ban", "block", "charge", "close", "connect", "deploy", "edit", "flush", "grant", "install", "invite",
-    "join", "leave", "lock", "merge", "move", "open", "pause", "post", "purchase", "push", "refund", "restore", "resume", "run",
-    "save", "set", "share", "start", "stop", "transfer", "trigger", "update",
+const MAYBE_CHANGING: [&str; 64] = [
+    "access", "apply", "archive", "assign", "ban", "block", "book", "call", "charge", "checkout", "claim", "clone",
+    "close", "complete", "completed", "connect", "copy", "deploy", "edit", "exchange", "failed", "finish", "flush",
+    "follow", "forward", "generate", "grant", "import", "install", "invite", "join", "leave", "like", "lock", "mark",
+    "merge", "move", "mute", "open", "order", "pause", "place", "post", "purchase", "push", "put", "refund", "request",
+    "reserve", "restore", "resume", "run", "save", "set", "share", "start", "stop", "sync", "toggle", "transfer",
+    "trigger", "update", "vote", "write",
 ];
+/// Those of them that are verbs when they come first, as in `markRead` and `updateStatus`.
+const LEADING: [&str; 6] = ["edit", "mark", "save", "set", "toggle", "update"];
 
 /// The words of a name, in lower case. `deleteAPIKey` is three.
 pub(super) fn words(name: &str) -> Vec<String> {
@@ -61,7 +56,8 @@ pub fn says_it_changes(name: &str) -> bool {
     let words = words(name);
     let mut clauses = words.split(|word| word == "or" || word == "and");
     clauses.any(|clause| {
-        let is_led_by_a_change = clause.first().is_some_and(|first| is_plain_change(first));
+        let is_led_by_a_change =
+            clause.first().is_some_and(|first| is_plain_change(first) || LEADING.contains(&&**first));
         is_led_by_a_change
             || !has_any(clause, &READING)
                 && (clause.iter().any(|word| is_plain_change(word)) || has_any(clause, &MAYBE_CHANGING))
@@ -80,6 +76,11 @@ pub fn path_says_it_changes(path: &str) -> bool {
         || !has_any(&words, &READING) && words.first().into_iter().chain(words.last()).any(|word| is_plain_change(word))
 }
 
+/// Whether a name is beyond doubt that of a change, whatever its tool says of itself.
+pub(super) fn is_plainly_a_change(name: &str) -> bool {
+    says_it_changes(name) && words(name).iter().any(|word| is_plain_change(word))
+}
+
 fn is_plain_change(word: &str) -> bool {
     DELETING.contains(&word) || CHANGING.contains(&word)
 }
@@ -90,9 +91,19 @@ mod tests {
 
     #[test]
     fn verbs_are_told_from_nouns() {
-        for name in
-            ["keys_revoke", "auth.revoke", "deleteAPIKey", "getOrCreateUser", "views_open", "logoutUser", "resetStatus"]
-        {
+        for name in [
+            "keys_revoke",
+            "auth.revoke",
+            "deleteAPIKey",
+            "getOrCreateUser",
+            "views_open",
+            "logoutUser",
+            "resetStatus",
+            "placeOrder",
+            "checkout",
+            "markRead",
+            "workflows_stepFailed",
+        ] {
             assert!(says_it_changes(name), "{name}");
         }
         for name in [
@@ -102,6 +113,8 @@ mod tests {
             "admin_apps_approved_list",
             "getUpdates",
             "settings",
+            "place_details",
+            "team_accessLogs",
         ] {
             assert!(!says_it_changes(name), "{name}");
         }
