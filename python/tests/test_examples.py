@@ -59,7 +59,7 @@ def test_shop(agent_home, transport):
 
 def test_the_manuals_code_is_the_examples():
     sources = [file.read_text("utf-8") for file in EXAMPLES.glob("*.py")]
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guides/python.md").read_text("utf-8"), re.DOTALL)
     assert blocks
     assert [block for block in blocks if not any(block in source for source in sources)] == []
 

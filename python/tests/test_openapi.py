@@ -118,7 +118,7 @@ async def test_a_write_that_times_out_in_the_handshake_is_not_in_doubt(upstream)
 
 
 def test_the_manuals_example(upstream, tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs/openapi.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/guides/openapi.md").read_text("utf-8")
     [code] = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     (tmp_path / "openapi.yaml").write_text(f"{FILES['zoo.yaml']}\nservers: [{{url: '{upstream.origin}'}}]")
     monkeypatch.chdir(tmp_path)

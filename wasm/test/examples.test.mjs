@@ -31,7 +31,7 @@ async function home() {
 
 test("the page quotes its examples whole", () => {
   const read = (path) => readFileSync(join(root, path), "utf8");
-  const quoted = Array.from(read("docs/typescript.md").matchAll(/```ts\n(.*?)```/gs), ([, code]) => code);
+  const quoted = Array.from(read("docs/guides/typescript.md").matchAll(/```ts\n(.*?)```/gs), ([, code]) => code);
   const examples = ["notes", "note-taker", "guard", "decide"].map((name) => read(`examples/typescript/${name}.ts`));
   assert.deepEqual(quoted, examples);
 });

@@ -106,7 +106,7 @@ test("the manual's example", async (t) => {
   const [{ seen, origin }, folder] = [await upstream(t), temporaryFolder()];
   writeFileSync(join(folder, "why.json"), FILES["/why.json"]);
   writeFileSync(join(folder, "openapi.yaml"), `${SPEC}\nservers: [{url: "${origin}"}]`);
-  const [, example] = readFileSync(join(root, "docs/openapi.md"), "utf8").match(/```ts\n(.*?)```/s);
+  const [, example] = readFileSync(join(root, "docs/guides/openapi.md"), "utf8").match(/```ts\n(.*?)```/s);
   const code = example
     .replace('"openapi.yaml"', JSON.stringify(join(folder, "openapi.yaml")))
     .replace("await listen(api, { port: 7447 })", "console.log((await listen(api, { port: 0 })).url)");

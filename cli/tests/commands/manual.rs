@@ -84,7 +84,8 @@ fn every_command_on_every_page_parses() {
     let user = User::new();
     let mut count = 0;
     let key = text(&user.json("init --no-passphrase")["agent"]);
-    let pages = fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|entry| entry.unwrap().path());
+    let folders = ["", "guides", "reference", "project"].map(|folder| format!("{ROOT}/docs/{folder}"));
+    let pages = folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap()).map(|entry| entry.unwrap().path());
     for page in pages.filter(|page| page.extension() == Some("md".as_ref())).chain([format!("{ROOT}/README.md").into()])
     {
         let page = fs::read_to_string(page).unwrap();
@@ -102,7 +103,9 @@ fn every_command_on_every_page_parses() {
 
 #[test]
 fn commands_print_what_the_pages_show() {
-    for block in ["authorize", "call", "lens"].into_iter().flat_map(|page| blocks(page, "console")) {
+    for block in
+        ["authorize", "call", "lens"].into_iter().flat_map(|page| blocks(&format!("reference/{page}"), "console"))
+    {
         let (command, shown) = block.strip_prefix("$ ").unwrap().split_once('\n').unwrap();
         assert_eq!(at_root(command).out, shown, "{command}");
     }
@@ -110,14 +113,14 @@ fn commands_print_what_the_pages_show() {
 
 #[test]
 fn a_key_leads_to_a_decision() {
-    assert_eq!(at_root(&blocks("call", "sh")[0]).exits(3).out, blocks("call", "text")[0]);
+    assert_eq!(at_root(&blocks("reference/call", "sh")[0]).exits(3).out, blocks("reference/call", "text")[0]);
 }
 
 #[test]
 fn the_command_lines_first_steps_work_and_their_log_verifies() {
     let user = User::new();
-    follow(&user, &blocks("cli", "sh")[0], "parley://127.0.0.1:7448");
-    follow(&user, &blocks("audit", "sh")[0], "");
+    follow(&user, &blocks("guides/cli", "sh")[0], "parley://127.0.0.1:7448");
+    follow(&user, &blocks("guides/audit", "sh")[0], "");
     assert!(fs::read_to_string(user.path("log.jsonl")).unwrap().contains("shop.order"));
 }
 
@@ -126,7 +129,7 @@ fn an_agent_on_another_account_gets_its_grant() {
     let agent = User::new();
     let person = User::ready();
     let mut printed = String::new();
-    for line in blocks("cli", "sh")[1].lines() {
+    for line in blocks("guides/cli", "sh")[1].lines() {
         let (prompt, command) = line.split_once('$').unwrap();
         let find = |start| printed.split_whitespace().find(|word| word.starts_with(start)).unwrap_or_default();
         let command = command.replace("KEY", find("ed25519:")).replace("TOKEN", find("pg1."));
@@ -141,7 +144,7 @@ fn a_pause_shows_as_on_the_page() {
     let _shop = user.shop();
     user.run("grant --preset balanced").exits(0);
     user.run("do shop.example shop.order sku=s7").exits(0);
-    for example in blocks("controls", "console")[0].split("$ ").skip(1) {
+    for example in blocks("guides/controls", "console")[0].split("$ ").skip(1) {
         let (command, shown) = example.split_once('\n').unwrap();
         let out = run(&user, command).out;
         let [printed, shown] = [&*out, shown].map(|text| text.split_whitespace().collect::<Vec<_>>());
@@ -156,7 +159,7 @@ fn a_pause_shows_as_on_the_page() {
 fn an_mcp_client_is_set_up() {
     let user = User::new();
     fs::create_dir(user.path(".cursor")).unwrap();
-    follow(&user, &blocks("mcp", "sh")[0], "parley://127.0.0.1:7448");
+    follow(&user, &blocks("guides/mcp", "sh")[0], "parley://127.0.0.1:7448");
     user.run("services").exits(0).says("shop.example");
     assert!(fs::read_to_string(user.path(".cursor/mcp.json")).unwrap().contains("parley"));
 }
@@ -167,7 +170,7 @@ fn an_api_is_served_from_its_document() {
     let document = json!({"openapi": "3.1.0", "info": {"title": "Notes", "version": "1"},
         "servers": [{"url": format!("http://{}", api.local_addr().unwrap())}],
         "paths": {"/notes": {"get": {"operationId": "listNotes", "responses": {"200": {"description": "Notes"}}}}}});
-    for page in ["../README", "openapi"] {
+    for page in ["../README", "guides/openapi"] {
         let mut user = User::new();
         user.variables.push(("TOKEN", "secret".into()));
         fs::write(user.path("openapi.json"), document.to_string()).unwrap();
@@ -181,7 +184,7 @@ fn an_api_is_served_from_its_document() {
 async fn a_home_links_to_an_authority_which_answers_questions() {
     let mut person = User::ready();
     let operator = User::new();
-    let blocks = blocks("authority", "sh");
+    let blocks = blocks("guides/authority", "sh");
     let mut openssl = Command::new("openssl");
     openssl.args(words("req -x509 -nodes -newkey ed25519 -subj /CN=authority -keyout key.pem -out chain.pem"));
     openssl.args(words("-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"));

@@ -1,4 +1,4 @@
-//! Parley's benchmarks. Each suite prints Markdown tables; docs/performance.md has the method.
+//! Parley's benchmarks. Each suite prints Markdown tables; docs/project/performance.md has the method.
 //!
 //! `cargo run --release [--features peers,service] -- [SUITE…]`
 

@@ -88,7 +88,7 @@ async fn the_guard_pays_within_the_grant_and_asks_beyond_it() {
 #[test]
 fn the_decisions_are_those_that_the_page_shows() {
     let decisions = printed(Command::new(env!("CARGO_BIN_EXE_decide")));
-    assert!(include_str!("../../../docs/rust.md").contains(&format!("```text\n{decisions}```")), "{decisions}");
+    assert!(include_str!("../../../docs/guides/rust.md").contains(&format!("```text\n{decisions}```")), "{decisions}");
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn the_docs_quote_these_programs() {
         include_str!("../src/bin/shop.rs"),
         include_str!("../../../sdk/tests/sockets/http.rs"),
     ];
-    for page in [include_str!("../../../docs/rust.md"), include_str!("../../../docs/guard.md")] {
+    for page in [include_str!("../../../docs/guides/rust.md"), include_str!("../../../docs/guides/guard.md")] {
         let blocks: Vec<_> = page.split("```rust\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
         assert!(!blocks.is_empty());
         for block in blocks {

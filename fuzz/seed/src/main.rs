@@ -24,7 +24,7 @@ fn main() -> Result {
             vector(case).ok_or("a case has an op and an input")??;
         }
     }
-    let docs = files("docs", "md")?;
+    let docs = files("docs/guides", "md")?;
     let examples = docs.iter().flat_map(|page| page.split("```toml\n").skip(1).filter_map(|b| b.split("```").next()));
     let presets = files("rules/policy/presets", "toml")?;
     for policy in examples.chain(presets.iter().map(String::as_str)) {

@@ -14,7 +14,7 @@ fn caveats(text: &str) -> String {
 }
 
 fn documented() -> &'static str {
-    include_str!("../../../docs/policies.md").split("```toml\n").nth(1).unwrap().split("```").next().unwrap()
+    include_str!("../../../docs/guides/policies.md").split("```toml\n").nth(1).unwrap().split("```").next().unwrap()
 }
 
 #[test]

@@ -53,7 +53,7 @@ def world(tmp_path, monkeypatch):
 
 
 def test_the_specification_quotes_its_examples():
-    quoted = re.findall(r"```python\n(.*?)```", (ROOT / "docs/specification.md").read_text(), re.S)
+    quoted = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/specification.md").read_text(), re.S)
     assert quoted == [(ROOT / f"examples/spec/{name}.py").read_text() for name in ("narrow", "check_agent")]
 
 

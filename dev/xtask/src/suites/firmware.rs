@@ -16,8 +16,11 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     let output = cmd!(cx.sh, "env {lock...}").read()?;
     println!("{output}");
     let decisions = output.lines().take(3).collect::<Vec<_>>().join("\n");
-    ensure!(cx.sh.read_file("docs/firmware.md")?.contains(&format!("```text\n{decisions}\n")), "the page differs");
-    cx.check_page("docs/firmware.md", "rust", "examples/firmware/src/bin/lock.rs")?;
+    ensure!(
+        cx.sh.read_file("docs/guides/firmware.md")?.contains(&format!("```text\n{decisions}\n")),
+        "the page differs"
+    );
+    cx.check_page("docs/guides/firmware.md", "rust", "examples/firmware/src/bin/lock.rs")?;
     for (what, room) in ROOM {
         let figure =
             output.lines().find_map(|line| line.strip_prefix(what)?.strip_prefix(": ")?.strip_suffix(" bytes"));

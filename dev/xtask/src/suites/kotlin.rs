@@ -10,7 +10,7 @@ use crate::context::{Context, Missing};
 
 pub(crate) const SOURCE: &str = "kotlin/uniffi/parley/parley.kt";
 const EXAMPLE: &str = "examples/kotlin/Order.kt";
-const PAGE: &str = "docs/kotlin-swift.md";
+const PAGE: &str = "docs/guides/kotlin-swift.md";
 
 pub(super) fn run(cx: &Context) -> Result<()> {
     let java = build(cx)?;

@@ -9,5 +9,5 @@ use crate::context::Context;
 pub(super) fn run(cx: &Context) -> Result<()> {
     cx.sh.set_var("PARLEY", cx.parley()?);
     npm::build(cx)?;
-    Ok(cmd!(cx.sh, "node --import tsx dev/bench/tokens/main.ts --check docs/tokens.md").run()?)
+    Ok(cmd!(cx.sh, "node --import tsx dev/bench/tokens/main.ts --check docs/project/tokens.md").run()?)
 }

@@ -137,7 +137,7 @@ async fn the_documented_grants_are_enough() {
     for reach in [str::to_owned, pooled] {
         let (url, _) = fresh().await;
         let role = format!("role_{}", fastrand::u64(..));
-        let page = fs::read_to_string("../docs/production.md").unwrap();
+        let page = fs::read_to_string("../docs/guides/production.md").unwrap();
         let grants =
             page.lines().filter(|line| line.starts_with("GRANT")).collect::<String>().replace("service", &role);
         run(&url, &format!("CREATE ROLE {role} LOGIN PASSWORD 'p'; {grants}")).await;

@@ -113,7 +113,7 @@ operations:
 
 #[test]
 fn the_manual_s_preset() {
-    let manual = include_str!("../../../../docs/openapi.md");
+    let manual = include_str!("../../../../docs/guides/openapi.md");
     let preset = manual.split("```yaml").nth(1).unwrap().split("```").next().unwrap();
     let spec = document(
         "paths: {/orders: {get: {operationId: listOrders}, post: {operationId: placeOrder}}, '/files/{path}': {get: {}}}",

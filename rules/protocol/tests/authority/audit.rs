@@ -126,7 +126,7 @@ fn an_export_of_a_later_version_is_refused_by_name() {
 
 #[test]
 fn the_events_are_those_of_the_manual() {
-    let table = include_str!("../../../../docs/audit.md").split("## Events").nth(1).unwrap().lines();
+    let table = include_str!("../../../../docs/guides/audit.md").split("## Events").nth(1).unwrap().lines();
     let rows = table.skip_while(|line| !line.starts_with('|')).take_while(|line| line.starts_with('|'));
     assert_eq!(rows.flat_map(|row| row.split('`').skip(1).step_by(2)).collect::<Vec<_>>(), EVENTS);
 }

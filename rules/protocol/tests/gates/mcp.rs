@@ -98,7 +98,7 @@ fn a_call_that_has_begun_is_stopped_by_controls_and_not_by_its_own_charge() {
 
 #[test]
 fn the_manuals_tools_file_is_read() {
-    let manual = include_str!("../../../../docs/gates.md");
+    let manual = include_str!("../../../../docs/guides/gates.md");
     let tools = Tools::parse(manual.split("```toml").nth(1).unwrap().split("```").next().unwrap()).unwrap();
     let order = tools.deed("s", "order", js!({"basket": {"total": 12.5}})).unwrap();
     assert_eq!(order.plan.unwrap().cost, Some(Money::new(1250, "USD")));
