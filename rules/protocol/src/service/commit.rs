@@ -1,21 +1,19 @@
 //! `COMMIT`. The order is identity, replay, expiry, limits.
 
-use parley_protocol_core::json::{self, Object, Value};
+use parley_protocol_core::json::{self, Value};
 use parley_protocol_core::terms::is_plain_v1;
 use parley_protocol_core::{Action, Grant, Reason, Risk};
 use serde::{Deserialize, Serialize};
 
 use super::handles::Reader;
+use super::receipt::{Receipt, Undo};
 use super::request::Commit;
 use super::{Request, Service};
 use crate::frame::Body;
 use crate::ledger::{Caller, Ended, Job, Judgement, Prior, Reservation, Running, in_doubt};
-use crate::limits::{ATTEMPTS, MAX_BODY_BYTES, MAX_FRAME_BYTES, is_too_deep};
+use crate::limits::{ATTEMPTS, MAX_BODY_BYTES};
 use crate::store::{Write, contended, decode, key};
 use crate::{Call, ErrorCode, Fault, Fix, Handler, Io, Proposal, activity};
-
-/// The longest result that a receipt keeps, in bytes.
-const MAX_RESULT_BYTES: usize = 4 * MAX_FRAME_BYTES;
 
 /// A proposal, and all that is needed to commit it on any replica.
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,7 +32,7 @@ pub(super) struct Offer {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Committed {
     pub(super) offer: Offer,
-    pub(super) receipt: Object,
+    pub(super) receipt: Receipt,
 }
 
 /// What came of trying to commit an offer.
@@ -56,16 +54,6 @@ impl Offer {
             proposal: Some(self.proposal.id().into()),
             ..self.reader.call(handler, self.params.clone())
         }
-    }
-
-    /// A receipt for it that claims nothing yet.
-    pub(super) fn receipt(&self, id: &str, at: i64) -> Object {
-        let field = |name| self.proposal.as_value().get(name).cloned();
-        let receipt =
-            Object::new().with("id", id).with("proposal", self.proposal.id()).with("capability", field("capability"));
-        let receipt = receipt.with("summary", field("summary")).with("at", at).with("effects", field("effects"));
-        let receipt = receipt.with("cost", field("cost")).with("undo", Value::Null);
-        if self.proposal.is_undescribed() { receipt.with("undescribed", true) } else { receipt }
     }
 }
 
@@ -143,15 +131,14 @@ impl Service {
         offer: &Offer,
         guards: Vec<Write>,
     ) -> Result<Ran, Fault> {
-        let receipt_id = io.random_id("r_", 8);
+        let receipt = Receipt::new(io.random_id("r_", 8), &offer.proposal, io.now());
         // The grant was only needed to decide on this commit, and the record is kept for good.
-        let mut committed =
-            Committed { offer: Offer { grant: None, ..offer.clone() }, receipt: offer.receipt(&receipt_id, io.now()) };
+        let mut committed = Committed { offer: Offer { grant: None, ..offer.clone() }, receipt };
         let job = Job {
             id: offer.proposal.id().into(),
             summary: offer.proposal.summary().into(),
             record: committed.to_record()?,
-            alias: Some(self.receipt_key(&receipt_id)),
+            alias: Some(self.receipt_key(&committed.receipt.id)),
             writes: guards,
             ..Job::default()
         };
@@ -160,9 +147,7 @@ impl Service {
             Reservation::Refused(judgement) => return Ok(Ran::Refused(judgement.into())),
             Reservation::Seen(_) | Reservation::Moved => return Ok(Ran::Overtaken),
         };
-        committed
-            .receipt
-            .insert("undo", offer.proposal.undo_window().map(|window| Object::new().with("until", io.now() + window)));
+        committed.receipt.undo = offer.proposal.undo_window().map(|window| Undo { until: io.now() + window });
         let call = Call { idempotency_key: Some(running.run.idempotency_key().into()), ..offer.call(Handler::Commit) };
         self.carry_out(io, request, running, call, committed).await.map(Ran::Done)
     }
@@ -178,14 +163,9 @@ impl Service {
     ) -> Result<Body, Fault> {
         match activity::run(io, call, self.config.timeout, &request.id, Some(&mut running)).await {
             Ended::Returned(result) => {
-                // The effect has happened, so a result that cannot be kept must not cost the agent its receipt.
-                if is_too_deep(&result) || result.to_compact().len() > MAX_RESULT_BYTES {
-                    committed.receipt.insert("result", "(too large to keep)");
-                } else if !result.is_null() {
-                    committed.receipt.insert("result", result);
-                }
+                committed.receipt.keep(result);
                 running.finish(io, committed.to_record()?, None).await.map_err(unrecorded)?;
-                Ok(Body::new("RECEIPT").with("receipt", committed.receipt))
+                committed.receipt.to_reply()
             }
             Ended::Refused(fault) => running.release(io, &fault.message).await.and(Err(fault)),
             Ended::Unknown(why) => {
@@ -204,13 +184,7 @@ impl Service {
     ) -> Result<Body, Fault> {
         let Committed { offer, receipt } = Committed::of(done)?;
         self.ledger.allow_replay(io, caller, offer.action(self.id())).await?;
-        self.send_receipt(
-            io,
-            request,
-            Body::new("RECEIPT").with("receipt", receipt).with("replay", true),
-            &offer.reader,
-        )
-        .await
+        self.send_receipt(io, request, receipt.to_reply()?.with("replay", true), &offer.reader).await
     }
 
     /// Fits a receipt. If it cannot be cut to a frame, or what is cut cannot be held, it goes without its result.

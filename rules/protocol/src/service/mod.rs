@@ -7,6 +7,7 @@ pub mod http;
 mod intent;
 mod nearest;
 mod params;
+mod receipt;
 mod request;
 mod shape;
 mod undo;

@@ -1,11 +1,11 @@
 //! `UNDO`. It gives no money back to a budget.
 
-use parley_protocol_core::json::{Object, Value};
 use parley_protocol_core::terms::is_plain_v1;
 use parley_protocol_core::{Action, Grant, Verb};
 
 use super::commit::Committed;
 use super::handles::Reader;
+use super::receipt::{Receipt, Undo};
 use super::{Request, Service};
 use crate::frame::Body;
 use crate::ledger::{Caller, Job, Prior, Reservation, Running, in_doubt};
@@ -26,12 +26,10 @@ impl Service {
 
         for _ in 0..ATTEMPTS {
             self.ledger.require(io, &caller, action.clone()).await?;
-            let until = receipt.get("undo").and_then(|undo| undo.get("until")?.as_integer());
-            let until = until.ok_or_else(|| ErrorCode::Forbidden.because("this cannot be undone"))?;
+            let Undo { until } = receipt.undo.ok_or_else(|| ErrorCode::Forbidden.because("this cannot be undone"))?;
             match self.ledger.outcome(io, &run_id).await? {
                 Prior::Done(done) => {
-                    let reply =
-                        Body::new("RECEIPT").with("receipt", Committed::of(&done)?.receipt).with("replay", true);
+                    let reply = Committed::of(&done)?.receipt.to_reply()?.with("replay", true);
                     return self.send_receipt(io, request, reply, &reader).await;
                 }
                 Prior::Active(_) | Prior::InDoubt(_) => return Err(in_doubt()),
@@ -40,20 +38,18 @@ impl Service {
                 }
                 Prior::Never => {}
             }
-            let undo_id = io.random_id("r_", 8);
-            let undone =
-                offer.receipt(&undo_id, io.now()).with("effects", reversed(&receipt)).with("cost", Value::Null);
-            let undone = Committed { offer: offer.clone(), receipt: undone.with("undoes", receipt_id) };
+            let undone = Receipt::new(io.random_id("r_", 8), &offer.proposal, io.now()).undoing(&receipt);
+            let undone = Committed { offer: offer.clone(), receipt: undone };
             let job = Job {
                 id: run_id.clone(),
                 summary: offer.proposal.summary().into(),
                 record: undone.to_record()?,
-                alias: Some(self.receipt_key(&undo_id)),
+                alias: Some(self.receipt_key(&undone.receipt.id)),
                 undoes: Some((offer.proposal.hash().into(), commit.run.allowed.cost.clone())),
                 ..Job::default()
             };
             if let Reservation::Reserved(_, running) = self.ledger.reserve(io, &caller, action.clone(), job).await? {
-                let result = receipt.get("result").cloned().unwrap_or_default();
+                let result = receipt.result.clone();
                 let call = Call { result, agent: Some(caller.agent()), ..offer.call(Handler::Undo) };
                 let reply = self.carry_out(io, request, running, call, undone).await?;
                 return self.send_receipt(io, request, reply, &reader).await;
@@ -86,20 +82,4 @@ fn entitled(mut caller: Caller, commit: &Running) -> Result<Caller, Fault> {
     } else {
         Err(ErrorCode::Forbidden.because("this was committed by another agent"))
     }
-}
-
-/// The effects of undoing a receipt, the last first.
-fn reversed(receipt: &Object) -> Value {
-    let reverse = |effect: &Value| {
-        let op = match effect.get("op").and_then(Value::as_str) {
-            Some("create") => "delete",
-            Some("delete") => "create",
-            Some("update") => "update",
-            _ => "other",
-        };
-        let copied = [("target", "target"), ("field", "field"), ("from", "to"), ("to", "from")];
-        let copied = copied.into_iter().filter_map(|(name, source)| Some((name, effect.get(source)?.clone())));
-        [("op", op.into())].into_iter().chain(copied).collect::<Object>()
-    };
-    receipt.get("effects").and_then(Value::as_array).unwrap_or_default().iter().rev().map(reverse).collect()
 }
