@@ -1,11 +1,14 @@
 //! Budgets: the `spend` and `meter` caveats, which cap a counter that the host keeps.
 
-use alloc::{format, string::String, vec::Vec};
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
 
 use serde::Deserialize;
 
-use super::rule::{require_name, require_within};
-use super::{Check, offsets::Offsets};
+use super::Check;
+use super::offsets::Offsets;
+use super::require::{require_name, require_within};
 use crate::calendar::Day;
 use crate::error::{Error, Result};
 use crate::json::{MAX_SAFE_INTEGER, Text, Value, from_value};

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use serde::Deserialize;
 
 use super::offsets::Offsets;
-use super::rule::require_within;
+use super::require::require_within;
 use crate::calendar::Day;
 use crate::error::{Error, Result};
 use crate::json::{Value, from_value};

@@ -1,14 +1,18 @@
 //! Limits: the caveats that can be made soft or hard, and can stand inside a permission.
 
-use alloc::{boxed::Box, string::String};
+use alloc::boxed::Box;
+use alloc::string::String;
 
 use serde::Deserialize;
 
+use super::args::Args;
 use super::budget::cap;
-use super::{Budgets, Slot, Unit, args::Args, hours::Hours, set::Set};
+use super::hours::Hours;
+use super::set::Set;
+use super::{Budgets, Check, Slot, Unit};
 use crate::error::Result;
 use crate::json::{Value, from_value};
-use crate::{Action, Money, Reason, Request, Risk, Verb};
+use crate::{Money, Reason, Request, Risk, Verb};
 
 pub(crate) enum Limit {
     Expires(i64),
@@ -30,44 +34,6 @@ pub(crate) enum Limit {
 pub(crate) enum Mode {
     Always,
     Blocked,
-}
-
-/// How an action stands to one rule.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Check<'a> {
-    Holds,
-    /// With the resource, contact, category, country or argument name at fault, if the rule is about one.
-    Fails(&'a str),
-    /// The action lacks the fact with this name.
-    Missing(&'a str),
-    /// This folder, or the one in this argument, may hold something that is excepted.
-    Unsure(&'a str),
-}
-
-impl<'a> Check<'a> {
-    pub(crate) fn of(holds: bool) -> Self {
-        if holds { Self::Holds } else { Self::Fails("") }
-    }
-
-    /// A money limit of `max` in `currency`, of which `used` is gone.
-    pub(super) fn cost(action: &Action, currency: &str, used: i64, max: i64) -> Self {
-        match &action.cost {
-            // Whoever says that an undescribed action is free need not guess the limit's currency.
-            Some(cost) if action.undescribed && cost.amount == 0 => Self::Holds,
-            Some(cost) => Self::of(cost.currency == currency && used + cost.amount <= max),
-            None if action.is_purchase() => Self::Missing("cost"),
-            None => Self::Holds,
-        }
-    }
-
-    fn each(fact: &'a str, values: Option<&'a [String]>, is_allowed: impl Fn(&str) -> bool) -> Self {
-        let Some(values) = values else { return Self::Missing(fact) };
-        values.iter().find(|value| !is_allowed(value)).map_or(Self::Holds, |value| Self::Fails(value))
-    }
-
-    fn one(fact: &'a str, value: Option<&'a String>, set: &Set) -> Self {
-        Self::each(fact, value.map(core::slice::from_ref), |value| set.has(value))
-    }
 }
 
 impl Limit {
@@ -117,8 +83,8 @@ impl Limit {
             },
             Self::Args(args) => args.check(action),
             Self::Contacts(set) => Check::each("contacts", action.contacts.as_deref(), |to| set.has_contact(to)),
-            Self::Category(set) => Check::one("category", action.category.as_ref(), set),
-            Self::Country(set) => Check::one("country", action.country.as_ref(), set),
+            Self::Category(set) => check_one("category", action.category.as_ref(), set),
+            Self::Country(set) => check_one("country", action.country.as_ref(), set),
             Self::Hours(hours) => Check::of(hours.contains(*now)),
             Self::Meter(slot) => budgets.check(*slot, request),
             Self::Approval(_) => Check::of(false),
@@ -148,4 +114,8 @@ impl Limit {
             Self::Approval(_) => Reason::Approval,
         }
     }
+}
+
+fn check_one<'a>(fact: &'a str, value: Option<&'a String>, set: &Set) -> Check<'a> {
+    Check::each(fact, value.map(core::slice::from_ref), |value| set.has(value))
 }

@@ -2,12 +2,14 @@
 
 mod args;
 mod budget;
+mod check;
 mod fence;
 pub(crate) mod glob;
 mod hours;
 mod limit;
 mod offsets;
 mod permit;
+mod require;
 mod rule;
 mod set;
 mod wording;
@@ -17,7 +19,8 @@ use core::{fmt, str::FromStr};
 
 pub(crate) use args::Args;
 pub(crate) use budget::{Budget, Budgets, HOLDER, Period, Slot, Unit};
-pub(crate) use limit::{Check, Limit, Mode};
+pub(crate) use check::Check;
+pub(crate) use limit::{Limit, Mode};
 pub(crate) use permit::Permission;
 pub(crate) use rule::{Compiled, Rule};
 pub(crate) use set::{Patterns, Set, has_dot_segment, is_one_address};

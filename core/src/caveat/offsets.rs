@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use serde::Deserialize;
 
-use super::rule::require_within;
+use super::require::require_within;
 use crate::calendar::SECONDS_PER_DAY;
 use crate::error::{Error, Result};
 

@@ -4,7 +4,9 @@ use alloc::vec::Vec;
 
 use serde::Deserialize;
 
-use super::{Budgets, Compiled, rule::require_name, set::Patterns};
+use super::require::require_name;
+use super::set::Patterns;
+use super::{Budgets, Compiled};
 use crate::error::{Error, Result};
 use crate::json::{Text, Value, from_value};
 use crate::{Action, Class};

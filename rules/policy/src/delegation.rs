@@ -3,8 +3,8 @@
 use parley_protocol_core::json::Value;
 use parley_protocol_core::{Caveat, Class, Error, Grant, Result};
 
+use crate::MAX_POLICY_BYTES;
 use crate::limit::{Limit, Test};
-use crate::policy::MAX_POLICY_BYTES;
 use crate::rules::{Permission, Rules};
 use crate::set::covers;
 use crate::text::excerpt;

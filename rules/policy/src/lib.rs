@@ -47,7 +47,10 @@ pub use draft::Draft;
 pub use duration::parse_duration;
 pub use fault::Fault;
 pub use money::{parse_cost, parse_money};
-pub use policy::{MAX_POLICY_BYTES, Options, PRESETS, Policy, preset};
+pub use policy::{Options, PRESETS, Policy, preset};
 pub use succession::{Handover, diff_grants, handovers};
 pub use toml_fix::toml_fix;
 pub use trial::Trial;
+
+/// The longest policy, in bytes.
+pub const MAX_POLICY_BYTES: usize = 64 << 10;

@@ -2,17 +2,16 @@
 
 use std::fmt;
 
-use jiff::{Timestamp, tz::TimeZone};
-use parley_protocol_core::{Caveat, Class, Grant, PublicKey, Result, SecretKey, lens::printable};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use parley_protocol_core::lens::printable;
+use parley_protocol_core::{Caveat, Class, Grant, PublicKey, Result, SecretKey};
 
 use crate::fault::{Fault, Problem};
 use crate::limit::{Limit, Test};
 use crate::rules::Permission;
 use crate::text::list;
-use crate::{check_delegation, read, write};
-
-/// The longest policy, in bytes.
-pub const MAX_POLICY_BYTES: usize = 64 << 10;
+use crate::{MAX_POLICY_BYTES, check_delegation, read, write};
 
 /// The presets' names and files, from the narrowest.
 pub const PRESETS: &[(&str, &str)] = &[

@@ -4,7 +4,7 @@ use parley_protocol_core::json::{self, Object, Value};
 use parley_protocol_core::{Error, Money, Risk};
 use serde::{Deserialize, Serialize};
 
-use crate::Proposal;
+use crate::{Proposal, Touches};
 
 const DEFAULT_LIFETIME: u32 = 600;
 const DEFAULT_UNDO_WINDOW: u32 = 86_400;
@@ -121,19 +121,6 @@ pub struct Plan {
     #[doc(hidden)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub touches: Option<Touches>,
-}
-
-/// The resources and contacts of an action. What is `None` is unknown, and fails every limit on it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Touches {
-    /// The things that it touches.
-    pub resources: Option<Vec<String>>,
-    /// Those of them whose contents it reads or removes, if they are folders.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub trees: Vec<String>,
-    /// Whom it contacts.
-    pub contacts: Option<Vec<String>>,
 }
 
 impl Plan {

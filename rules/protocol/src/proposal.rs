@@ -6,7 +6,6 @@ use parley_protocol_core::json::{self, Object, Value};
 use parley_protocol_core::{Action, Class, Error, Money, Paths, Risk, lens, proposal_hash};
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::Touches;
 use crate::ledger::redact;
 
 /// Everything that a proposal's hash covers, and that hash. It has no `data`.
@@ -40,6 +39,19 @@ struct Known {
 struct Outline {
     op: String,
     target: String,
+}
+
+/// The resources and contacts of an action. What is `None` is unknown, and fails every limit on it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Touches {
+    /// The things that it touches.
+    pub resources: Option<Vec<String>>,
+    /// Those of them whose contents it reads or removes, if they are folders.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trees: Vec<String>,
+    /// Whom it contacts.
+    pub contacts: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]

@@ -2,10 +2,10 @@
 //!
 //! It holds the agent's key and never the person's, so nothing that a model can call approves anything.
 
-mod bridge;
 mod call;
 mod directory;
+mod handler;
 mod progress;
 mod tools;
 
-pub use bridge::Bridge;
+pub use handler::Bridge;

@@ -1,11 +1,12 @@
 //! One request, from the client to the server and back.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use parley_protocol_core::json::{self, Object, Value};
 use parley_protocol_host::Failure;
-use parley_protocol_machines::gates::mcp::{explain, proves_nothing_ran};
+use parley_protocol_machines::gates::mcp::explain;
 use parley_protocol_machines::ledger::Span;
 use parley_protocol_machines::{Deed, ErrorCode, Fault, Fix, digest, in_key_order, names};
 use tokio::sync::oneshot;
@@ -13,36 +14,11 @@ use tokio::time::{sleep, timeout};
 
 use crate::gate::lock;
 use crate::gate::message::{self, CANCELLED, LISTEN, at, revision, text};
-use crate::gate::relay::{Pending, Relay};
+use crate::gate::relay::{End, Pending, Relay};
 use crate::gate::server::can_be_mirrored;
 
-/// How a request ended.
-pub(crate) enum End {
-    Answered(String),
-    Cancelled,
-    Lost { why: String, was_sent: bool },
-}
-
-impl End {
-    pub(crate) fn lost(why: impl Into<String>) -> Self {
-        Self::Lost { why: why.into(), was_sent: true }
-    }
-
-    /// What it proves of an allowed call: that it ran, with a [`Fault`] that it did not, or neither.
-    fn outcome(&self, is_sent: bool, has_begun: bool) -> Result<(), Failure> {
-        let never_ran = |why: &str| Err(ErrorCode::Unavailable.because(why).into());
-        let is_turned_away =
-            |line: &str| line.contains("error") && json::parse(line).is_ok_and(|it| proves_nothing_ran(&it));
-        match self {
-            Self::Answered(line) if !has_begun && is_turned_away(line) => never_ran("the server turned it away"),
-            Self::Answered(_) => Ok(()),
-            Self::Cancelled if !is_sent && !has_begun => never_ran("it was cancelled before it was sent"),
-            Self::Cancelled => Err("the client cancelled it".into()),
-            Self::Lost { why, was_sent: false } => never_ran(why),
-            Self::Lost { why, was_sent: true } => Err(why.as_str().into()),
-        }
-    }
-}
+/// Allowed calls for which the server wants more input, by what their next round will say.
+pub(crate) type Paused = Mutex<HashMap<String, oneshot::Sender<Call>>>;
 
 /// How an allowed call ended, and its last round if that is still to be answered.
 struct Ran {
@@ -53,6 +29,7 @@ struct Ran {
 /// A request whose id is taken until it is dropped.
 pub(crate) struct Call {
     relay: Arc<Relay>,
+    paused: Arc<Paused>,
     id: Value,
     request: Value,
     end: oneshot::Receiver<End>,
@@ -65,7 +42,12 @@ impl Drop for Call {
 }
 
 impl Call {
-    pub(crate) fn open(relay: &Arc<Relay>, id: &Value, request: Value) -> Result<Self, &'static str> {
+    pub(crate) fn open(
+        relay: &Arc<Relay>,
+        paused: &Arc<Paused>,
+        id: &Value,
+        request: Value,
+    ) -> Result<Self, &'static str> {
         if relay.is_full() {
             return Err("too many requests are in flight");
         }
@@ -76,7 +58,7 @@ impl Call {
             std::collections::hash_map::Entry::Vacant(entry) => drop(entry.insert(pending)),
             _ => return Err("a request with this id is in flight"),
         }
-        Ok(Self { relay: relay.clone(), id: id.clone(), request, end })
+        Ok(Self { relay: relay.clone(), paused: paused.clone(), id: id.clone(), request, end })
     }
 
     /// Hands the request to the server, unless it has ended meanwhile.
@@ -153,6 +135,7 @@ impl Call {
     /// it costs one approval and one charge, but a control stops the next round.
     async fn run(mut self, deed: &Deed) -> Ran {
         let relay = self.relay.clone();
+        let paused = self.paused.clone();
         let mut has_begun = false;
         loop {
             lock(&relay.calls).entry(self.id.to_compact()).and_modify(|call| call.is_counted = true);
@@ -167,7 +150,7 @@ impl Call {
             };
             self.reply(line).await;
             let next = timeout(relay.gate.timeout, next).await.ok().and_then(Result::ok);
-            lock(&relay.paused).retain(|_, waiting| !waiting.is_closed());
+            lock(&paused).retain(|_, waiting| !waiting.is_closed());
             let Some(next) = next else {
                 return Ran {
                     outcome: Err("the client never gave the input that the server asked for".into()),
@@ -190,14 +173,14 @@ impl Call {
         let answer = line.contains("input_required").then(|| json::parse(line).ok())??;
         let result = answer.get("result").filter(|result| text(result, &["resultType"]) == Some("input_required"))?;
         let (tell, next) = oneshot::channel();
-        lock(&self.relay.paused).insert(self.round_key(result.get("requestState")), tell);
+        lock(&self.paused).insert(self.round_key(result.get("requestState")), tell);
         Some((next, line.clone()))
     }
 
     /// Gives this request to the paused call whose next round it is. If there is none, it comes back.
     pub(crate) fn resume_paused(self) -> Option<Self> {
         let [state, input] = ["requestState", "inputResponses"].map(|name| at(&self.request, &["params", name]));
-        let paused = state.or(input).and_then(|_| lock(&self.relay.paused).remove(&self.round_key(state)));
+        let paused = state.or(input).and_then(|_| lock(&self.paused).remove(&self.round_key(state)));
         match paused {
             Some(paused) => paused.send(self).err(),
             None => Some(self),

@@ -8,10 +8,8 @@ use parley_protocol_host::warn;
 use tokio::time::timeout;
 
 use crate::gate::Server;
-use crate::gate::message::{self, INITIALIZED, Kind, REVISION, at, text};
+use crate::gate::message::{self, INITIALIZED, Kind, MAX_PAGES, REVISION, at, text};
 use crate::gate::server::{Connection, News};
-
-pub(crate) const MAX_PAGES: i64 = 1000;
 
 /// Drafts a tools file from the server's own list. It calls no tool.
 pub async fn draft(server: &Server, patience: Duration) -> io::Result<String> {

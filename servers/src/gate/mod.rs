@@ -7,6 +7,7 @@ mod call;
 mod draft;
 mod message;
 mod relay;
+mod serve;
 mod server;
 mod stdio;
 

@@ -114,8 +114,8 @@ impl<'a> Job<'a> {
         let mut wholes = Size::default();
         let mut leasts = Size::default();
         let choices = (1..).zip(runs).zip(&payloads).map(|((count, run), (_, weight))| {
-            wholes = wholes + weight.whole;
-            leasts = leasts + weight.least;
+            wholes += weight.whole;
+            leasts += weight.least;
             let line = match items.len() - count {
                 0 => Size::default(),
                 dropped => scale.line(Size::of_text(name), dropped, (all - run).tokens),

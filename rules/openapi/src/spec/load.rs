@@ -95,7 +95,7 @@ impl Loader {
             }
             self.request.url = next;
             self.request.public_only = public_only;
-            self.redirects = self.redirects + 1;
+            self.redirects += 1;
             return Ok(Loading::Needs(self.into()));
         }
         let response = match outcome {

@@ -4,34 +4,14 @@ use parley_protocol_core::PublicKey;
 use parley_protocol_core::json::Object;
 use serde::{Deserialize, Serialize};
 
-use crate::authority::records::{Person, not_enrolled, put};
+use crate::authority::records::{Person, Verification, not_enrolled, put};
 use crate::authority::{ATTEMPTS, Authority};
 use crate::ledger::AuditEntry;
 use crate::ledger::standing::Head;
-use crate::store::{Batch, Keep, Write, contended, decode, encode, key};
-use crate::{ErrorCode, Fault, Io, digest};
+use crate::store::{Batch, Keep, Write, contended, decode, encode};
+use crate::{ErrorCode, Fault, Io};
 
 const VOUCHED_CONFIDENCE: u8 = 50;
-
-/// What an identity provider has established. It holds no name or contact detail.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Verification {
-    /// The provider.
-    pub issuer: String,
-    /// The provider's own lasting id for the person.
-    pub subject: String,
-    /// How sure it is, from 1 to 100.
-    pub confidence: u8,
-    /// When it must be done again.
-    pub expires: i64,
-}
-
-impl Verification {
-    /// One row a human being, so that nobody has two verified keys and with them two primary agents.
-    pub(crate) fn row(&self) -> String {
-        key(&["subject", &digest(&key(&[&self.issuer, &self.subject]))])
-    }
-}
 
 /// How well a person is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

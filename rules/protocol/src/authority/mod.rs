@@ -29,9 +29,9 @@ pub use api::{OPS, RecordQuery};
 pub use carry::Spent;
 pub use client::AuthorityClient;
 pub use control::{Control, Outcome, Signed};
-pub use identity::{Identity, Level, Verification};
+pub use identity::{Identity, Level};
 pub use reach::OutOfReach;
-pub use records::Approver;
+pub use records::{Approver, Verification};
 pub use state::State;
 pub use status::{AgentStatus, Budget, GrantStatus, Permission, Status};
 

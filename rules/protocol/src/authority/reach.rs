@@ -3,8 +3,8 @@
 use parley_protocol_core::{Grant, PublicKey, Standing, terms};
 use serde::{Deserialize, Serialize};
 
+use crate::authority::State;
 use crate::authority::records::serves_row;
-use crate::authority::{AgentStatus, Control, State, Status};
 use crate::link::Link;
 use crate::store::MAX_NUMBER;
 use crate::{Fault, Io, wallet};
@@ -27,58 +27,35 @@ impl Reach {
         Ok(Self([own].into_iter().chain(Link::current(io).await?.map(|link| link.authority)).collect()))
     }
 
-    /// Takes from an agent's state the stops that cannot reach it. `loose_until` is the end of its replaced grants.
-    pub(crate) async fn correct(
+    /// If no stop reaches `agent`, the state that it really has, and why.
+    /// `loose_until` is the end of its replaced grants.
+    pub(crate) async fn missed(
         &self,
         io: &Io,
         principal: PublicKey,
-        agent: &mut AgentStatus,
+        agent: PublicKey,
+        recorded: State,
         grants: &[Grant],
         loose_until: Option<i64>,
-    ) -> Result<(), Fault> {
+    ) -> Result<Option<(State, OutOfReach)>, Fault> {
         let is_free = |grant: &&Grant| terms::checked_by(grant).iter().all(|authority| !self.0.contains(authority));
         let free: Vec<_> = grants.iter().filter(is_free).filter(|grant| !terms::has_ended(grant, io.now())).collect();
         let mut loose_until = loose_until.filter(|&until| io.now() < until);
-        if free.is_empty() && loose_until.is_none() || wallet::is_kept_here(io, agent.agent).await? {
-            return Ok(());
+        if free.is_empty() && loose_until.is_none() || wallet::is_kept_here(io, agent).await? {
+            return Ok(None);
         }
         // An agent that has come here with a grant has imported it, which replaced the older ones.
-        if loose_until.is_some() && io.get([&serves_row(agent.agent, principal)]).await? != [None] {
+        if loose_until.is_some() && io.get([&serves_row(agent, principal)]).await? != [None] {
             loose_until = None;
         }
         let ends = free.iter().map(|grant| terms::ends(grant).unwrap_or(MAX_NUMBER));
-        let Some(until) = ends.chain(loose_until).max() else { return Ok(()) };
-        agent.out_of_reach =
-            Some(OutOfReach { until: Some(until).filter(|&it| it < MAX_NUMBER), recorded: agent.state });
+        let Some(until) = ends.chain(loose_until).max() else { return Ok(None) };
         let is_usable = |grant: &&Grant| terms::flaw(grant, &Standing::new(principal), io.now()).is_none();
-        if agent.state != State::Unverified {
-            agent.state = if loose_until.is_some() || free.iter().any(is_usable) { State::Active } else { State::Idle };
-        }
-        Ok(())
-    }
-}
-
-impl AgentStatus {
-    /// Its state on this store, whether or not the stops reach it elsewhere.
-    pub fn recorded_state(&self) -> State {
-        self.out_of_reach.map_or(self.state, |far| far.recorded)
-    }
-}
-
-impl Status {
-    /// The agents that a stop is meant for and cannot reach. `grants` are the control's.
-    pub fn missed_by(&self, stop: &Control, grants: &[Grant]) -> Vec<&AgentStatus> {
-        let is_named = |agent: &AgentStatus| match stop {
-            Control::RevokeGrant {} => agent.grants.iter().any(|own| grants.iter().any(|it| it.chain_id() == own.id)),
-            _ => stop.agent().is_none_or(|named| named == agent.agent),
+        let state = match recorded {
+            State::Unverified => recorded,
+            _ if loose_until.is_some() || free.iter().any(is_usable) => State::Active,
+            _ => State::Idle,
         };
-        // In the order of the tree, an agent is followed by all that are below it.
-        let mut missed = Vec::new();
-        let mut named_at = None;
-        for agent in &self.agents {
-            named_at = named_at.filter(|&depth| depth < agent.depth).or(is_named(agent).then_some(agent.depth));
-            missed.extend(named_at.and(agent.out_of_reach).map(|_| agent));
-        }
-        missed
+        Ok(Some((state, OutOfReach { until: Some(until).filter(|&it| it < MAX_NUMBER), recorded })))
     }
 }

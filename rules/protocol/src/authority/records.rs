@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use parley_protocol_core::{Grant, PublicKey};
 use serde::{Deserialize, Serialize};
 
-use crate::authority::Verification;
 use crate::ledger::standing::Switch;
 use crate::store::{Keep, Read, Row, Write, decode, encode, key, prefix};
-use crate::{ErrorCode, Fault, Fix, Io};
+use crate::{ErrorCode, Fault, Fix, Io, digest};
 
 /// Grants that the principal signed, by holder and id.
 pub(crate) const ISSUED: &str = "issued";
@@ -187,4 +186,24 @@ pub(crate) struct Note {
     /// A row's key spells a service's id in a form that cannot always be read back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) service: Option<String>,
+}
+
+/// What an identity provider has established. It holds no name or contact detail.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verification {
+    /// The provider.
+    pub issuer: String,
+    /// The provider's own lasting id for the person.
+    pub subject: String,
+    /// How sure it is, from 1 to 100.
+    pub confidence: u8,
+    /// When it must be done again.
+    pub expires: i64,
+}
+
+impl Verification {
+    /// One row a human being, so that nobody has two verified keys and with them two primary agents.
+    pub(crate) fn row(&self) -> String {
+        key(&["subject", &digest(&key(&[&self.issuer, &self.subject]))])
+    }
 }

@@ -9,7 +9,7 @@ use crate::authority::counters::Ledgers;
 use crate::authority::reach::{OutOfReach, Reach};
 use crate::authority::records::{self, AGENT, Agent, Approver, ISSUED, PASSED, Person, primary_row};
 use crate::authority::state::{Condition, Switches, state_of_grants};
-use crate::authority::{Authority, Identity, RecordQuery, Spent, State};
+use crate::authority::{Authority, Control, Identity, RecordQuery, Spent, State};
 use crate::ledger::standing::{Head, is_revoked};
 use crate::store::{Read, decode, encode};
 use crate::{Fault, Io};
@@ -224,14 +224,24 @@ impl Survey<'_> {
             conditions.push(condition);
         }
         let mut agent = self.agent(key, statuses, state_of_grants(&conditions)).await?;
-        self.reach.correct(self.io, self.principal, &mut agent, &grants, loose_until).await?;
+        self.correct(&mut agent, &grants, loose_until).await?;
         Ok(AgentStatus { name, primary: self.primary == Some(key), ..agent })
+    }
+
+    /// Takes from an agent's state the stops that cannot reach it.
+    async fn correct(&self, agent: &mut AgentStatus, grants: &[Grant], loose_until: Option<i64>) -> Result<(), Fault> {
+        let missed = self.reach.missed(self.io, self.principal, agent.agent, agent.state, grants, loose_until).await?;
+        if let Some((state, far)) = missed {
+            agent.state = state;
+            agent.out_of_reach = Some(far);
+        }
+        Ok(())
     }
 
     async fn delegation(&self, grant: &Grant) -> Result<AgentStatus, Fault> {
         let (status, condition) = self.grant(grant).await?;
         let mut agent = self.agent(grant.holder(), vec![status], condition.state()).await?;
-        self.reach.correct(self.io, self.principal, &mut agent, std::slice::from_ref(grant), None).await?;
+        self.correct(&mut agent, std::slice::from_ref(grant), None).await?;
         let parent = grant.blocks().nth_back(1).map(|block| block.id().into());
         Ok(AgentStatus { depth: grant.blocks().count() - 1, parent, ..agent })
     }
@@ -275,5 +285,30 @@ impl Survey<'_> {
             budgets,
         };
         Ok((status, condition))
+    }
+}
+
+impl AgentStatus {
+    /// Its state on this store, whether or not the stops reach it elsewhere.
+    pub fn recorded_state(&self) -> State {
+        self.out_of_reach.map_or(self.state, |far| far.recorded)
+    }
+}
+
+impl Status {
+    /// The agents that a stop is meant for and cannot reach. `grants` are the control's.
+    pub fn missed_by(&self, stop: &Control, grants: &[Grant]) -> Vec<&AgentStatus> {
+        let is_named = |agent: &AgentStatus| match stop {
+            Control::RevokeGrant {} => agent.grants.iter().any(|own| grants.iter().any(|it| it.chain_id() == own.id)),
+            _ => stop.agent().is_none_or(|named| named == agent.agent),
+        };
+        // In the order of the tree, an agent is followed by all that are below it.
+        let mut missed = Vec::new();
+        let mut named_at = None;
+        for agent in &self.agents {
+            named_at = named_at.filter(|&depth| depth < agent.depth).or(is_named(agent).then_some(agent.depth));
+            missed.extend(named_at.and(agent.out_of_reach).map(|_| agent));
+        }
+        missed
     }
 }

@@ -20,9 +20,8 @@ use tokio::time::sleep;
 
 use super::News;
 use super::headers::Mirror;
-use crate::gate::draft::MAX_PAGES;
 use crate::gate::lock;
-use crate::gate::message::{self, CANCELLED, INITIALIZED, Kind, at, revision, text, too_long};
+use crate::gate::message::{self, CANCELLED, INITIALIZED, Kind, MAX_PAGES, at, revision, text, too_long};
 
 const EVENTS: &str = "text/event-stream";
 /// How long a connection, or the receipt of a notification, may take.

@@ -71,9 +71,7 @@ impl Receiver {
         let grant: Grant = token.parse().map_err(|error: Error| refuse(&error.to_string()))?;
         let is_checked = terms::checked_by(&grant).iter().any(|by| self.authorities.contains(by));
         let trust = [guard.trust(), &Vec::from_iter(is_checked.then_some(grant.principal()))].concat();
-        let mut shown = Credentials::default();
-        shown.grants = vec![token.clone()];
-        shown.statements = statements.clone();
+        let shown = Credentials { grants: vec![token.clone()], statements: statements.clone(), proof: None };
         let caller = guard.ledger().admit(agent, &shown, &trust);
         if !caller.has_grant() {
             let action = Action::ask(&self.id, CAPABILITY);

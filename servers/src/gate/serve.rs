@@ -1,0 +1,209 @@
+//! Sorting the messages of both sides.
+
+use std::io;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use parley_protocol_core::json::{self, Value};
+use parley_protocol_host::warn;
+use parley_protocol_machines::gates::mcp::{Route, passes_notification};
+use parley_protocol_machines::limits::CLOSING_SECONDS;
+use parley_protocol_machines::{Disk, Fault};
+use tokio::io::{AsyncRead, BufReader};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use tokio_util::task::TaskTracker;
+
+use crate::gate::call::{Call, Paused};
+use crate::gate::message::{self, CANCELLED, Kind, LISTEN, at, read_line, text, write_lines};
+use crate::gate::relay::{End, Relay};
+use crate::gate::server::{Connection, News};
+use crate::gate::{Gate, Server, lock, stdio};
+
+/// How long requests in flight may go on once the gate is closing.
+const DRAIN: Duration = Duration::from_secs(5);
+/// The same for a call that is counted, whose outcome would otherwise be in doubt.
+const CLOSING: Duration = Duration::from_secs(CLOSING_SECONDS as u64);
+/// How many of the client's roots are remembered.
+const MAX_FOLDERS: usize = 64;
+
+struct Session {
+    relay: Arc<Relay>,
+    paused: Arc<Paused>,
+}
+
+impl Gate {
+    /// Serves the client on standard input until it leaves, or `stop` comes. An error says why either side was lost.
+    pub async fn serve(self, server: &Server, stop: impl Future<Output = ()>) -> io::Result<()> {
+        let (input, output) = stdio::open()?;
+        let Connection { outbox, mut news, closing } = server.connect().map_err(io::Error::other)?;
+        let (to_client, lines) = mpsc::channel(16);
+        let writing = tokio::spawn(write_lines(output, lines, |line| line));
+        let relay = Arc::new(Relay {
+            gate: self,
+            disk: Mutex::new(server.disk()),
+            is_over_http: matches!(server, Server::Http { .. }),
+            to_server: outbox,
+            to_client,
+            calls: Mutex::default(),
+            tasks: TaskTracker::new(),
+            counted: TaskTracker::new(),
+        });
+        let session = Session { relay, paused: Arc::default() };
+        let serving = async {
+            let ended = tokio::select! {
+                ended = session.hear_client(input) => ended,
+                () = stop => Ok(()),
+            };
+            session.drain().await;
+            ended
+        };
+        let ended = tokio::select! {
+            ended = serving => ended,
+            why = session.hear_server(&mut news) => Err(io::Error::other(why)),
+        };
+        session.abandon(&ended.as_ref().map_or_else(ToString::to_string, |()| "the gate has stopped".into())).await;
+        session.relay.gate.guarding.close().await;
+        drop((session, news));
+        let _ = timeout(DRAIN, async { tokio::join!(closing, writing) }).await;
+        ended
+    }
+}
+
+impl Session {
+    async fn hear_client(&self, input: impl AsyncRead + Unpin) -> io::Result<()> {
+        let mut input = BufReader::with_capacity(64 << 10, input);
+        while let Some(line) = read_line(&mut input).await? {
+            let parsed = str::from_utf8(&line).map_err(|error| error.to_string());
+            let refusal = match parsed.and_then(|line| json::parse(line).map_err(|error| error.to_string())) {
+                Ok(message) => self.take(&message),
+                Err(why) => Some(message::error(&unreadable_id(&line), message::PARSE_ERROR, why)),
+            };
+            if let Some(refusal) = refusal {
+                let _ = self.relay.to_client.send(refusal.to_compact()).await;
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for the answers that are still to come.
+    async fn drain(&self) {
+        lock(&self.paused).clear();
+        for (tasks, patience) in [(&self.relay.tasks, DRAIN), (&self.relay.counted, CLOSING - DRAIN)] {
+            tasks.close();
+            let _ = timeout(patience, tasks.wait()).await;
+        }
+    }
+
+    /// A server may take a relative path from any root that the client gives it.
+    fn note_roots(&self, answer: &Value) {
+        let roots = answer.get("roots").and_then(Value::as_array).unwrap_or_default();
+        if let Some(Disk { folders, .. }) = &mut *lock(&self.relay.disk) {
+            for root in roots.iter().filter_map(|root| text(root, &["uri"])).take(MAX_FOLDERS) {
+                if !folders.iter().any(|known| known == root) {
+                    folders.push(root.into());
+                }
+            }
+        }
+    }
+
+    /// Starts on a message from the client, unless it is refused at once.
+    fn take(&self, message: &Value) -> Option<Value> {
+        let id = message.get("id").filter(|id| matches!(id, Value::String(_) | Value::Number(_)));
+        let params = message.get("params").filter(|params| !params.is_null()).cloned();
+        let outcome = ["result", "error"].into_iter().find_map(|name| Some((name, message.get(name)?)));
+        match (message.get("method").and_then(Value::as_str), id, outcome) {
+            (Some(method), Some(id), _) => return self.request(id, method, params),
+            (Some(method), None, _) if passes_notification(method) => {
+                let _ = self.relay.to_server.try_send(message::request(None, method, params));
+                if let Some(id) = at(message, &["params", "requestId"]).filter(|_| method == CANCELLED) {
+                    self.relay.end(&id.to_compact(), End::Cancelled);
+                }
+            }
+            (Some(method), None, _) => warn(format_args!("the client's notification {method:.100} was not forwarded")),
+            (None, Some(id), Some((name, body))) => {
+                self.note_roots(body);
+                let _ = self.relay.to_server.try_send(message::response(id, name, body.clone()));
+            }
+            _ => return Some(message::error(&Value::Null, message::INVALID_REQUEST, "expected one JSON-RPC message")),
+        }
+        None
+    }
+
+    fn request(&self, id: &Value, method: &str, params: Option<Value>) -> Option<Value> {
+        let route =
+            self.relay.gate.tools.route(&self.relay.gate.service, method, params.as_ref().unwrap_or(&Value::Null));
+        if route == Ok(Route::Unknown) {
+            let why = format!("the Parley gate cannot judge {method:.100}, so it does not forward it");
+            return Some(message::error(id, message::METHOD_NOT_FOUND, why));
+        }
+        let mut call = match Call::open(&self.relay, &self.paused, id, message::request(Some(id), method, params)) {
+            Ok(call) => call,
+            Err(why) => return Some(message::error(id, message::INVALID_REQUEST, why)),
+        };
+        let task = match route {
+            Err(error) => return Some(call.refusal(&Fault::from(error))),
+            Ok(Route::Judge(deed)) => Box::pin(call.resume_paused()?.judge(*deed)) as Task,
+            Ok(route) => {
+                // At once, so that a notification cannot overtake `initialize`.
+                let sent = call.send();
+                Box::pin(call.pass(sent, route == Route::ListTools))
+            }
+        };
+        // A subscription has no end to wait for.
+        drop(if method == LISTEN { tokio::spawn(task) } else { self.relay.tasks.spawn(task) });
+        None
+    }
+
+    /// Passes the server's messages on, and at last says why there are no more.
+    async fn hear_server(&self, news: &mut mpsc::Receiver<News>) -> String {
+        loop {
+            match news.recv().await {
+                Some(News::Line(line)) => match Kind::of(&line) {
+                    Kind::Response { id, is_valid: true } => self.relay.end(&id, End::Answered(line)),
+                    Kind::Response { id, .. } => {
+                        self.relay.end(&id, End::lost("the server's answer has neither a result nor an error"));
+                    }
+                    Kind::Other => {
+                        if let Some(id) = self.subscription_cancelled_by(&line) {
+                            self.relay.end(&id, End::Cancelled);
+                        }
+                        let _ = self.relay.to_client.send(line).await;
+                    }
+                    Kind::Noise => warn(format_args!("the server printed: {line:.2000}")),
+                },
+                Some(News::Lost { id, why, was_sent }) => self.relay.end(&id, End::Lost { why, was_sent }),
+                Some(News::Closed(why)) => return why,
+                None => return "the server has gone".into(),
+            }
+        }
+    }
+
+    /// A server ends a subscription by cancelling it. Any other id that it cancels is that of a request of its own.
+    fn subscription_cancelled_by(&self, line: &str) -> Option<String> {
+        let notice = line.contains("requestId").then(|| json::parse(line).ok())??;
+        let id = at(&notice, &["params", "requestId"]).filter(|_| text(&notice, &["method"]) == Some(CANCELLED))?;
+        Some(id.to_compact()).filter(|id| lock(&self.relay.calls).get(id).is_some_and(|call| call.is_subscription))
+    }
+
+    /// Ends every call, and waits until each has been recorded.
+    async fn abandon(&self, why: &str) {
+        let ids: Vec<_> = lock(&self.relay.calls).keys().cloned().collect();
+        ids.iter().for_each(|id| self.relay.end(id, End::lost(why)));
+        let paused = std::mem::take(&mut *lock(&self.paused));
+        drop(paused);
+        self.relay.tasks.close();
+        let _ = timeout(DRAIN, self.relay.tasks.wait()).await;
+    }
+}
+
+type Task = std::pin::Pin<Box<dyn Future<Output = ()> + Send>>;
+
+/// The id of a request that is JSON but too ambiguous to judge, as with a repeated key, so that its client need not hang.
+fn unreadable_id(line: &[u8]) -> Value {
+    #[derive(serde::Deserialize)]
+    struct Head {
+        id: Value,
+    }
+    serde_json::from_slice::<Head>(line).map_or(Value::Null, |head| head.id)
+}
