@@ -11,9 +11,9 @@ use serde::Serialize;
 /// The port of `parley://`.
 pub const TCP_PORT: u16 = 7447;
 /// The port of `parleys://`.
-pub const TLS_PORT: u16 = 7448;
+pub(crate) const TLS_PORT: u16 = 7448;
 /// The path of the HTTP endpoint, unless a URL names another.
-pub const HTTP_PATH: &str = "/parley";
+pub(crate) const HTTP_PATH: &str = "/parley";
 
 /// A service's URL, taken apart. It displays in one spelling, however it was typed.
 ///

@@ -51,7 +51,7 @@ pub fn texts(arguments: &Value, names: &[String]) -> Result<Vec<String>> {
 }
 
 /// The text of the only value at `name`.
-pub fn only_text(arguments: &Value, name: &str) -> Result<String> {
+pub(crate) fn only_text(arguments: &Value, name: &str) -> Result<String> {
     match find(arguments, name)?[..] {
         [value] => text(value),
         _ => Err(Error::new("must be one value")),
@@ -78,6 +78,6 @@ fn member<'a>(value: &'a Value, name: &str) -> Result<Option<&'a Value>> {
 }
 
 /// A name with its capitals ignored.
-pub fn folded(name: &str) -> impl Iterator<Item = char> {
+pub(crate) fn folded(name: &str) -> impl Iterator<Item = char> {
     name.chars().flat_map(char::to_lowercase).flat_map(char::to_uppercase)
 }

@@ -37,7 +37,9 @@ mod task;
 pub mod upgrade;
 pub mod wallet;
 
-pub use address::{Address, HTTP_PATH, TCP_PORT, TLS_PORT};
+pub(crate) use address::HTTP_PATH;
+pub(crate) use address::TLS_PORT;
+pub use address::{Address, TCP_PORT};
 pub use agent::{Agent, Pending};
 pub use approval::{ApprovalRequest, inbox};
 pub use client::{Client, ClientConfig, ClientRequest, FaultError, Reply, pins};

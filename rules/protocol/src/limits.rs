@@ -7,11 +7,11 @@ pub const MAX_FRAME_BYTES: usize = 1 << 20;
 /// The longest frame id, in bytes.
 pub const MAX_ID_BYTES: usize = 256;
 /// How deep parameters, payloads, data and results may nest. Frames and records put a few more levels round them.
-pub const MAX_VALUE_DEPTH: usize = 100;
+pub(crate) const MAX_VALUE_DEPTH: usize = 100;
 /// The most that one request may leave in the store, in bytes.
-pub const MAX_HELD_BYTES: usize = 24 << 20;
+pub(crate) const MAX_HELD_BYTES: usize = 24 << 20;
 /// The most proposals in one reply.
-pub const MAX_PROPOSALS: usize = 100;
+pub(crate) const MAX_PROPOSALS: usize = 100;
 /// The most requests that one service works on at once. More get `limit`.
 pub const MAX_IN_FLIGHT: usize = 1024;
 /// The most requests in flight on one connection. The server reads no more from it until one has been answered.

@@ -101,14 +101,12 @@ impl Deed {
 
     /// Says that its payee can still make it happen for this many seconds, during which it cannot be released.
     #[must_use]
-    #[doc(hidden)]
-    pub fn collectable_for(self, seconds: u32) -> Self {
+    pub(crate) fn collectable_for(self, seconds: u32) -> Self {
         Self { collectable_for: Some(seconds), ..self }
     }
 
     /// A line that tells this call from others of its capability, such as `Call pay with amount=20 invoice=i-7`.
-    #[doc(hidden)]
-    pub fn call_in_words(&self) -> String {
+    pub(crate) fn call_in_words(&self) -> String {
         let params = in_key_order(&self.params);
         let arguments = params.as_object().map(|given| redact::in_a_line(&redact::arguments(given.iter())));
         match arguments.filter(|line| !line.is_empty()) {

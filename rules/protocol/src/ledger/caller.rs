@@ -45,7 +45,7 @@ impl Ledger {
     }
 
     /// The core's own account of why credentials that gave no grant are worth nothing.
-    pub fn turn_away(
+    pub(crate) fn turn_away(
         &self,
         holder: Option<PublicKey>,
         shown: &Credentials,
@@ -87,7 +87,7 @@ impl Caller {
     }
 
     /// Whether it has a grant.
-    pub fn has_grant(&self) -> bool {
+    pub(crate) fn has_grant(&self) -> bool {
         !self.grants.is_empty()
     }
 

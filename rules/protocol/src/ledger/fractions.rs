@@ -7,7 +7,7 @@ use crate::store::{Write, key};
 use crate::{Fault, Io};
 
 /// The millionths in one minor unit.
-pub const MILLIONTHS: u32 = 1_000_000;
+pub(crate) const MILLIONTHS: u32 = 1_000_000;
 
 /// The fraction of one action's last minor unit, in one counter.
 #[derive(Clone, Debug)]

@@ -29,12 +29,12 @@ const SECRET_STARTS: [&str; 20] = [
 const SHORTEST_SECRET: usize = 16;
 
 /// A copy of bounded size. Each argument has its share, so that a long one does not hide the others.
-pub fn arguments<'a>(given: impl ExactSizeIterator<Item = (&'a str, &'a Value)>) -> Object {
+pub(crate) fn arguments<'a>(given: impl ExactSizeIterator<Item = (&'a str, &'a Value)>) -> Object {
     fields(given, BUDGET, DEPTH, "")
 }
 
 /// The same on one line, such as `amount=20 invoice=i-7`, with the shortest first.
-pub fn in_a_line(arguments: &Object) -> String {
+pub(crate) fn in_a_line(arguments: &Object) -> String {
     let is_word = |text: &&str| !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || c == '"');
     let plain = |value: &Value| value.as_str().filter(is_word).map_or_else(|| value.to_compact(), Into::into);
     let mut pairs: Vec<_> = arguments.iter().map(|(name, value)| format!("{name}={}", plain(value))).collect();
@@ -43,7 +43,7 @@ pub fn in_a_line(arguments: &Object) -> String {
 }
 
 /// The first `chars` characters of `text`, without the credentials that can be told in it.
-pub fn excerpt(text: &str, chars: usize) -> String {
+pub(crate) fn excerpt(text: &str, chars: usize) -> String {
     // A little more is read than kept, so that a cut leaves no half of a credential.
     let read = text.char_indices().nth(chars + TEXT_CHARS).map_or(text, |(end, _)| text.split_at(end).0);
     let mut kept = scrubbed(read);

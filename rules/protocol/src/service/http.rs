@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// Where a service can be discovered, wherever its endpoint is.
-pub const WELL_KNOWN_PATH: &str = "/.well-known/parley";
+pub(crate) const WELL_KNOWN_PATH: &str = "/.well-known/parley";
 
 /// The start of an HTTP request.
 #[derive(Clone, Copy, Debug, Deserialize)]

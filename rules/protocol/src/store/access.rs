@@ -75,7 +75,7 @@ pub fn decode<T: DeserializeOwned>(text: &str) -> Result<T, Fault> {
 }
 
 /// The fault of a guarded write that lost its race too many times.
-pub fn contended() -> Fault {
+pub(crate) fn contended() -> Fault {
     ErrorCode::Unavailable.because("the store is too busy, so nothing was done").retry_in(1)
 }
 

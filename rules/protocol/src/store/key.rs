@@ -5,7 +5,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use crate::ids::digest;
 
 /// No key of at most six parts is longer.
-pub const MAX_KEY_BYTES: usize = 6 * (MAX_PART_BYTES + 1);
+pub(crate) const MAX_KEY_BYTES: usize = 6 * (MAX_PART_BYTES + 1);
 
 const MAX_PART_BYTES: usize = 255;
 const RESERVED: &AsciiSet = &CONTROLS.add(b'/').add(b'%').add(b'#');

@@ -11,11 +11,13 @@ mod valid;
 
 use serde::{Deserialize, Serialize};
 
-pub use access::{contended, decode, encode};
-pub use key::{MAX_KEY_BYTES, key, prefix};
+pub(crate) use access::contended;
+pub use access::{decode, encode};
+pub(crate) use key::MAX_KEY_BYTES;
+pub use key::{key, prefix};
 pub use memory::Memory;
 pub use quota::{charge_quota, over_quota};
-pub use valid::MAX_NUMBER;
+pub(crate) use valid::MAX_NUMBER;
 
 /// How many expired rows one [`Write::Sweep`] forgets at most.
 pub const SWEEP_ROWS: usize = 1024;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Batch, Keep, MAX_KEY_BYTES, Write};
 
 /// The highest total of a counter, and the greatest size of any amount or time: every host's numbers hold it exactly.
-pub const MAX_NUMBER: i64 = (1 << 53) - 1;
+pub(crate) const MAX_NUMBER: i64 = (1 << 53) - 1;
 
 /// Two names share one entry of an index, which PostgreSQL limits to about 2,700 bytes.
 const MAX_NAME_BYTES: usize = 1024;
