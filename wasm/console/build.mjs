@@ -25,7 +25,7 @@ const settings = [
   `--target=${TARGET}`,
   `--config=target.${TARGET}.rustflags=${JSON.stringify(remaps)}`,
 ];
-const crate = ["--package=parley-protocol-wasm-console", "--crate-type=cdylib", "--target-dir", targetDir];
+const crate = ["--package=parley-protocol-wasm-console", "--target-dir", targetDir];
 execFileSync("cargo", ["rustc", ...crate, ...settings, "--", "-Cstrip=symbols"], { ...options, stdio: "inherit" });
 
 const built = readFileSync(join(targetDir, TARGET, "wasm", "parley_protocol_wasm_console.wasm"));

@@ -11,7 +11,7 @@ import { assertDemoRuns, install, PURCHASE, root, temporaryFolder } from "./supp
 test("the last commit installs from a git URL, decides a purchase and runs the demo", (t) => {
   const target = resolve(root, process.env.CARGO_TARGET_DIR ?? "target");
   // A cdylib's name has no hash, so the clone's would replace the checkout's.
-  const built = join(target, "wasm32-unknown-unknown/wasm/deps");
+  const built = join(target, "wasm32-unknown-unknown/debug/deps");
   for (const name of readdirSync(built).filter((file) => file.endsWith(".wasm"))) {
     const file = join(built, name);
     renameSync(file, `${file}.kept`);
@@ -23,7 +23,8 @@ test("the last commit installs from a git URL, decides a purchase and runs the d
     ...process.env,
     CARGO_TARGET_DIR: target,
     // A wrapper gives the clone's own crates other hashes than the checkout's.
-    RUSTC_WORKSPACE_WRAPPER: join(root, "wasm/test/support/unoptimised.sh"),
+    RUSTC_WORKSPACE_WRAPPER: "/usr/bin/env",
+    PARLEY_PROFILE: "dev",
     // `cargo xtask package` tests the program's build.
     PARLEY_PROGRAM: join(target, "debug/parley"),
     // The clone would compile the SQLite addon, which nothing here runs. It is optional, so it may fail.

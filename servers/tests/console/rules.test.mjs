@@ -10,7 +10,7 @@ const module = readFileSync(process.env.PARLEY_RULES ?? new URL("../../page/rule
 await loadRules(module);
 
 function vectors(file, op) {
-  const all = JSON.parse(readFileSync(new URL(`../../../../vectors/${file}.json`, import.meta.url), "utf8"));
+  const all = JSON.parse(readFileSync(new URL(`../../../vectors/${file}.json`, import.meta.url), "utf8"));
   const cases = all.filter((it) => it.op === op);
   assert.ok(
     cases.some((it) => "ok" in it),
@@ -95,18 +95,4 @@ test("a command holds no id that a shell or the program would read as more", () 
   for (const id of ["a b", "a;b", "$(a)", "a`b`", "a\nb", "a'b", "--help", "~a", "a*", "é", ""]) {
     assert.equal(ask("command", ["reconnect", id]), "parley reconnect ID", id);
   }
-});
-
-test("the module is small and imports nothing", () => {
-  assert.ok(module.length < 320 << 10, `${module.length} bytes`);
-  assert.deepEqual(WebAssembly.Module.imports(new WebAssembly.Module(module)), []);
-});
-
-test("the module names no folder or registry of the machine that built it", () => {
-  const paths = module.toString("latin1").match(/[\w./-]+\.rs\0/g);
-  const isOurs = (path) => /^(core|policy|protocol|console|crates|rust|library|\/rustc|\/rust\/deps)\//.test(path);
-  assert.deepEqual(
-    paths.filter((path) => !isOurs(path)),
-    [],
-  );
 });

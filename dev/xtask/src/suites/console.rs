@@ -10,9 +10,8 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     cx.require("script", "bsdutils")?;
     cx.require("openssl", "openssl")?;
     super::npm::build(cx)?;
-    let fresh = cx.target.join("console-rules.wasm");
-    cmd!(cx.sh, "node wasm/console/build.mjs {fresh}").run()?;
+    let fresh = cx.target.join("wasm32-unknown-unknown/debug/parley_protocol_wasm_console.wasm");
     cmd!(cx.sh, "node --test servers/tests/console/rules.test.mjs").env("PARLEY_RULES", fresh).run()?;
-    let tests = cmd!(cx.sh, "node --test servers/tests/console/rules.test.mjs servers/tests/console/browser.test.mjs");
-    Ok(tests.env("PARLEY", cx.parley()?).run()?)
+    let tests = cx.files("servers/tests/console/*.test.mjs")?;
+    Ok(cmd!(cx.sh, "node --test {tests...}").env("PARLEY", cx.parley()?).run()?)
 }

@@ -26,13 +26,13 @@ pub(super) fn driver(cx: &Context) -> Result<Vec<String>> {
     Ok(vec!["node".into(), cx.root.join("wasm/test/calls.mjs").display().to_string()])
 }
 
-/// Installs the locked dependencies, unless they are installed, and builds the package without the program.
+/// Installs the locked dependencies, unless they are installed, and builds the package, unoptimised and without the program.
 pub(crate) fn build(cx: &Context) -> Result<()> {
     static BUILT: AtomicBool = AtomicBool::new(false);
     let npm = cx.require("npm", "Node.js")?;
     let _root = cx.sh.push_dir(&cx.root);
     // `npm ci` would compile the SQLite addon again each time, and optimised that takes 85 s. This runs `prepare` too.
-    let unoptimised = [("CFLAGS", "-O0"), ("CXXFLAGS", "-O0")];
+    let unoptimised = [("CFLAGS", "-O0"), ("CXXFLAGS", "-O0"), ("PARLEY_PROFILE", "dev")];
     let install = cmd!(cx.sh, "{npm} install --no-save --no-audit --no-fund");
     once(&BUILT, || Ok(install.envs(unoptimised).env("PARLEY_PROGRAM", "none").run()?))
 }
