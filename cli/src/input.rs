@@ -1,9 +1,10 @@
-//! Reading what the user names: a file, or standard input.
+//! Reading what the user names: a file, standard input or a variable.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use parley_protocol::openapi::Tools;
 use parley_protocol_core::json::MAX_BYTES;
 use parley_protocol_machines::wallet;
 
@@ -35,6 +36,22 @@ pub(crate) fn token(argument: &str) -> Outcome<String> {
 pub(crate) fn tokens(arguments: &[String]) -> Outcome<Vec<String>> {
     let read = |argument: &String| if argument == "-" { text(Path::new("-")) } else { Ok(argument.clone()) };
     Ok(wallet::pasted(&arguments.iter().map(read).collect::<Outcome<Vec<_>>>()?.join(" ")))
+}
+
+/// The tools file at `path`.
+pub(crate) fn tools(path: &Path) -> Outcome<Tools> {
+    Tools::parse(&text(path)?).map_err(|error| Failure::bad_input(format_args!("{}: {error}", path.display())))
+}
+
+/// The header that carries the token in an environment variable.
+pub(crate) fn bearer(variable: &str) -> Outcome<(String, String)> {
+    match std::env::var(variable).as_deref().map(str::trim) {
+        Ok(token) if !token.is_empty() => Ok(("Authorization".into(), format!("Bearer {token}"))),
+        // It may be the token itself, given by mistake, so it is not repeated.
+        _ => Err(Failure::bad_input(
+            "--bearer-env takes the name of an exported variable, and that one is unset or empty",
+        )),
+    }
 }
 
 fn bounded(source: impl Read) -> io::Result<Vec<u8>> {

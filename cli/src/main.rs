@@ -1,5 +1,6 @@
 //! The `parley` program: arguments and printing. The rules are in the libraries.
 
+mod api;
 mod commands;
 mod exit;
 mod grants;

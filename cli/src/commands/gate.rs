@@ -1,6 +1,6 @@
 //! `parley gate`: the agent's policy in front of an MCP server.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
@@ -81,7 +81,7 @@ impl Mcp {
         let tools = match &self.tools {
             None => Tools::default(),
             Some(path) if path == "-" => return Err(Failure::bad_input("standard input is the client's; name a file")),
-            Some(path) => tools_file(path)?,
+            Some(path) => input::tools(path)?,
         };
         let home = home::locate()?;
         let server = self.upstream.server()?;
@@ -109,23 +109,8 @@ impl Upstream {
                 header.split_once(':').ok_or_else(|| Failure::bad_input("write a header as 'Name: value'"))?;
             headers.push((name.trim().into(), value.trim().into()));
         }
-        headers.extend(self.bearer_env.as_deref().map(bearer).transpose()?);
+        headers.extend(self.bearer_env.as_deref().map(input::bearer).transpose()?);
         Ok(Server::Http { url, headers })
-    }
-}
-
-pub(super) fn tools_file(path: &Path) -> Outcome<Tools> {
-    Tools::parse(&input::text(path)?).map_err(|error| Failure::bad_input(format_args!("{}: {error}", path.display())))
-}
-
-/// The header that carries the token in an environment variable.
-pub(super) fn bearer(variable: &str) -> Outcome<(String, String)> {
-    match std::env::var(variable).as_deref().map(str::trim) {
-        Ok(token) if !token.is_empty() => Ok(("Authorization".into(), format!("Bearer {token}"))),
-        // It may be the token itself, given by mistake, so it is not repeated.
-        _ => Err(Failure::bad_input(
-            "--bearer-env takes the name of an exported variable, and that one is unset or empty",
-        )),
     }
 }
 

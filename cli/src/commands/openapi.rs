@@ -1,57 +1,36 @@
 //! `parley openapi`: a REST API as a service.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::pin::pin;
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 use futures_util::FutureExt as _;
 use futures_util::future::join_all;
 use parley_protocol::json::Object;
-use parley_protocol::openapi::{Options, Spec, adapt, load_openapi, load_preset};
+use parley_protocol::openapi::adapt;
 use parley_protocol::{Kind, Listener, Service};
 use parley_protocol_machines::TCP_PORT;
 use serde::Serialize;
 
-use super::gate::{bearer, tools_file};
+use crate::api::ApiFlags;
 use crate::exit::{Failure, Outcome, Status};
 use crate::home::StoreFlag;
 use crate::output::Output;
-use crate::{input, server, terminal};
+use crate::{server, terminal};
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("document").multiple(true))]
 pub(crate) struct OpenApi {
     /// An OpenAPI 3 or Swagger 2 document, in JSON or YAML: a file, a URL or -
-    #[arg(required_unless_present = "preset")]
+    #[arg(required_unless_present = "preset", group = "document")]
     spec: Option<PathBuf>,
 
-    /// Offer a chosen part of an API: github, petstore or a file of yours
-    #[arg(long, value_name = "NAME|FILE")]
-    preset: Option<PathBuf>,
+    #[command(flatten)]
+    api: ApiFlags,
 
-    /// Where the API is, if not at the spec's first server
-    #[arg(long, value_name = "URL")]
-    base: Option<String>,
-
-    /// The TOML file that says what operations do; a write that nothing describes asks, and its cost is unknown
-    #[arg(long, value_name = "FILE")]
-    tools: Option<PathBuf>,
     /// Print a first tools file, for you to review, and serve nothing
     #[arg(long)]
     draft: bool,
-    /// The environment variable that holds the API's bearer token. The model never sees it
-    #[arg(long, value_name = "VARIABLE")]
-    bearer_env: Option<String>,
-    /// Send this with every request. Other users of this machine can see it, but not the model
-    #[arg(long = "header", short = 'H', value_name = "NAME: VALUE")]
-    headers: Vec<String>,
-
-    /// The service's id, if not the API's host
-    #[arg(long)]
-    id: Option<String>,
-
-    /// What the capabilities' names start with, if not the first two words of the title
-    #[arg(long, value_name = "NAME")]
-    prefix: Option<String>,
 
     /// How long the API may take over a request [default: 30]
     #[arg(long, value_name = "SECONDS")]
@@ -86,8 +65,8 @@ struct Serving {
 
 impl OpenApi {
     pub(crate) async fn run(self, output: Output) -> Outcome {
-        let options = self.options()?;
-        let adapter = adapt(&self.spec().await?, options)?;
+        let options = self.api.options(self.timeout)?;
+        let adapter = adapt(&self.api.spec(self.spec.as_deref()).await?, options)?;
         if self.draft {
             let file = adapter.draft();
             output.print(&Object::new().with("toml", &*file), file.trim_end())?;
@@ -118,38 +97,6 @@ impl OpenApi {
             running.await;
         }
         Ok(Status::Done)
-    }
-
-    fn options(&self) -> Outcome<Options> {
-        let mut options = Options::default();
-        options = self.base.iter().fold(options, Options::base_url);
-        options = self.id.iter().fold(options, Options::id);
-        options = self.prefix.iter().fold(options, Options::prefix);
-        options = self.timeout.into_iter().fold(options, Options::timeout);
-        if let Some(path) = &self.tools {
-            options = options.tools(&tools_file(path)?);
-        }
-        if let Some((name, value)) = self.bearer_env.as_deref().map(bearer).transpose()? {
-            options = options.header(name, value);
-        }
-        for header in &self.headers {
-            // Not through clap, whose message would repeat the credential.
-            let (name, value) =
-                header.split_once(':').ok_or_else(|| Failure::bad_input("write --header as \"Name: value\""))?;
-            options = options.header(name, value);
-        }
-        Ok(options)
-    }
-
-    async fn spec(&self) -> Outcome<Spec> {
-        Ok(match (&self.preset, self.spec.as_deref()) {
-            (Some(_), Some(spec)) if spec == "-" => {
-                return Err(Failure::bad_input("with --preset, give the spec as a file or a URL"));
-            }
-            (Some(preset), spec) => load_preset(preset, spec).await?,
-            (None, Some(spec)) if spec != "-" => load_openapi(spec).await?,
-            (None, _) => Spec::parse(input::text(Path::new("-"))?.as_bytes())?,
-        })
     }
 }
 
