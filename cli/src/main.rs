@@ -4,6 +4,7 @@ mod api;
 mod commands;
 mod exit;
 mod grants;
+mod help;
 mod home;
 mod input;
 mod issue;
@@ -24,12 +25,12 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory as _, Parser};
 
 use commands::Command;
 use output::Output;
 
-/// Give an AI agent real authority and stay in charge.
+/// Let an AI agent act for you, within limits that you set.
 #[derive(Parser)]
 #[command(name = "parley", version, after_help = exit::HELP)]
 struct Arguments {
@@ -46,7 +47,7 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, json, agent } = paths::parse();
+    let Arguments { command, json, agent } = paths::parse(help::grouped(Arguments::command()));
     if let Some(name) = agent {
         home::AGENT.get_or_init(|| name);
     }

@@ -4,13 +4,13 @@ use std::any::TypeId;
 use std::path::PathBuf;
 
 use clap::builder::{PathBufValueParser, TypedValueParser as _};
-use clap::{Command, Parser};
+use clap::{Command, FromArgMatches};
 use parley_protocol_host::System;
 use parley_protocol_machines::home;
 
 /// The program's arguments.
-pub(crate) fn parse<T: Parser>() -> T {
-    T::from_arg_matches(&reading_paths(T::command()).get_matches()).unwrap_or_else(|error| error.exit())
+pub(crate) fn parse<T: FromArgMatches>(program: Command) -> T {
+    T::from_arg_matches(&reading_paths(program).get_matches()).unwrap_or_else(|error| error.exit())
 }
 
 fn reading_paths(command: Command) -> Command {

@@ -46,11 +46,11 @@ pub(crate) struct Approve {
     /// What an undescribed action costs, like 20USD or 0. It is then counted
     #[arg(long, value_name = "MONEY", requires = "request", conflicts_with_all = ["refuse", "v1"], value_parser = parse_cost)]
     cost: Option<Money>,
-    /// Sign a consent grant, for a service that knows only Parley v1
+    /// Approve for a service that knows only Parley v1, by signing what v1 calls a consent grant
     #[arg(long, requires = "request", conflicts_with = "refuse")]
     v1: bool,
 
-    /// The agent that gets the consent, if the request is a code and the agent is not this home's
+    /// The agent that gets that grant, if the request is a code and the agent is not this home's
     #[arg(long, value_name = "KEY", requires = "v1")]
     to: Option<PublicKey>,
 

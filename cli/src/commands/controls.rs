@@ -19,7 +19,7 @@ pub(crate) enum Command {
     Resume(Target),
     /// Make an agent ask before every commit
     Restrict(Target),
-    /// Lift that
+    /// Lift a restriction
     Unrestrict(Target),
     /// Stop an agent for good
     Revoke(Revoke),
@@ -35,7 +35,7 @@ pub(crate) enum Command {
         /// The service's id
         service: String,
     },
-    /// Let them use it again
+    /// Let your agents use a service again
     Reconnect {
         /// The service's id
         service: String,

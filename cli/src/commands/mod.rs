@@ -35,7 +35,7 @@ use crate::runtime;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// See the whole story at work, with no set-up and nothing saved
+    /// Watch an agent work within limits; it needs no set-up and saves nothing
     Demo,
     /// Make your key and your agent's, and give the agent a starter grant
     Init(init::Init),
@@ -43,7 +43,7 @@ pub(crate) enum Command {
     Whoami,
     /// Say what an agent may do, or change one of its limits
     Grant(grant::Grant),
-    /// Hand part of the agent's authority to a sub-agent
+    /// Hand part of the agent's grant to a sub-agent
     Delegate(grant::Delegate),
     /// Give the agent a grant or an approval that was signed elsewhere
     GrantImport(grant::Import),
@@ -66,7 +66,7 @@ pub(crate) enum Command {
     Authority(authority::Authority),
     /// Serve the page on which you approve, watch and stop your agents
     Console(console::Console),
-    /// Let a browser or a phone use that page; list and remove those that can
+    /// Let a browser or a phone use the console; list and remove those that can
     Pair(pair::Pair),
     /// Add a service to those that `parley mcp` offers
     Add(services::Add),
@@ -88,7 +88,7 @@ pub(crate) enum Command {
     Gate(gate::Command),
     /// Add `parley mcp` to Claude Code, Claude Desktop or Cursor
     Install(install::Install),
-    /// Take it out again
+    /// Remove `parley mcp` from those clients
     Uninstall(install::Install),
     /// List the commits whose outcome is unknown, or settle one
     Doubts(doubts::Doubts),

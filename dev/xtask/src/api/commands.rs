@@ -25,8 +25,17 @@ fn walk(cx: &Context, parley: &Path, command: &[&str]) -> Result<String> {
         }
     }
     text += "\n";
-    let listed = help.split("\nCommands:\n").nth(1).unwrap_or_default().lines().take_while(|line| !line.is_empty());
-    for inner in listed.filter_map(|line| line.split_whitespace().next()).filter(|&inner| inner != "help") {
+    // The program's own help groups its commands. A completion script has them all, however they are grouped.
+    let (listing, entry) = if command.is_empty() {
+        (cmd!(cx.sh, "{parley} completions fish").read()?, r#"needs_command" -f -a "([\w-]+)""#)
+    } else {
+        let section = help.split("\nCommands:\n").nth(1).and_then(|rest| rest.split("\n\n").next());
+        (section.unwrap_or_default().to_owned(), r"(?m)^  (\S+)")
+    };
+    for (_, [inner]) in Regex::new(entry)?.captures_iter(&listing).map(|found| found.extract()) {
+        if inner == "help" {
+            continue;
+        }
         text += &walk(cx, parley, &[command, &[inner]].concat())?;
     }
     Ok(text)
