@@ -1,4 +1,4 @@
-"""A person's agent hands part of its authority to a helper, and cannot hand on more than it has."""
+"""A person's agent hands part of its grant to a helper, and cannot hand on more than it has."""
 
 from parley import Action, BadRequest, Grant, Money, Risk, SecretKey, authorize, caveats
 

@@ -1,4 +1,4 @@
-"""Give an AI agent real authority, and stay in charge. Every rule runs in the Rust core."""
+"""Let an AI agent act for you, within limits that you set. Every rule runs in the Rust core."""
 
 from . import _native, caveats, policy, stores
 from ._action import Action, Money, Proof, Standing

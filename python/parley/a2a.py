@@ -1,4 +1,4 @@
-"""The authority context of A2A messages. It needs the extra `a2a`."""
+"""Grants in A2A messages. It needs the extra `a2a`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-//! Give an AI agent real authority and stay in charge.
+//! Let an AI agent act for you, within limits that you set.
 //!
 //! | To | Start at |
 //! |---|---|

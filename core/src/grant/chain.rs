@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::json::{self, Value};
 use crate::key::Verifier;
 
-/// One link of a grant: a key hands authority to another, under caveats.
+/// One link of a grant: a key hands the grant to another, under caveats.
 pub struct Block {
     pub(crate) signer: PublicKey,
     pub(crate) holder: PublicKey,
@@ -33,7 +33,7 @@ impl Block {
         self.signer
     }
 
-    /// The key that it hands authority to.
+    /// The key that it hands the grant to.
     pub fn holder(&self) -> PublicKey {
         self.holder
     }

@@ -33,7 +33,7 @@ pub struct Inspection {
 pub struct BlockInspection {
     /// The block's id.
     pub id: String,
-    /// The key that hands authority on.
+    /// The key that hands the grant on.
     pub signer: PublicKey,
     /// The key that receives it.
     pub holder: PublicKey,

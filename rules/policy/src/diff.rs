@@ -1,4 +1,4 @@
-//! What changes between two policies. A change that cannot be shown to take authority away is called wider.
+//! What changes between two policies. A change that cannot be shown to narrow it is called wider.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;

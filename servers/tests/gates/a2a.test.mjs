@@ -51,7 +51,7 @@ for (const [caller, desk] of [
         return call.input.value.message;
       };
       const message = await signed("desk.example");
-      assert.match(await send(request().message), /refused: .*no authority context/);
+      assert.match(await send(request().message), /refused: .*carries no grant/);
       assert.match(await send({ ...message, messageId: "other" }), /refused: .*another message/);
       assert.match(await send({ ...message, parts: request("goodbye").message.parts }), /refused: .*another message/);
       assert.match(await send(await signed("other.example")), /refused: .*another message or receiver/);

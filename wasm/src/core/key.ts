@@ -8,7 +8,7 @@ import type { Action, Approval, Claim, Proof, PublicKey, UnixSeconds } from "./t
 const APPROVAL_SECONDS = 600;
 
 export interface GrantOptions {
-  /** The key that receives the authority. */
+  /** The key that receives the grant. */
   holder: PublicKey;
   caveats: readonly Caveat[];
   /** The clock's time, unless given. */

@@ -139,7 +139,7 @@ pub(crate) async fn unrevoked(io: &Io, principal: PublicKey, agent: PublicKey) -
     Ok(kept)
 }
 
-/// A key, such as a phone's, that may approve, read and take authority away.
+/// A key, such as a phone's, that may approve, read, and stop or narrow an agent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Approver {

@@ -40,7 +40,7 @@ fn a_context_holds_for_one_message_at_one_receiver_once() {
     assert!(refusal(&desk, message("m1", js!([{"text": "hello!"}])), &context).contains("another message"));
     let wider = context.replace(world.grant.token(), grant("send = 'allow'").token());
     assert!(refusal(&desk, hello("m1"), &wider).contains("another message"));
-    assert!(refusal(&desk, hello("m1"), "{").starts_with("unauthorized: the authority context cannot be read"));
+    assert!(refusal(&desk, hello("m1"), "{").starts_with("unauthorized: the message's credentials cannot be read"));
 
     let authority = check(&world, &desk, &hello("m1"), &context).unwrap();
     assert_eq!((authority.principal, authority.agent), (key(PERSON).public_key(), key(AGENT).public_key()));

@@ -19,7 +19,7 @@ use crate::authority::{ATTEMPTS, Authority, Spent, State, state};
 /// How many delegations the agents under one grant may revoke in ten minutes.
 const AGENT_QUOTA: usize = 1000;
 
-/// What a control does. The principal may sign any, an approver those that [take authority away](Self::takes_away), and
+/// What a control does. The principal may sign any, an approver those that [stop or narrow](Self::takes_away), and
 /// an agent only `RevokeGrant`, for one block that it signed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
@@ -324,7 +324,7 @@ async fn may_sign(io: &Io, Order { signer, body, grants, .. }: &Order<'_>) -> Re
     match Approver::live(io, body.principal, *signer).await? {
         Some(_) if body.control.takes_away() => Ok(true),
         Some(_) => Err(ErrorCode::Forbidden
-            .because("a paired device can only take authority away; this needs the principal's key")),
+            .because("a paired device can only stop or narrow an agent; this needs the principal's key")),
         None if body.control == (Control::RevokeGrant {}) && matches!(&grants[..], [grant] if signed_it(grant)) => {
             Ok(false)
         }

@@ -61,12 +61,12 @@ impl Receiver {
         context: Option<&str>,
     ) -> Result<Authority, Fault> {
         let refuse = |why: &str| ErrorCode::Unauthorized.because(why);
-        let context = context.ok_or_else(|| refuse("this message has no authority context"))?;
+        let context = context.ok_or_else(|| refuse("this message carries no grant"))?;
         let Context { grant: token, statements, proof } =
-            read(context).map_err(|error| refuse(&format!("the authority context cannot be read: {error}")))?;
+            read(context).map_err(|error| refuse(&format!("the message's credentials cannot be read: {error}")))?;
         let agent = Engine::with_capacity(0)
             .verify_proof(&proof, &self.id, VERB, &target(message, &token, &statements), io.now())
-            .ok_or_else(|| refuse("the authority context is for another message or receiver, or is too old"))?;
+            .ok_or_else(|| refuse("the proof is for another message or receiver, or is too old"))?;
 
         let grant: Grant = token.parse().map_err(|error: Error| refuse(&error.to_string()))?;
         let is_checked = terms::checked_by(&grant).iter().any(|by| self.authorities.contains(by));
@@ -78,7 +78,7 @@ impl Receiver {
             return Err(Fault::from(&guard.ledger().turn_away(Some(agent), &shown, &trust, action, io.now())?));
         }
         if grant.is_consent() {
-            return Err(refuse("a consent is for one proposal, not for messages"));
+            return Err(refuse("a v1 consent grant is for one proposal, not for messages"));
         }
         self.require_in_force(io, guard, &caller, message).await?;
         let verified = if is_checked { Some(self.is_verified(io, guard, &caller).await?) } else { None };
