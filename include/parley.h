@@ -100,7 +100,7 @@ enum parley_status parley_authorize(const struct parley_engine *engine,
                                     enum parley_verdict *verdict,
                                     struct parley_buffer *answer);
 
-// Decides a request in postcard form (see docs/guides/c.md). With PARLEY_OK the answer is the decision in postcard form;
+// Decides a request in postcard form (see docs/reference/call.md). With PARLEY_OK the answer is the decision in postcard form;
 // with PARLEY_BAD_REQUEST it is a message in plain UTF-8.
 PARLEY_MUST_USE
 enum parley_status parley_authorize_postcard(const struct parley_engine *engine,

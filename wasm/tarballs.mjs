@@ -38,8 +38,8 @@ try {
   const { scripts, devDependencies, ...library } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
   library.files = library.files.filter((/** @type {string} */ path) => path !== "wasm/program");
   pack({ ...library, files: [...library.files, NOTICES] }, (folder) => {
-    for (const path of [...library.files, "README.md"])
-      cpSync(join(root, path), join(folder, path), { recursive: true });
+    for (const path of library.files) cpSync(join(root, path), join(folder, path), { recursive: true });
+    cpSync(join(root, "wasm/README.md"), join(folder, "README.md"));
   });
   const program = {
     name: PACKAGE,

@@ -1,6 +1,11 @@
 """A decision on a token that was seen before, with a fresh proof: Python beside the Rust core and PyPI's tenuo.
 
-The three take turns on small batches, so that a change in the machine's load falls on all of them.
+The three take turns on small batches, so that a change in the machine's load falls on all of them. Rust runs in a
+process of its own, so keep both on one core:
+
+    pip install ./python tenuo
+    cargo build --release --manifest-path dev/bench/Cargo.toml --bin python-baseline
+    taskset -c 0 python dev/bench/decisions.py dev/bench/target/release/python-baseline
 """
 
 import statistics

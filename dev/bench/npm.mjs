@@ -1,4 +1,4 @@
-// The size of the WASM beside its peers', and the cost of a decision beside one crypto.verify: core.mjs [ENTRY]
+// The size of the WASM beside its peers', and the cost of a decision beside one crypto.verify: npm.mjs [ENTRY]
 
 import { execFileSync } from "node:child_process";
 import { generateKeyPairSync, randomBytes, sign, verify } from "node:crypto";

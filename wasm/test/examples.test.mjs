@@ -29,11 +29,12 @@ async function home() {
   return folder;
 }
 
-test("the page quotes its examples whole", () => {
+test("the manual and the package's README quote their examples whole", () => {
   const read = (path) => readFileSync(join(root, path), "utf8");
-  const quoted = Array.from(read("docs/guides/typescript.md").matchAll(/```ts\n(.*?)```/gs), ([, code]) => code);
-  const examples = ["notes", "note-taker", "guard", "decide"].map((name) => read(`examples/typescript/${name}.ts`));
-  assert.deepEqual(quoted, examples);
+  const quoted = (page) => Array.from(read(page).matchAll(/```ts\n(.*?)```/gs), ([, code]) => code);
+  const examples = (...names) => names.map((name) => read(`examples/typescript/${name}.ts`));
+  assert.deepEqual(quoted("docs/guides/typescript.md"), examples("notes", "note-taker", "guard"));
+  assert.deepEqual(quoted("wasm/README.md"), examples("decide"));
 });
 
 test("decide", () => {

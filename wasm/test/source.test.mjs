@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { readdirSync, renameSync } from "node:fs";
+import { readdirSync, readFileSync, renameSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { test } from "node:test";
 import { node } from "./hosts/node.mjs";
@@ -32,6 +32,7 @@ test("the last commit installs from a git URL, decides a purchase and runs the d
   });
   assert.deepEqual(node({ entry: "parley-protocol", project }, { purchase: null }).purchase, PURCHASE);
   assertDemoRuns(project);
+  assert.match(readFileSync(join(project, "node_modules/parley-protocol/README.md"), "utf8"), /^```ts$/m);
 });
 
 test("with no Rust, the build says what to install", () => {

@@ -124,7 +124,7 @@ pub unsafe extern "C" fn parley_authorize(
     unsafe { authorize(engine, json.cast(), json_len, verdict, answer, decide, Error::to_answer) }
 }
 
-/// Decides a request in postcard form (see docs/guides/c.md). With PARLEY_OK the answer is the decision in postcard form;
+/// Decides a request in postcard form (see docs/reference/call.md). With PARLEY_OK the answer is the decision in postcard form;
 /// with PARLEY_BAD_REQUEST it is a message in plain UTF-8.
 #[must_use]
 #[unsafe(no_mangle)]

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
+use regex::Regex;
 use serde_json::json;
 
 use crate::common::{PARLEY, Ran, Server, User, text, words};
@@ -34,14 +35,20 @@ fn at_root(script: &str) -> Ran {
     shell(&User::new(), script).current_dir(ROOT).output().unwrap().into()
 }
 
-/// Runs a line, which must succeed unless its comment says otherwise. A test has no terminal for a passphrase.
-fn run(user: &User, line: &str) -> Ran {
-    let line = if line.contains("--agent-only") {
+/// A test has no terminal, for a passphrase or a question.
+fn unattended(line: &str) -> String {
+    if line.starts_with("parley approve ") {
+        format!("{line} --yes")
+    } else if line.contains("--agent-only") {
         line.into()
     } else {
         line.replace("parley init", "parley init --no-passphrase")
-    };
-    Ran::from(shell(user, &line).output().unwrap()).exits(if line.ends_with("exits 3") { 3 } else { 0 })
+    }
+}
+
+/// Runs a line, which must succeed unless its comment says otherwise.
+fn run(user: &User, line: &str) -> Ran {
+    Ran::from(shell(user, &unattended(line)).output().unwrap()).exits(if line.ends_with("exits 3") { 3 } else { 0 })
 }
 
 /// Starts a line's server on a free port.
@@ -60,14 +67,52 @@ fn follow(user: &User, block: &str, fixed: &str) -> Option<Server> {
         }
         let line = server.as_ref().map_or(line.into(), |server| line.replace(fixed, server.urls.last().unwrap()));
         // An MCP client would start what follows the dashes.
-        let ran = run(user, line.trim_start_matches("claude mcp add my-api -- "));
-        if let Some((_, comment)) = line.split_once("# ")
-            && let Some((cost, _)) = comment.split_once(" USD: ")
-        {
-            ran.says(cost);
-        }
+        run(user, line.trim_start_matches("claude mcp add my-api -- "));
     }
     server
+}
+
+/// A session on a page, which may leave lines out. `…` stands for any text, and an id or an address for this run's.
+#[derive(Default)]
+struct Transcript {
+    stand_ins: Vec<(String, String)>,
+}
+
+impl Transcript {
+    fn replay(&mut self, user: &User, session: &str) {
+        let mut servers = Vec::new();
+        for example in format!("\n{session}").split("\n$ ").skip(1) {
+            let example =
+                self.stand_ins.iter().fold(example.to_owned(), |text, (shown, real)| text.replace(shown, real));
+            let (command, shown) = example.split_once('\n').unwrap_or((&example, ""));
+            if command.ends_with(" &") {
+                let server = serve(user, command);
+                self.stand_ins.push(("parley://127.0.0.1:7447".into(), server.urls[0].clone()));
+                servers.push(server);
+                continue;
+            }
+            let status = [("✗ consent_required", 3), ("✗", 1)].into_iter().find(|(sign, _)| shown.contains(sign));
+            let both_streams = format!("{} 2>&1", unattended(command));
+            let ran = Ran::from(shell(user, &both_streams).output().unwrap());
+            self.expect(shown, &ran.exits(status.map_or(0, |(_, status)| status)).out);
+        }
+    }
+
+    /// Each line that is shown must have been printed, in that order.
+    fn expect(&mut self, shown: &str, printed: &str) {
+        let tidy = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+        let id = Regex::new(r"\b([ap]_)[\w-]{8,}").unwrap();
+        let mut rest = printed.lines().map(tidy);
+        for line in shown.lines().map(tidy) {
+            let pieces: Vec<_> = id.split(&line).map(|piece| regex::escape(piece).replace('…', ".*")).collect();
+            let pattern = Regex::new(&format!("^{}$", pieces.join(r"([ap]_[\w-]+)"))).unwrap();
+            let found = rest.find(|printed| pattern.is_match(printed));
+            let found = found.unwrap_or_else(|| panic!("{line}\nis not in\n{printed}"));
+            let real = pattern.captures(&found).unwrap();
+            let pairs = id.find_iter(&line).zip(real.iter().skip(1).flatten());
+            self.stand_ins.extend(pairs.map(|(shown, real)| (shown.as_str().into(), real.as_str().into())));
+        }
+    }
 }
 
 /// The arguments of each `parley` in a line, without those that it passes on to another program.
@@ -113,15 +158,25 @@ fn commands_print_what_the_pages_show() {
 
 #[test]
 fn a_key_leads_to_a_decision() {
-    assert_eq!(at_root(&blocks("reference/call", "sh")[0]).exits(3).out, blocks("reference/call", "text")[0]);
+    at_root("sh examples/call.sh").exits(3).says("12.50 USD is over the limit of 10.00 USD per action");
 }
 
 #[test]
-fn the_command_lines_first_steps_work_and_their_log_verifies() {
+fn the_demo_shows_what_the_readme_does() {
+    Transcript::default().expect(&blocks("../README", "text")[0], &User::new().run("demo").exits(0).out);
+}
+
+#[test]
+fn the_tutorial_goes_as_written_and_its_log_verifies() {
     let user = User::new();
-    follow(&user, &blocks("guides/cli", "sh")[0], "parley://127.0.0.1:7448");
+    Transcript::default().replay(&user, &blocks("tutorial", "console").concat());
     follow(&user, &blocks("guides/audit", "sh")[0], "");
     assert!(fs::read_to_string(user.path("log.jsonl")).unwrap().contains("shop.order"));
+}
+
+#[test]
+fn a_policy_starts_from_a_preset() {
+    follow(&User::new(), &blocks("guides/policies", "sh")[0], "");
 }
 
 #[test]
@@ -129,7 +184,7 @@ fn an_agent_on_another_account_gets_its_grant() {
     let agent = User::new();
     let person = User::ready();
     let mut printed = String::new();
-    for line in blocks("guides/cli", "sh")[1].lines() {
+    for line in blocks("guides/cli", "sh")[0].lines() {
         let (prompt, command) = line.split_once('$').unwrap();
         let find = |start| printed.split_whitespace().find(|word| word.starts_with(start)).unwrap_or_default();
         let command = command.replace("KEY", find("ed25519:")).replace("TOKEN", find("pg1."));
@@ -144,15 +199,7 @@ fn a_pause_shows_as_on_the_page() {
     let _shop = user.shop();
     user.run("grant --preset balanced").exits(0);
     user.run("do shop.example shop.order sku=s7").exits(0);
-    for example in blocks("guides/controls", "console")[0].split("$ ").skip(1) {
-        let (command, shown) = example.split_once('\n').unwrap();
-        let out = run(&user, command).out;
-        let [printed, shown] = [&*out, shown].map(|text| text.split_whitespace().collect::<Vec<_>>());
-        // Keys, ids and times differ from run to run.
-        let is_alike =
-            |(printed, shown): (&&str, &&str)| printed == shown || shown.contains('…') || shown.ends_with("00Z");
-        assert!(printed.len() == shown.len() && printed.iter().zip(&shown).all(is_alike), "{out}");
-    }
+    Transcript::default().replay(&user, &blocks("guides/controls", "console")[0]);
 }
 
 #[test]

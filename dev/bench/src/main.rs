@@ -1,4 +1,5 @@
 //! Parley's benchmarks. Each suite prints Markdown tables; docs/project/performance.md has the method.
+//! The unit F is the time of one signature check.
 //!
 //! `cargo run --release [--features peers,service] -- [SUITE…]`
 

@@ -1,4 +1,5 @@
-// The token benchmark. It prints the tables of docs/project/tokens.md. PARLEY names the program.
+// The token benchmark. It prints the figures of docs/project/tokens.md, and with --transcripts every message.
+// PARLEY names the program.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";

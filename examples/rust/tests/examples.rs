@@ -98,8 +98,6 @@ fn the_docs_quote_these_programs() {
         include_str!("../src/bin/buy.rs"),
         include_str!("../src/bin/pay.rs"),
         include_str!("../src/bin/decide.rs"),
-        include_str!("../src/bin/shop.rs"),
-        include_str!("../../../sdk/tests/sockets/http.rs"),
     ];
     for page in [include_str!("../../../docs/guides/rust.md"), include_str!("../../../docs/guides/guard.md")] {
         let blocks: Vec<_> = page.split("```rust\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();

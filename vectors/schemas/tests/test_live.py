@@ -52,11 +52,6 @@ def world(tmp_path, monkeypatch):
         yield SimpleNamespace(authority=authority, shop=shop, grant=grant)
 
 
-def test_the_specification_quotes_its_examples():
-    quoted = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/specification.md").read_text(), re.S)
-    assert quoted == [(ROOT / f"examples/spec/{name}.py").read_text() for name in ("narrow", "check_agent")]
-
-
 def test_delegation_narrows():
     *decisions, refusal = run(sys.executable, "examples/spec/narrow.py").splitlines()
     assert decisions == [

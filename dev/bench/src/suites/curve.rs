@@ -1,4 +1,5 @@
-//! How far below F a signature check could go for a key that is already known. The core uses only the first way.
+//! How far below F a signature check could go for a key that is already known. The core uses only the first way:
+//! the others would replace the library's `verify_strict` with strictness checks of our own.
 
 use std::sync::LazyLock;
 

@@ -22,6 +22,8 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     ensure!(ours.len() == 2, "the tarballs installed {ours:?}");
     ours.iter().try_for_each(|folder| notices::check(cx, folder))?;
     cx.sh.copy_file(cx.root.join("examples/typescript/decide.ts"), ".")?;
+    let readme = cx.sh.read_file("node_modules/parley-protocol/README.md")?;
+    ensure!(readme.contains(&cx.sh.read_file("decide.ts")?), "the package lacks its own README");
     let tsx = cx.root.join("node_modules/.bin/tsx");
     let output = cmd!(cx.sh, "{tsx} decide.ts").read()?;
     ensure!(output.contains("REQUIRE_APPROVAL"), "decide.ts printed: {output}");

@@ -22,7 +22,7 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     cmd!(cx.sh, "cargo test --manifest-path bindings/Cargo.toml --workspace --lib").run()?;
 
     let library = Library::install(cx)?;
-    cx.check_page("docs/guides/c.md", "c", "examples/c/order.c")?;
+    cx.check_page("bindings/c/README.md", "c", "examples/c/order.c")?;
     for source in ["examples/c/order.c", "examples/c/postcard.c"] {
         for (compiler, link) in [(C99, Link::Shared), (CPP, Link::Static)] {
             let example = library.compile(compiler, source, link)?;

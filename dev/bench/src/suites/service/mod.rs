@@ -1,4 +1,7 @@
 //! A whole service over TCP: what a request costs it, its rate on each store and in each language, and its memory.
+//!
+//! Node needs the built npm package, and `npm rebuild better-sqlite3`, which the tests compile unoptimised. Python needs a
+//! release build in `python3` or `$PYTHON`. `PARLEY_BENCH_POSTGRES` is the URL of an empty database.
 
 mod load;
 mod till;
