@@ -13,10 +13,6 @@ const MODULES = { core: "z", openapi: "s", policy: "z", protocol: "s" };
 // SIMD makes the code 4% smaller, and every host that has String.isWellFormed has it.
 const SIMD = `--config=target.${TARGET}.rustflags=["-Ctarget-feature=+simd128"]`;
 
-const UNOPTIMISED = ["debug=false", "package.parley-protocol-core.opt-level=0"].map(
-  (it) => `--config=profile.dev.${it}`,
-);
-
 const isQuick = process.env.PARLEY_PROFILE === "dev";
 const root = fileURLToPath(new URL("..", import.meta.url));
 const targetDir = resolve(root, process.env.CARGO_TARGET_DIR || "target");
@@ -30,7 +26,7 @@ function build() {
   const cargoBuild = ["build", `--target=${TARGET}`, "--target-dir", targetDir];
   if (isQuick) {
     // All at once, and the console's too, so that the crates that they share are compiled once.
-    run("cargo", ...cargoBuild, "--package=parley-protocol-wasm-*", ...UNOPTIMISED);
+    run("cargo", ...cargoBuild, "--package=parley-protocol-wasm-*", "--profile=wasm-dev");
   } else {
     for (const [name, level] of Object.entries(MODULES)) {
       const settings = ["--profile=wasm", `--config=profile.wasm.opt-level="${level}"`, SIMD];
@@ -40,7 +36,7 @@ function build() {
 
   const bindgen = ["--manifest-path", "wasm/bindgen/Cargo.toml", "--target-dir", join(targetDir, "wasm-bindgen")];
   for (const name of Object.keys(MODULES)) {
-    const module = join(targetDir, TARGET, isQuick ? "debug" : "wasm", `parley_protocol_wasm_${name}.wasm`);
+    const module = join(targetDir, TARGET, isQuick ? "wasm-dev" : "wasm", `parley_protocol_wasm_${name}.wasm`);
     run("cargo", "run", "--quiet", ...bindgen, "--", module, "wasm/generated", name);
     // These types describe the raw exports. Only workerd imports that file, and it gets a compiled module.
     rmSync(join(root, "wasm", "generated", `${name}_bg.wasm.d.ts`));

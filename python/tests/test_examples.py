@@ -2,7 +2,6 @@ import re
 import shlex
 import subprocess
 import sys
-from importlib.metadata import metadata
 
 import pytest
 from conftest import ROOT
@@ -65,8 +64,8 @@ def test_the_manuals_code_is_the_examples():
     assert [block for block in blocks if not any(block in source for source in sources)] == []
 
 
-def test_the_package_carries_its_own_readme_which_quotes_an_example():
-    [code] = re.findall(r"```python\n(.*?)```", metadata("parley-protocol").json["description"], re.DOTALL)
+def test_the_packages_readme_quotes_an_example():
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "python/README.md").read_text("utf-8"), re.DOTALL)
     assert code == (EXAMPLES / "decide.py").read_text("utf-8")
 
 

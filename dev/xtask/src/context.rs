@@ -1,12 +1,18 @@
 //! What suites share: a shell at the root of the checkout, its programs and one Python environment.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fmt};
 
 use anyhow::{Context as _, Result, ensure};
 use xshell::{Shell, cmd};
+
+/// The variable that names one run of `cargo xtask`.
+pub(crate) const RUN: &str = "PARLEY_XTASK_RUN";
+
+/// Every library and program. Naming a test gives them the features of `cargo test --workspace`, so nothing compiles twice.
+pub(crate) const WORKSPACE: [&str; 5] = ["--workspace", "--lib", "--bins", "--test", "seeds"];
 
 /// Each suite gets its own, so it may change the shell's folder and variables freely.
 pub(crate) struct Context {
@@ -14,19 +20,50 @@ pub(crate) struct Context {
     pub(crate) root: PathBuf,
     /// Every cargo that a suite starts builds here, whatever its workspace.
     pub(crate) target: PathBuf,
+    /// The Cargo profile of the packages: `dev` in the suites. The build scripts read it as `PARLEY_PROFILE`.
+    pub(crate) profile: String,
 }
 
 impl Context {
-    pub(crate) fn new() -> Result<Self> {
+    pub(crate) fn new(profile: &str) -> Result<Self> {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).context("xtask is not in dev/")?.to_owned();
         let target = env::var_os("CARGO_TARGET_DIR").map_or(Ok(root.join("target")), std::path::absolute)?;
         let sh = Shell::new()?;
         sh.change_dir(&root);
         sh.set_var("CARGO_TARGET_DIR", &target);
+        sh.set_var("PARLEY_PROFILE", profile);
+        // The Python module suits any Python, and links to none, as when maturin builds it.
+        sh.set_var("PYO3_BUILD_EXTENSION_MODULE", "1");
+        sh.set_var("PYO3_NO_PYTHON", "1");
         if let Some(folder) = env::var_os("PARLEY_EXTRA_VECTORS") {
             sh.set_var("PARLEY_EXTRA_VECTORS", std::path::absolute(folder)?);
         }
-        Ok(Self { sh, root, target })
+        Ok(Self { sh, root, target, profile: profile.into() })
+    }
+
+    /// One with none of the changes that were made to this one's shell.
+    pub(crate) fn fresh(&self) -> Result<Self> {
+        Self::new(&self.profile)
+    }
+
+    /// Waits until no other step holds `name`, and holds it as long as the result lasts.
+    pub(crate) fn lock(&self, name: &str) -> Result<File> {
+        let file = File::create(self.sh.create_dir(self.target.join("xtask"))?.join(format!("{name}.lock")))?;
+        file.lock()?;
+        Ok(file)
+    }
+
+    /// Does `job` in a fresh context, unless this run already has, with success. Other steps that need it wait.
+    pub(crate) fn once(&self, name: &str, job: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+        let _lock = self.lock(name)?;
+        let stamp = self.target.join("xtask").join(name);
+        let done = format!("{} {}", env::var(RUN)?, self.profile);
+        if self.sh.read_file(&stamp).ok().as_ref() != Some(&done) {
+            self.sh.remove_path(&stamp)?;
+            job(&self.fresh()?)?;
+            self.sh.write_file(stamp, done)?;
+        }
+        Ok(())
     }
 
     /// Finds a system program on `PATH`. Without it the suite is skipped, or in CI fails.
@@ -36,11 +73,10 @@ impl Context {
         Ok(found.ok_or_else(|| Missing::new(program, package))?)
     }
 
-    /// Builds a debug program. Naming a test gives it the features of `cargo test --workspace`, so nothing compiles twice.
-    pub(crate) fn build(&self, program: &str) -> Result<PathBuf> {
-        let manifest = self.root.join("Cargo.toml");
-        cmd!(self.sh, "cargo build --manifest-path {manifest} --workspace --bin {program} --test commands").run()?;
-        Ok(self.target.join("debug").join(program))
+    /// Builds the root workspace, unoptimised, and returns the path of one of its programs or libraries.
+    pub(crate) fn build(&self, file: &str) -> Result<PathBuf> {
+        self.once("workspace", |cx| Ok(cmd!(cx.sh, "cargo build {WORKSPACE...}").run()?))?;
+        Ok(self.target.join("debug").join(file))
     }
 
     pub(crate) fn parley(&self) -> Result<PathBuf> {
@@ -49,13 +85,6 @@ impl Context {
 
     pub(crate) fn conformance(&self) -> Result<PathBuf> {
         self.build("parley-conformance")
-    }
-
-    /// Builds the whole `bindings` workspace, so that its slow generators are built with one set of features.
-    pub(crate) fn build_bindings(&self) -> Result<PathBuf> {
-        let manifest = self.root.join("bindings/Cargo.toml");
-        cmd!(self.sh, "cargo build --manifest-path {manifest} --workspace").run()?;
-        Ok(self.target.join("debug"))
     }
 
     /// Runs every vector through a program that reads `OP JSON` lines and writes one answer a line.
@@ -80,12 +109,16 @@ impl Context {
         let python = venv.join("bin/python");
         let installed = venv.join("requirements.txt");
         let wanted = self.root.join("dev/xtask/requirements.txt");
-        if self.sh.read_file(&installed).ok() != Some(self.sh.read_file(&wanted)?) {
-            let system = self.require("python3", "python3-venv")?;
-            cmd!(self.sh, "{system} -m venv {venv}").run()?;
-            cmd!(self.sh, "{python} -m pip install --quiet --disable-pip-version-check -r {wanted}").run()?;
-            self.sh.copy_file(wanted, installed)?;
-        }
+        self.once("venv", |cx| {
+            if cx.sh.read_file(&installed).ok() != Some(cx.sh.read_file(&wanted)?) {
+                let system = cx.require("python3", "python3-venv")?;
+                cmd!(cx.sh, "{system} -m venv {venv}").run()?;
+                let flags = ["--quiet", "--no-compile", "--disable-pip-version-check"];
+                cmd!(cx.sh, "{python} -m pip install {flags...} -r {wanted}").run()?;
+                cx.sh.copy_file(wanted, installed)?;
+            }
+            Ok(())
+        })?;
         Ok(python)
     }
 
@@ -95,15 +128,6 @@ impl Context {
         let list = cmd!(self.sh, "git -C {root} ls-files -z --cached --others --exclude-standard {pattern}").read()?;
         Ok(list.split_terminator('\0').map(|file| root.join(file)).filter(|file| file.exists()).collect())
     }
-}
-
-/// Does `job` unless this run already has, with success.
-pub(crate) fn once(done: &AtomicBool, job: impl FnOnce() -> Result<()>) -> Result<()> {
-    if !done.load(Ordering::Relaxed) {
-        job()?;
-        done.store(true, Ordering::Relaxed);
-    }
-    Ok(())
 }
 
 /// Something that only the system's package manager can supply is not installed.

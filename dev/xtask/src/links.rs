@@ -65,7 +65,7 @@ mod tests {
 
     #[test]
     fn a_missing_file_or_heading_is_found() {
-        let file = Context::new().unwrap().root.join("README.md").canonicalize().unwrap();
+        let file = Context::new("dev").unwrap().root.join("README.md").canonicalize().unwrap();
         let markdown = "# `parley call`, again\n\
             [a](#parley-call-again) [b](README.md#gone) ![c](gone.png) [d](docs) [e](https://example.com) `[f](code)`";
         let found = broken(&[(file.clone(), Page::read(markdown))].into());

@@ -6,17 +6,16 @@ use anyhow::{Context as _, Result, ensure};
 use xshell::cmd;
 
 use crate::context::Context;
-use crate::steps::Lane::{Main, Side};
 use crate::steps::Step;
 use crate::suites::npm;
 
 pub(crate) const ALL: &[Step] = &[
-    Step::new(Side, "rustfmt", rustfmt),
-    Step::new(Side, "clippy", clippy),
-    Step::new(Main, "ruff", ruff),
-    Step::new(Main, "mypy", mypy),
-    Step::new(Main, "js", js),
-    Step::new(Main, "links", crate::links::run),
+    Step::new("clippy", clippy),
+    Step::new("js", js),
+    Step::new("mypy", mypy),
+    Step::new("ruff", ruff),
+    Step::new("rustfmt", rustfmt),
+    Step::new("links", crate::links::run),
 ];
 
 fn rustfmt(cx: &Context) -> Result<()> {
@@ -26,15 +25,11 @@ fn rustfmt(cx: &Context) -> Result<()> {
 
 fn clippy(cx: &Context) -> Result<()> {
     in_each(cx, "*Cargo.toml", "[workspace]", |cx| {
-        if cx.sh.current_dir().ends_with("bindings") {
-            // Linting while building shares the generators' dependencies with the tests, which saves minutes.
-            let build = cmd!(cx.sh, "cargo build --workspace --all-targets --keep-going");
-            return Ok(build.env("RUSTC_WORKSPACE_WRAPPER", "clippy-driver").env("CLIPPY_ARGS", "-Dwarnings").run()?);
-        }
         let targets = if cx.sh.path_exists("memory.x") {
             cx.cross_compile("thumbv7em-none-eabihf")?
         } else if cx.sh.current_dir().ends_with("bench") {
-            vec!["--all-targets".into(), "--all-features".into()]
+            // The release check `peers` lints the rest.
+            vec!["--all-targets".into(), "--features=authority,openapi,service".into()]
         } else {
             vec!["--all-targets".into()]
         };
@@ -68,7 +63,7 @@ fn in_each(cx: &Context, pattern: &str, header: &str, lint: impl Fn(&Context) ->
         if cx.sh.read_file(&file)?.lines().any(|line| line == header) {
             let name = file.strip_prefix(&cx.root)?;
             println!("--- {}", name.display());
-            let inner = Context::new()?;
+            let inner = cx.fresh()?;
             inner.sh.change_dir(file.with_file_name(""));
             if let Err(error) = lint(&inner) {
                 eprintln!("{error:#}");

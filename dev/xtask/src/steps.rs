@@ -1,46 +1,72 @@
 //! Runs suites or linters whatever fails, and sums up.
 
 use std::io::{Read as _, Seek as _};
+use std::path::Path;
 use std::process::Command;
+use std::sync::Mutex;
 use std::time::Instant;
-use std::{env, panic};
+use std::{env, fs, panic, thread};
 
 use anyhow::{Context as _, Result, anyhow};
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike as _;
 
 use crate::context::{Context, Missing};
 
 const SUMMARY: &str = "\n=== summary ===\n";
 
+/// Steps spend much of their time waiting, for a server or for another's build, so three keep two cores busy.
+const AT_ONCE: usize = 3;
+
 pub(crate) struct Step {
     name: &'static str,
     pub(crate) run: fn(&Context) -> Result<()>,
-    lane: Lane,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Lane {
-    Main,
-    /// At the same time as the main lane, so it must leave the npm package and the Python environment alone.
-    Side,
-    /// When both have ended.
-    Last,
+    is_optimised: bool,
 }
 
 impl Step {
-    pub(crate) const fn new(lane: Lane, name: &'static str, run: fn(&Context) -> Result<()>) -> Self {
-        Self { name, run, lane }
+    pub(crate) const fn new(name: &'static str, run: fn(&Context) -> Result<()>) -> Self {
+        Self { name, run, is_optimised: false }
+    }
+
+    /// A step whose packages are built as a release ships them, unless `PARLEY_PROFILE` says otherwise.
+    pub(crate) const fn optimised(name: &'static str, run: fn(&Context) -> Result<()>) -> Self {
+        Self { name, run, is_optimised: true }
     }
 
     /// Runs it, and returns its line of the summary.
     fn attempt(&self) -> String {
         println!("\n=== {} ===", self.name);
+        let profile = if self.is_optimised { &env::var("PARLEY_PROFILE").unwrap_or("release".into()) } else { "dev" };
         let start = Instant::now();
-        let result = panic::catch_unwind(|| (self.run)(&Context::new()?)).unwrap_or_else(|_| Err(anyhow!("panicked")));
-        let outcome = Outcome::of(&result, env::var_os("CI").is_some());
-        let why = result.err().map(|error| format!("  {error:#}").replace('\n', "\n  ")).unwrap_or_default();
-        let line = format!("{:<8}{:<16}{:>7.1} s{why}\n", outcome.label(), self.name, start.elapsed().as_secs_f64());
+        let cpu_before = cpu_seconds();
+        let run = || (self.run)(&Context::new(profile)?);
+        let result = panic::catch_unwind(run).unwrap_or_else(|_| Err(anyhow!("panicked")));
+        let line = self.line(result, start.elapsed().as_secs_f64(), cpu_seconds() - cpu_before);
         print!("{line}");
         line
+    }
+
+    /// Runs it in a process of its own, so that its output can be shown in one piece.
+    fn attempt_apart(&self, xtask: &Path, task: &str) -> Result<String> {
+        println!("Started {}", self.name);
+        let mut log = tempfile::tempfile()?;
+        let mut command = Command::new(xtask);
+        let status = command.args([task, self.name]).stdout(log.try_clone()?).stderr(log.try_clone()?).status()?;
+        let mut bytes = Vec::new();
+        log.rewind()?;
+        log.read_to_end(&mut bytes)?;
+        let text = String::from_utf8_lossy(&bytes);
+        let (output, summary) = text.rsplit_once(SUMMARY).unwrap_or((&text, ""));
+        println!("{output}");
+        let (line, _totals) = summary.trim_end().rsplit_once('\n').with_context(|| format!("it died: {status}"))?;
+        Ok(format!("{line}\n"))
+    }
+
+    fn line(&self, result: Result<()>, seconds: f64, cpu: f64) -> String {
+        let outcome = Outcome::of(&result, env::var_os("CI").is_some());
+        let why = result.err().map(|error| format!("  {error:#}").replace('\n', "\n  ")).unwrap_or_default();
+        format!("{:<8}{:<16}{seconds:>7.1} s{cpu:>7.1} s of CPU{why}\n", outcome.label(), self.name)
     }
 
     pub(crate) fn names(steps: &[Self]) -> String {
@@ -79,30 +105,32 @@ pub(crate) fn run(all: &[Step], names: &[String]) -> Result<bool> {
     Ok(sum_up(&summary))
 }
 
-/// Runs every step of `task`, two at a time, since most keep only one core busy. True if none failed.
-pub(crate) fn run_in_lanes(task: &str, all: &[Step]) -> Result<bool> {
-    let of = |lane| all.iter().filter(move |step| step.lane == lane);
-    let side: Vec<&str> = of(Lane::Side).map(|step| step.name).collect();
-    println!("Running on the side, to be shown later: {}", side.join(" "));
-    let mut log = tempfile::tempfile()?;
-    let mut second = Command::new(env::current_exe()?)
-        .arg(task)
-        .args(side)
-        .stdout(log.try_clone()?)
-        .stderr(log.try_clone()?)
-        .spawn()?;
+/// Runs every step of `task`, a few at a time, starting them in order. True if none failed.
+pub(crate) fn run_together(task: &str, all: &[Step]) -> Result<bool> {
+    // Building the workspace replaces this program.
+    let folder = tempfile::tempdir()?;
+    let xtask = folder.path().join("xtask");
+    fs::copy(env::current_exe()?, &xtask)?;
+    let waiting = Mutex::new(all.iter());
+    let summary = Mutex::new(String::new());
+    let next = || waiting.lock().unwrap().next();
+    thread::scope(|scope| {
+        for _ in 0..AT_ONCE {
+            scope.spawn(|| {
+                while let Some(step) = next() {
+                    let line = step.attempt_apart(&xtask, task).unwrap_or_else(|error| step.line(Err(error), 0.0, 0.0));
+                    summary.lock().unwrap().push_str(&line);
+                }
+            });
+        }
+    });
+    Ok(sum_up(&summary.into_inner().unwrap()))
+}
 
-    let main: String = of(Lane::Main).map(Step::attempt).collect();
-    second.wait()?;
-    let mut bytes = Vec::new();
-    log.rewind()?;
-    log.read_to_end(&mut bytes)?;
-    let text = String::from_utf8_lossy(&bytes);
-    let (output, summary) = text.rsplit_once(SUMMARY).with_context(|| format!("the side lane died:\n{text}"))?;
-    print!("{output}");
-    let (side, _totals) = summary.trim_end().rsplit_once('\n').context("the side lane ran nothing")?;
-    let last: String = of(Lane::Last).map(Step::attempt).collect();
-    Ok(sum_up(&format!("{side}\n{main}{last}")))
+/// What the programs that this process has waited for have used.
+fn cpu_seconds() -> f64 {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN);
+    usage.map_or(0.0, |usage| (usage.user_time() + usage.system_time()).num_milliseconds() as f64 / 1000.0)
 }
 
 fn sum_up(summary: &str) -> bool {
@@ -136,7 +164,7 @@ mod tests {
 
     #[test]
     fn a_missing_program_is_skipped_except_in_ci() {
-        let missing = Context::new().unwrap().require("no-such-program", "nothing").map(drop).context("a suite");
+        let missing = Context::new("dev").unwrap().require("no-such-program", "nothing").map(drop).context("a suite");
         assert_eq!(Outcome::of(&missing, false), Outcome::Skipped);
         assert_eq!(Outcome::of(&missing, true), Outcome::Failed);
     }
@@ -148,7 +176,7 @@ mod tests {
             RAN.store(true, Ordering::Relaxed);
             Ok(())
         };
-        let steps = [Step::new(Lane::Main, "bad", |_| Err(anyhow!("wrong"))), Step::new(Lane::Main, "good", last)];
+        let steps = [Step::new("bad", |_| Err(anyhow!("wrong"))), Step::new("good", last)];
         assert!(!run(&steps, &[]).unwrap());
         assert!(RAN.load(Ordering::Relaxed));
         assert!(run(&steps, &["good".into()]).unwrap());

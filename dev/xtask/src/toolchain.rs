@@ -16,6 +16,8 @@ impl Context {
     /// rustup is not tried if `PARLEY_TOOLCHAIN` names a folder for the conda-forge toolchain, or `target/toolchain`
     /// already holds it.
     pub(crate) fn cross_compile(&self, triple: &str) -> Result<Vec<String>> {
+        // Two steps must not install a toolchain at the same time.
+        let _lock = self.lock("toolchain")?;
         let mut arguments = vec![format!("--target={triple}")];
         let chosen = env::var_os("PARLEY_TOOLCHAIN").map(std::path::absolute).transpose()?;
         let prefix = chosen.clone().unwrap_or_else(|| self.root.join("target/toolchain"));

@@ -1,4 +1,5 @@
-//! Other people's documents and tools. `cargo xtask test openapi` installs them and runs these tests.
+//! Other people's documents and tools. `cargo xtask test openapi` installs them and runs these tests, but for those
+//! whose names start with `github_`, which `cargo xtask release-check github` runs.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -69,39 +70,44 @@ async fn published_documents_load_and_every_write_can_be_planned() {
     let nested = |path: PathBuf| if path.is_dir() { files_in(&path) } else { vec![path] };
     let is_spec = |path: &PathBuf| path.extension().is_some_and(|extension| extension != "md");
     let examples: Vec<_> = folders.flat_map(|folder| files_in(&folder)).flat_map(nested).filter(is_spec).collect();
-    let shipengine = ["json", "yaml"].map(|form| installed(&format!("shipengine-openapi/openapi.{form}"))).into();
+    let shipengine = ["json", "yaml"].map(|form| installed(&format!("shipengine-openapi/openapi.{form}")));
+    assert_eq!(load_and_plan("oas-examples", &examples).await, (129, 1337, 0));
+    assert_eq!(load_and_plan("ShipEngine", &shipengine).await, (2, 152, 0));
+}
 
-    let mut counts = Vec::new();
-    for (name, files) in [("oas-examples", examples), ("GitHub", vec![installed(GITHUB)]), ("ShipEngine", shipengine)] {
-        let mut operations = 0;
-        let mut skipped = BTreeMap::<String, usize>::new();
-        let mut empty = 0;
-        for file in &files {
-            let adapter =
-                match adapt(&load_openapi(file).await.unwrap(), Options::default().base_url("http://api.test")) {
-                    Err(error) if error.problem().ends_with("no operation that can be offered") => {
-                        empty += 1;
-                        continue;
-                    }
-                    other => other.unwrap(),
-                };
-            for line in adapter.skipped() {
-                *skipped.entry(line.split_once(": ").unwrap().1.into()).or_default() += 1;
+#[tokio::test]
+#[ignore = "needs outside files: cargo xtask release-check github"]
+async fn github_s_document_loads_and_every_write_can_be_planned() {
+    assert_eq!(load_and_plan("GitHub", &[installed(GITHUB)]).await, (1, 1234, 0));
+}
+
+/// Counts the files, the operations that are offered, and those that are skipped.
+async fn load_and_plan(name: &str, files: &[PathBuf]) -> (usize, usize, usize) {
+    let mut operations = 0;
+    let mut skipped = BTreeMap::<String, usize>::new();
+    let mut empty = 0;
+    for file in files {
+        let adapter = match adapt(&load_openapi(file).await.unwrap(), Options::default().base_url("http://api.test")) {
+            Err(error) if error.problem().ends_with("no operation that can be offered") => {
+                empty += 1;
+                continue;
             }
-            for capability in adapter.config().capabilities.iter().filter(|capability| capability.resources.is_none()) {
-                let params = parley_protocol::json::to_value(&sample(&declared(capability))).unwrap();
-                let handler = if capability.kind == Kind::Ask { Handler::Ask } else { Handler::Plan };
-                let turn =
-                    format!("{:?}", adapter.begin(handler, &capability.name, &params, &Default::default(), None));
-                assert!(!turn.starts_with("Done(Refused"), "{}, {}: {turn}", file.display(), capability.name);
-                operations += 1;
-            }
-            Service::from(adapter).trust([]).store(Store::memory()).build().await.unwrap();
+            other => other.unwrap(),
+        };
+        for line in adapter.skipped() {
+            *skipped.entry(line.split_once(": ").unwrap().1.into()).or_default() += 1;
         }
-        println!("{name}: {} files, {empty} with no paths; {operations} operations; skipped {skipped:#?}", files.len());
-        counts.push((files.len(), operations, skipped.values().sum::<usize>()));
+        for capability in adapter.config().capabilities.iter().filter(|capability| capability.resources.is_none()) {
+            let params = parley_protocol::json::to_value(&sample(&declared(capability))).unwrap();
+            let handler = if capability.kind == Kind::Ask { Handler::Ask } else { Handler::Plan };
+            let turn = format!("{:?}", adapter.begin(handler, &capability.name, &params, &Default::default(), None));
+            assert!(!turn.starts_with("Done(Refused"), "{}, {}: {turn}", file.display(), capability.name);
+            operations += 1;
+        }
+        Service::from(adapter).trust([]).store(Store::memory()).build().await.unwrap();
     }
-    assert_eq!(counts, [(129, 1337, 0), (1, 1234, 0), (2, 152, 0)]);
+    println!("{name}: {} files, {empty} with no paths; {operations} operations; skipped {skipped:#?}", files.len());
+    (files.len(), operations, skipped.values().sum())
 }
 
 #[tokio::test]
@@ -223,8 +229,8 @@ fn admits(theirs: &Value, ours: &Value) -> bool {
 }
 
 #[tokio::test]
-#[ignore = "needs outside files: cargo xtask test openapi"]
-async fn the_github_preset_agrees_with_github_s_document() {
+#[ignore = "needs outside files: cargo xtask release-check github"]
+async fn github_s_document_agrees_with_the_preset() {
     let document = read_json(&installed(GITHUB));
     let resolve =
         |value: &Value| value["$ref"].as_str().map_or(value, |to| document.pointer(&to[1..]).unwrap()).clone();
@@ -288,8 +294,8 @@ async fn the_github_preset_agrees_with_github_s_document() {
 }
 
 #[tokio::test]
-#[ignore = "needs outside files: cargo xtask test openapi"]
-async fn a_model_finds_its_way_in_github_s_whole_api() {
+#[ignore = "needs outside files: cargo xtask release-check github"]
+async fn github_s_whole_api_can_be_searched_by_a_model() {
     let flags = [
         installed(GITHUB).to_str().unwrap().to_owned(),
         "--prefix=gh".into(),

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use regex::Regex;
 
 use crate::context::Context;
-use crate::suites::kotlin;
+use crate::release::kotlin;
 
 pub(super) fn describe(cx: &Context) -> Result<String> {
     let folder = cx.sh.create_temp_dir()?;

@@ -5,39 +5,57 @@ mod kotlin;
 mod routes;
 mod rust;
 
+use std::path::Path;
+
 use anyhow::{Context as _, Result};
 use xshell::cmd;
 
 use crate::context::Context;
-use crate::steps::Lane::Main;
 use crate::steps::Step;
 use crate::suites::{npm, python};
 
-type Describe = fn(&Context) -> Result<String>;
+type Snapshot = (&'static str, fn(&Context) -> Result<String>);
 
-const SNAPSHOTS: [(&str, Describe); 7] = [
+const SNAPSHOTS: [Snapshot; 6] = [
     ("rust.txt", rust::describe),
     ("typescript.txt", typescript),
     ("python.txt", python),
     ("c.txt", c),
-    ("kotlin.txt", kotlin::describe),
     ("commands.txt", commands::describe),
     ("routes.txt", routes::describe),
 ];
 
-pub(crate) const RECORD: &[Step] = &[Step::new(Main, "api", |cx| write(cx, &cx.root.join("dev/api")))];
+/// Its generator is slow to build, so the release check `kotlin` compares this one.
+const KOTLIN: Snapshot = ("kotlin.txt", kotlin::describe);
+
+pub(crate) const RECORD: &[Step] = &[Step::new("api", record)];
+
+fn record(cx: &Context) -> Result<()> {
+    write(cx, &cx.root.join("dev/api"), &[&SNAPSHOTS[..], &[KOTLIN]].concat())
+}
 
 pub(crate) fn check(cx: &Context) -> Result<()> {
+    compare(cx, &SNAPSHOTS)
+}
+
+pub(crate) fn check_kotlin(cx: &Context) -> Result<()> {
+    compare(cx, &[KOTLIN])
+}
+
+fn compare(cx: &Context, snapshots: &[Snapshot]) -> Result<()> {
     let folder = cx.sh.create_temp_dir()?;
     let current = folder.path();
-    write(cx, current)?;
+    for file in cx.sh.read_dir("dev/api")? {
+        cx.sh.copy_file(file, current)?;
+    }
+    write(cx, current, snapshots)?;
     cmd!(cx.sh, "git --no-pager diff --no-index dev/api {current}")
         .run()
         .context("the API changed. A line that went may break a user's program; if none does, run `cargo xtask api`")
 }
 
-fn write(cx: &Context, folder: &std::path::Path) -> Result<()> {
-    for (name, describe) in SNAPSHOTS {
+fn write(cx: &Context, folder: &Path, snapshots: &[Snapshot]) -> Result<()> {
+    for (name, describe) in snapshots {
         cx.sh.write_file(folder.join(name), describe(cx)?.trim().to_owned() + "\n")?;
     }
     Ok(())

@@ -7,14 +7,18 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use regex::Regex;
+use serde_json::Value;
 use xshell::cmd;
 
-use crate::context::Context;
+use crate::context::{Context, WORKSPACE};
+
+/// Those that `sdk/Cargo.toml` depends on.
+const OUTSIDE_CRATES: [&str; 2] = ["futures_util", "serde"];
 
 pub(super) fn describe(cx: &Context) -> Result<String> {
-    let pages = cx.target.join("doc/parley_protocol");
-    cx.sh.remove_path(&pages)?;
-    cmd!(cx.sh, "cargo doc --quiet --no-deps --package parley-protocol").run()?;
+    let folder = cx.sh.create_temp_dir()?;
+    document(cx, folder.path())?;
+    let pages = folder.path().join("parley_protocol");
     let index = cx.sh.read_file(pages.join("all.html"))?;
     let link = Regex::new(r#"<li><a href="([^"\#]+\.html)">([^<]+)</a>"#)?;
     let mut lines = BTreeSet::new();
@@ -23,6 +27,27 @@ pub(super) fn describe(cx: &Context) -> Result<String> {
     }
     ensure!(!lines.is_empty(), "rustdoc's pages have changed their form");
     Ok(lines.into_iter().collect())
+}
+
+/// Runs rustdoc against the workspace's build. `cargo doc` would first check every dependency again.
+fn document(cx: &Context, out: &Path) -> Result<()> {
+    let messages = cmd!(cx.sh, "cargo build --quiet {WORKSPACE...} --message-format=json-render-diagnostics").read()?;
+    let mut flags = Vec::new();
+    for line in messages.lines() {
+        let message: Value = line.parse()?;
+        let texts = |field: &str| message[field].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let name = message["target"]["name"].as_str().unwrap_or_default();
+        let Some(library) = texts("filenames").find(|file| file.ends_with(".rlib")) else { continue };
+        if name == "parley_protocol" {
+            flags.extend(texts("features").map(|feature| format!("--cfg=feature=\"{feature}\"")));
+        } else if name.starts_with("parley_protocol_") || OUTSIDE_CRATES.contains(&name) {
+            flags.push(format!("--extern={name}={library}"));
+        }
+    }
+    let built = cx.target.join("debug/deps");
+    let rustdoc =
+        cmd!(cx.sh, "rustdoc sdk/src/lib.rs --crate-name parley_protocol --edition 2024 -L dependency={built}");
+    Ok(rustdoc.args(flags).arg("--out-dir").arg(out).quiet().run()?)
 }
 
 /// An item, its methods and its traits, without the methods that those traits dictate.

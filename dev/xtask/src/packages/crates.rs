@@ -3,9 +3,9 @@
 use anyhow::{Context as _, Result, ensure};
 use xshell::cmd;
 
-use super::{check_demo, leave_checkout, profile, shelf};
+use super::{check_demo, leave_checkout, shelf};
 use crate::context::Context;
-use crate::suites::git_dependency;
+use crate::release::git_dependency;
 
 pub(super) fn run(cx: &Context) -> Result<()> {
     let shelf = shelf(cx, "crates")?;
@@ -18,7 +18,7 @@ pub(super) fn run(cx: &Context) -> Result<()> {
 
     let _outside = leave_checkout(cx)?;
     let version = env!("CARGO_PKG_VERSION");
-    let profile = profile(cx);
+    let profile = &cx.profile;
     let mut manifest = format!("[workspace]\nresolver = '3'\nmembers = ['*-{version}', 'user']\n[patch.crates-io]\n");
     for file in cx.sh.read_dir(scratch.join("package"))? {
         let name = file.file_name().and_then(|name| name.to_str()).context("a crate has no name")?;
@@ -39,7 +39,7 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     cx.sh.write_file("user/src/main.rs", git_dependency::PROGRAM)?;
 
     cmd!(cx.sh, "cargo build --profile {profile} --package parley-protocol-cli --package user").run()?;
-    let built = cx.target.join(if profile == "dev" { "debug" } else { &profile });
+    let built = cx.target.join(if profile == "dev" { "debug" } else { profile });
     check_demo(cmd!(cx.sh, "{built}/parley"))?;
     git_dependency::check_output(&cmd!(cx.sh, "{built}/user").read()?)
 }

@@ -12,24 +12,18 @@ use anyhow::{Result, ensure};
 use xshell::{Cmd, TempDir};
 
 use crate::context::Context;
-use crate::steps::Lane::Main;
 use crate::steps::Step;
 
 pub(crate) const ALL: &[Step] = &[
-    Step::new(Main, "crates", crates::run),
-    Step::new(Main, "npm", npm::run),
-    Step::new(Main, "python", python::run),
-    Step::new(Main, "c", c::run),
+    Step::optimised("crates", crates::run),
+    Step::optimised("npm", npm::run),
+    Step::optimised("python", python::run),
+    Step::optimised("c", c::run),
 ];
-
-/// The Cargo profile of the packages' native code.
-fn profile(cx: &Context) -> String {
-    cx.sh.var("PARLEY_PROFILE").unwrap_or_else(|_| "release".into())
-}
 
 /// An empty folder for one kind of package.
 fn shelf(cx: &Context, kind: &str) -> Result<PathBuf> {
-    let folder = cx.target.join("packages").join(profile(cx)).join(kind);
+    let folder = cx.target.join("packages").join(&cx.profile).join(kind);
     cx.sh.remove_path(&folder)?;
     Ok(cx.sh.create_dir(folder)?)
 }

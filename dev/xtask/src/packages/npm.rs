@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
-use super::{check_demo, leave_checkout, notices, profile, shelf};
+use super::{check_demo, leave_checkout, notices, shelf};
 use crate::context::Context;
 use crate::suites::npm;
 
@@ -11,7 +11,7 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     npm::build(cx)?;
     let shelf = shelf(cx, "npm")?;
     notices::write(cx, "", &["cli", "wasm"])?;
-    cmd!(cx.sh, "npm run tarballs {shelf}").env("PARLEY_PROFILE", profile(cx)).run()?;
+    cmd!(cx.sh, "node wasm/tarballs.mjs {shelf}").run()?;
 
     let _outside = leave_checkout(cx)?;
     cx.sh.write_file("package.json", r#"{"type": "module"}"#)?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, ensure};
 use xshell::{TempDir, cmd};
 
-use super::{check_demo, leave_checkout, notices, profile, shelf};
+use super::{check_demo, leave_checkout, notices, shelf};
 use crate::context::Context;
 
 pub(super) fn run(cx: &Context) -> Result<()> {
@@ -13,7 +13,7 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     let tools = cx.python()?;
     let project = cx.root.join("python");
     notices::write(cx, "", &["cli", "python"])?;
-    let user = Environment::new(cx, &profile(cx))?;
+    let user = Environment::new(cx)?;
     cmd!(cx.sh, "{tools} -m build --no-isolation --wheel --sdist --outdir {shelf} {project}").run()?;
     let files: Vec<String> = cx.sh.read_dir(shelf)?.iter().map(|file| file.display().to_string()).collect();
     let built = |ending| files.iter().find(|file| file.ends_with(ending)).context("the build left a package out");
@@ -36,10 +36,10 @@ pub(crate) struct Environment<'a> {
 }
 
 impl<'a> Environment<'a> {
-    pub(crate) fn new(cx: &'a Context, profile: &str) -> Result<Self> {
+    pub(crate) fn new(cx: &'a Context) -> Result<Self> {
         let tools = cx.python()?;
         let folder = leave_checkout(cx)?;
-        cx.sh.set_var("MATURIN_PEP517_ARGS", format!("--profile {profile}"));
+        cx.sh.set_var("MATURIN_PEP517_ARGS", format!("--profile {}", cx.profile));
         for example in ["decide.py", "guarded.py"] {
             cx.sh.copy_file(cx.root.join("examples/python").join(example), example)?;
         }
@@ -69,6 +69,10 @@ impl<'a> Environment<'a> {
         if source.ends_with(".whl") {
             notices::check(self.cx, &bin.with_file_name("share/doc/parley-protocol"))?;
         }
+        let question =
+            "from importlib.metadata import metadata; print(metadata('parley-protocol').json['description'])";
+        let readme = cmd!(sh, "{bin}/python -c {question}").read()?;
+        ensure!(readme.contains(&sh.read_file("decide.py")?), "{source} lacks its own README");
         let output = cmd!(sh, "{bin}/python decide.py").read()?;
         ensure!(output.starts_with("REQUIRE_APPROVAL") && output.ends_with("approved"), "{source} printed: {output}");
         let output = cmd!(sh, "{bin}/python guarded.py").read()?;

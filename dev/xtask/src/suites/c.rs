@@ -15,11 +15,12 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     cx.require("c++", "g++")?;
     let valgrind = ["valgrind", "--quiet", "--leak-check=full", "--error-exitcode=1"];
 
-    let built = cx.build_bindings()?;
-    let header = cmd!(cx.sh, "{built}/generate-header").read()?;
+    let bindings = "--manifest-path=bindings/Cargo.toml";
+    let header = cmd!(cx.sh, "cargo run {bindings} --package generate-header").read()?;
     let is_current = header == cx.sh.read_file("include/parley.h")?.trim_end();
     ensure!(is_current, "include/parley.h is stale: run `make -C bindings/c header`");
-    cmd!(cx.sh, "cargo test --manifest-path bindings/Cargo.toml --workspace --lib").run()?;
+    // In release mode, to share the build that `make` needs.
+    cmd!(cx.sh, "cargo test {bindings} --release --lib").run()?;
 
     let library = Library::install(cx)?;
     cx.check_page("bindings/c/README.md", "c", "examples/c/order.c")?;
@@ -61,8 +62,10 @@ impl<'a> Library<'a> {
         let make = cx.require("make", "make")?;
         cx.require("pkg-config", "pkg-config")?;
         let prefix = cx.target.join("c");
-        cx.sh.remove_path(&prefix)?;
-        cmd!(cx.sh, "{make} --silent -C bindings/c all install PREFIX={prefix}").run()?;
+        cx.once("c", |cx| {
+            cx.sh.remove_path(&prefix)?;
+            Ok(cmd!(cx.sh, "{make} --silent -C bindings/c all install PREFIX={prefix}").run()?)
+        })?;
         Ok(Self { cx, prefix })
     }
 
@@ -81,14 +84,21 @@ impl<'a> Library<'a> {
                 .map(|flag| if flag == "-lparley" { format!("{libraries}/libparley.a") } else { flag })
                 .collect(),
         };
-        let program = self.prefix.join(source.replace(['/', '.'], "-"));
+        let program = self.program(source);
         let compiler = compiler.split(' ');
         let strict = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"];
         cmd!(self.cx.sh, "env {compiler...} {strict...} -g -pthread {source} -x none {flags...} -o {program}").run()?;
         Ok(program)
     }
 
+    fn program(&self, source: &str) -> PathBuf {
+        self.prefix.join(source.replace(['/', '.'], "-"))
+    }
+
     fn driver(&self) -> Result<String> {
-        Ok(self.compile(C99, "bindings/c/tests/driver.c", Link::Static)?.display().to_string())
+        let source = "bindings/c/tests/driver.c";
+        // Another suite may be running it.
+        self.cx.once("c-driver", |_| self.compile(C99, source, Link::Static).map(drop))?;
+        Ok(self.program(source).display().to_string())
     }
 }

@@ -38,7 +38,7 @@ pub(super) fn driver(cx: &Context) -> Result<Vec<String>> {
 fn build(cx: &Context, program: &str) -> Result<Vec<String>> {
     let qemu = cx.require("qemu-system-arm", "qemu-system-arm")?;
     // Its own shell, so that the caller keeps the host's toolchain.
-    let cross = Context::new()?;
+    let cross = cx.fresh()?;
     cross.sh.change_dir("examples/firmware");
     let target = cross.cross_compile(TRIPLE)?;
     cmd!(cross.sh, "cargo build --release {target...}").run()?;

@@ -58,14 +58,12 @@ pub(super) fn run(cx: &Context) -> Result<()> {
 fn languages(cx: &Context) -> Result<[Language; 3]> {
     npm::build(cx)?;
     let python = python::install(cx)?.display().to_string();
-    // Naming a test gives them the features of `cargo test --workspace`, so that nothing is compiled twice.
-    cmd!(cx.sh, "cargo build --workspace --bin shop --bin shopper --test examples").run()?;
-    let rust = |program| vec![cx.target.join("debug").join(program).display().to_string()];
+    let rust = |program| cx.build(program).map(|path| vec![path.display().to_string()]);
     let node =
         |program| ["node", "--import", "tsx", &format!("examples/typescript/{program}.ts")].map(Into::into).into();
     let script = |program| vec![python.clone(), format!("examples/python/{program}.py")];
     Ok([
-        Language { name: "Rust", shop: rust("shop"), shopper: rust("shopper") },
+        Language { name: "Rust", shop: rust("shop")?, shopper: rust("shopper")? },
         Language { name: "TypeScript", shop: node("shop"), shopper: node("shopper") },
         Language { name: "Python", shop: script("shop"), shopper: script("shopper") },
     ])

@@ -1,50 +1,41 @@
-//! The suites, in the order that they run. Each is one file with a function `run`.
+//! The suites. Each is one file with a function `run`.
 
 mod c;
 mod console;
 mod firmware;
 mod gates;
-pub(crate) mod git_dependency;
 mod interop;
-pub(crate) mod kotlin;
 mod mcp;
 pub(crate) mod npm;
 mod oidc;
-mod openapi;
-mod packages;
+pub(crate) mod openapi;
 mod postgres;
 pub(crate) mod python;
-mod python_git;
 mod rust;
-mod same_bytes;
+pub(crate) mod same_bytes;
 mod schemas;
 mod tokens;
 mod vectors;
 
-use crate::steps::Lane::{Last, Main, Side};
 use crate::steps::Step;
 
-#[rustfmt::skip]
+/// In the order that they start: first those with a build of their own, and last the short ones.
 pub(crate) const ALL: &[Step] = &[
-    Step::new(Side, "rust", rust::run),
-    Step::new(Side, "postgres", postgres::run),
-    Step::new(Side, "oidc", oidc::run),
-    Step::new(Side, "openapi", openapi::run),
-    Step::new(Main, "schemas", schemas::run),
-    Step::new(Main, "vectors", vectors::run),
-    Step::new(Main, "python", python::run),
-    Step::new(Main, "python-git", python_git::run),
-    Step::new(Main, "npm", npm::run),
-    Step::new(Main, "api", crate::api::check),
-    Step::new(Main, "interop", interop::run),
-    Step::new(Main, "mcp", mcp::run),
-    Step::new(Main, "tokens", tokens::run),
-    Step::new(Main, "gates", gates::run),
-    Step::new(Main, "console", console::run),
-    Step::new(Side, "c", c::run),
-    Step::new(Side, "kotlin", kotlin::run),
-    Step::new(Side, "firmware", firmware::run),
-    Step::new(Side, "git-dependency", git_dependency::run),
-    Step::new(Last, "same-bytes", same_bytes::run),
-    Step::new(Last, "packages", packages::run),
+    Step::new("rust", rust::run),
+    Step::new("npm", npm::run),
+    Step::new("python", python::run),
+    Step::new("openapi", openapi::run),
+    Step::new("c", c::run),
+    Step::new("firmware", firmware::run),
+    Step::new("postgres", postgres::run),
+    Step::new("console", console::run),
+    Step::new("gates", gates::run),
+    Step::new("same-bytes", same_bytes::run),
+    Step::new("interop", interop::run),
+    Step::new("api", crate::api::check),
+    Step::new("tokens", tokens::run),
+    Step::new("oidc", oidc::run),
+    Step::new("mcp", mcp::run),
+    Step::new("schemas", schemas::run),
+    Step::new("vectors", vectors::run),
 ];

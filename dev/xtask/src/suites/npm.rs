@@ -1,17 +1,15 @@
-//! The npm package: its API, sockets and stores, its tarball in Node, Chromium, Vite and workerd, and an install from git.
-
-use std::sync::atomic::AtomicBool;
+//! The npm package: its API, sockets and stores, and its tarball in Node, Chromium, Vite and workerd.
 
 use anyhow::Result;
 use xshell::cmd;
 
-use crate::context::{Context, once};
+use crate::context::Context;
 use crate::postgres::Server;
 
-pub(super) fn run(cx: &Context) -> Result<()> {
+pub(crate) fn run(cx: &Context) -> Result<()> {
     cx.require("chromium", "chromium")?;
-    cx.conformance()?;
     build(cx)?;
+    cx.conformance()?;
     cx.parley()?;
     // One that has a SQLite of its own.
     let later = cx.target.join("node");
@@ -26,13 +24,15 @@ pub(super) fn driver(cx: &Context) -> Result<Vec<String>> {
     Ok(vec!["node".into(), cx.root.join("wasm/test/calls.mjs").display().to_string()])
 }
 
-/// Installs the locked dependencies, unless they are installed, and builds the package, unoptimised and without the program.
+/// Installs the locked dependencies, unless they are installed, and builds the package without the program.
 pub(crate) fn build(cx: &Context) -> Result<()> {
-    static BUILT: AtomicBool = AtomicBool::new(false);
-    let npm = cx.require("npm", "Node.js")?;
-    let _root = cx.sh.push_dir(&cx.root);
-    // `npm ci` would compile the SQLite addon again each time, and optimised that takes 85 s. This runs `prepare` too.
-    let unoptimised = [("CFLAGS", "-O0"), ("CXXFLAGS", "-O0"), ("PARLEY_PROFILE", "dev")];
-    let install = cmd!(cx.sh, "{npm} install --no-save --no-audit --no-fund");
-    once(&BUILT, || Ok(install.envs(unoptimised).env("PARLEY_PROGRAM", "none").run()?))
+    cx.once("npm", |cx| {
+        let npm = cx.require("npm", "Node.js")?;
+        // The build script would add the target itself, but perhaps while another step is adding one.
+        cx.cross_compile("wasm32-unknown-unknown")?;
+        // `npm ci` would compile the SQLite addon again each time, and optimised that takes 85 s. This runs `prepare` too.
+        let unoptimised = [("CFLAGS", "-O0"), ("CXXFLAGS", "-O0")];
+        let install = cmd!(cx.sh, "{npm} install --no-save --no-audit --no-fund");
+        Ok(install.envs(unoptimised).env("PARLEY_PROGRAM", "none").run()?)
+    })
 }

@@ -4,8 +4,9 @@ use anyhow::Result;
 use xshell::cmd;
 
 use crate::context::Context;
+use crate::ignored;
 
 pub(super) fn run(cx: &Context) -> Result<()> {
     cmd!(cx.sh, "npm ci --ignore-scripts --prefix servers/tests/provider").run()?;
-    Ok(cmd!(cx.sh, "cargo test --workspace --test commands -- --ignored openid_connect").run()?)
+    ignored::run(cx, ignored::OIDC, &[])
 }

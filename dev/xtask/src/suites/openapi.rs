@@ -4,13 +4,29 @@ use anyhow::Result;
 use xshell::cmd;
 
 use crate::context::Context;
+use crate::ignored;
+
+/// The tests of the largest document, which only a release check installs.
+const GITHUB: &str = "openapi::real::github_";
 
 pub(super) fn run(cx: &Context) -> Result<()> {
+    install(cx, "--omit=optional")?;
+    let mut flags = vec!["--show-output", "--skip", GITHUB];
+    if cx.sh.var_os("PARLEY_EXTRA_OPENAPI_CASES").is_none() {
+        println!("Left out: extra_cases, since PARLEY_EXTRA_OPENAPI_CASES is not set.");
+        flags.extend(["--skip", "extra_cases"]);
+    }
+    ignored::run(cx, ignored::OPENAPI, &flags)
+}
+
+pub(crate) fn run_github(cx: &Context) -> Result<()> {
+    install(cx, "--include=optional")?;
+    ignored::run(cx, GITHUB, &["--show-output"])
+}
+
+fn install(cx: &Context, choice: &str) -> Result<()> {
     let npm = cx.require("npm", "Node.js")?;
     let documents = cx.root.join("rules/openapi/tests/documents");
-    cmd!(cx.sh, "{npm} install --prefix {documents} --no-save --ignore-scripts --no-audit --no-fund").run()?;
-    let skip =
-        if std::env::var_os("PARLEY_EXTRA_OPENAPI_CASES").is_some() { &[][..] } else { &["--skip", "extra_cases"] };
-    // With `--workspace` this is the build that the suite `rust` made.
-    Ok(cmd!(cx.sh, "cargo test --workspace --test commands -- --ignored --show-output openapi:: {skip...}").run()?)
+    Ok(cmd!(cx.sh, "{npm} install --prefix {documents} {choice} --no-save --ignore-scripts --no-audit --no-fund")
+        .run()?)
 }

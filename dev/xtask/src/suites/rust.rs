@@ -4,7 +4,11 @@ use anyhow::Result;
 use xshell::cmd;
 
 use crate::context::Context;
+use crate::ignored;
 
 pub(super) fn run(cx: &Context) -> Result<()> {
-    Ok(cmd!(cx.sh, "cargo test --workspace --no-fail-fast").run()?)
+    // Other suites are waiting for this part of the build.
+    cx.parley()?;
+    cmd!(cx.sh, "cargo test --workspace --no-fail-fast").run()?;
+    ignored::check_each_has_a_suite(cx)
 }

@@ -14,6 +14,7 @@ const PAGE: &str = "docs/guides/kotlin-swift.md";
 
 pub(super) fn run(cx: &Context) -> Result<()> {
     let java = build(cx)?;
+    crate::api::check_kotlin(cx)?;
     let swift = cx.sh.read_file(cx.target.join("uniffi/swift/parley.swift"))?;
     ensure!(swift.contains("func authorize(request: Request)"), "the Swift source has no authorize()");
 
@@ -40,8 +41,14 @@ fn with_driver(mut java: Vec<String>) -> Vec<String> {
 
 /// Writes the Kotlin and the Swift into `out`.
 pub(crate) fn generate(cx: &Context, out: &Path) -> Result<()> {
-    let built = cx.build_bindings()?;
+    let built = build_bindings(cx)?;
     Ok(cmd!(cx.sh, "{built}/generate-bindings {built}/{DLL_PREFIX}parley_uniffi{DLL_SUFFIX} {out}").run()?)
+}
+
+fn build_bindings(cx: &Context) -> Result<PathBuf> {
+    let packages = ["--package=parley-protocol-uniffi", "--package=generate-bindings"];
+    cmd!(cx.sh, "cargo build --manifest-path bindings/Cargo.toml {packages...}").run()?;
+    Ok(cx.target.join("debug"))
 }
 
 /// Returns the `java` command, up to its main class.
@@ -54,7 +61,7 @@ fn build(cx: &Context) -> Result<Vec<String>> {
         cx.conda(&prefix, "kotlinc", &["kotlin=2.3"]).map(|()| prefix.join("libexec/kotlin/bin/kotlinc"))
     })?;
 
-    let built = cx.build_bindings()?;
+    let built = build_bindings(cx)?;
     let out = cx.target.join("uniffi");
     generate(cx, &out)?;
 
