@@ -32,11 +32,15 @@ pub(crate) fn parse(arguments: &[String]) -> Outcome<Value> {
 /// The value is JSON if it reads as JSON, and otherwise text.
 pub(crate) fn pair(text: &str) -> Result<(String, Value), &'static str> {
     let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it like qty=2")?;
-    Ok((name.into(), json::parse(value).unwrap_or_else(|_| value.into())))
+    match json::parse_exact(value) {
+        Ok(value) => Ok((name.into(), value)),
+        Err(_) if json::parse(value).is_ok() => Err("a number would lose digits; for text, write it like id='\"123\"'"),
+        Err(_) => Ok((name.into(), value.into())),
+    }
 }
 
 fn object(text: &str) -> Outcome<Object> {
-    match json::parse(text).map_err(|error| error.at("params"))? {
+    match json::parse_exact(text).map_err(|error| error.at("params"))? {
         Value::Object(fields) => Ok(fields),
         _ => Err(Failure::bad_input("params must be a JSON object")),
     }

@@ -97,6 +97,21 @@ fn numbers_print_as_in_ecmascript_but_64_bit_integers_stay_exact() {
 }
 
 #[test]
+fn a_number_keeps_its_digits_or_is_refused_or_quoted() {
+    let kept = "-0 0.0e7 1.50 15e-1 0.1 1e20 1e300 5e-324 0.30000000000000004 1503435956.000247 18446744073709551615";
+    for text in kept.split(' ') {
+        assert_eq!(json::parse_exact(text), json::parse(text));
+        assert_eq!(json::parse_keeping_digits(text), json::parse(text));
+    }
+    let lost = "18446744073709551616 -9223372036854775809 1000000000000000000000 9007199254740993.0 \
+                0.1234567890123456789 1.00000000000000000001 1e-999 4e-324 1e309";
+    for text in lost.split(' ') {
+        assert!(json::parse_exact(text).is_err(), "{text}");
+        assert_eq!(json::parse_keeping_digits(text).unwrap().as_str(), Some(text));
+    }
+}
+
+#[test]
 fn only_safe_integers_are_canonical() {
     assert_eq!(canonical("[1e0, -0, -9007199254740991]").unwrap(), "[1,0,-9007199254740991]");
     for number in ["1.5", "9007199254740992", "-9007199254740992"] {

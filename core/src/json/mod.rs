@@ -25,7 +25,7 @@ mod write;
 pub use from_value::from_value;
 pub use number::Number;
 pub use object::Object;
-pub use parse::{parse, parse_for_lens};
+pub use parse::{parse, parse_exact, parse_for_lens, parse_keeping_digits};
 pub use text::Text;
 pub use to_value::to_value;
 pub use value::Value;

@@ -62,6 +62,16 @@ impl Number {
         }
     }
 
+    /// Whether it prints as the value that `written`, from which it was read, stands for. An integer must stay one.
+    pub(super) fn has_the_digits_of(self, written: &str) -> bool {
+        fn significant(text: &str) -> impl Iterator<Item = u8> {
+            let mantissa = text.split(['e', 'E']).next().unwrap_or_default();
+            mantissa.trim_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit)
+        }
+        let is_integer = |text: &str| !text.contains(['.', 'e', 'E']);
+        self.with_text(|own| significant(own).eq(significant(written)) && (is_integer(own) || !is_integer(written)))
+    }
+
     /// Lends its text, as ECMAScript prints it, without allocating.
     #[inline]
     pub(crate) fn with_text<T>(self, read: impl FnOnce(&str) -> T) -> T {

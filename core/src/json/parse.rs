@@ -8,18 +8,39 @@ use crate::error::{Error, Excerpt, Result};
 
 /// Reads JSON text. A repeated key or a lone surrogate is an error, because readers disagree on what they mean.
 pub fn parse(text: &str) -> Result<Value> {
-    Parser { text, at: 0, refuses_repeats: true }.document()
+    Parser { text, at: 0, refuses_repeats: true, inexact: Inexact::Rounded }.document()
+}
+
+/// Reads a request that will be acted on. It is as [`parse`], but a number that would be rounded is an error.
+#[doc(hidden)]
+pub fn parse_exact(text: &str) -> Result<Value> {
+    Parser { text, at: 0, refuses_repeats: true, inexact: Inexact::Refused }.document()
 }
 
 /// Reads JSON that will only be shown. The last value of a repeated key wins, in the first one's place.
 pub fn parse_for_lens(text: &str) -> Result<Value> {
-    Parser { text, at: 0, refuses_repeats: false }.document()
+    Parser { text, at: 0, refuses_repeats: false, inexact: Inexact::Rounded }.document()
+}
+
+/// Reads another program's reply. It is as [`parse_for_lens`], but a number that would be rounded becomes a string.
+#[doc(hidden)]
+pub fn parse_keeping_digits(text: &str) -> Result<Value> {
+    Parser { text, at: 0, refuses_repeats: false, inexact: Inexact::Quoted }.document()
+}
+
+/// What becomes of a number that neither a 64-bit integer nor a double can hold.
+#[derive(Clone, Copy)]
+enum Inexact {
+    Rounded,
+    Refused,
+    Quoted,
 }
 
 struct Parser<'a> {
     text: &'a str,
     at: usize,
     refuses_repeats: bool,
+    inexact: Inexact,
 }
 
 /// Boxed, so that the results on the parser's hot path and its stack frames stay small.
@@ -49,7 +70,7 @@ impl<'a> Parser<'a> {
     fn value(&mut self, depth: usize) -> Parsed<Value> {
         match self.next_token() {
             Some(b'"') => self.string().map(Value::String),
-            Some(b'-' | b'0'..=b'9') => self.number().map(Value::Number),
+            Some(b'-' | b'0'..=b'9') => self.number(),
             Some(b'[' | b'{') if depth == MAX_DEPTH => self.fault(too_deep()),
             Some(b'[') => self.array(depth + 1),
             Some(b'{') => self.object(depth + 1),
@@ -152,7 +173,7 @@ impl<'a> Parser<'a> {
         u16::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
     }
 
-    fn number(&mut self) -> Parsed<Number> {
+    fn number(&mut self) -> Parsed<Value> {
         let start = self.at;
         self.eat(b'-');
         if !self.eat(b'0') {
@@ -171,9 +192,19 @@ impl<'a> Parser<'a> {
             && let Ok(integer) =
                 text.parse::<i64>().map(Number::from).or_else(|_| text.parse::<u64>().map(Number::from))
         {
-            return Ok(integer);
+            return Ok(integer.into());
         }
-        text.parse().ok().and_then(Number::from_f64).map_or_else(|| self.fault("a number is too large"), Ok)
+        match (text.parse().ok().and_then(Number::from_f64), self.inexact) {
+            (Some(number), Inexact::Rounded) => Ok(number.into()),
+            (Some(number), _) if number.has_the_digits_of(text) => Ok(number.into()),
+            (_, Inexact::Quoted) => Ok(text.into()),
+            (Some(_), _) => Err(Error::new(format_args!(
+                "the number {} would lose digits; give it as a string, or with fewer digits",
+                Excerpt(text)
+            ))
+            .into()),
+            (None, _) => self.fault("a number is too large"),
+        }
     }
 
     fn digits(&mut self) -> Parsed<()> {

@@ -95,7 +95,9 @@ impl Call {
 fn object(params: Option<Value>) -> Result<Object, Fault> {
     let params = match params {
         None => return Ok(Object::new()),
-        Some(Value::String(text)) => json::parse(&text).map_err(|error| error.at("params"))?,
+        Some(Value::String(text)) => {
+            parley_protocol_core::json::parse_exact(&text).map_err(|error| error.at("params"))?
+        }
         Some(value) => value,
     };
     match params {

@@ -75,7 +75,7 @@ impl Session {
         let mut input = BufReader::with_capacity(64 << 10, input);
         while let Some(line) = read_line(&mut input).await? {
             let parsed = str::from_utf8(&line).map_err(|error| error.to_string());
-            let refusal = match parsed.and_then(|line| json::parse(line).map_err(|error| error.to_string())) {
+            let refusal = match parsed.and_then(|line| json::parse_exact(line).map_err(|error| error.to_string())) {
                 Ok(message) => self.take(&message),
                 Err(why) => Some(message::error(&unreadable_id(&line), message::PARSE_ERROR, why)),
             };

@@ -90,9 +90,15 @@ impl Request {
             return Err((NO_ID.into(), oversized().into()));
         }
         let text = str::from_utf8(bytes).map_err(|_| refuse(NO_ID, Error::new("the frame is not valid UTF-8")))?;
-        let frame = json::parse(text).map_err(|error| refuse(NO_ID, error))?;
+        let (frame, rounding) = match json::parse_exact(text) {
+            Ok(frame) => (frame, None),
+            Err(rounding) => (json::parse(text).map_err(|error| refuse(NO_ID, error))?, Some(rounding)),
+        };
         match frame.get("id").and_then(Value::as_str).filter(|id| id.len() <= MAX_ID_BYTES) {
-            Some(id) => Self::from_frame(id, &frame).map_err(|error| refuse(id, error)),
+            Some(id) => match rounding {
+                Some(error) => Err((id.into(), ErrorCode::InvalidParams.because(error).into())),
+                None => Self::from_frame(id, &frame).map_err(|error| refuse(id, error)),
+            },
             None => Err(refuse(
                 NO_ID,
                 Error::new(format_args!("a frame is an object with a string id of at most {MAX_ID_BYTES} bytes")),

@@ -85,7 +85,9 @@ impl Scalar {
         let guess = match (self, value) {
             (Self::OneOf(words), Value::String(text)) => nearest(text, words.iter().map(String::as_str))?.into(),
             (Self::String | Self::OneOf(_), Value::Number(_) | Value::Bool(_)) => value.to_compact().into(),
-            (Self::Int | Self::Number | Self::Bool, Value::String(text)) => json::parse(&text.to_lowercase()).ok()?,
+            (Self::Int | Self::Number | Self::Bool, Value::String(text)) => {
+                json::parse_exact(&text.to_lowercase()).ok()?
+            }
             (Self::Date, Value::String(text)) if Self::DateTime.fits(value) => text.get(..10)?.into(),
             (Self::DateTime, Value::String(text)) => text.replacen(' ', "T", 1).into(),
             _ => return None,
