@@ -274,7 +274,8 @@ impl TryFrom<Value> for Proposal {
         }
         match &known.cost {
             Some(cost) if cost.amount < 0 => return Err(Error::new("must not be negative").at("cost")),
-            None if known.effects.iter().any(|effect| effect.class() == Class::Purchase) => {
+            // With no cost it would be shown as free, unless it is undescribed.
+            None if !known.undescribed && known.effects.iter().any(|effect| effect.class() == Class::Purchase) => {
                 return Err(Error::new("is required, because an effect is a charge").at("cost"));
             }
             _ => {}

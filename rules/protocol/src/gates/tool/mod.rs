@@ -87,7 +87,9 @@ impl TryFrom<Written> for Tool {
             return Err("a tool that only reads has no other class, no price and no contacts");
         }
         if has(Class::Purchase) && price.is_none() {
-            return Err("a purchase needs a price; if that cannot be known, leave the class out, and every call asks");
+            return Err(
+                "a purchase needs a price; if that cannot be known, write price = \"unknown\", and every call asks",
+            );
         }
         // No policy can name it, so it would pass every list of countries to avoid.
         let is_code = |text: &str| text.len() == 2 && text.bytes().all(|byte| byte.is_ascii_alphabetic());
@@ -162,7 +164,9 @@ impl Tool {
             contacts: (!may_contact_others || !contacts.is_empty()).then_some(contacts),
         };
         let cost = self.0.price.as_ref().map(|price| price.of(given)).transpose()?;
-        Ok(Facts { classes, is_undescribed: !self.is_described(), touches, cost })
+        let is_unpriced = matches!(cost, Some(None));
+        classes.extend((is_unpriced && !classes.contains(&Class::Purchase)).then_some(Class::Purchase));
+        Ok(Facts { classes, is_undescribed: !self.is_described() || is_unpriced, touches, cost: cost.flatten() })
     }
 
     /// `plan`, which has its summary and effects, with all else that is known of it.
@@ -186,7 +190,7 @@ impl Tool {
         let implied = [self.0.price.as_ref().map(|_| Class::Purchase), fetches.then_some(Class::Send)];
         let mut action =
             Action::commit(service, name, "outline", Risk::Low).classes(own.chain(implied.into_iter().flatten()));
-        action.undescribed = !self.is_described();
+        action.undescribed = !self.is_described() || self.0.price == Some(Price::Unknown);
         action
     }
 

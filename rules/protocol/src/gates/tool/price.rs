@@ -7,7 +7,7 @@ use parley_protocol_core::{Error, Result};
 use parley_protocol_policy::parse_money;
 use serde::Deserialize;
 
-use crate::arguments::only_text;
+use crate::arguments::{only_text, texts};
 use crate::gates::cost::{Cost, Currency};
 
 /// ISO 4217 gives these two decimals, and some payment providers none. Read ISO's way, a price could be a hundredth of
@@ -15,12 +15,13 @@ use crate::gates::cost::{Cost, Currency};
 const UNSETTLED: [&str; 3] = ["CVE", "IDR", "MGA"];
 const MAX_DECIMALS: u8 = 18;
 
-/// `"0.50 USD"`, or where in the arguments the price is.
+/// `"0.50 USD"`, `"unknown"`, or where in the arguments the price is.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Value")]
 pub(crate) enum Price {
     Fixed(Cost),
     Named(Named),
+    Unknown,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -68,6 +69,7 @@ impl TryFrom<Value> for Price {
 
     fn try_from(written: Value) -> Result<Self> {
         match written.as_str().map(str::trim) {
+            Some(text) if text.eq_ignore_ascii_case("unknown") => Ok(Self::Unknown),
             Some(text) => fixed(text).map(Self::Fixed),
             None if written.as_object().is_none() => Err(Error::new("a price needs its currency, like \"0.50 USD\"")),
             None => {
@@ -97,16 +99,22 @@ fn fixed(text: &str) -> Result<Cost> {
 impl Price {
     pub(crate) fn arguments(&self) -> Vec<&String> {
         match self {
-            Self::Fixed(_) => Vec::new(),
+            Self::Fixed(_) | Self::Unknown => Vec::new(),
             Self::Named(named) => [&named.argument].into_iter().chain(&named.currency_argument).collect(),
         }
     }
 
-    pub(crate) fn of(&self, arguments: &Value) -> Result<Cost> {
+    /// The cost, unless these arguments do not tell it.
+    pub(crate) fn of(&self, arguments: &Value) -> Result<Option<Cost>> {
         let Named { argument, unit, currency, currency_argument, decimals } = match self {
-            Self::Fixed(cost) => return Ok(cost.clone()),
+            Self::Fixed(cost) => return Ok(Some(cost.clone())),
+            Self::Unknown => return Ok(None),
             Self::Named(named) => named,
         };
+        // A refund with no amount is of everything.
+        if argument.ends_with('?') && texts(arguments, std::slice::from_ref(argument))?.is_empty() {
+            return Ok(None);
+        }
         let currency = match currency_argument {
             Some(name) => Currency::new(&only_text(arguments, name)?).map_err(|error| error.at(name))?,
             None => Currency::new(currency.as_deref().unwrap_or_default())?,
@@ -124,6 +132,6 @@ impl Price {
             }
             _ => currency.decimals,
         };
-        Cost::read(&only_text(arguments, argument)?, decimals, &currency).map_err(|error| error.at(argument))
+        Cost::read(&only_text(arguments, argument)?, decimals, &currency).map(Some).map_err(|error| error.at(argument))
     }
 }
