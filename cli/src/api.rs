@@ -12,7 +12,7 @@ use crate::input;
 #[derive(Args)]
 #[group(requires = "document")]
 pub(crate) struct ApiFlags {
-    /// Offer a chosen part of an API: github, petstore or a file of yours
+    /// Offer a chosen part of an API: github, slack, stripe, petstore or a file of yours
     #[arg(long, value_name = "NAME|FILE", group = "document")]
     preset: Option<PathBuf>,
 

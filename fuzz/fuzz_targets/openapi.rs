@@ -29,7 +29,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for capability in adapter.config().capabilities.iter().take(4) {
         let Some(sent) = begin(&adapter, capability, &fill(&capability.params, &word)) else { continue };
         let request = sent.request();
-        assert_eq!(request.method == "GET", capability.kind == Kind::Ask);
+        assert!(request.method == "GET" || capability.kind == Kind::Intent);
         assert!(!has_fixed_base || request.url.as_str().starts_with(&format!("{BASE}/")), "{}", request.url);
         check_headers(request);
         answer(&adapter, sent, &response);
@@ -59,7 +59,7 @@ fn value(shape: &Value, word: &str) -> Value {
 
 /// Asks, or plans and commits. A write goes out only with the payload of its plan.
 fn begin(adapter: &Adapter, capability: &Capability, params: &Value) -> Option<Sent> {
-    let begin = |handler, payload: &Value| adapter.begin(handler, &capability.name, params, payload, None);
+    let begin = |handler, payload: &Value| adapter.begin(handler, &capability.name, params, payload, None, NOW);
     let sent = |turn| if let Turn::Send(sent) = turn { Some(*sent) } else { None };
     assert!(sent(begin(Handler::Commit, &Value::Null)).is_none());
     match begin(Handler::Plan, &Value::Null) {

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from base64 import b64decode
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import aclosing, suppress
 from typing import Any
@@ -49,7 +50,7 @@ class Outbound:
             method,
             httpcore.URL(scheme=url.scheme, host=url.hostname or "", port=url.port, target=target),
             headers=[("Host", url.netloc), *map(tuple, request["headers"])],
-            content=None if method == "GET" else (request["body"] or "").encode(),
+            content=None if method == "GET" else b64decode(request["body"] or ""),
             extensions={"timeout": {"connect": connect}, "trace": trace},
         ) as response:
             peer = response.extensions["network_stream"].get_extra_info("server_addr")

@@ -29,6 +29,7 @@ class Spec:
         self._session = session
         self._routes: list[tuple[str, str]] = [(method, path) for method, path in contents["routes"]]
         self._variables: list[str] = contents["variables"]
+        self._variable_prefix: str = contents["variable_prefix"]
 
 
 def load_openapi(spec: str | os.PathLike[str]) -> Spec:
@@ -61,13 +62,14 @@ def from_openapi(
 
     `headers` go with every request, and the model never sees them. `tools` says what operations do, by their ids: a
     write that nothing describes asks, and its cost is unknown. `risk` and `include` get an operation's method, in upper
-    case, and its path template. Each operation that cannot be mapped is logged as a warning.
+    case, and its path template. Missing credentials, and each operation that cannot be mapped, are logged as warnings.
     """
     if isinstance(spec, Mapping):
         parsed = _native.OpenApi()
         spec = Spec(parsed, _call(parsed, "parse", None, _native.dumps(spec).encode()))
     if not isinstance(spec, Spec):
         raise BadRequest("spec: expected a document, or what load_openapi gives", "spec")
+    names = [*spec._variables, *(name for name in os.environ if name.startswith(spec._variable_prefix))]
     options = {
         "base_url": base_url,
         "headers": list((headers or {}).items()),
@@ -75,7 +77,7 @@ def from_openapi(
         "prefix": prefix,
         "timeout": None if timeout is None else seconds(timeout),
         "tools": tools,
-        "variables": {name: os.environ[name] for name in spec._variables if name in os.environ},
+        "variables": {name: os.environ[name] for name in names if name in os.environ},
         "exclude": [route for route in spec._routes if include and not include(*route)],
         "risks": [(*route, chosen) for route in spec._routes if risk and (chosen := risk(*route))],
     }
@@ -83,6 +85,8 @@ def from_openapi(
     adapted = _call(session, "adapt", options)
     for line in adapted["skipped"]:
         log.warning("skipped %s", line)
+    for line in adapted["lacking"]:
+        log.warning("%s", line)
     return _Adapted(session, adapted["config"], trust, store)
 
 
@@ -95,7 +99,7 @@ class _Adapted(Service):
         self._session, self._outbound = session, _outbound(session)
 
     async def _call(self, asked: dict[str, Any], news: News) -> str:
-        turn = _call(self._session, "begin", asked)
+        turn = _call(self._session, "begin", {**asked, "now": int(time.time())})
         while "send" in turn:
             outcome, body = await self._outbound.send(turn["send"])
             resumed = {"state": turn["state"], "outcome": outcome, "now": int(time.time())}

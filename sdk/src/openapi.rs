@@ -19,7 +19,7 @@ use parley_protocol_host::outbound::{Outbound, read_file};
 use parley_protocol_host::{now, warn};
 use parley_protocol_machines::Answer;
 use parley_protocol_openapi::http::Url;
-use parley_protocol_openapi::{Adapter, Loader, Loading, PRESETS, Turn};
+use parley_protocol_openapi::{Adapter, Loader, Loading, PRESETS, Turn, VARIABLE_PREFIX};
 pub use parley_protocol_openapi::{Options, Spec, Tools};
 
 use crate::json::Value;
@@ -37,18 +37,21 @@ pub async fn load_preset(preset: impl AsRef<Path>, spec: Option<&Path>) -> Resul
     load(Loader::start(spec.map(locate).transpose()?, Some(&preset))?).await
 }
 
-/// The API as a service. A preset's variables come from the environment. Each operation that cannot be mapped gets a
-/// line on stderr.
+/// The API as a service. Its credentials and a preset's variables come from the environment. Those that are missing,
+/// and each operation that cannot be mapped, get a line on stderr.
 pub fn from_openapi(spec: &Spec, options: Options) -> Result<Service> {
     let adapter = adapt(spec, options)?;
     adapter.skipped().iter().for_each(|line| warn(format_args!("skipped {line}")));
+    adapter.lacking().iter().for_each(warn);
     Ok(adapter.into())
 }
 
 /// The mapping alone, which the program looks at before it makes a [`Service`] of it.
 #[doc(hidden)]
 pub fn adapt(spec: &Spec, mut options: Options) -> Result<Adapter> {
-    options.variables = spec.variables().filter_map(|name| Some((name.into(), std::env::var(name).ok()?))).collect();
+    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    let names = names.filter(|name| name.starts_with(VARIABLE_PREFIX)).chain(spec.variables().map(Into::into));
+    options.variables = names.filter_map(|name| std::env::var(&name).ok().map(|value| (name, value))).collect();
     Adapter::new(spec, &options)
 }
 
@@ -70,7 +73,8 @@ impl From<Adapter> for Service {
 
 async fn handle(api: Arc<(Adapter, Outbound)>, cx: Context) -> Result<Value, Failure> {
     let (adapter, outbound) = &*api;
-    let mut turn = adapter.begin(cx.handler, &cx.capability, &cx.params, &cx.payload, cx.idempotency_key.as_deref());
+    let mut turn =
+        adapter.begin(cx.handler, &cx.capability, &cx.params, &cx.payload, cx.idempotency_key.as_deref(), now());
     loop {
         turn = match turn {
             Turn::Send(sent) => {

@@ -61,6 +61,7 @@ struct Serving {
     base: String,
     urls: Vec<String>,
     skipped: Vec<String>,
+    lacking: Vec<String>,
 }
 
 impl OpenApi {
@@ -76,6 +77,7 @@ impl OpenApi {
         let config = adapter.config();
         let base = adapter.base_url();
         let skipped = adapter.skipped().to_vec();
+        let lacking = adapter.lacking();
         let id = config.id.clone();
         let count = config.capabilities.len();
         let ask = config.capabilities.iter().filter(|capability| capability.kind == Kind::Ask).count();
@@ -92,7 +94,7 @@ impl OpenApi {
         let mut running = pin!(join_all(listeners.into_iter().map(Listener::run)).fuse());
         // The first poll catches the signals, so whoever has read the addresses can send one.
         if running.as_mut().now_or_never().is_none() {
-            Serving { id, ask, intent: count - ask, undescribed, base, urls, skipped }.print(output)?;
+            Serving { id, ask, intent: count - ask, undescribed, base, urls, skipped, lacking }.print(output)?;
             server::warn_if_nobody_is_trusted()?;
             running.await;
         }
@@ -102,7 +104,7 @@ impl OpenApi {
 
 impl Serving {
     fn print(&self, output: Output) -> Outcome<()> {
-        let Self { id, ask, intent, undescribed, base, urls, skipped } = self;
+        let Self { id, ask, intent, undescribed, base, urls, skipped, lacking } = self;
         let mut lines = vec![format!("✓ {id}: {} capabilities ({ask} ask, {intent} intent)", ask + intent)];
         lines.extend(urls.iter().map(|url| format!("  {url} → {base}")));
         output.print(self, terminal::lines(&lines))?;
@@ -112,6 +114,7 @@ impl Serving {
             ));
         }
         skipped.iter().for_each(|line| terminal::warn(format_args!("skipped {line}")));
+        lacking.iter().for_each(terminal::warn);
         Ok(())
     }
 }

@@ -33,7 +33,7 @@ paths:
   /repos/{owner}/{repo}/contents/{path}:
     get:
       operationId: repos/get-content
-      summary: A file's text (up to 1 MB), or a folder's first 1,000 entries
+      summary: A file's text, decoded (past 1 MB, encoding is none and it is empty), or a folder's first 1,000
       parameters:
         - *owner
         - *repo
@@ -43,7 +43,7 @@ paths:
     parameters: [*owner, *repo]
     get:
       operationId: issues/list-for-repo
-      summary: Issues, and pull requests among them
+      summary: Issues and pull requests, the open ones unless state says otherwise
       parameters:
         - *state
         - {name: labels, in: query, schema: *text, description: comma-separated}
@@ -82,8 +82,8 @@ paths:
                 body: *text
                 state: {type: string, enum: [open, closed]}
                 state_reason: {type: string, enum: [completed, not_planned, duplicate, reopened]}
-                labels: *texts
-                assignees: *texts
+                labels: {type: array, items: *text, description: "replaces them all; to add, use issues_add_labels"}
+                assignees: {type: array, items: *text, description: "replaces them all; to add, use issues_add_assignees"}
                 milestone: *int
   /repos/{owner}/{repo}/issues/{issue_number}/comments:
     parameters: [*owner, *repo, *issue]
@@ -109,6 +109,16 @@ paths:
         content:
           application/json:
             schema: {required: [labels], properties: {labels: *texts}}
+  /repos/{owner}/{repo}/issues/{issue_number}/assignees:
+    post:
+      operationId: issues/add-assignees
+      summary: Assign more people to an issue or pull request
+      parameters: [*owner, *repo, *issue]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {required: [assignees], properties: {assignees: *texts}}
   /repos/{owner}/{repo}/pulls:
     parameters: [*owner, *repo]
     get:

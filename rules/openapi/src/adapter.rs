@@ -1,20 +1,22 @@
 //! An API as a service: its capabilities, and for a large one, the two that help a model find its way.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
 
 use parley_protocol_core::json::{Object, Value};
 use parley_protocol_core::{Error, Result};
-use parley_protocol_machines::{Address, Capability, ErrorCode, Fault, Fix, Kind, ServiceConfig};
+use parley_protocol_machines::{Capability, ErrorCode, Fault, Fix, Kind, ServiceConfig};
 
 use crate::catalog::Catalog;
-use crate::http::{authority, shown};
+use crate::credentials::TOKEN_SECONDS;
+use crate::http::shown;
 use crate::mapping::{self, Detail, Mapped, Names, slug};
 use crate::operation::Operation;
 use crate::preset::Entry;
+use crate::reply::Declared;
 use crate::request::plain;
 use crate::spec::Reader;
-use crate::text::{first_sentence, one_line};
+use crate::text::{first_sentence, prose};
 use crate::upstream::Upstream;
 use crate::{Options, Spec};
 
@@ -64,9 +66,10 @@ impl Adapter {
             let Some(entry) = entry else { continue };
             reader.start_operation()?;
             let mapped = mapping::map(&reader, route, &upstream);
-            match mapped
-                .and_then(|Mapped { inputs, template }| Ok((mapping::declare(&reader, &inputs, detail)?, template)))
-            {
+            match mapped.and_then(|Mapped { inputs, template }| {
+                let access = upstream.credentials.access(&reader, route, &template, &upstream)?;
+                Ok((mapping::declare(&reader, &inputs, detail)?, template, access))
+            }) {
                 Ok(declared) => {
                     let name = format!("{prefix}.{}", route.name);
                     let (operation, capability) = Operation::new((place, route), name, declared, entry, options)
@@ -100,6 +103,23 @@ impl Adapter {
     /// A line for each operation that could not be mapped, with the reason.
     pub fn skipped(&self) -> &[String] {
         &self.skipped
+    }
+
+    /// A line for each set of credentials that the document asks for and nobody has given, with the variables to set.
+    pub fn lacking(&self) -> Vec<String> {
+        let mut counts = BTreeMap::<_, usize>::new();
+        for operation in self.operations.iter().filter(|operation| operation.access.is_lacking) {
+            *counts.entry(&operation.access.variables).or_default() += 1;
+        }
+        let line = |(variables, count): (&String, usize)| {
+            let remedy = if variables.is_empty() { "give them in a header".into() } else { format!("set {variables}") };
+            format!(
+                "no credentials for {count} of the {} operations of {}: {remedy}",
+                self.operations.len(),
+                self.config.id
+            )
+        };
+        counts.into_iter().take(8).map(line).collect()
     }
 
     /// How many operations are undescribed.
@@ -137,6 +157,16 @@ impl Adapter {
     pub(crate) fn operation(&self, place: usize) -> (&Operation, &Capability) {
         let guides = self.config.capabilities.len() - self.operations.len();
         (&self.operations[place], &self.config.capabilities[guides + place])
+    }
+
+    pub(crate) fn replies(&self, place: usize) -> &Declared {
+        let operation = &self.operations[place];
+        operation.replies.get_or_init(|| {
+            let reader = self.spec.reader();
+            let (routes, _) = mapping::routes(&reader);
+            let _ = reader.start_operation();
+            Declared::of(&reader, &routes[operation.route])
+        })
     }
 
     /// They go first, so that a `BRIEF` cut to any budget still has them.
@@ -204,8 +234,7 @@ impl Adapter {
         let route = mapping::routes(&reader).0.swap_remove(operation.route);
         let Mapped { mut inputs, .. } = mapping::map(&reader, &route, &self.upstream)?;
         inputs.retain(|input| !operation.is_filled_in(&input.name));
-        let about =
-            route.operation.text("description").or(capability.summary.as_deref()).map(|text| one_line(text, 8000));
+        let about = route.operation.text("description").or(capability.summary.as_deref()).map(|text| prose(text, 8000));
         let described =
             heading(capability).with("request", route.line()).with("params", mapping::describe(&reader, &inputs));
         Ok(described.with("about", about).into())
@@ -228,13 +257,9 @@ fn identity(
     let info = |key| {
         reader.root().get("info").and_then(|info| info.get(key)).map(|node| plain(node.value)).unwrap_or_default()
     };
-    let title = one_line(&info("title"), 100);
+    let title = prose(&info("title"), 100);
     let preset = spec.preset();
-    let id =
-        options.id.as_deref().or(preset.and_then(|preset| preset.id.as_deref())).unwrap_or(authority(&upstream.base));
-    if Address::is_url(id) {
-        return Err(Error::new("must be a name like api.example.com, not a URL").at("id"));
-    }
+    let id = &*upstream.id;
     let prefix = match options.prefix.as_ref().or(preset.and_then(|preset| preset.prefix.as_ref())) {
         Some(prefix)
             if !prefix.is_empty()
@@ -250,5 +275,9 @@ fn identity(
     config.require_grant = upstream.secrets.has_credential;
     // The request's own timeout must come first, since it can tell a request that was never sent.
     config.timeout = upstream.timeout + 10;
+    if upstream.credentials.client.is_some() {
+        // At worst a token is turned down, another is asked for in two ways, and the request is sent again.
+        config.timeout += upstream.timeout + 2 * TOKEN_SECONDS;
+    }
     Ok((config, if prefix.is_empty() { "api".into() } else { prefix }))
 }

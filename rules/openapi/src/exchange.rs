@@ -1,13 +1,18 @@
 //! Running a handler: at most one write, sent once, and an honest account of how it ended.
 
+use std::fmt;
+
 use parley_protocol_core::json::{self, Value};
-use parley_protocol_machines::{Answer, ErrorCode, Fault, Handler};
+use parley_protocol_machines::{Answer, ErrorCode, Fault, Fix, Handler};
 use serde::{Deserialize, Serialize};
+use url::Url;
 
 use crate::Adapter;
 use crate::adapter::Target;
+use crate::credentials::{Client, TokenSource};
 use crate::http::{Failure, MAX_REDIRECTS, Request, Response, refusal, shown};
-use crate::reply;
+use crate::operation::Filling;
+use crate::reply::{self, Secrets};
 use crate::text::excerpt;
 use crate::upstream::MAX_RESPONSE_BYTES;
 
@@ -21,12 +26,22 @@ pub enum Turn {
 }
 
 /// A handler that is waiting for a response.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Sent {
-    capability: String,
+    operation: usize,
     request: Request,
-    is_read: bool,
+    /// The URL before any redirect.
+    asked: Url,
     redirects: u8,
+    stage: Stage,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Stage {
+    /// The request is the API's own. A token that was kept from before may have been withdrawn since.
+    Api { has_old_token: bool },
+    /// It asks for the OAuth token that `waiting` needs.
+    Token { waiting: Box<Request>, is_secret_in_body: bool },
 }
 
 impl Sent {
@@ -36,8 +51,15 @@ impl Sent {
     }
 }
 
+impl fmt::Debug for Sent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.request.fmt(f)
+    }
+}
+
 impl Adapter {
     /// Starts the handler that the service called, with that call's capability, parameters, payload and idempotency key.
+    /// `now` is the time in unix seconds.
     pub fn begin(
         &self,
         handler: Handler,
@@ -45,9 +67,9 @@ impl Adapter {
         params: &Value,
         payload: &Value,
         key: Option<&str>,
+        now: i64,
     ) -> Turn {
-        self.try_begin(handler, capability, params, payload, key)
-            .unwrap_or_else(|fault| Turn::Done(Answer::Refused(fault)))
+        self.try_begin(handler, capability, params, payload, key, now).unwrap_or_else(refused)
     }
 
     fn try_begin(
@@ -57,41 +79,61 @@ impl Adapter {
         params: &Value,
         payload: &Value,
         key: Option<&str>,
+        now: i64,
     ) -> Result<Turn, Fault> {
         let returned = |value| Ok(Turn::Done(Answer::Returned(value)));
         let unknown = || ErrorCode::UnknownCapability.because(format_args!("{} cannot do that", excerpt(capability)));
-        let (operation, _) = match self.target(capability).ok_or_else(unknown)? {
-            Target::Operation(place) => self.operation(place),
+        let place = match self.target(capability).ok_or_else(unknown)? {
+            Target::Operation(place) => place,
             _ if handler != Handler::Ask => return Err(unknown()),
             Target::Search => return returned(self.search(params)),
             Target::Describe => return returned(self.describe(params)?),
         };
-        let draft = |key| operation.template.draft(&operation.keyed(params, key), &self.upstream);
-        let is_read = operation.tool.only_reads();
-        match (handler, is_read) {
-            (Handler::Plan, false) => returned(json::to_value(&operation.plan(&draft(None)?, params)?)?),
-            (Handler::Commit, false) if draft(None)?.fingerprint() != *payload => Err(ErrorCode::Conflict
+        let (operation, _) = self.operation(place);
+        let params = &operation.template.with_defaults(params);
+        let draft = |filling| operation.template.draft(&operation.filled(params, filling), &self.upstream);
+        match (handler, operation.tool.only_reads()) {
+            (Handler::Plan, false) => returned(json::to_value(&operation.plan(&draft(Filling::Shown)?, params)?)?),
+            (Handler::Commit, false) if draft(Filling::Shown)?.fingerprint() != *payload => Err(ErrorCode::Conflict
                 .because("the API's description or address has changed since this was proposed; propose it again")),
             (Handler::Ask, true) | (Handler::Commit, false) => {
-                let request = self.upstream.request(draft(key)?);
-                Ok(Turn::Send(Sent { capability: capability.into(), request, is_read, redirects: 0 }.into()))
+                let request = self.upstream.request(draft(Filling::Sent { key })?, &operation.access);
+                let asked = request.url.clone();
+                let sent =
+                    Sent { operation: place, request, asked, redirects: 0, stage: Stage::Api { has_old_token: false } };
+                Ok(match self.oauth(&sent).map(|(client, source)| client.token(source, now)) {
+                    None => Turn::Send(sent.into()),
+                    Some(Some(token)) => with_token(sent, &token, true),
+                    Some(None) => self.ask_for_token(sent, false),
+                })
             }
             _ => Err(unknown()),
         }
     }
 
     /// Takes what came of a request. `now` is the time in unix seconds.
-    pub fn resume(&self, sent: Sent, outcome: Result<Response, Failure>, now: i64) -> Turn {
-        let secrets = &self.upstream.secrets;
-        let turn = match (outcome, sent.is_read) {
-            (Ok(response), true) => self.after_read(sent, &response, now),
-            (Ok(response), false) => Turn::Done(self.after_write(&sent, &response, now)),
-            (Err(Failure::Interrupted(why)), false) => {
+    pub fn resume(&self, mut sent: Sent, outcome: Result<Response, Failure>, now: i64) -> Turn {
+        let secrets = &self.upstream.secrets_after(&sent.request);
+        let outcome = outcome.map(|response| response.decompressed(sent.request.max_bytes));
+        let is_read = self.operation(sent.operation).0.tool.only_reads();
+        let no_answer =
+            |sent: &Sent, failure| unavailable(format!("{} gave no answer: {failure}", shown(&sent.request.url)));
+        let turn = match (std::mem::replace(&mut sent.stage, Stage::Api { has_old_token: false }), outcome) {
+            (Stage::Token { waiting, is_secret_in_body }, Ok(response)) => {
+                self.after_token(Sent { request: *waiting, ..sent }, is_secret_in_body, &response, secrets, now)
+            }
+            (Stage::Api { .. }, Err(Failure::Interrupted(why))) if !is_read => {
                 Turn::Done(Answer::Failed(format!("the request was sent, and then: {why}")))
             }
-            (Err(failure), _) => {
-                Turn::Done(unavailable(format!("{} gave no answer: {failure}", shown(&sent.request.url))))
+            (_, Err(failure)) => Turn::Done(no_answer(&sent, failure)),
+            // A 401 proves that nothing ran, so even a write may be sent again.
+            (Stage::Api { has_old_token: true }, Ok(Response { status: 401, .. })) => {
+                self.oauth(&sent).into_iter().for_each(|(client, source)| client.expire(source));
+                sent.request.headers.retain(|(name, _)| name != "Authorization");
+                self.ask_for_token(sent, false)
             }
+            (_, Ok(response)) if is_read => self.after_read(sent, &response, secrets, now),
+            (_, Ok(response)) => Turn::Done(self.after_write(&sent, &response, secrets, now)),
         };
         // Everything that the API or the network said leaves through here.
         match turn {
@@ -101,22 +143,48 @@ impl Adapter {
             }
             Turn::Done(Answer::Refused(mut fault)) => {
                 fault.message = secrets.scrubbed(&fault.message);
-                Turn::Done(Answer::Refused(fault))
+                refused(fault)
             }
             Turn::Done(Answer::Failed(why)) => Turn::Done(Answer::Failed(secrets.scrubbed(&why))),
             other => other,
         }
     }
 
-    fn after_read(&self, sent: Sent, response: &Response, now: i64) -> Turn {
+    fn oauth(&self, sent: &Sent) -> Option<(&Client, &TokenSource)> {
+        self.upstream.credentials.client.as_ref().zip(self.operation(sent.operation).0.access.token_source.as_ref())
+    }
+
+    fn ask_for_token(&self, sent: Sent, is_secret_in_body: bool) -> Turn {
+        let Some((client, source)) = self.oauth(&sent) else { return Turn::Send(sent.into()) };
+        let request = client.ask(source, self.upstream.bare_post(source.url.clone()), is_secret_in_body);
+        let stage = Stage::Token { waiting: sent.request.into(), is_secret_in_body };
+        Turn::Send(Sent { request, stage, ..sent }.into())
+    }
+
+    /// The token's server is followed nowhere, since the secret would go along.
+    fn after_token(&self, sent: Sent, was_in_body: bool, response: &Response, secrets: &Secrets, now: i64) -> Turn {
+        match self.oauth(&sent).map(|(client, source)| client.take(source, response, secrets, now)) {
+            Some(Ok(token)) => with_token(sent, &token, false),
+            Some(Err(_)) if !was_in_body && matches!(response.status, 400 | 401 | 403) => {
+                self.ask_for_token(sent, true)
+            }
+            Some(Err(fault)) if fault.code == ErrorCode::Forbidden => refused(self.advised(&sent, fault)),
+            Some(Err(fault)) => refused(fault),
+            None => Turn::Send(sent.into()),
+        }
+    }
+
+    fn after_read(&self, sent: Sent, response: &Response, secrets: &Secrets, now: i64) -> Turn {
         let Some(next) = response.redirect(&sent.request.url) else {
-            return Turn::Done(match response.status {
-                200..=299 if is_too_long(response) => unavailable(format!("{}; ask for less", too_long())),
-                200..=299 | 304 => Answer::Returned(self.data(&sent, response)),
-                _ => Answer::Refused(reply::fault(response, &self.upstream.secrets, now)),
+            return Turn::Done(match (response.status, unreadable(response)) {
+                (200..=299, Some(why)) => unavailable(why),
+                (200..=299 | 304, _) => {
+                    self.data(&sent, response, secrets, now).map_or_else(Answer::Refused, Answer::Returned)
+                }
+                _ => Answer::Refused(self.fault(&sent, response, secrets, now)),
             });
         };
-        let request = self.upstream.redirected(sent.request, next, response.status);
+        let request = self.upstream.redirected(sent.request, next, response.status, secrets);
         match refusal(&request.url, request.public_only)
             .or((sent.redirects >= MAX_REDIRECTS).then_some("there were too many"))
         {
@@ -126,44 +194,76 @@ impl Adapter {
     }
 
     /// A write never follows a redirect: the person approved this request and no other.
-    fn after_write(&self, sent: &Sent, response: &Response, now: i64) -> Answer {
-        let fault = || reply::fault(response, &self.upstream.secrets, now);
-        match response.status {
-            200..=299 if is_too_long(response) => {
-                Answer::Returned(reply::status(response).with("note", too_long()).into())
-            }
-            200..=299 => Answer::Returned(self.data(sent, response)),
-            303 => Answer::Returned(reply::status(response).into()),
-            301 | 307 | 308 => {
-                let location = self.upstream.secrets.scrubbed(response.header("location").unwrap_or("nowhere"));
+    fn after_write(&self, sent: &Sent, response: &Response, secrets: &Secrets, now: i64) -> Answer {
+        let fault = || self.fault(sent, response, secrets, now);
+        match (response.status, unreadable(response)) {
+            (200..=299, Some(why)) if self.replies(sent.operation).has_verdict() => Answer::Failed(why),
+            (200..=299, Some(why)) => Answer::Returned(reply::status(response).with("note", why).into()),
+            (200..=299, None) => match self.data(sent, response, secrets, now) {
+                Ok(data) => Answer::Returned(data),
+                Err(fault) if fault.code == ErrorCode::Unavailable => Answer::Failed(fault.message),
+                Err(fault) => Answer::Refused(fault),
+            },
+            (303, _) => Answer::Returned(reply::status(response).into()),
+            (301 | 307 | 308, _) => {
+                let location = secrets.scrubbed(response.header("location").unwrap_or("nowhere"));
                 unavailable(format!(
                     "the API has moved this to {}, and a write is not sent elsewhere",
                     excerpt(&location)
                 ))
             }
-            400..=499 => Answer::Refused(fault()),
+            // Some servers give a 408 when their own work takes too long.
+            (400..=407 | 409..=499, _) => Answer::Refused(fault()),
             _ => Answer::Failed(fault().message),
         }
     }
 
-    fn data(&self, sent: &Sent, response: &Response) -> Value {
-        let Some(Target::Operation(place)) = self.target(&sent.capability) else { return reply::data(response, None) };
-        let (operation, capability) = self.operation(place);
-        let data = reply::data(response, operation.fields.as_ref());
-        reply::pagination(response, &sent.request.url, &operation.template, capability)
-            .into_iter()
-            .fold(data, reply::with_pagination)
+    /// The data of a success, unless its body says that it is none.
+    fn data(&self, sent: &Sent, response: &Response, secrets: &Secrets, now: i64) -> Result<Value, Fault> {
+        let (operation, capability) = self.operation(sent.operation);
+        let declared = self.replies(sent.operation);
+        let content = reply::content(response);
+        if let Some(body) = content.as_ref().filter(|body| declared.is_failure(body, operation.tool.only_reads())) {
+            let fault = reply::declared_fault(response, body, secrets, now);
+            return Err(if fault.code == ErrorCode::Forbidden { self.advised(sent, fault) } else { fault });
+        }
+        let data = reply::data(response, content, operation.fields.as_ref());
+        let pages = reply::pagination(response, (&sent.asked, &sent.request.url), &operation.template, capability);
+        Ok(reply::beside(data, [("headers", declared.headers(response)), ("pagination", pages)]))
     }
+
+    fn fault(&self, sent: &Sent, response: &Response, secrets: &Secrets, now: i64) -> Fault {
+        let fault = reply::fault(response, secrets, now);
+        let is_lacking = self.operation(sent.operation).0.access.is_lacking;
+        if response.status == 401 || is_lacking && matches!(response.status, 400 | 403) {
+            self.advised(sent, fault)
+        } else {
+            fault
+        }
+    }
+
+    fn advised(&self, sent: &Sent, fault: Fault) -> Fault {
+        fault.fix(Fix::new(self.operation(sent.operation).0.access.advice(self.upstream.secrets.has_credential)))
+    }
+}
+
+fn with_token(mut sent: Sent, token: &str, has_old_token: bool) -> Turn {
+    sent.request.headers.push(("Authorization".into(), format!("Bearer {token}")));
+    Turn::Send(Sent { stage: Stage::Api { has_old_token }, ..sent }.into())
+}
+
+fn refused(fault: Fault) -> Turn {
+    Turn::Done(Answer::Refused(fault))
 }
 
 fn unavailable(why: String) -> Answer {
     Answer::Refused(ErrorCode::Unavailable.because(why))
 }
 
-fn is_too_long(response: &Response) -> bool {
-    response.body.len() > MAX_RESPONSE_BYTES
-}
-
-fn too_long() -> String {
-    format!("the API's reply is longer than {} MiB", MAX_RESPONSE_BYTES >> 20)
+/// Why a response's body cannot be used.
+fn unreadable(response: &Response) -> Option<String> {
+    if response.body.len() > MAX_RESPONSE_BYTES {
+        return Some(format!("the API's reply is longer than {} MiB; ask for less", MAX_RESPONSE_BYTES >> 20));
+    }
+    response.coding().map(|coding| format!("the API's reply cannot be decompressed from {}", excerpt(coding)))
 }

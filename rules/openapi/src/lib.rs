@@ -17,11 +17,12 @@
 //! let adapter = Adapter::new(&spec, &Options::default())?;
 //!
 //! let params = json::parse(r#"{"city": "São Paulo"}"#)?;
-//! let Turn::Send(sent) = adapter.begin(Handler::Ask, "weather.forecast", &params, &Value::Null, None) else { panic!() };
+//! let now = 1_790_000_000;
+//! let Turn::Send(sent) = adapter.begin(Handler::Ask, "weather.forecast", &params, &Value::Null, None, now) else { panic!() };
 //! assert_eq!(sent.request().url.as_str(), "https://weather.example/v1/cities/S%C3%A3o%20Paulo");
 //!
 //! let response = Response { status: 200, body: br#"{"high": 31}"#.into(), ..Response::default() };
-//! let Turn::Done(Answer::Returned(data)) = adapter.resume(*sent, Ok(response), 1_790_000_000) else { panic!() };
+//! let Turn::Done(Answer::Returned(data)) = adapter.resume(*sent, Ok(response), now) else { panic!() };
 //! assert_eq!(data.to_string(), r#"{"high":31}"#);
 //! # Ok::<(), parley_protocol_core::Error>(())
 //! ```
@@ -31,7 +32,9 @@
 
 mod adapter;
 mod catalog;
+mod credentials;
 mod exchange;
+mod html;
 pub mod http;
 mod mapping;
 mod operation;
@@ -46,6 +49,7 @@ mod text;
 mod upstream;
 
 pub use adapter::Adapter;
+pub use credentials::VARIABLE_PREFIX;
 pub use exchange::{Sent, Turn};
 pub use options::Options;
 pub use parley_protocol_machines::gates::Tools;

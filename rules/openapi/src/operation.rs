@@ -1,5 +1,7 @@
 //! One operation that is offered: what it is said to do, and the plan of each call.
 
+use std::sync::OnceLock;
+
 use parley_protocol_core::json::{Object, Value};
 use parley_protocol_core::{Class, Error, Result, Risk};
 use parley_protocol_machines::gates::{Tool, names};
@@ -7,10 +9,12 @@ use parley_protocol_machines::{Capability, Effect, Kind, Plan, arguments};
 use sha2::{Digest as _, Sha256};
 
 use crate::Options;
+use crate::credentials::Access;
 use crate::mapping::Route;
 use crate::preset::Entry;
-use crate::reply::Projection;
+use crate::reply::{Declared, Projection};
 use crate::request::{Draft, Place, Template};
+use crate::text::hex;
 
 pub(crate) struct Operation {
     /// Its place among the spec's routes.
@@ -18,8 +22,20 @@ pub(crate) struct Operation {
     pub(crate) template: Template,
     pub(crate) fields: Option<Projection>,
     pub(crate) tool: Tool,
+    pub(crate) access: Access,
+    /// Read when the first reply comes.
+    pub(crate) replies: OnceLock<Declared>,
     /// The parameters by which the API runs a repeated request once. We fill them in, and the model never sees them.
     idempotency_keys: Vec<String>,
+}
+
+/// What takes the place of the parameters that the model never sees.
+#[derive(Clone, Copy)]
+pub(crate) enum Filling<'k> {
+    /// Words that stand for them, in a proposal.
+    Shown,
+    /// Their values, with the idempotency key of a commit.
+    Sent { key: Option<&'k str> },
 }
 
 impl Operation {
@@ -27,7 +43,7 @@ impl Operation {
     pub(crate) fn new(
         (place, route): (usize, &Route<'_>),
         name: String,
-        (mut params, mut template): (Object, Template),
+        (mut params, mut template, access): (Object, Template, Access),
         Entry { tool, fields, slashes }: Entry,
         options: &Options,
     ) -> Result<(Self, Capability)> {
@@ -58,20 +74,25 @@ impl Operation {
         }
         capability.summary = Some(route.summary());
         capability.params = params;
-        Ok((Self { route: place, template, fields, tool, idempotency_keys }, capability))
+        Ok((
+            Self { route: place, template, fields, tool, access, replies: OnceLock::new(), idempotency_keys },
+            capability,
+        ))
     }
 
     pub(crate) fn is_filled_in(&self, parameter: &str) -> bool {
         self.idempotency_keys.iter().any(|name| name == parameter)
     }
 
-    /// `params` with the idempotency key of a commit, or before that, with what stands for it.
-    pub(crate) fn keyed(&self, params: &Value, commit: Option<&str>) -> Value {
-        let key = commit.map_or("KEY".into(), as_uuid);
-        match params.as_object() {
-            Some(given) => self.idempotency_keys.iter().fold(given.clone(), |all, name| all.with(name, &*key)).into(),
-            None => params.clone(),
+    /// `params` with the idempotency key and the credentials.
+    pub(crate) fn filled(&self, params: &Value, filling: Filling<'_>) -> Value {
+        let Some(mut all) = params.as_object().cloned() else { return params.clone() };
+        let key = if let Filling::Sent { key: Some(key) } = filling { as_uuid(key) } else { "KEY".into() };
+        self.idempotency_keys.iter().for_each(|name| all.insert(name, &*key));
+        for (name, value) in &self.access.arguments {
+            all.insert(name, if let Filling::Shown = filling { "CREDENTIAL" } else { value });
         }
+        all.into()
     }
 
     /// The summary and the first effect, which the proposal's hash covers, spell out the whole request.
@@ -120,6 +141,6 @@ fn is_idempotency_key(name: &str) -> bool {
 
 /// APIs that restrict the form of a key all take this one.
 fn as_uuid(key: &str) -> String {
-    let hex: String = Sha256::digest(key).iter().map(|byte| format!("{byte:02x}")).collect();
+    let hex = hex(&Sha256::digest(key));
     format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[12..15], &hex[15..18], &hex[18..30])
 }

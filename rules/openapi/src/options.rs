@@ -17,7 +17,8 @@ pub struct Options {
     pub(crate) id: Option<String>,
     pub(crate) prefix: Option<String>,
     pub(crate) timeout: Option<u32>,
-    /// The values of [`Spec::variables`](crate::Spec::variables), which a host takes from its environment.
+    /// From the host's environment: [`Spec::variables`](crate::Spec::variables), and those whose names start with
+    /// [`VARIABLE_PREFIX`](crate::VARIABLE_PREFIX).
     #[doc(hidden)]
     pub variables: BTreeMap<String, String>,
     pub(crate) include: Option<Rule<bool>>,

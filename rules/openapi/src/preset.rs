@@ -15,7 +15,7 @@ use crate::spec::parse;
 use crate::text::excerpt;
 
 /// The names of the shipped presets.
-pub const PRESETS: [&str; 2] = ["github", "petstore"];
+pub const PRESETS: [&str; 4] = ["github", "petstore", "slack", "stripe"];
 
 /// A shipped preset, and the part of its API's description that lets it start with no network.
 pub(crate) fn shipped(name: &str) -> Option<(&'static str, &'static str)> {
@@ -24,6 +24,8 @@ pub(crate) fn shipped(name: &str) -> Option<(&'static str, &'static str)> {
         "petstore" => {
             Some((include_str!("../presets/petstore.yaml"), include_str!("../presets/petstore.openapi.yaml")))
         }
+        "slack" => Some((include_str!("../presets/slack.yaml"), include_str!("../presets/slack.openapi.yaml"))),
+        "stripe" => Some((include_str!("../presets/stripe.yaml"), include_str!("../presets/stripe.openapi.yaml"))),
         _ => None,
     }
 }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use url::Url;
 
 use crate::http::{Failure, NOT_PUBLIC, Response, is_public};
-use crate::{Adapter, Loader, Loading, Options, PRESETS, Spec, Turn};
+use crate::{Adapter, Loader, Loading, Options, PRESETS, Spec, Turn, VARIABLE_PREFIX};
 
 /// A spec on its way to being loaded, and then an adapter over it.
 ///
@@ -19,11 +19,11 @@ use crate::{Adapter, Loader, Loading, Options, PRESETS, Spec, Turn};
 /// |---|---|---|
 /// | `presets` | `null` | the shipped presets' names |
 /// | `check_addresses` | IP addresses | `null`, or why a `public_only` request may not go to them |
-/// | `load` | `{spec?, preset?}`, as for [`Loader::start`] | `{send: request}`, or at last `{routes, variables}` |
+/// | `load` | `{spec?, preset?}`, as for [`Loader::start`] | `{send: request}`, or at last `{routes, variables, variable_prefix}` |
 /// | `loaded` | `{outcome}`, and the body as bytes | the same |
-/// | `parse` | `null`, and one document as bytes | `{routes, variables}` |
-/// | `adapt` | [`Options`], with `exclude: [[method, path]]` and `risks: [[method, path, risk]]` | `{config, skipped}` |
-/// | `begin` | the service's call | `{send: request, state}`, or at last `{answer}` |
+/// | `parse` | `null`, and one document as bytes | the same |
+/// | `adapt` | [`Options`], with `exclude: [[method, path]]` and `risks: [[method, path, risk]]` | `{config, skipped, lacking}` |
+/// | `begin` | the service's call, with `now` | `{send: request, state}`, or at last `{answer}` |
 /// | `resume` | `{state, outcome, now}`, and the body as bytes | the same |
 ///
 /// An outcome is `{response: {status, headers, peer}}` or `{failure: {not_sent | interrupted: why}}`. An `answer` is JSON
@@ -101,6 +101,7 @@ impl Session {
                 Ok(Object::new()
                     .with("config", to_value(adapter.config())?)
                     .with("skipped", to_value(&adapter.skipped())?)
+                    .with("lacking", adapter.lacking())
                     .into())
             }
             "begin" => {
@@ -116,6 +117,7 @@ impl Session {
                     part("params"),
                     part("payload"),
                     part("idempotency_key").as_str(),
+                    from_value(part("now"))?,
                 ))
             }
             "resume" => {
@@ -135,6 +137,7 @@ impl Session {
                 Object::new()
                     .with("routes", to_value(&spec.routes())?)
                     .with("variables", spec.variables().collect::<Value>())
+                    .with("variable_prefix", VARIABLE_PREFIX)
             }
         };
         Ok(answer.into())

@@ -145,7 +145,7 @@ async fn send(http: Outbound, issuer: Url, request: HttpRequest) -> Result<HttpR
     let request = Request {
         method: head.method.to_string(),
         headers: head.headers.iter().map(|(name, value)| (name.to_string(), text(value.as_bytes()))).collect(),
-        body: Some(text(&body)),
+        body: Some(body),
         public_only: url.host() != issuer.host(),
         url,
         max_bytes: MAX_ANSWER_BYTES,

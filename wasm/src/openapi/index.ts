@@ -35,11 +35,14 @@ interface Contents {
   routes: [method: string, path: string][];
   /** The environment variables that its preset reads. */
   variables: string[];
+  /** How the names of those with credentials start. */
+  variable_prefix: string;
 }
 
 interface Adapted {
   config: { id: string; name: string; summary: string; timeout: number; require_grant: boolean; capabilities: [] };
   skipped: string[];
+  lacking: string[];
 }
 
 type Turn = { send: Request; state: unknown } | { answer: string };
@@ -74,26 +77,28 @@ export async function loadPreset(preset: string | URL, spec?: string | URL): Pro
 export function fromOpenAPI(spec: Spec | object, options: OpenAPIOptions = {}): Service {
   const { baseUrl, headers = {}, id, prefix, timeout, tools, risk, include, onSkip, ...hosting } = options;
   const loaded = spec instanceof Spec ? spec : fromDocument(spec);
-  const { routes, variables } = loaded.contents;
+  const { routes, variables, variable_prefix } = loaded.contents;
+  const names = [...variables, ...Object.keys(process.env).filter((name) => name.startsWith(variable_prefix))];
   const session = loaded.session.fork();
-  const { config, skipped } = call<Adapted>(session, "adapt", {
+  const { config, skipped, lacking } = call<Adapted>(session, "adapt", {
     base_url: baseUrl?.toString(),
     headers: Symbol.iterator in headers ? Array.from(headers as unknown as Headers) : Object.entries(headers),
     id,
     prefix,
     timeout,
     tools,
-    variables: Object.fromEntries(variables.map((name) => [name, process.env[name]])),
+    variables: Object.fromEntries(names.map((name) => [name, process.env[name]])),
     exclude: routes.filter((route) => include && !include(...route)),
     risks: routes.map((route) => [...route, risk?.(...route)]).filter(([, , chosen]) => chosen),
   });
   for (const line of skipped) onSkip ? onSkip(line) : console.warn(`parley: skipped ${line}`);
+  for (const line of lacking) console.warn(`parley: ${line}`);
 
   const outbound = outboundOf(session);
   const { name, summary, require_grant: requireGrant, capabilities } = config;
   const declared = { ...hosting, id: config.id, name, summary, timeout: config.timeout, requireGrant };
   return service(declared).adapt(capabilities, async (need) => {
-    let turn = call<Turn>(session, "begin", parse<{ call: unknown }>(need).call);
+    let turn = call<Turn>(session, "begin", { ...parse<{ call: object }>(need).call, now: unixNow() });
     while ("send" in turn) {
       const { outcome, body } = await outbound.send(turn.send);
       turn = call<Turn>(session, "resume", { state: turn.state, outcome, now: unixNow() }, body);

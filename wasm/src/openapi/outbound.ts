@@ -13,6 +13,7 @@ export interface Request {
   method: string;
   url: string;
   headers: [string, string][];
+  /** In base64. */
   body: string | null;
   public_only: boolean;
   max_bytes: number;
@@ -64,9 +65,10 @@ export class Outbound {
           else socket.once(isTls ? "secureConnect" : "connect", () => (isConnected = true));
         });
         for (const [name, value] of headers) request.appendHeader(name, value);
+        const bytes = Buffer.from(body ?? "", "base64");
         // Node frames the body of a DELETE only if it is told the length.
-        if (method !== "GET") request.setHeader("Content-Length", Buffer.byteLength(body ?? ""));
-        request.end(body ?? undefined);
+        if (method !== "GET") request.setHeader("Content-Length", bytes.length);
+        request.end(body === null ? undefined : bytes);
       });
       const { statusCode: status, headersDistinct, socket } = response;
       const pairs = Object.entries(headersDistinct).flatMap(([name, all = []]) => all.map((value) => [name, value]));

@@ -152,13 +152,43 @@ fn real_slack_methods_are_judged_by_what_they_do() {
     slack.run("do", "conversations_archive channel=C1").exits(3).says("cost: unknown");
     slack.grant("read = 'allow'\nwrite = 'allow'\ndelete = 'deny'\nsend.contacts = ['C1']");
     slack.run("do", "chat_delete channel=C1 ts=1").exits(1).says("forbidden");
-    slack.run("do", "chat_postMessage token=t channel=C2 text=hi").exits(1).says("forbidden");
-    slack.run("do", "chat_postMessage token=t channel=C1 text=hi").exits(0);
+    slack.run("do", "chat_postMessage channel=C2 text=hi").exits(1).says("forbidden");
+    slack.run("do", "chat_postMessage channel=C1 text=hi").exits(0);
     slack.grant("read = 'allow'");
-    for method in ["auth_revoke token=t", "apps_uninstall", "views_open token=t trigger_id=t view=v"] {
+    for method in ["auth_revoke", "apps_uninstall", "views_open trigger_id=t view=v"] {
         slack.run("ask", method).exits(2);
         slack.run("do", method).exits(1).says("forbidden");
     }
     slack.run("ask", "conversations_list").exits(0);
     assert_eq!(slack.mock.seen().len(), 2);
+}
+
+#[test]
+fn the_stripe_preset_counts_what_it_can_and_asks_for_a_refund() {
+    let mock = Mock::always(200, r#"{"id": "x_1"}"#);
+    let user = User::ready();
+    let mut command = user.command(&["openapi", "--preset", "stripe", "--base", &mock.origin, "--prefix", "api"]);
+    command.args(["--port", "0", "--json"]).env("STRIPE_SECRET_KEY", TOKEN);
+    let stripe = SetUp { server: Server::start(&mut command), user, mock };
+    stripe.run("do", "PostPaymentIntents amount=2000 currency=usd").exits(0).says("20.00 USD");
+    stripe.run("do", "PostPaymentIntents amount=2600 currency=usd").exits(3).says("over the limit");
+    stripe.run("do", "PostRefunds payment_intent=pi_1").exits(3).says("cost: unknown");
+    stripe.grant("read = 'allow'\nwrite = 'allow'\npurchase = 'deny'");
+    stripe.run("do", "PostRefunds payment_intent=pi_1 amount=1").exits(1).says("forbidden");
+    let [sent] = &stripe.mock.seen()[..] else { panic!("{:?}", stripe.mock.seen()) };
+    assert_eq!(sent.header("authorization"), Some(&*format!("Bearer {TOKEN}")));
+}
+
+#[test]
+fn a_number_that_would_be_rounded_is_refused() {
+    let bank = bank(&priced("payOut"), Mock::always(200, "{}"));
+    for params in ["amount=123456789012345678901", r#"{"amount":100.00000000000000000001}"#] {
+        bank.run("do", &format!("payOut currency=usd {params}")).exits(2).says("would lose digits");
+    }
+    let mut stream = std::net::TcpStream::connect(bank.server.urls[0].trim_start_matches("parley://")).unwrap();
+    let frame = r#"{"parley":1,"id":"7","verb":"INTENT","capability":"api.payOut","params":{"amount":1e-999}}"#;
+    writeln!(stream, "{frame}").unwrap();
+    let reply: Value = serde_json::from_str(&BufReader::new(stream).lines().next().unwrap().unwrap()).unwrap();
+    assert_eq!((text(&reply["re"]), text(&reply["code"])), ("7".into(), "invalid_params".into()), "{reply}");
+    assert_has(&text(&reply["message"]), "1e-999 would lose digits");
 }

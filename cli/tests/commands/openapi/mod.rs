@@ -3,6 +3,7 @@
 mod limits;
 mod mock;
 mod real;
+mod vendors;
 
 use std::fs::{self, File};
 use std::io::{self, BufRead as _, BufReader, Write as _};
@@ -158,7 +159,7 @@ async fn presets_start_offline_and_base_redirects_them() {
     let mock = Mock::always(200, r#"{"login": "ana", "plan": {}}"#);
     let user = User { variables: vec![("GITHUB_TOKEN", TOKEN.into())], ..User::new() };
     let github = Running::start(user, &["--preset", "github", "--base", &mock.origin]).await;
-    assert_eq!(github.banner, "✓ api.github.com: 16 capabilities (10 ask, 6 intent)");
+    assert_eq!(github.banner, "✓ api.github.com: 17 capabilities (10 ask, 7 intent)");
     assert!(github.agent.hello().budget(1500).await.handles().is_empty());
     assert_eq!(github.agent.ask("github.users_get_authenticated", json!({})).await.lens, "login: ana");
     assert_eq!(mock.seen()[0].header("authorization"), Some(&*format!("Bearer {TOKEN}")));
@@ -308,7 +309,7 @@ fn bad_input_is_named() {
     user.run("openapi gone.yaml").exits(2).says("gone.yaml: cannot be read");
     user.run("openapi zoo.yaml").exits(2).says("zoo.yaml: it names no server; give a base URL");
     user.run("openapi --preset zoo.yaml").exits(2).says("it is a spec, not a preset");
-    user.run("openapi --preset githb").exits(2).says("githb: cannot be read").says("github and petstore");
+    user.run("openapi --preset githb").exits(2).says("githb: cannot be read").says("github, petstore, slack, stripe");
     user.run("openapi --preset github -").exits(2).says("give the spec as a file or a URL");
     user.run_with(&["openapi", "-"], "swagger: '2.0'").exits(2).says("it names no host");
 }

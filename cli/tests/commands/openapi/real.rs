@@ -1,5 +1,5 @@
 //! Other people's documents and tools. `cargo xtask test openapi` installs them and runs these tests, but for those
-//! whose names start with `github_`, which `cargo xtask release-check github` runs.
+//! whose names start with `github_`, which `cargo xtask release-check vendors` runs.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,13 +10,13 @@ use parley_protocol::{Capability, Handler, Kind, Service, Store};
 
 use super::*;
 
-const GITHUB: &str = "@octokit/openapi/generated/api.github.com.json";
+pub(super) const GITHUB: &str = "@octokit/openapi/generated/api.github.com.json";
 
 pub(super) fn installed(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../rules/openapi/tests/documents/node_modules").join(path)
 }
 
-fn read_json(path: &Path) -> Value {
+pub(super) fn read_json(path: &Path) -> Value {
     serde_json::from_str(fs::read_to_string(path).unwrap().trim_start_matches('\u{feff}')).unwrap()
 }
 
@@ -27,7 +27,7 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// A value for a declaration, with every optional part given.
-fn sample(declared: &Value) -> Value {
+pub(super) fn sample(declared: &Value) -> Value {
     match declared {
         Value::Object(fields) => {
             fields.iter().map(|(name, field)| (name.trim_end_matches('?'), sample(field))).collect()
@@ -41,6 +41,12 @@ fn sample(declared: &Value) -> Value {
                 "bool" => json!(true),
                 "date" => json!("2031-01-02"),
                 "string" if note.starts_with("RFC 3339") => json!("2031-01-02T03:04:05Z"),
+                "any" if note.starts_with("a file") => json!({"filename": "a.png", "base64": "/wAB"}),
+                "any" if note.starts_with("a list, each a file") => json!([{"filename": "a.txt", "text": "a"}]),
+                "any" if note.starts_with("a list of JSON Patch") => json!([]),
+                "any" if note.starts_with("in place of") => Value::Null,
+                "any" if note.starts_with("string or number") => json!(3),
+                "string" if note.contains(" by default; or ") => Value::Null,
                 "any" if note.contains("object") => json!({}),
                 "string" | "any" => json!("a&b=c"),
                 choices => json!(choices.split('|').next()),
@@ -50,7 +56,7 @@ fn sample(declared: &Value) -> Value {
     }
 }
 
-fn declared(capability: &Capability) -> Value {
+pub(super) fn declared(capability: &Capability) -> Value {
     plain(&capability.params.clone().into())
 }
 
@@ -76,7 +82,7 @@ async fn published_documents_load_and_every_write_can_be_planned() {
 }
 
 #[tokio::test]
-#[ignore = "needs outside files: cargo xtask release-check github"]
+#[ignore = "needs outside files: cargo xtask release-check vendors"]
 async fn github_s_document_loads_and_every_write_can_be_planned() {
     assert_eq!(load_and_plan("GitHub", &[installed(GITHUB)]).await, (1, 1234, 0));
 }
@@ -100,7 +106,7 @@ async fn load_and_plan(name: &str, files: &[PathBuf]) -> (usize, usize, usize) {
         for capability in adapter.config().capabilities.iter().filter(|capability| capability.resources.is_none()) {
             let params = parley_protocol::json::to_value(&sample(&declared(capability))).unwrap();
             let handler = if capability.kind == Kind::Ask { Handler::Ask } else { Handler::Plan };
-            let turn = format!("{:?}", adapter.begin(handler, &capability.name, &params, &Default::default(), None));
+            let turn = format!("{:?}", adapter.begin(handler, &capability.name, &params, &Default::default(), None, 0));
             assert!(!turn.starts_with("Done(Refused"), "{}, {}: {turn}", file.display(), capability.name);
             operations += 1;
         }
@@ -179,31 +185,41 @@ async fn prism_accepts_every_request_to_the_petstore() {
     }
 }
 
-/// The fields that the preset promises, for each operation.
-const GITHUB_FIELDS: [(&str, &str); 16] = [
+/// The fields that the preset promises, for each operation, as far as GitHub's examples have them.
+const GITHUB_FIELDS: [(&str, &str); 17] = [
     ("users/get-authenticated", "login name public_repos html_url"),
-    ("repos/list-for-authenticated-user", "full_name private description language open_issues_count updated_at"),
+    (
+        "repos/list-for-authenticated-user",
+        "full_name private fork archived description language open_issues_count updated_at",
+    ),
     (
         "repos/get",
-        "full_name description private archived default_branch stars forks open_issues_count topics updated_at html_url",
+        "full_name description private archived fork_of default_branch stars forks open_issues_count has_issues can_push \
+         topics updated_at html_url",
     ),
-    ("repos/get-content", "path type size sha target content"),
-    ("issues/list-for-repo", "number title state author labels comments updated_at"),
-    ("issues/get", "number title state author labels comments updated_at body"),
+    ("repos/get-content", "path type size sha target submodule_git_url encoding content"),
+    ("issues/list-for-repo", "number title state author labels assignees comments updated_at pull_request"),
+    (
+        "issues/get",
+        "number title state state_reason locked author labels assignees milestone comments updated_at pull_request \
+         html_url body",
+    ),
     ("issues/list-comments", "id author created_at body"),
-    ("pulls/list", "number title state author draft head base updated_at"),
+    ("pulls/list", "number title state merged_at author draft head head_repo base updated_at"),
     (
         "pulls/get",
-        "number title state author draft head base updated_at head_sha merged mergeable commits additions deletions changed_files body",
+        "number title state author draft head head_repo base updated_at head_sha merged mergeable mergeable_state labels \
+         assignees requested_reviewers commits additions deletions changed_files body",
     ),
     (
         "search/issues-and-pull-requests",
-        "total incomplete items number title state author comments updated_at html_url",
+        "total incomplete items number title state author labels comments updated_at pull_request html_url",
     ),
-    ("issues/create", "number html_url"),
-    ("issues/update", "number state html_url"),
+    ("issues/create", "number state labels assignees milestone html_url"),
+    ("issues/update", "number state labels assignees milestone html_url"),
     ("issues/create-comment", "id html_url"),
     ("issues/add-labels", "id name"),
+    ("issues/add-assignees", "number assignees"),
     ("pulls/create", "number html_url"),
     ("pulls/merge", "merged message sha"),
 ];
@@ -229,7 +245,7 @@ fn admits(theirs: &Value, ours: &Value) -> bool {
 }
 
 #[tokio::test]
-#[ignore = "needs outside files: cargo xtask release-check github"]
+#[ignore = "needs outside files: cargo xtask release-check vendors"]
 async fn github_s_document_agrees_with_the_preset() {
     let document = read_json(&installed(GITHUB));
     let resolve =
@@ -294,7 +310,7 @@ async fn github_s_document_agrees_with_the_preset() {
 }
 
 #[tokio::test]
-#[ignore = "needs outside files: cargo xtask release-check github"]
+#[ignore = "needs outside files: cargo xtask release-check vendors"]
 async fn github_s_whole_api_can_be_searched_by_a_model() {
     let flags = [
         installed(GITHUB).to_str().unwrap().to_owned(),

@@ -19,7 +19,7 @@ pub(crate) const ALL: &[Step] = &[
     Step::optimised("python", python::run),
     Step::optimised("same-bytes", |cx| same_bytes::run_with(cx, &[kotlin::driver])),
     Step::new("kotlin", kotlin::run),
-    Step::new("github", openapi::run_github),
+    Step::new("vendors", openapi::run_vendors),
     Step::new("seeds", seeds),
     Step::new("planted-bugs", |cx| Ok(cmd!(cx.sh, "dev/simulation/plant.sh").run()?)),
     Step::new("peers", peers),

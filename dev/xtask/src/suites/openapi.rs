@@ -6,12 +6,13 @@ use xshell::cmd;
 use crate::context::Context;
 use crate::ignored;
 
-/// The tests of the largest document, which only a release check installs.
+/// The tests of the largest documents, some of which only a release check installs.
 const GITHUB: &str = "openapi::real::github_";
+const VENDORS: &str = "openapi::vendors::";
 
 pub(super) fn run(cx: &Context) -> Result<()> {
     install(cx, "--omit=optional")?;
-    let mut flags = vec!["--show-output", "--skip", GITHUB];
+    let mut flags = vec!["--show-output", "--skip", GITHUB, "--skip", VENDORS];
     if cx.sh.var_os("PARLEY_EXTRA_OPENAPI_CASES").is_none() {
         println!("Left out: extra_cases, since PARLEY_EXTRA_OPENAPI_CASES is not set.");
         flags.extend(["--skip", "extra_cases"]);
@@ -19,9 +20,9 @@ pub(super) fn run(cx: &Context) -> Result<()> {
     ignored::run(cx, ignored::OPENAPI, &flags)
 }
 
-pub(crate) fn run_github(cx: &Context) -> Result<()> {
+pub(crate) fn run_vendors(cx: &Context) -> Result<()> {
     install(cx, "--include=optional")?;
-    ignored::run(cx, GITHUB, &["--show-output"])
+    ignored::run(cx, GITHUB, &[VENDORS, "--show-output"])
 }
 
 fn install(cx: &Context, choice: &str) -> Result<()> {

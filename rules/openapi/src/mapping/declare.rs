@@ -29,8 +29,8 @@ pub(crate) fn declare<'a>(reader: &Reader<'a>, inputs: &[Input<'a>], detail: Det
     let declare = |input: &Input<'a>| {
         let about =
             if detail == Detail::Full { first_sentence(input.description(), ABOUT_CHARS) } else { String::new() };
-        let shape = declarer.shape(&input.view, input.is_required).map_err(|error| error.at(&input.name))?;
-        Ok((key(&input.name, input.is_required), shape.noted(&about).into_value()))
+        let shape = declarer.shape(&input.view, input.is_needed).map_err(|error| error.at(&input.name))?;
+        Ok((key(&input.name, input.is_needed), shape.noted(&input.note).noted(&about).into_value()))
     };
     inputs.iter().map(declare).collect()
 }

@@ -6,7 +6,7 @@ use parley_protocol_core::json::{Object, Value};
 use super::inputs::Input;
 use super::schema::{Types, View};
 use crate::spec::Reader;
-use crate::text::one_line;
+use crate::text::prose;
 
 const MAX_DEPTH: usize = 16;
 const MAX_ROWS: usize = 2000;
@@ -32,7 +32,8 @@ const CONSTRAINTS: [&str; 14] = [
 pub(crate) fn describe<'a>(reader: &Reader<'a>, inputs: &[Input<'a>]) -> Vec<Value> {
     let mut table = Table { reader, rows: Vec::new(), within: Vec::new() };
     for input in inputs {
-        table.row(&input.name, &input.view, input.is_required, input.description());
+        let note = if input.note.starts_with("default ") { "" } else { &input.note };
+        table.row(&input.name, &input.view, input.is_needed, [note, input.description()]);
     }
     table.rows
 }
@@ -45,8 +46,8 @@ struct Table<'r, 'a> {
 }
 
 impl<'a> Table<'_, 'a> {
-    fn row(&mut self, name: &str, view: &View<'a>, is_required: bool, description: &str) {
-        let mut notes = vec![one_line(description, MAX_ABOUT_CHARS)];
+    fn row(&mut self, name: &str, view: &View<'a>, is_required: bool, about: [&str; 2]) {
+        let mut notes = Vec::from(about.map(|text| prose(text, MAX_ABOUT_CHARS)));
         if let Some(choices) = &view.choices {
             notes.push(format!("one of {}", choices.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")));
         }
@@ -76,14 +77,17 @@ impl<'a> Table<'_, 'a> {
 
     fn parts(&mut self, name: &str, view: &View<'a>) -> Result<()> {
         for (field, schema) in &view.fields {
-            let inner = schema.view(self.reader)?;
+            let mut inner = schema.view(self.reader)?;
+            inner.add_subtypes(self.reader, |_| true);
             if !inner.is_read_only() {
-                self.row(&format!("{name}.{field}"), &inner, view.required.contains(field), inner.description());
+                let about = [&view.subtypes_by(field).unwrap_or_default(), inner.description()];
+                self.row(&format!("{name}.{field}"), &inner, view.required.contains(field), about);
             }
         }
-        let items = view.items.view(self.reader)?;
+        let mut items = view.items.view(self.reader)?;
+        items.add_subtypes(self.reader, |_| true);
         if items.types != Types::ANY {
-            self.row(&format!("{name}[]"), &items, false, items.description());
+            self.row(&format!("{name}[]"), &items, false, ["", items.description()]);
         }
         Ok(())
     }

@@ -4,7 +4,9 @@ mod body;
 mod declare;
 mod describe;
 mod inputs;
+mod media;
 mod schema;
+mod subtypes;
 
 use std::collections::HashMap;
 
@@ -14,6 +16,7 @@ use icu_normalizer::DecomposingNormalizerBorrowed;
 pub(crate) use inputs::{Mapped, map};
 use parley_protocol_core::Error;
 use parley_protocol_machines::nearest;
+pub(crate) use schema::{Schema, View};
 
 use crate::spec::{Node, Reader};
 use crate::text::{excerpt, first_sentence};

@@ -40,7 +40,7 @@ impl Types {
         }
     }
 
-    fn of(value: &Value) -> Self {
+    pub(super) fn of(value: &Value) -> Self {
         match value {
             Value::Null => Self::NULL,
             Value::Bool(_) => Self::BOOL,
@@ -52,7 +52,7 @@ impl Types {
         }
     }
 
-    fn or(self, other: Self) -> Self {
+    pub(super) fn or(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
 
@@ -108,15 +108,18 @@ pub(crate) struct View<'a> {
     /// The schema objects that it was merged from, outermost first.
     sources: Vec<Node<'a>>,
     /// Those of them that hold for every value, which the branches of a union do not.
-    certain: Vec<Node<'a>>,
+    pub(super) certain: Vec<Node<'a>>,
 }
 
 impl<'a> Schema<'a> {
     pub(crate) fn view(&self, reader: &Reader<'a>) -> Result<View<'a>> {
         let mut view = self.merged(reader, &mut Vec::new())?;
         let named: HashSet<_> = view.fields.iter().map(|(name, _)| *name).collect();
-        let mut unnamed: Vec<_> = view.required.difference(&named).copied().collect();
+        let discriminator = view.keyword("discriminator").and_then(|it| it.get("propertyName")?.as_str());
+        let mentioned = view.required.iter().copied().chain(discriminator.filter(|name| check_name(name).is_ok()));
+        let mut unnamed: Vec<_> = mentioned.filter(|name| !named.contains(name)).collect();
         unnamed.sort_unstable();
+        unnamed.dedup();
         view.is_open |= named.is_empty();
         view.fields.extend(unnamed.into_iter().map(|name| (name, Self::Anything)));
         if view.types == Types::ANY && !view.fields.is_empty() {
@@ -191,6 +194,16 @@ impl<'a> View<'a> {
         self.sources.iter().filter_map(|node| Some(&raw const *node.get("properties")?.value)).collect()
     }
 
+    /// Any value of these types.
+    pub(super) fn of(types: Types) -> Self {
+        Self { types, is_open: true, ..Self::anything() }
+    }
+
+    /// The same, for a value that may also be something that the schema does not tell of.
+    pub(super) fn loosened(self) -> Self {
+        Self { types: Types::ANY, choices: None, ..self }
+    }
+
     fn anything() -> Self {
         let (fields, required, sources, certain) = Default::default();
         Self {
@@ -220,8 +233,9 @@ impl<'a> View<'a> {
             None => listed.iter().map(|choice| Types::of(choice)).reduce(Types::or),
         };
         let takes_more = node.get("additionalProperties").is_some_and(|more| *more.value != Value::Bool(false));
-        // With a discriminator and no list of children, the children's fields are declared elsewhere.
-        let is_parent = node.get("discriminator").is_some() && node.get("oneOf").or(node.get("anyOf")).is_none();
+        // A discriminator may lead to children that are not listed here, whose fields are declared elsewhere.
+        let children = node.items("oneOf").chain(node.items("anyOf")).count();
+        let is_parent = node.get("discriminator").is_some_and(|it| children < it.entries("mapping").count().max(1));
         Ok(Self {
             types: types.unwrap_or(Types::ANY),
             choices: (!listed.is_empty()).then_some(listed),

@@ -117,7 +117,7 @@ fn find(value: &Value, path: &[String]) -> Option<Value> {
             .as_array()?
             .iter()
             .filter_map(of_item)
-            .map(|found| plain(&found))
+            .map(|found| if plain(&found).contains(',') { found.to_compact() } else { plain(&found) })
             .collect::<Vec<_>>()
             .join(", ")
             .into(),

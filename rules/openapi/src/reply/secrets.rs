@@ -11,6 +11,7 @@ const MIN_BYTES: usize = 4;
 const DISTINCTIVE_BYTES: usize = 8;
 const HARMLESS: [&str; 6] = ["accept", "accept-language", "user-agent", "content-type", "cache-control", "prefer"];
 
+#[derive(Clone)]
 pub(crate) struct Secrets {
     /// The longest first.
     texts: Vec<String>,
@@ -83,6 +84,11 @@ impl Secrets {
             }
             self.texts.insert(self.texts.partition_point(|longer| longer.len() >= text.len()), text);
         }
+    }
+
+    /// Whether `text` is one of them, and no more.
+    pub(crate) fn holds(&self, text: &str) -> bool {
+        self.texts.iter().any(|secret| secret == text)
     }
 
     pub(crate) fn scrub(&self, value: &mut Value) {

@@ -1,17 +1,20 @@
 //! From a capability's parameters to one HTTP request.
 
 mod body;
+mod multipart;
 mod path;
 mod style;
+mod upload;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-pub(crate) use body::{Body, Encoding, Format, Layout};
+pub(crate) use body::{Body, Content, Encoding, Format, Layout, Media, Takes};
 use parley_protocol_core::json::{Object, Value};
 use parley_protocol_core::{Error, Result};
 pub(crate) use path::Path;
 use sha2::{Digest as _, Sha256};
 pub(crate) use style::{Place, Style, encode, plain};
+pub(crate) use upload::FILE_NOTE;
 use url::{Position, Url};
 
 use crate::http::authority;
@@ -28,6 +31,27 @@ pub(crate) struct Template {
     pub(crate) path: Path,
     pub(crate) params: Vec<Param>,
     pub(crate) body: Option<Body>,
+    pub(crate) fixed_header: Option<(&'static str, &'static str)>,
+    pub(crate) defaults: Vec<Fallback>,
+    pub(crate) credentials: Vec<Credential>,
+    /// The declared parameters that only the operator may set.
+    pub(crate) withheld: Vec<(Place, String)>,
+}
+
+/// What is sent for a parameter that is left out.
+pub(crate) struct Fallback {
+    pub(crate) name: String,
+    pub(crate) value: Value,
+    pub(crate) is_field: bool,
+    pub(crate) may_be_null: bool,
+}
+
+/// A parameter that holds a credential. The model is not told of it.
+pub(crate) struct Credential {
+    pub(crate) name: String,
+    /// The word in the name of its variable.
+    pub(crate) word: String,
+    pub(crate) is_required: bool,
 }
 
 pub(crate) struct Param {
@@ -37,19 +61,32 @@ pub(crate) struct Param {
     pub(crate) wire: String,
     pub(crate) place: Place,
     pub(crate) style: Style,
+    /// What the API takes it to be when it is left out.
+    pub(crate) assumed: Option<String>,
     /// That a preset lets it hold slashes.
     pub(crate) spans_segments: bool,
 }
 
-/// The part of a request that the model chose. It holds no credentials.
+/// The part of a request that its parameters make.
 pub(crate) struct Draft {
     pub(crate) method: &'static str,
     pub(crate) url: Url,
     pub(crate) headers: Vec<(String, String)>,
-    pub(crate) body: Option<String>,
+    pub(crate) body: Option<Content>,
 }
 
 impl Template {
+    pub(crate) fn with_defaults(&self, params: &Value) -> Value {
+        let Some(given) = params.as_object() else { return params.clone() };
+        let has_fields = self.body.as_ref().is_some_and(|body| body.has_fields(given));
+        let is_left_out = |default: &&Fallback| {
+            given.get(&default.name).is_none_or(|value| value.is_null() && !default.may_be_null)
+                && (has_fields || !default.is_field)
+        };
+        let defaults = self.defaults.iter().filter(is_left_out);
+        defaults.fold(given.clone(), |all, default| all.with(&default.name, default.value.clone())).into()
+    }
+
     pub(crate) fn draft(&self, params: &Value, upstream: &Upstream) -> Result<Draft> {
         let params = params.as_object().ok_or_else(|| Error::new("params must be an object"))?;
         let path = self.path.fill(|wire| {
@@ -81,7 +118,8 @@ impl Template {
             headers.push(("Cookie".into(), join_pairs(&cookies, "; ")));
         }
         let body = self.body.as_ref().map(|body| body.write(params)).transpose()?.flatten();
-        let (content_type, body) = body.unzip();
+        headers.extend(self.fixed_header.map(|(name, value)| (name.into(), value.into())));
+        let content_type = body.as_ref().map(|body| body.content_type.clone());
         headers
             .extend(content_type.filter(|_| !upstream.sets("Content-Type")).map(|text| ("Content-Type".into(), text)));
 
@@ -148,8 +186,8 @@ pub(crate) fn add_query(url: &mut Url, more: &str) {
     }
 }
 
-fn digest(text: &str) -> String {
-    URL_SAFE_NO_PAD.encode(Sha256::digest(text))
+fn digest(bytes: &[u8]) -> String {
+    URL_SAFE_NO_PAD.encode(Sha256::digest(bytes))
 }
 
 impl Draft {
@@ -169,15 +207,15 @@ impl Draft {
         let headers: Object = notable.map(|(name, value)| (&**name, Value::from(&**value))).collect();
         let headers = (!headers.is_empty()).then(|| format!("headers {}", Value::from(headers)));
         let details: Vec<_> =
-            headers.into_iter().chain(self.body.as_ref().map(|body| format!("body {body}"))).collect();
+            headers.into_iter().chain(self.body.as_ref().map(|body| format!("body {}", body.shown))).collect();
         (!details.is_empty()).then(|| details.join(" · "))
     }
 
     /// A commit drafts the request again, perhaps after a restart with another spec, and must arrive at the same one.
     pub(crate) fn fingerprint(&self) -> Value {
         let headers: Value = self.headers.iter().map(|(name, value)| vec![&**name, &**value]).collect();
-        let parts: Vec<Value> =
-            vec![self.method.into(), self.url.as_str().into(), headers, self.body.as_deref().into()];
-        digest(&Value::from(parts).to_compact()).into()
+        let body = self.body.as_ref().map(|body| digest(&body.bytes));
+        let parts: Vec<Value> = vec![self.method.into(), self.url.as_str().into(), headers, body.into()];
+        digest(Value::from(parts).to_compact().as_bytes()).into()
     }
 }

@@ -31,6 +31,11 @@ impl Place {
         [Self::Query, Self::Header, Self::Cookie].into_iter().find(|place| place.word() == word)
     }
 
+    /// Servers that pass headers on as CGI variables cannot tell `_` from `-`.
+    pub(crate) fn is_same_name(self, one: &str, other: &str) -> bool {
+        one == other || self == Self::Header && one.replace('_', "-").eq_ignore_ascii_case(&other.replace('_', "-"))
+    }
+
     pub(crate) fn word(self) -> &'static str {
         match self {
             Self::Path => "path",
@@ -115,6 +120,11 @@ impl Style {
             }
             _ => vec![(encode(name), self.joined(value, escape)?)],
         })
+    }
+
+    /// The names and values of a `deepObject`.
+    pub(super) fn leaves<'v>(self, name: &str, value: &'v Value) -> Option<Result<Vec<(String, &'v Value)>>> {
+        (self.kind == Kind::DeepObject).then(|| leaves(name.into(), value))
     }
 
     /// The encoded text that takes a variable's place in a path.

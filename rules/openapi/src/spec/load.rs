@@ -7,9 +7,11 @@ use parley_protocol_core::json::{MAX_BYTES, Value};
 use parley_protocol_core::{Error, Result};
 use url::Url;
 
+use super::reader::is_reference;
 use super::{Document, Documents, Node, Reader, Spec, fault_in, parse};
-use crate::http::{Failure, MAX_REDIRECTS, Request, Response, USER_AGENT, is_public, refusal};
+use crate::http::{Failure, MAX_REDIRECTS, Request, Response, USUAL_HEADERS, is_public, refusal};
 use crate::preset::{self, PRESETS, Preset};
+use crate::reply::{VERDICTS, is_followed};
 
 const MAX_DOCUMENTS: usize = 4096;
 const MAX_DOWNLOADS: usize = 256;
@@ -20,7 +22,7 @@ const TIMEOUT: u32 = 60;
 pub enum Loading {
     /// It needs the answer to [`Loader::request`].
     Needs(Box<Loader>),
-    /// It has every document that the operations' parameters and bodies refer to.
+    /// It has every document that the mapping needs.
     Done(Spec),
 }
 
@@ -50,6 +52,8 @@ struct Gathered {
     waiting: Vec<Reference>,
     /// Those documents, and whether each must be public.
     missing: BTreeMap<Url, bool>,
+    /// That it has what requests need, and has gone on to what tells how to read replies. That is not worth failing for.
+    is_at_replies: bool,
     bytes: usize,
     downloads: usize,
 }
@@ -65,7 +69,8 @@ impl Loader {
         let Some((shipped, bundled_spec)) = preset::shipped(preset) else {
             // A preset reads the environment and says where to send it, so it must be the operator's own.
             let file = Url::parse(preset).ok().filter(|url| url.scheme() == "file");
-            let file = file.ok_or_else(|| Error::new("a preset is github, petstore or a local file"))?;
+            let file =
+                file.ok_or_else(|| Error::new(format_args!("a preset is {} or a local file", PRESETS.join(", "))))?;
             return Ok(gathered.fetch(Wanted::Preset(spec), file, false));
         };
         gathered.documents.preset = Some(Preset::read(preset, shipped.as_bytes())?);
@@ -99,12 +104,12 @@ impl Loader {
             return Ok(Loading::Needs(self.into()));
         }
         let response = match outcome {
-            Ok(response) if (200..300).contains(&response.status) => response,
+            Ok(response) if (200..300).contains(&response.status) => response.decompressed(MAX_BYTES),
             Ok(Response { status, .. }) => {
                 return self.arrived(Err(fault_in(&url, format_args!("the server answered {status}"))));
             }
             Err(failure) if matches!(self.wanted, Wanted::Preset(_)) => {
-                let shipped = PRESETS.join(" and ");
+                let shipped = PRESETS.join(", ");
                 return Err(fault_in(
                     &url,
                     format_args!("cannot be read: {failure}; the shipped presets are {shipped}"),
@@ -116,7 +121,10 @@ impl Loader {
         if self.gathered.bytes > MAX_TOTAL_BYTES {
             return Err(fault_in(&url, format_args!("with it the documents pass {} MiB", MAX_TOTAL_BYTES >> 20)));
         }
-        let value = parse(url.path(), &response.body).map_err(|error| fault_in(&url, error));
+        let value = match response.coding() {
+            Some(_) => Err(fault_in(&url, "it cannot be decompressed")),
+            None => parse(url.path(), &response.body).map_err(|error| fault_in(&url, error)),
+        };
         let is_private = self.is_private(&response);
         self.arrived(value.map(|value| Document { url, is_private, value }))
     }
@@ -140,6 +148,8 @@ impl Loader {
                 gathered.documents.add(url, document?)?;
                 let reader = Reader::new(&gathered.documents);
                 reader.root().entries("paths").for_each(|(_, item)| references(item, false, &mut gathered.waiting));
+                let schemes = reader.root().get("components").and_then(|components| components.get("securitySchemes"));
+                schemes.into_iter().for_each(|schemes| references(schemes, true, &mut gathered.waiting));
             }
             (Wanted::Referenced(url), Ok(document)) => gathered.documents.add(url, document)?,
             (Wanted::Referenced(url), Err(error)) => drop(gathered.documents.by_url.insert(url, Err(error))),
@@ -158,7 +168,7 @@ impl Gathered {
     }
 
     fn fetch(self, wanted: Wanted, url: Url, public_only: bool) -> Loading {
-        let headers = vec![("User-Agent".into(), USER_AGENT.into())];
+        let headers = USUAL_HEADERS.map(|(name, value)| (name.into(), value.into())).into();
         let request = Request {
             method: "GET".into(),
             url,
@@ -174,15 +184,19 @@ impl Gathered {
     fn advance(mut self) -> Result<Loading> {
         loop {
             let Some((url, public_only)) = self.missing.pop_first() else {
-                if self.waiting.is_empty() {
-                    return Ok(Loading::Done(Spec(self.documents.into())));
+                match (self.waiting.is_empty(), self.is_at_replies) {
+                    (false, _) => self.explore(),
+                    (true, false) => self.start_replies(),
+                    (true, true) => return Ok(Loading::Done(Spec(self.documents.into()))),
                 }
-                self.explore();
                 continue;
             };
             let is_file = url.scheme() == "file";
             self.downloads += usize::from(!is_file);
             if self.documents.by_url.len() >= MAX_DOCUMENTS || self.downloads > MAX_DOWNLOADS {
+                if self.is_at_replies {
+                    return Ok(Loading::Done(Spec(self.documents.into())));
+                }
                 let problem = format_args!("it refers to more than {MAX_DOCUMENTS} files or {MAX_DOWNLOADS} URLs");
                 return Err(self.documents.list[0].fault(problem));
             }
@@ -190,6 +204,15 @@ impl Gathered {
                 Some(why) => drop(self.documents.by_url.insert(url.clone(), Err(fault_in(&url, why)))),
                 None => return Ok(self.fetch(Wanted::Referenced(url.clone()), url, public_only)),
             }
+        }
+    }
+
+    fn start_replies(&mut self) {
+        self.is_at_replies = true;
+        let reader = Reader::new(&self.documents);
+        for route in crate::mapping::routes(&reader).0 {
+            let responses = route.operation.entries("responses").filter(|(status, _)| is_followed(status));
+            responses.for_each(|(_, response)| reply_references(response, &mut self.waiting));
         }
     }
 
@@ -216,7 +239,10 @@ impl Gathered {
             if let Some(target) =
                 reader.follow(from, text).ok().filter(|target| walked.insert(&raw const *target.value))
             {
-                references(target, false, &mut open);
+                match self.is_at_replies {
+                    true => reply_references(target, &mut open),
+                    false => references(target, false, &mut open),
+                }
             }
             self.seen.insert(reference);
         }
@@ -232,6 +258,10 @@ fn references(node: Node<'_>, holds_names: bool, found: &mut Vec<Reference>) {
             for (key, value) in object.iter() {
                 match (key, value) {
                     ("$ref", Value::String(text)) => found.push((node.document, text.to_string())),
+                    ("discriminator", _) if !holds_names => {
+                        let targets = Node { value, ..node }.entries("mapping").filter_map(|(_, it)| it.value.as_str());
+                        found.extend(targets.filter(|it| is_reference(it)).map(|it| (node.document, it.into())));
+                    }
                     _ if !holds_names && (UNUSED.contains(&key) || key.starts_with("x-")) => {}
                     _ => references(Node { value, ..node }, !holds_names && key == "properties", found),
                 }
@@ -239,4 +269,13 @@ fn references(node: Node<'_>, holds_names: bool, found: &mut Vec<Reference>) {
         }
         _ => {}
     }
+}
+
+/// Collects those on the way from a response to the fields that can give its verdict.
+fn reply_references(node: Node<'_>, found: &mut Vec<Reference>) {
+    found.extend(node.text("$ref").map(|text| (node.document, text.into())));
+    let media = node.entries("content").map(|(_, media)| media);
+    let branches = ["allOf", "oneOf", "anyOf"].into_iter().flat_map(|key| node.items(key));
+    let verdicts = node.entries("properties").filter(|(name, _)| VERDICTS.contains(name)).map(|(_, field)| field);
+    media.chain(node.get("schema")).chain(branches).chain(verdicts).for_each(|inner| reply_references(inner, found));
 }

@@ -1,6 +1,6 @@
 //! Walking the documents: following `$ref`s, and counting the work, since a small file can stand for a huge one.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::ptr;
 
@@ -66,6 +66,8 @@ impl<'a> Node<'a> {
 pub(crate) struct Reader<'a> {
     documents: &'a Documents,
     indexes: RefCell<HashMap<*const Object, HashMap<&'a str, &'a Value>>>,
+    /// For each schema, the named ones that include it with `allOf`.
+    heirs: OnceCell<HashMap<*const Value, Vec<Node<'a>>>>,
     steps: Cell<usize>,
     /// The count of steps at which the present operation is given up.
     limit: Cell<usize>,
@@ -73,7 +75,13 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub(super) fn new(documents: &'a Documents) -> Self {
-        Self { documents, indexes: RefCell::default(), steps: 0.into(), limit: STEPS_IN_ALL.into() }
+        Self {
+            documents,
+            indexes: RefCell::default(),
+            heirs: OnceCell::new(),
+            steps: 0.into(),
+            limit: STEPS_IN_ALL.into(),
+        }
     }
 
     pub(crate) fn document(&self) -> &'a Document {
@@ -133,6 +141,33 @@ impl<'a> Reader<'a> {
         Err(self.broken(start.document, reference, "leads round a loop of `$ref`s"))
     }
 
+    /// The schema that a value of a discriminator's `mapping` stands for.
+    pub(crate) fn schema_named(&self, target: Node<'a>) -> Option<Node<'a>> {
+        let node = match target.value.as_str()? {
+            reference if is_reference(reference) => self.follow(target.document, reference).ok()?,
+            name => Node { document: 0, value: self.child(self.named_schemas()?.value, name)? },
+        };
+        self.resolve(node).ok()
+    }
+
+    pub(crate) fn heirs(&self, parent: Node<'a>, at_most: usize) -> Vec<Node<'a>> {
+        let index = self.heirs.get_or_init(|| {
+            let mut index = HashMap::<_, Vec<_>>::new();
+            let named = self.named_schemas().and_then(|named| named.value.as_object());
+            for heir in named.into_iter().flat_map(Object::values).map(|value| Node { document: 0, value }) {
+                for parent in heir.items("allOf").filter_map(|part| self.follow(0, part.text("$ref")?).ok()) {
+                    index.entry(&raw const *parent.value).or_default().push(heir);
+                }
+            }
+            index
+        });
+        index.get(&(&raw const *parent.value)).into_iter().flatten().take(at_most).copied().collect()
+    }
+
+    fn named_schemas(&self) -> Option<Node<'a>> {
+        self.root_field("definitions").or_else(|| self.root_field("components")?.get("schemas"))
+    }
+
     pub(super) fn follow(&self, from: usize, reference: &str) -> Result<Node<'a>> {
         let document = match self.elsewhere(from, reference)? {
             None => from,
@@ -186,4 +221,9 @@ impl<'a> Reader<'a> {
         let place = if from == 0 { String::new() } else { format!(" in {}", shown(&self.documents.list[from].url)) };
         Error::new(format_args!("the $ref \"{}\"{place} {problem}", excerpt(reference)))
     }
+}
+
+/// Whether a value of a discriminator's `mapping` is a reference, and not a schema's name.
+pub(super) fn is_reference(target: &str) -> bool {
+    target.contains(['#', '/']) || [".json", ".yaml", ".yml"].iter().any(|ending| target.ends_with(ending))
 }

@@ -117,7 +117,7 @@ fn references_resolve_against_their_own_file_and_only_needed_files_are_read() {
     let root =
         document("paths: {/a: {$ref: 'paths/a.yaml'}}\ncomponents: {n: {type: integer}, unused: {$ref: gone.yaml}}");
     let item = format!(
-        "post: {{operationId: op, responses: {{200: {{$ref: gone.yaml}}}}, {}}}",
+        "post: {{operationId: op, responses: {{404: {{$ref: gone.yaml}}}}, {}}}",
         json_body("{$ref: '../my types.json#/a~1b'}")
     );
     let types = r##"{"a/b": {"properties": {"example": {"$ref": "api.yaml#/components/n"}, "b": {"$ref": "#/list/0"}}}, "list": [{"type": "boolean"}]}"##;

@@ -1,5 +1,7 @@
 //! The mapping, with the network and the disk played by tables.
 
+mod bodies;
+mod credentials;
 mod documents;
 mod large;
 mod operations;
@@ -61,7 +63,7 @@ fn finished(turn: Turn) -> Result<Value, Fault> {
 }
 
 fn local(adapter: &Adapter, handler: Handler, name: &str, params: &str) -> Result<Value, Fault> {
-    finished(adapter.begin(handler, name, &json::parse(params).unwrap(), &Value::Null, None))
+    finished(adapter.begin(handler, name, &json::parse(params).unwrap(), &Value::Null, None, NOW))
 }
 
 /// Asks, or plans and commits.
@@ -71,7 +73,7 @@ fn start(adapter: &Adapter, name: &str, params: &str) -> Result<Sent, Fault> {
         Kind::Ask => (Handler::Ask, Value::Null),
         Kind::Intent => (Handler::Commit, local(adapter, Handler::Plan, name, params)?.get("payload").unwrap().clone()),
     };
-    match adapter.begin(handler, name, &json::parse(params).unwrap(), &payload, None) {
+    match adapter.begin(handler, name, &json::parse(params).unwrap(), &payload, None, NOW) {
         Turn::Send(sent) => Ok(*sent),
         done => Err(finished(done).unwrap_err()),
     }
@@ -92,6 +94,16 @@ fn refusal(adapter: &Adapter, params: &str) -> String {
 
 fn header<'a>(request: &'a Request, name: &str) -> Option<&'a str> {
     request.headers.iter().find(|(given, _)| given.eq_ignore_ascii_case(name)).map(|(_, value)| &**value)
+}
+
+fn body(request: &Request) -> String {
+    String::from_utf8_lossy(request.body.as_ref().expect("a body")).into()
+}
+
+/// What a proposal shows beyond the request's first line.
+fn shown(adapter: &Adapter, params: &str) -> String {
+    let plan = local(adapter, Handler::Plan, "t.op", params).unwrap();
+    plan.get("effects").unwrap().as_array().unwrap()[0].get("detail").unwrap().as_str().unwrap().into()
 }
 
 fn response(status: u16, headers: &[(&str, &str)], body: impl AsRef<[u8]>) -> Response {

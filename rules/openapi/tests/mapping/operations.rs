@@ -105,7 +105,7 @@ Cat: {allOf: [{$ref: '#/Pet'}, {properties: {lives: {type: integer}}}]}";
         api(&format!("paths: {{/a: {{post: {{operationId: op, {}}}}}}}{schemas}", json_body("{$ref: '#/Node'}")));
     assert_has(declared(&adapter), r#""pet?":{"name?":"string","lives?":"int"}"#);
     let deep = r#"{"kids":[{"kids":[{"kids":[{"kids":[]}]}]}]}"#;
-    assert_eq!(request(&adapter, deep).body.unwrap(), deep);
+    assert_eq!(body(&request(&adapter, deep)), deep);
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn one_name_in_several_places_stays_apart() {
         r#"{"id":1,"id_query":2,"id_header":3,"body_query":4,"body":{"id":5}}"#,
     );
     assert_eq!(sent.url.as_str(), "https://api.test/v1/a/1?id=2&body=4");
-    assert_eq!((header(&sent, "id"), sent.body.as_deref()), (Some("3"), Some(r#"{"id":5}"#)));
+    assert_eq!((header(&sent, "id"), &*body(&sent)), (Some("3"), r#"{"id":5}"#));
 }
 
 #[test]
@@ -204,9 +204,9 @@ paths:
         sent("t.get_a", r#"{"c":["a","b"],"m":[1,2],"t":["x","y"]}"#).url.as_str(),
         "https://api.test/v1/a?c=a,b&m=1&m=2&t=x%09y"
     );
-    assert_eq!(sent("t.put_a", r#"{"name":"Rex"}"#).body.unwrap(), r#"{"name":"Rex"}"#);
-    assert_eq!(sent("t.post_a", r#"{"n":1,"l":[2,3]}"#).body.unwrap(), "n=1&l=2,3");
-    assert_has(sent("t.patch_a", r#"{"f":"hi"}"#).body.unwrap(), "name=\"f\"; filename=\"f\"");
+    assert_eq!(body(&sent("t.put_a", r#"{"name":"Rex"}"#)), r#"{"name":"Rex"}"#);
+    assert_eq!(body(&sent("t.post_a", r#"{"n":1,"l":[2,3]}"#)), "n=1&l=2,3");
+    assert_has(body(&sent("t.patch_a", r#"{"f":"hi"}"#)), "name=\"f\"; filename=\"f\"");
 }
 
 /// Every value of a valid document is replaced in turn by values of other kinds.
@@ -239,4 +239,17 @@ fn no_damage_to_a_document_causes_a_panic_or_a_bad_declaration() {
         }
     }
     assert!(mapped > 400, "{mapped}");
+}
+
+#[test]
+fn html_in_a_description_becomes_text() {
+    for (description, summary) in [
+        ("<p>Lists <a href='/docs/x'>the <code>Pet</code>s</a>.</p><p>Sorted.</p>", "Lists the Pets"),
+        ("Fish &amp; chips&#33;<br/>&lt;b&gt; &unknown; & so", "Fish & chips! <b> &unknown; & so"),
+        ("Gets <owner>/<title> if a < b > c", "Gets <owner>/<title> if a < b > c"),
+        ("<P>é<é>&é;</P>", "é<é>&é;"),
+    ] {
+        let adapter = operation("get /a", &format!("description: \"{description}\""));
+        assert_eq!(adapter.config().capabilities[0].summary.as_deref(), Some(summary));
+    }
 }

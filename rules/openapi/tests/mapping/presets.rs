@@ -24,11 +24,16 @@ fn reply(adapter: &Adapter, name: &str, params: &str, body: &str) -> String {
 
 #[test]
 fn the_shipped_presets_start_with_no_network() {
-    for (name, id, asks, intents) in [("github", "api.github.com", 10, 6), ("petstore", "petstore3.swagger.io", 7, 12)]
-    {
+    for (name, id, asks, intents) in [
+        ("github", "api.github.com", 10, 7),
+        ("petstore", "petstore3.swagger.io", 7, 12),
+        ("slack", "slack.com", 10, 8),
+        ("stripe", "api.stripe.com", 12, 11),
+    ] {
         let adapter = shipped(name, &Options::default().base_url("http://mock.test"));
         let count = |kind| adapter.config().capabilities.iter().filter(|capability| capability.kind == kind).count();
         assert_eq!((&*adapter.config().id, count(Kind::Ask), count(Kind::Intent)), (id, asks, intents));
+        assert_eq!(adapter.undescribed(), 0, "{name}");
     }
 }
 
@@ -79,6 +84,81 @@ fn github_s_files_have_slashes_and_are_decoded_before_they_are_scrubbed() {
         reply(&adapter, "github.repos_get_content", &params("k"), file),
         r#"{"path":"k","content":"key [redacted]"}"#
     );
+}
+
+#[test]
+fn github_shows_what_a_write_would_replace_and_what_is_not_an_issue() {
+    let adapter = shipped("github", &Options::default());
+    let issue = r#"{"number": 1, "assignees": [{"login": "ana"}, {"login": "cy"}], "labels": [{"name": "a, b"}, "c"],
+        "pull_request": {"html_url": "u"}}"#;
+    assert_eq!(
+        reply(&adapter, "github.issues_get", r#"{"owner":"o","repo":"r","issue_number":1}"#, issue),
+        r#"{"number":1,"labels":"\"a, b\", c","assignees":"ana, cy","pull_request":"u"}"#
+    );
+    let large = r#"{"size": 2000000, "encoding": "none", "content": "", "download_url": "u?token=t"}"#;
+    assert_eq!(
+        reply(&adapter, "github.repos_get_content", r#"{"owner":"o","repo":"r","path":"a"}"#, large),
+        r#"{"size":2000000,"encoding":"none","content":""}"#
+    );
+}
+
+#[test]
+fn stripe_s_amounts_are_counted_in_iso_s_minor_units() {
+    let adapter = shipped("stripe", &Options::default());
+    let cases =
+        [("usd", 5000), ("jpy", 5000), ("kwd", 5000), ("huf", 5000), ("idr", 5000), ("cve", 5000), ("ugx", 5000)];
+    for (currency, minor) in cases.into_iter().chain([("isk", 50), ("mga", 500_000)]) {
+        for name in ["stripe.PostPaymentIntents", "stripe.PostPayouts"] {
+            let plan = local(&adapter, Handler::Plan, name, &format!(r#"{{"amount":5000,"currency":"{currency}"}}"#));
+            let cost = format!(r#"{{"amount":{minor},"currency":"{}"}}"#, currency.to_uppercase());
+            assert_eq!(plan.unwrap().get("cost").unwrap().to_compact(), cost);
+        }
+    }
+}
+
+#[test]
+fn a_price_that_the_arguments_do_not_tell_is_unknown() {
+    let stripe = shipped("stripe", &Options::default());
+    let tools = "[tools.op]\nclass = 'purchase'\nprice = { argument = 'amount?', unit = 'minor', currency = 'USD' }";
+    let options = Options::default().tools(&Tools::parse(tools).unwrap());
+    let own = operation_with("post /a", &json_body("{properties: {amount: {}}}"), &options);
+    assert_has(local(&own, Handler::Plan, "t.op", r#"{"amount":5}"#).unwrap(), r#""cost":{"amount":5,"#);
+    for (adapter, name, params) in [
+        (&stripe, "stripe.PostRefunds", r#"{"payment_intent":"pi_1"}"#),
+        (&stripe, "stripe.PostRefunds", r#"{"payment_intent":"pi_1","amount":1}"#),
+        (&stripe, "stripe.PostSubscriptions", r#"{"customer":"c","items":[{"price":"p"}]}"#),
+        (&own, "t.op", "{}"),
+    ] {
+        let plan = local(adapter, Handler::Plan, name, params).unwrap();
+        assert!(plan.get("cost").is_none_or(Value::is_null), "{plan}");
+        assert_has(&plan, r#""undescribed":true"#);
+        assert_has(&plan, r#""charge""#);
+    }
+}
+
+#[test]
+fn stripe_and_slack_name_their_variable_and_their_contacts() {
+    let [stripe, slack] = ["stripe", "slack"].map(|name| shipped(name, &Options::default()));
+    assert_has(stripe.lacking().concat(), "api.stripe.com: set STRIPE_SECRET_KEY");
+    assert_has(slack.lacking().concat(), "slack.com: set SLACK_BOT_TOKEN");
+
+    let payment = r#"{"amount":1,"currency":"usd","receipt_email":"a@b.example","metadata":{"k":"v"}}"#;
+    assert_has(
+        local(&stripe, Handler::Plan, "stripe.PostPaymentIntents", payment).unwrap(),
+        r#""contacts":["a@b.example"]"#,
+    );
+    let sent = start(&stripe, "stripe.PostPaymentIntents", payment).unwrap();
+    assert!(
+        body(sent.request()).ends_with("&metadata%5Bk%5D=v") && header(sent.request(), "idempotency-key").is_some()
+    );
+    let paid = r#"{"id": "pi_1", "client_secret": "pi_1_secret"}"#;
+    assert_eq!(reply(&stripe, "stripe.PostPaymentIntents", payment, paid), r#"{"id":"pi_1"}"#);
+
+    let message = r#"{"channel":"C1","text":"hi"}"#;
+    assert_has(local(&slack, Handler::Plan, "slack.chat_postMessage", message).unwrap(), r#""contacts":["C1"]"#);
+    let failed = response(200, &[], r#"{"ok": false, "error": "not_authed"}"#);
+    let turn = slack.resume(start(&slack, "slack.chat_postMessage", message).unwrap(), Ok(failed), NOW);
+    assert_has(format!("{:?}", finished(turn).unwrap_err()), "ask the person to set SLACK_BOT_TOKEN");
 }
 
 #[test]

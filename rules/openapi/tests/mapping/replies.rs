@@ -1,5 +1,9 @@
+use std::io::Read;
+
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use flate2::Compression;
+use flate2::read::{DeflateEncoder, GzEncoder, ZlibEncoder};
 
 use super::*;
 
@@ -23,6 +27,10 @@ fn any_success_is_data() {
         ),
         (response(200, &[JSON], "\u{feff}[1]"), "[1]"),
         (response(200, &[], "[1]"), "[1]"),
+        (
+            response(200, &[], "[123456789012345678901, 0.12345678901234567890, 1e999, 1.50]"),
+            r#"["123456789012345678901","0.12345678901234567890","1e999",1.5]"#,
+        ),
         (response(200, &[JSON], "{oops"), r#""{oops""#),
         (response(200, &[("content-type", "text/plain")], "007"), r#""007""#),
         (response(200, &[("content-type", "text/csv; charset=ISO-8859-1")], b"caf\xe9"), r#""café""#),
@@ -41,8 +49,9 @@ fn any_success_is_data() {
 #[test]
 fn statuses_become_codes() {
     let reset = (NOW + 90).to_string();
+    let [in_milliseconds, with_fraction] = [format!("{reset}000"), format!("{reset}.5")];
     type Headers<'a> = &'a [(&'a str, &'a str)];
-    let cases: [(u16, Headers, &str, Option<u32>); 12] = [
+    let cases: [(u16, Headers, &str, Option<u32>); 19] = [
         (400, &[], "invalid_params", None),
         (401, &[], "forbidden", None),
         (403, &[("x-ratelimit-remaining", "9")], "forbidden", None),
@@ -54,6 +63,13 @@ fn statuses_become_codes() {
         (429, &[], "limit", Some(60)),
         (429, &[("x-ratelimit-remaining", "9"), ("x-ratelimit-reset", &reset)], "limit", Some(60)),
         (429, &[("retry-after", "Mon, 21 Sep 2026 14:15:20 GMT")], "limit", Some(120)),
+        (429, &[("x-ratelimit-reset", &in_milliseconds)], "limit", Some(90)),
+        (429, &[("x-rate-limit-reset", &with_fraction)], "limit", Some(91)),
+        (429, &[("ratelimit-reset", "30")], "limit", Some(30)),
+        (429, &[("retry-after", "1.5")], "limit", Some(2)),
+        (429, &[("retry-after-ms", "2500")], "limit", Some(3)),
+        (410, &[], "not_found", None),
+        (412, &[], "conflict", None),
         (503, &[], "unavailable", None),
     ];
     for (status, headers, code, retry) in cases {
@@ -63,6 +79,11 @@ fn statuses_become_codes() {
             (format!(r#"{code}: the API answered {status}: {{"why":"no"}}"#), retry)
         );
     }
+    assert_has(read(response(402, &[], "")).unwrap_err(), "forbidden: the API answered 402 (payment is required");
+    assert_has(read(response(408, &[], "")).unwrap_err(), "unavailable: the API answered 408 (the request timed out)");
+    let page = "<!DOCTYPE html><html><head><style>a {}</style></head><body><h1>Bad&nbsp;gateway</h1></body></html>";
+    let fault = read(response(502, &[("content-type", "text/html")], page)).unwrap_err();
+    assert_eq!(fault.message, "the API answered 502: Bad gateway");
 }
 
 #[test]
@@ -75,7 +96,7 @@ fn a_write_is_in_doubt_unless_its_end_is_certain() {
         other => panic!("{other:?}"),
     };
     for (statuses, expected) in
-        [([200, 204, 303], "done"), ([307, 404, 429], "no effect"), ([302, 500, 503], "in doubt")]
+        [([200, 204, 303], "done"), ([307, 404, 429], "no effect"), ([302, 408, 500], "in doubt")]
     {
         for status in statuses {
             assert_eq!(end(Ok(response(status, &[("location", "/b")], ""))), expected, "{status}");
@@ -174,4 +195,127 @@ fn the_parts_of_a_credential_are_hidden_and_other_text_is_not() {
     let body = r#"["ana", "opensesame", "c00kie-value", 73914628, "darkness", "2031-01-01"]"#;
     let data = finished(answer(&operation_with("get /a", "", &options), Ok(response(200, &[], body)))).unwrap();
     assert_eq!(data.to_compact(), r#"["ana","[redacted]","[redacted]","[redacted]","darkness","2031-01-01"]"#);
+}
+
+#[test]
+fn a_compressed_reply_is_read_within_the_limit() {
+    fn packed(mut encoder: impl Read) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        encoder.read_to_end(&mut bytes).unwrap();
+        bytes
+    }
+    let text = &b"[1]"[..];
+    let gzip = packed(GzEncoder::new(text, Compression::fast()));
+    assert_eq!(header(&request(&operation("get /a", ""), "{}"), "accept-encoding"), Some("gzip"));
+    for (coding, body) in [
+        ("GZIP", gzip.clone()),
+        ("deflate", packed(ZlibEncoder::new(text, Compression::fast()))),
+        ("deflate", packed(DeflateEncoder::new(text, Compression::fast()))),
+        ("identity", text.into()),
+    ] {
+        assert_eq!(read(response(200, &[("Content-Encoding", coding)], body)).unwrap().to_compact(), "[1]");
+    }
+    let failure =
+        |status, coding, body: &[u8]| read(response(status, &[("content-encoding", coding)], body)).unwrap_err();
+    assert_has(failure(404, "gzip", &gzip), "404: [1]");
+    assert_has(failure(200, "gzip", &gzip[..gzip.len() - 3]), "cannot be decompressed from gzip");
+    assert_has(failure(200, "br", b"abc"), "cannot be decompressed from br");
+    assert_has(
+        failure(200, "gzip", &packed(GzEncoder::new(std::io::repeat(b' ').take(17 << 20), Compression::fast()))),
+        "longer than 16 MiB",
+    );
+
+    let spec = packed(GzEncoder::new(document("paths: {/a: {get: {}}}").as_bytes(), Compression::fast()));
+    let serve = |_: &str| Some(response(200, &[("content-encoding", "gzip")], &spec));
+    assert_eq!(load(Some("https://a.test/spec"), None, serve).0.unwrap().routes().len(), 1);
+}
+
+#[test]
+fn declared_headers_are_shown_unless_they_hold_a_session() {
+    let adapter = operation(
+        "get /a",
+        "responses: {200: {headers: {X-Total: {}, ETag: {}, Set-Cookie: {}, X-Auth-Token: {}, Date: {}}}, 2XX: {headers: {X-Job: {}}}}",
+    );
+    let headers = ["x-total", "x-job", "set-cookie", "x-auth-token", "date", "x-other"].map(|name| (name, "7"));
+    let data = |status, body| finished(answer(&adapter, Ok(response(status, &headers, body)))).unwrap().to_compact();
+    assert_eq!(data(200, "[1]"), r#"{"items":[1],"headers":{"X-Total":"7"}}"#);
+    assert_eq!(data(200, r#"{"headers":1}"#), r#"{"data":{"headers":1},"headers":{"X-Total":"7"}}"#);
+    assert_eq!(data(202, ""), r#"{"status":202,"headers":{"X-Job":"7"}}"#);
+}
+
+#[test]
+fn a_success_that_the_document_marks_as_a_failure_is_one() {
+    let end = |status: &str, schema: &str, body: &str| {
+        let responses = format!("responses: {{{status}: {{content: {{application/json: {{schema: {schema}}}}}}}}}");
+        match answer(&operation("post /a", &responses), Ok(response(200, &[], body))) {
+            Turn::Done(Answer::Returned(_)) => "done".into(),
+            Turn::Done(Answer::Refused(fault)) => fault.to_string().split(':').next().unwrap().into(),
+            _ => "in doubt".to_string(),
+        }
+    };
+    let ok = "{properties: {ok: {enum: [true]}}}";
+    let either = "{oneOf: [{properties: {success: {const: true}}}, {properties: {success: {const: false}}}]}";
+    for (status, schema, body, expected) in [
+        ("200", ok, r#"{"ok":true}"#, "done"),
+        ("200", ok, r#"{"ok":false,"error":"too_long"}"#, "invalid_params"),
+        ("200", ok, r#"{"ok":false,"error":"channel_not_found"}"#, "not_found"),
+        ("200", ok, r#"{"ok":false,"error":"missing_scope"}"#, "forbidden"),
+        ("200", ok, r#"{"ok":false,"error":"fatal_error"}"#, "in doubt"),
+        ("default", "{properties: {ok: {enum: [false]}}}", r#"{"ok":false}"#, "invalid_params"),
+        ("200", either, r#"{"success":false}"#, "invalid_params"),
+        ("200", "{properties: {status: {enum: [OK]}}}", r#"{"status":"ERROR"}"#, "invalid_params"),
+        ("200", "{properties: {errcode: {const: 0}}}", r#"{"errcode":40001}"#, "invalid_params"),
+        ("200", "{properties: {ok: {type: boolean}}}", r#"{"ok":false}"#, "done"),
+        ("200", "{properties: {status: {enum: [succeeded, pending, failed]}}}", r#"{"status":"failed"}"#, "done"),
+        ("200", "{properties: {status: {enum: [success, failure]}}}", r#"{"status":"failure"}"#, "invalid_params"),
+        ("default", "{properties: {status: {enum: [error]}}}", r#"{"status":"failed"}"#, "done"),
+        ("200", "{properties: {object: {enum: [charge]}}}", r#"{"object":"payment"}"#, "done"),
+    ] {
+        assert_eq!(end(status, schema, body), expected, "{schema} {body}");
+    }
+    let build =
+        "responses: {200: {content: {application/json: {schema: {properties: {status: {enum: [success, failure]}}}}}}}";
+    let failed = response(200, &[], r#"{"status":"failure"}"#);
+    assert!(finished(answer(&operation("get /build", build), Ok(failed))).is_ok());
+}
+
+#[test]
+fn a_verdict_in_another_file_is_found_and_nothing_else_is_fetched() {
+    let spec =
+        document("paths: {/a: {get: {operationId: op, responses: {200: {$ref: done.yaml}, 404: {$ref: no.yaml}}}}}");
+    let disk = [
+        ("file:///api.yaml", &*spec),
+        (
+            "file:///done.yaml",
+            "content: {application/json: {schema: {properties: {ok: {$ref: ok.yaml}, pet: {$ref: no.yaml}}}}}",
+        ),
+        ("file:///ok.yaml", "const: true"),
+    ];
+    let (spec, requests) = load(Some("file:///api.yaml"), None, files(&disk));
+    assert_eq!(requests.len(), 3);
+    let adapter = Adapter::new(&spec.unwrap(), &Options::default()).unwrap();
+    assert!(finished(answer(&adapter, Ok(response(200, &[], r#"{"ok":false}"#)))).is_err());
+}
+
+#[test]
+fn next_params_lead_to_another_page_or_are_left_out() {
+    let declared =
+        ["page", "per_page", "before", "after", "q", "sort"].map(|name| format!("{{name: {name}, in: query}}"));
+    let adapter = operation("get /a", &format!("parameters: [{}]", declared.join(", ")));
+    for (params, link, expected) in [
+        ("{}", "?page=2&per_page=5", Some(r#"{"page":"2","per_page":"5"}"#)),
+        ("{}", "/elsewhere?page=2&unknown=1", Some(r#"{"page":"2"}"#)),
+        (r#"{"before":"x"}"#, "?after=y", Some(r#"{"after":"y","before":null}"#)),
+        ("{}", "?cursor=x&per_page=5", None),
+        ("{}", "?cursor=x&page=1&q=all", None),
+        ("{}", "?per_page=5&sort=name", None),
+        ("{}", "/v1/a/2?per_page=5", None),
+        (r#"{"page":2}"#, "?page=2&per_page=5", None),
+    ] {
+        let link = format!("<{link}>; rel=next");
+        let turn =
+            adapter.resume(start(&adapter, "t.op", params).unwrap(), Ok(response(200, &[("link", &link)], "[]")), NOW);
+        let next = finished(turn).unwrap().get("pagination").unwrap().get("next_params").map(Value::to_compact);
+        assert_eq!(next.as_deref(), expected, "{link}");
+    }
 }

@@ -124,7 +124,9 @@ fn cookies_make_one_header() {
 
 #[test]
 fn json_bodies() {
-    let body = |fields: &str, params| request(&operation("post /a", fields), params).body;
+    let body = |fields: &str, params| {
+        request(&operation("post /a", fields), params).body.map(|it| String::from_utf8(it).unwrap())
+    };
     let required = json_body("{properties: {a: {}, b: {}}}");
     assert_eq!(body(&required, r#"{"b":null,"a":9007199254740993}"#).unwrap(), r#"{"b":null,"a":9007199254740993}"#);
     assert_eq!(body(&required, "{}").unwrap(), "{}");
@@ -148,7 +150,7 @@ fn a_body_cannot_override_the_method() {
     }
     assert_has(refusal(&post("application/x-www-form-urlencoded: {}"), r#"{"body":"a=1&%5Fmethod=PUT"}"#), "_method");
     let declared = post("application/json: {schema: {properties: {_method: {enum: [PUT]}}}}");
-    assert_eq!(request(&declared, r#"{"_method":"PUT"}"#).body.unwrap(), r#"{"_method":"PUT"}"#);
+    assert_eq!(body(&request(&declared, r#"{"_method":"PUT"}"#)), r#"{"_method":"PUT"}"#);
 }
 
 #[test]
@@ -161,7 +163,7 @@ fn the_best_media_type_is_sent() {
     ] {
         let sent =
             request(&operation("post /a", &format!("requestBody: {{content: {{{offered}}}}}")), r#"{"body":"<a/>"}"#);
-        assert_eq!((header(&sent, "content-type"), sent.body.as_deref()), (Some(expected), Some(text)));
+        assert_eq!((header(&sent, "content-type"), &*body(&sent)), (Some(expected), text));
     }
 }
 
@@ -172,7 +174,7 @@ fn forms() {
     let form =
         operation("post /a", &format!("requestBody: {{content: {{application/x-www-form-urlencoded: {media}}}}}"));
     let sent = request(&form, r#"{"s":"1+1=2 & ü","l":[1,2],"o":{"k":1},"d":{"k":1},"f":null}"#);
-    assert_eq!(sent.body.unwrap(), "s=1%2B1%3D2%20%26%20%C3%BC&l=1&l=2&o=%7B%22k%22%3A1%7D&d%5Bk%5D=1&f=");
+    assert_eq!(body(&sent), "s=1%2B1%3D2%20%26%20%C3%BC&l=1&l=2&o=%7B%22k%22%3A1%7D&d%5Bk%5D=1&f=");
 
     let multipart = operation("post /a", &format!("requestBody: {{content: {{multipart/form-data: {media}}}}}"));
     let sent = request(&multipart, r#"{"s":"a\r\n--b","o":{"k":1},"f":"text"}"#);
@@ -180,7 +182,7 @@ fn forms() {
     let expected = "--B\nContent-Disposition: form-data; name=\"s\"\n\na\n--b\n\
         --B\nContent-Disposition: form-data; name=\"o\"\nContent-Type: application/json\n\n{\"k\":1}\n\
         --B\nContent-Disposition: form-data; name=\"f\"; filename=\"f\"\nContent-Type: application/octet-stream\n\ntext\n--B--\n";
-    assert_eq!(sent.body.as_ref().unwrap().replace(boundary, "B"), expected.replace('\n', "\r\n"));
+    assert_eq!(body(&sent).replace(boundary, "B"), expected.replace('\n', "\r\n"));
 }
 
 #[test]
@@ -210,6 +212,44 @@ fn the_plan_spells_out_the_whole_request() {
 fn a_proposal_is_not_sent_to_another_address_after_a_restart() {
     let plan = local(&operation("post /a", ""), Handler::Plan, "t.op", "{}").unwrap();
     let moved = operation_with("post /a", "", &Options::default().base_url("http://api.test/v1"));
-    let turn = moved.begin(Handler::Commit, "t.op", &json::parse("{}").unwrap(), plan.get("payload").unwrap(), None);
+    let turn =
+        moved.begin(Handler::Commit, "t.op", &json::parse("{}").unwrap(), plan.get("payload").unwrap(), None, NOW);
     assert_has(finished(turn).unwrap_err(), "conflict: ");
+}
+
+#[test]
+fn defaults_are_sent_for_what_is_required_and_for_headers_only() {
+    let adapter = operation(
+        "post /a",
+        "parameters: [
+            {name: v, in: query, required: true, schema: {type: string, default: '7'}},
+            {name: limit, in: query, schema: {default: 20}},
+            {name: Version, in: header, schema: {default: 2031-01-01}}],
+        requestBody: {content: {application/json: {schema: {required: [kind], properties: {kind: {default: cat}, public: {default: true}}}}}}",
+    );
+    assert_has(declared(&adapter), r#""v?":"string — default \"7\"""#);
+    let sent = request(&adapter, "{}");
+    assert_eq!((sent.url.query(), header(&sent, "version"), &sent.body), (Some("v=7"), Some("2031-01-01"), &None));
+    let params = r#"{"v":"8","Version":null,"public":false}"#;
+    assert_eq!(target(&adapter, params), "/a?v=8");
+    assert_eq!(shown(&adapter, params), r#"headers {"Version":"2031-01-01"} · body {"public":false,"kind":"cat"}"#);
+
+    let rounded =
+        "parameters: [{name: n, in: query, required: true, schema: {type: integer, default: 123456789012345678901}}]";
+    assert_eq!(declared(&operation("get /a", rounded)), r#"{"n":"int"}"#);
+}
+
+#[test]
+fn a_default_is_judged_like_a_given_value() {
+    let tools = "[tools.op]\nclass = 'purchase'\nprice = { argument = 'amount', unit = 'minor', currency = 'USD' }";
+    let body = json_body("{required: [amount], properties: {amount: {default: 900}}}");
+    let adapter = operation_with("post /a", &body, &Options::default().tools(&Tools::parse(tools).unwrap()));
+    assert_has(local(&adapter, Handler::Plan, "t.op", "{}").unwrap(), r#""cost":{"amount":900,"#);
+}
+
+#[test]
+fn a_decimal_that_is_sent_as_text_may_keep_its_spelling() {
+    let adapter = operation("get /a", "parameters: [{name: ts, in: query, schema: {type: number}}]");
+    assert_eq!(declared(&adapter), r#"{"ts?":"any — string or number"}"#);
+    assert_eq!(target(&adapter, r#"{"ts":"1712.000200"}"#), "/a?ts=1712.000200");
 }
