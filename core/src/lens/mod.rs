@@ -23,7 +23,7 @@ mod value;
 use alloc::string::String;
 
 pub use estimate::estimate;
-pub use fit::{Cut, DEFAULT_BUDGET, Fitted, Rest, expand, fit};
+pub use fit::{Cut, DEFAULT_BUDGET, Fitted, Rest, expand, expand_bytes, fit, fit_bytes};
 pub use printable::printable;
 
 pub(crate) use time::{Duration, Time};

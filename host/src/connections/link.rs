@@ -50,7 +50,7 @@ impl Link {
             let opened = match &address {
                 Address::Tcp { host, port, .. } => shared.over_socket(host, *port, tls, queue).await,
                 Address::Stdio { command } => shared.over_child(command, queue).await,
-                Address::Http { .. } => Err(io::ErrorKind::Unsupported.into()),
+                Address::Http { .. } | Address::Hosted => Err(io::ErrorKind::Unsupported.into()),
             };
             if let Err(error) = opened {
                 let _ = shared.ended.set(unreachable(&address, error));

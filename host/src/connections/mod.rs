@@ -1,5 +1,6 @@
 //! A client's connections.
 
+mod hosted;
 mod http;
 mod link;
 
@@ -18,7 +19,7 @@ use tokio::io::AsyncBufRead;
 use tokio::sync::mpsc;
 
 use crate::lines::{self, Line};
-use crate::{lock, tls};
+use crate::{Server, lock, tls};
 
 /// A client's connections to any number of services. Requests to one address share a connection, which is opened when it
 /// is first needed and again after it breaks.
@@ -28,6 +29,7 @@ pub struct Connections {
     tls: OnceLock<Result<Arc<ClientConfig>>>,
     http: OnceLock<Result<reqwest::Client>>,
     https: OnceLock<Result<reqwest::Client>>,
+    hosted: Option<Server>,
 }
 
 impl Connections {
@@ -42,9 +44,18 @@ impl Connections {
         Ok(Self { tls: Ok(Arc::new(config)).into(), ..Self::default() })
     }
 
+    /// The same, with `server` at [`Address::Hosted`].
+    #[must_use]
+    pub fn hosting(self, server: Server) -> Self {
+        Self { hosted: Some(server), ..self }
+    }
+
     /// Sends a frame and passes its replies to `news`. It only ends, with the reason, when no more can come.
     pub(crate) async fn exchange(&self, exchange: Exchange, news: mpsc::Sender<Answer>) -> Answer {
         let Exchange { address, id, frame } = exchange;
+        if let (Address::Hosted, Some(server)) = (&address, &self.hosted) {
+            return hosted::exchange(server.clone(), frame, news).await;
+        }
         let ended = match &address {
             Address::Http { url } => async { Ok(http::post(&self.http_client(url)?, url, frame, news).await) }.await,
             _ => async { Ok(self.link(&address)?.exchange(id, frame, news).await) }.await,

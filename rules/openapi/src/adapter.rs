@@ -139,7 +139,7 @@ impl Adapter {
             if route.method == "DELETE" {
                 tool.insert("annotations", Object::new().with("readOnlyHint", false));
             }
-            tool.with("inputSchema", mapping::as_schema(&capability.params.clone().into())).into()
+            tool.with("inputSchema", parley_protocol_machines::json_schema(&capability.params.clone().into())).into()
         };
         let tools: Vec<_> = listed.filter(|(operation, _)| !operation.tool.is_described()).map(as_tool).collect();
         parley_protocol_machines::gates::draft(&tools)

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use parley_protocol_machines::Kind;
+
 use crate::mapping::Route;
 use crate::text::shortened;
 
@@ -27,11 +29,13 @@ const SYNONYMS: [(&str, &str); 13] = [
     ("my", "current"),
     ("my", "me"),
 ];
+const READING: &str = "get list read show";
 const STOP_WORDS: [&str; 15] =
     ["a", "an", "the", "of", "for", "to", "in", "on", "from", "by", "and", "or", "with", "all", "i"];
 
+/// An index of things by their words.
 #[derive(Default)]
-pub(crate) struct Catalog {
+pub struct Catalog {
     /// For each word, the operations that have it, and its weight in each.
     postings: HashMap<String, Vec<(usize, f64)>>,
     lengths: Vec<f64>,
@@ -40,16 +44,26 @@ pub(crate) struct Catalog {
 impl Catalog {
     pub(crate) fn add(&mut self, route: &Route<'_>) {
         let verbs = match route.method {
-            "GET" => "get list read show",
+            "GET" => READING,
             "POST" => "create add new",
             "DELETE" => "delete remove",
             _ => "update edit change set",
         };
         let tags = route.operation.items("tags").take(8).filter_map(|tag| Some((tag.value.as_str()?, 0.5)));
         let summary = route.summary();
+        self.index([(&*summary, 1.0), (&*route.name, 1.0), (route.path, 0.3)].into_iter().chain(tags), verbs);
+    }
+
+    /// Adds a capability of which no more is known.
+    pub fn add_capability(&mut self, name: &str, summary: &str, kind: Kind) {
+        let verbs = if kind == Kind::Ask { READING } else { "create update delete" };
+        self.index([(summary, 1.0), (name, 1.0)], verbs);
+    }
+
+    fn index<'a>(&mut self, texts: impl IntoIterator<Item = (&'a str, f64)>, verbs: &str) {
         let mut weights = HashMap::new();
         let mut length = 0.0;
-        for (text, weight) in [(&*summary, 1.0), (&*route.name, 1.0), (route.path, 0.3)].into_iter().chain(tags) {
+        for (text, weight) in texts {
             for word in words(&shortened(text, 300)) {
                 *weights.entry(word).or_insert(0.0) += weight;
                 length += weight;
@@ -63,7 +77,7 @@ impl Catalog {
     }
 
     /// The places of the operations that match, the best first.
-    pub(crate) fn search(&self, query: &str) -> Vec<usize> {
+    pub fn search(&self, query: &str) -> Vec<usize> {
         let count = self.lengths.len() as f64;
         let average = self.lengths.iter().sum::<f64>() / count;
         let mut scores = vec![0.0; self.lengths.len()];

@@ -49,6 +49,7 @@ mod text;
 mod upstream;
 
 pub use adapter::Adapter;
+pub use catalog::Catalog;
 pub use credentials::VARIABLE_PREFIX;
 pub use exchange::{Sent, Turn};
 pub use options::Options;

@@ -67,6 +67,8 @@ impl Operation {
             let chosen = options.risk.as_ref().and_then(|risk| risk(route.method, route.path)).or(tool.risk());
             let usual = if route.method == "DELETE" { Risk::Medium } else { Risk::Low };
             capability.risk = Some(if tool.is_described() { chosen.unwrap_or(usual) } else { Risk::High });
+            capability.classes = if tool.is_described() { classes(&tool, route) } else { Vec::new() };
+            capability.literal = true;
             for key in params.keys().filter(|name| is_idempotency_key(name)).map(String::from).collect::<Vec<_>>() {
                 params.remove(&key);
                 idempotency_keys.push(key.trim_end_matches('?').into());
@@ -131,6 +133,13 @@ fn by_method(tool: Tool, route: &Route<'_>) -> Result<Tool> {
         "DELETE" if tool.only_reads() => Err(Error::new("a DELETE is at least a delete").at("class")),
         _ => Ok(tool),
     }
+}
+
+/// The classes of every call of a tool that is described.
+fn classes(tool: &Tool, route: &Route<'_>) -> Vec<Class> {
+    let mut classes = tool.outline("", "").classes;
+    classes.extend((route.method == "DELETE").then_some(Class::Delete));
+    classes.into_iter().collect()
 }
 
 fn is_idempotency_key(name: &str) -> bool {

@@ -33,6 +33,8 @@ pub enum Address {
     Stdio { command: Vec<String> },
     /// One `POST` a request, with no redirect followed.
     Http { url: String },
+    /// The one service that the client's own process hosts. No URL names it.
+    Hosted,
 }
 
 impl Address {
@@ -49,7 +51,7 @@ impl Address {
         };
         match self {
             Self::Tcp { host, tls, .. } => !tls && !is_loopback(host),
-            Self::Stdio { .. } => false,
+            Self::Stdio { .. } | Self::Hosted => false,
             Self::Http { url } => {
                 !url.starts_with("https:") && !url.parse::<Uri>().is_ok_and(|uri| uri.host().is_some_and(is_loopback))
             }
@@ -114,6 +116,7 @@ impl fmt::Display for Address {
                 write!(f, "stdio:{}", shlex::try_join(command.iter().map(String::as_str)).unwrap_or_default())
             }
             Self::Http { url } => f.write_str(url),
+            Self::Hosted => f.write_str("this process"),
         }
     }
 }

@@ -108,6 +108,10 @@ impl Proposal {
         self.known.undo.map(|undo| undo.window)
     }
 
+    pub(crate) fn can_be_undone(&self) -> bool {
+        self.undo_window().is_some_and(|window| window > 0)
+    }
+
     /// The first second at which it can no longer be committed.
     pub fn expires(&self) -> i64 {
         self.known.expires

@@ -65,24 +65,39 @@ pub struct Cut {
 /// # Ok::<(), parley_protocol_core::Error>(())
 /// ```
 pub fn fit(reply: Value, budget: usize, handles: &mut dyn FnMut() -> String) -> Result<Fitted> {
-    shrink(reply, budget, handles, None)
+    shrink(reply, Size { tokens: budget, bytes: MAX_REPLY_BYTES }, handles, None)
 }
 
 /// The `ANSWER` to an `EXPAND`, fitted as by [`fit`]. Whatever the budget, it holds an item or 200 characters.
 pub fn expand(rest: Rest, budget: usize, handles: &mut dyn FnMut() -> String) -> Result<Fitted> {
+    expand_within(rest, Size { tokens: budget, bytes: MAX_REPLY_BYTES }, handles)
+}
+
+/// [`fit`] to a length of JSON, for a caller that counts tokens in its own way.
+#[doc(hidden)]
+pub fn fit_bytes(reply: Value, bytes: usize, handles: &mut dyn FnMut() -> String) -> Result<Fitted> {
+    shrink(reply, Size::only_bytes(bytes), handles, None)
+}
+
+/// The same for [`expand`].
+#[doc(hidden)]
+pub fn expand_bytes(rest: Rest, bytes: usize, handles: &mut dyn FnMut() -> String) -> Result<Fitted> {
+    expand_within(rest, Size::only_bytes(bytes), handles)
+}
+
+fn expand_within(rest: Rest, limit: Size, handles: &mut dyn FnMut() -> String) -> Result<Fitted> {
     let (data, key) = rest.held.into_data();
     let reply = Object::new().with("kind", "ANSWER").with("data", data);
-    shrink(reply.into(), budget, handles, Some(Expansion { key, beyond: rest.beyond }))
+    shrink(reply.into(), limit, handles, Some(Expansion { key, beyond: rest.beyond }))
 }
 
 fn shrink(
     reply: Value,
-    budget: usize,
+    limit: Size,
     handles: &mut dyn FnMut() -> String,
     expansion: Option<Expansion>,
 ) -> Result<Fitted> {
     let whole = Size::of_reply(&reply)?;
-    let limit = Size { tokens: budget, bytes: MAX_REPLY_BYTES };
     let beyond = expansion.and_then(|expansion| expansion.beyond);
     if whole.fits(limit) && beyond.is_none() {
         return Ok(Fitted { reply, cuts: Vec::new() });

@@ -19,6 +19,11 @@ impl Size {
         Ok(Self { tokens: estimate(&display_reply(reply)?), bytes: compact_len(reply) })
     }
 
+    /// A limit with more tokens than any reply has.
+    pub(super) fn only_bytes(bytes: usize) -> Self {
+        Self { tokens: crate::lens::MAX_BYTES, bytes }
+    }
+
     /// Of a handle or a step of a path, which a `more` line shows without quotes.
     pub(super) fn of_text(text: &str) -> Self {
         Self { tokens: estimate(&printable(text)), bytes: compact_len(&text.into()) - 2 }

@@ -35,27 +35,6 @@ pub(crate) fn declare<'a>(reader: &Reader<'a>, inputs: &[Input<'a>], detail: Det
     inputs.iter().map(declare).collect()
 }
 
-/// A declaration as a JSON Schema that has only its types and names.
-pub(crate) fn as_schema(declared: &Value) -> Value {
-    let schema = Object::new();
-    match (declared, declared.as_array()) {
-        (Value::Object(fields), _) => {
-            let properties = fields.iter().map(|(name, field)| (name.trim_end_matches('?'), as_schema(field)));
-            let required: Value = fields.keys().filter(|name| !name.ends_with('?')).collect();
-            schema.with("properties", properties.collect::<Object>()).with("required", required)
-        }
-        (_, Some([item])) => schema.with("items", as_schema(item)),
-        _ => match declared.as_str().and_then(|text| text.split([' ', '[']).next()).unwrap_or_default() {
-            "int" => schema.with("type", "integer"),
-            "bool" => schema.with("type", "boolean"),
-            "number" => schema.with("type", "number"),
-            choices if choices.contains('|') => schema.with("enum", choices.split('|').collect::<Value>()),
-            _ => schema,
-        },
-    }
-    .into()
-}
-
 fn key(name: &str, is_required: bool) -> String {
     if is_required { name.into() } else { format!("{name}?") }
 }

@@ -10,7 +10,7 @@ mod subtypes;
 
 use std::collections::HashMap;
 
-pub(crate) use declare::{Detail, as_schema, declare};
+pub(crate) use declare::{Detail, declare};
 pub(crate) use describe::describe;
 use icu_normalizer::DecomposingNormalizerBorrowed;
 pub(crate) use inputs::{Mapped, map};

@@ -33,7 +33,7 @@ impl Client {
             .agent
             .as_ref()
             .ok_or_else(|| ErrorCode::Unauthorized.because("only an agent with a key and a grant can commit"))?;
-        let seen: Option<Seen> = io.load(&self.memory_key("seen", peer, proposal)).await?;
+        let seen: Option<Seen> = io.load(&self.memory_key("seen", &peer.id, proposal)).await?;
         let seen = match (seen, hash) {
             (Some(seen), _) if hash.is_none_or(|hash| hash == seen.proposal.hash()) => seen,
             (Some(_), _) => return Err(ErrorCode::Conflict.because("the hash is not this proposal's")),
@@ -55,6 +55,9 @@ impl Client {
                 return Ok(reply);
             };
             let (fault, pending) = agent.ask_person(io, &caller, &peer.id, &seen.proposal, fault).await?;
+            if self.is_bridge {
+                self.note_asked(io, &peer.id, &seen).await?;
+            }
             match &fault.consent {
                 Some(consent) if agent.await_answer(io, consent, &pending, deadline).await? => {}
                 _ => return Ok(Reply { approval: Some(pending), ..fault.into() }),
@@ -70,11 +73,12 @@ impl Client {
         proposal: &str,
         budget: Option<u32>,
     ) -> Result<Option<Reply>, Fault> {
-        let seen = io.load::<Seen>(&self.memory_key("seen", peer, proposal)).await?;
-        let (Some(seen), Some(ledger), Some(caller)) = (seen, &self.ledger, self.caller(io, peer, None).await?) else {
+        let seen = io.load::<Seen>(&self.memory_key("seen", &peer.id, proposal)).await?;
+        let (Some(seen), Some(ledger), Some(caller)) = (seen, &self.ledger, self.caller(io, &peer.id, None).await?)
+        else {
             return Ok(None);
         };
-        if seen.proposal.undo_window().is_none_or(|window| window <= 0)
+        if !seen.proposal.can_be_undone()
             || !matches!(
                 ledger.judge(io, &caller, seen.proposal.action(&peer.id, &seen.params)).await?.report.reason,
                 Reason::Granted | Reason::Cleared
@@ -83,10 +87,9 @@ impl Client {
             return Ok(None);
         }
         let reply = self.attempt(io, peer, &seen, &caller, budget).await.unwrap_or_else(Reply::from);
-        Ok(match (reply.fault().map(|fault| fault.code), reply.frame.clone()) {
-            (Some(ErrorCode::ConsentRequired | ErrorCode::Forbidden | ErrorCode::Unauthorized), _) => None,
-            (None, Value::Object(frame)) => Some(Reply::new(frame.with("auto", true).into()).unwrap_or(reply)),
-            _ => Some(reply),
+        Ok(match reply.fault().map(|fault| fault.code) {
+            Some(ErrorCode::ConsentRequired | ErrorCode::Forbidden | ErrorCode::Unauthorized) => None,
+            _ => Some(reply.with_effects()),
         })
     }
 
@@ -113,7 +116,11 @@ impl Client {
         let _ = self.remember(io, peer, &origin, &reply).await;
         if let Some(receipt) = reply.receipt().filter(|_| self.ledger.is_some()) {
             let _ = io
-                .apply([Write::put(self.memory_key("receipt", peer, receipt), encode(&origin)?, Keep::Indefinitely)])
+                .apply([Write::put(
+                    self.memory_key("receipt", &peer.id, receipt),
+                    encode(&origin)?,
+                    Keep::Indefinitely,
+                )])
                 .await;
         }
         Ok(reply)

@@ -122,7 +122,8 @@ fn read_reply(line: &str, id: &str) -> Result<Reply, Fault> {
     let invalid = |why: &dyn std::fmt::Display| {
         ErrorCode::Internal.because(format_args!("the service's reply is not a Parley frame: {why}"))
     };
-    let frame = json::parse(line).map_err(|error| invalid(&error))?;
+    let frame = json::parse_exact(line).or_else(|_| json::parse(line).and_then(|_| json::parse_keeping_digits(line)));
+    let frame = frame.map_err(|error| invalid(&error))?;
     let is_ours = frame.get("re").and_then(Value::as_str).is_some_and(|re| re == id || re == "?");
     if !is_ours || frame.get("parley").and_then(Value::as_integer) != Some(1) {
         return Err(invalid(&"it does not answer this request"));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use parley_protocol_core::json::Value;
 use serde::{Deserialize, Serialize};
 
-use super::{Client, Peer, Reply};
+use super::{Client, ClientRequest, Peer, Reply};
 use crate::store::{Keep, Read, Write, decode, encode, key};
 use crate::{ErrorCode, Fault, Io, Proposal};
 
@@ -29,8 +29,24 @@ pub(super) struct Seen {
 }
 
 impl Client {
-    pub(super) fn memory_key(&self, kind: &str, peer: &Peer, id: &str) -> String {
-        key(&[kind, &self.agent.as_ref().map(|agent| agent.public_key().to_string()).unwrap_or_default(), &peer.id, id])
+    pub(super) fn memory_key(&self, kind: &str, service: &str, id: &str) -> String {
+        key(&[kind, &self.agent.as_ref().map(|agent| agent.public_key().to_string()).unwrap_or_default(), service, id])
+    }
+
+    /// Whether the proposal, receipt or handle that a request names came from the service with this id.
+    pub async fn had_from(&self, io: &Io, service: &str, asked: &ClientRequest) -> Result<bool, Fault> {
+        let row = match asked {
+            ClientRequest::Commit { proposal, .. } => self.memory_key("seen", service, proposal),
+            ClientRequest::Undo { receipt } => self.memory_key("receipt", service, receipt),
+            ClientRequest::Expand { handle } => self.memory_key("cut", service, handle),
+            _ => return Ok(false),
+        };
+        Ok(io.get([&row]).await? != [None])
+    }
+
+    /// The capability whose reply a handle continues. It is empty for a `BRIEF`.
+    pub async fn capability_of(&self, io: &Io, service: &str, handle: &str) -> Result<String, Fault> {
+        Ok(io.load::<Origin>(&self.memory_key("cut", service, handle)).await?.unwrap_or_default().capability)
     }
 
     /// Remembers the proposals and handles in a reply. A proposal that is not what its hash says is an error.
@@ -40,13 +56,13 @@ impl Client {
             writes.insert(key.clone(), Write::put(key, value, Keep::Until(io.now() + seconds)))
         };
         for handle in reply.handles() {
-            note(self.memory_key("cut", peer, handle), encode(origin)?, HANDLE_SECONDS);
+            note(self.memory_key("cut", &peer.id, handle), encode(origin)?, HANDLE_SECONDS);
         }
         if let Some(params) = &origin.intended {
             let proposals = proposals_in(reply, &origin.capability)?;
             self.check_ids(io, peer, &proposals).await?;
             for proposal in proposals {
-                let row = self.memory_key("seen", peer, proposal.id());
+                let row = self.memory_key("seen", &peer.id, proposal.id());
                 note(row, encode(&Seen { proposal, params: params.clone() })?, PROPOSAL_SECONDS);
             }
         }
@@ -61,7 +77,7 @@ impl Client {
         if proposals.is_empty() {
             return Ok(());
         }
-        let keys = proposals.iter().map(|proposal| self.memory_key("seen", peer, proposal.id()));
+        let keys = proposals.iter().map(|proposal| self.memory_key("seen", &peer.id, proposal.id()));
         let rows = io.read(Read::Keys(keys.collect())).await?;
         let earlier = rows.iter().map(|row| decode(&row.value)).collect::<Result<Vec<Seen>, _>>()?;
         let open = earlier.iter().map(|seen| &seen.proposal).filter(|proposal| io.now() < proposal.expires());

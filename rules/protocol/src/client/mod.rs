@@ -1,5 +1,6 @@
 //! The client. It signs proofs, attaches grants and approvals, pins services and remembers hashes.
 
+mod act;
 mod commit;
 mod exchange;
 mod memory;
@@ -10,14 +11,15 @@ use parley_protocol_core::json::{self, Object, Value};
 use parley_protocol_core::{Action, Error, Proof, SecretKey, Verb};
 use serde::Deserialize;
 
+pub use act::{Act, Acted};
 use exchange::Outgoing;
 use memory::Origin;
 pub use reply::{FaultError, Reply};
 
-use crate::ledger::{AGENT_LEDGER, Caller, Ledger};
+use crate::ledger::{AGENT_LEDGER, Caller, Judgement, Ledger, Reads};
 use crate::proposal::with_args;
 use crate::service::{auto_target, bound_target, no_params};
-use crate::{Address, Agent, ErrorCode, Fault, Fix, Io, names};
+use crate::{Address, Agent, ErrorCode, Fault, Fix, Io, digest, names};
 
 /// How a client is set up.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -39,6 +41,13 @@ pub struct ClientConfig {
     pub at_home: bool,
     /// How many seconds it waits for a reply, if not 120.
     pub timeout: Option<u32>,
+    /// That it acts for a model. It then notes its reads for [`Client::log_reads`], and its requests for approval for
+    /// [`Client::act`].
+    #[serde(skip)]
+    pub is_bridge: bool,
+    /// The id of the service at [`Address::Hosted`]. Its operator has chosen it, so it needs no pin.
+    #[serde(skip)]
+    pub hosted: Option<String>,
 }
 
 /// What an agent asks of a service.
@@ -86,6 +95,9 @@ pub struct Client {
     /// Whether it was told to be guarded. It then sends nothing that it cannot judge, even what costs nothing.
     is_strict: bool,
     timeout: u32,
+    is_bridge: bool,
+    hosted: Option<String>,
+    reads: Reads,
 }
 
 /// A service whose id is pinned to its address.
@@ -109,6 +121,9 @@ impl Client {
             ledger: config.guarded.unwrap_or(by_default).then(|| Ledger::new(AGENT_LEDGER)),
             is_strict,
             timeout: config.timeout.unwrap_or(120),
+            is_bridge: config.is_bridge,
+            hosted: config.hosted,
+            reads: Reads::default(),
         })
     }
 
@@ -119,7 +134,36 @@ impl Client {
         self.reach(io, service, asked, budget).await.unwrap_or_else(Reply::from)
     }
 
+    /// Writes the reads that have been noted, unless another task is about to. Run it off a request's path.
+    pub async fn log_reads(&self, io: &Io) {
+        self.reads.write(io).await;
+    }
+
+    /// For each action at `service`, whether some permission covers it, whatever that permission's limits say.
+    pub async fn covers(&self, io: &Io, service: &str, actions: &[Action]) -> Result<Vec<bool>, Fault> {
+        match (&self.ledger, self.caller(io, service, None).await?) {
+            (Some(ledger), Some(caller)) => ledger.covers(io, &caller, actions).await,
+            _ => Ok(vec![true; actions.len()]),
+        }
+    }
+
+    /// It changes when the agent's grants or statements do, and so whenever [`covers`](Self::covers) is worth asking again.
+    pub async fn credentials_digest(&self, io: &Io, service: &str) -> Result<String, Fault> {
+        let Some(caller) = self.caller(io, service, None).await? else { return Ok(String::new()) };
+        let tokens = caller.grants().map(ToString::to_string).chain(caller.statements().iter().cloned());
+        Ok(digest(&tokens.collect::<Vec<_>>().join(" ")))
+    }
+
+    /// Judges reading more of a capability's reply, when the rest is on this side.
+    pub async fn allow_expand(&self, io: &Io, service: &str, capability: &str, handle: &str) -> Result<(), Fault> {
+        let Some(caller) = self.caller(io, service, None).await? else { return Ok(()) };
+        self.precheck(io, &caller, &Action::new(service, Verb::Expand, capability).target(handle)).await.map(drop)
+    }
+
     async fn reach(&self, io: &Io, service: &str, asked: &ClientRequest, budget: Option<u32>) -> Result<Reply, Fault> {
+        if self.hosted.as_deref() == Some(service) {
+            return self.send(io, &Peer { id: service.into(), address: Address::Hosted }, asked, budget).await;
+        }
         let pin = pins::find(io, service).await?;
         let address: Address = match &pin {
             Some(pin) => pin.url.parse()?,
@@ -167,12 +211,14 @@ impl Client {
                 .fault()
                 .unwrap_or_else(|| ErrorCode::Internal.because("the service did not answer HELLO with a BRIEF")));
         };
-        let pin = pins::meet(io, &address, id, name).await?;
+        if address != Address::Hosted {
+            pins::meet(io, &address, id, name).await?;
+        }
         if self.agent.is_some() {
             // A store that is too full to note them must not keep the agent from reading.
-            let _ = names::note(io, &pin.id, &brief.each("capabilities", "name")).await;
+            let _ = names::note(io, id, &brief.each("capabilities", "name")).await;
         }
-        Ok((Peer { id: pin.id, address }, brief))
+        Ok((Peer { id: id.into(), address }, brief))
     }
 
     async fn send(&self, io: &Io, peer: &Peer, asked: &ClientRequest, budget: Option<u32>) -> Result<Reply, Fault> {
@@ -201,7 +247,7 @@ impl Client {
                 (request, action, Origin { capability: capability.clone(), intended: Some(params.clone()) })
             }
             ClientRequest::Undo { receipt } => {
-                let origin: Origin = io.load(&self.memory_key("receipt", peer, receipt)).await?.unwrap_or_default();
+                let origin: Origin = io.load(&self.memory_key("receipt", &peer.id, receipt)).await?.unwrap_or_default();
                 (
                     new(Verb::Undo).with("receipt", &**receipt),
                     Action::new(&peer.id, Verb::Undo, &origin.capability).target(receipt),
@@ -209,7 +255,7 @@ impl Client {
                 )
             }
             ClientRequest::Expand { handle } => {
-                let origin: Origin = io.load(&self.memory_key("cut", peer, handle)).await?.unwrap_or_default();
+                let origin: Origin = io.load(&self.memory_key("cut", &peer.id, handle)).await?.unwrap_or_default();
                 (
                     new(Verb::Expand).with("handle", &**handle),
                     Action::new(&peer.id, Verb::Expand, &origin.capability).target(handle),
@@ -223,12 +269,20 @@ impl Client {
             action.target = Some(bound_target(action.target.as_ref().unwrap_or(&action.capability), params, goal));
             request = request.with("bound", true);
         }
-        let caller = self.caller(io, peer, None).await?;
-        if let Some(caller) = &caller {
-            self.precheck(io, caller, &action).await?;
-        }
+        let caller = self.caller(io, &peer.id, None).await?;
+        let allowed = match &caller {
+            Some(caller) => self.precheck(io, caller, &action).await?,
+            None => None,
+        };
         let reply =
             self.exchange(io, &peer.address, self.sign(io, request, &action, caller.as_ref())?, None).await.reply;
+        if let Some((ledger, allowed)) = self.ledger.as_ref().zip(allowed)
+            && self.is_bridge
+            && action.verb == Verb::Ask
+            && !reply.fault().is_some_and(|fault| is_turned_away(fault.code))
+        {
+            self.reads.note(ledger, &allowed, io.now())?;
+        }
         match self.remember(io, peer, &origin, &reply).await {
             // What has been done must be reported, even if its handles cannot be noted.
             Err(fault) if reply.kind() != "RECEIPT" => return Err(fault),
@@ -242,9 +296,9 @@ impl Client {
         }
     }
 
-    async fn caller(&self, io: &Io, peer: &Peer, hash: Option<&str>) -> Result<Option<Caller>, Fault> {
+    async fn caller(&self, io: &Io, service: &str, hash: Option<&str>) -> Result<Option<Caller>, Fault> {
         let Some(agent) = &self.agent else { return Ok(None) };
-        agent.credentials(io, &peer.id, hash).await.map(Some)
+        agent.credentials(io, service, hash).await.map(Some)
     }
 
     fn sign(
@@ -266,15 +320,23 @@ impl Client {
 
     /// Judges a request other than a commit before it is sent. Only the service knows which resources it touches, so `res`
     /// is left to the service. The rest of a `BRIEF` belongs to no capability, and is open to all.
-    async fn precheck(&self, io: &Io, caller: &Caller, action: &Action) -> Result<(), Fault> {
+    async fn precheck(&self, io: &Io, caller: &Caller, action: &Action) -> Result<Option<Judgement>, Fault> {
         names::require_no_near_deny(io, caller, action).await?;
-        let Some(ledger) = self.ledger.as_ref().filter(|_| self.is_strict || caller.has_grant()) else { return Ok(()) };
+        let Some(ledger) = self.ledger.as_ref().filter(|_| self.is_strict || caller.has_grant()) else {
+            return Ok(None);
+        };
         match (action.verb, action.capability.is_empty()) {
-            (Verb::Expand, true) => Ok(()),
+            (Verb::Expand, true) => Ok(None),
             (Verb::Undo, true) if self.is_strict => {
                 Err(ErrorCode::NotFound.because("this agent was not given that receipt"))
             }
-            _ => ledger.require(io, caller, action.clone().resources([""; 0])).await.map(drop),
+            _ => Ok(Some(ledger.require(io, caller, action.clone().resources([""; 0])).await?.0)),
         }
     }
+}
+
+/// Whether a service that answers so has read nothing.
+fn is_turned_away(code: ErrorCode) -> bool {
+    use ErrorCode::{Forbidden, InvalidParams, Unauthorized, UnknownCapability};
+    matches!(code, Forbidden | Unauthorized | UnknownCapability | InvalidParams)
 }

@@ -59,7 +59,7 @@ pub async fn forget(io: &Io, service: &str) -> Result<Pin, Fault> {
 }
 
 /// Pins the id that the server at `address` claims, unless it is pinned elsewhere.
-pub(super) async fn meet(io: &Io, address: &Address, id: &str, name: &str) -> Result<Pin, Fault> {
+pub(super) async fn meet(io: &Io, address: &Address, id: &str, name: &str) -> Result<(), Fault> {
     if id.is_empty() || Address::is_url(id) {
         return Err(ErrorCode::Conflict.because("the service's id is empty or looks like a URL"));
     }
@@ -89,7 +89,7 @@ pub(super) async fn meet(io: &Io, address: &Address, id: &str, name: &str) -> Re
             expect: Expect::from(known),
         };
         if is_unchanged || io.apply([pinned, here.clone()]).await? {
-            return Ok(pin);
+            return Ok(());
         }
     }
     Err(contended())

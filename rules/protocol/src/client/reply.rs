@@ -30,6 +30,16 @@ impl Reply {
         Ok(Self { lens: lens::display_reply(&frame)?, frame, approval: None })
     }
 
+    /// A receipt as it is shown to an agent that has not seen the proposal.
+    pub(super) fn with_effects(self) -> Self {
+        match &self.frame {
+            Value::Object(frame) if self.receipt().is_some() => {
+                Self::new(frame.clone().with("auto", true).into()).unwrap_or(self)
+            }
+            _ => self,
+        }
+    }
+
     /// `BRIEF`, `ANSWER`, `PROPOSALS`, `CLARIFY`, `RECEIPT` or `ERROR`.
     pub fn kind(&self) -> &str {
         self.frame.get("kind").and_then(Value::as_str).unwrap_or_default()

@@ -2,7 +2,6 @@
 
 mod deed;
 mod disk;
-mod reads;
 mod ticket;
 
 use parley_protocol_core::json::{Object, Value};
@@ -11,11 +10,10 @@ use serde::{Deserialize, Serialize};
 
 pub use deed::Deed;
 pub use disk::{Disk, Found, Lookups};
-use reads::Reads;
 pub use ticket::{Outcome, Ticket};
 
 use crate::ledger::{
-    AGENT_LEDGER, AuditEntry, Caller, Credentials, Job, Judgement, Ledger, Prior, Reservation, Running, Span, in_doubt,
+    AGENT_LEDGER, Caller, Credentials, Job, Judgement, Ledger, Prior, Reads, Reservation, Running, Span, in_doubt,
     run_id,
 };
 use crate::limits::ATTEMPTS;
@@ -159,14 +157,7 @@ impl Guard {
     /// For each action, whether some permission of its own agent covers it, whatever that permission's limits say.
     pub async fn covers(&self, io: &Io, service: &str, actions: &[Action]) -> Result<Vec<bool>, Fault> {
         let caller = self.credentials(io, service).await?;
-        let mut covered = vec![false; actions.len()];
-        for grant in caller.grants() {
-            let alone = Caller::new(caller.agent(), vec![grant.clone()], caller.statements().into());
-            for (action, is_covered) in actions.iter().zip(&mut covered).filter(|(_, is_covered)| !**is_covered) {
-                *is_covered = !self.ledger.judge(io, &alone, action.clone()).await?.denials.iter().any(rules_out);
-            }
-        }
-        Ok(covered)
+        self.ledger.covers(io, &caller, actions).await
     }
 
     /// Its own agent's grants and statements for `service`.
@@ -189,7 +180,7 @@ impl Guard {
         &self.ledger
     }
 
-    fn agent(&self) -> Result<&Agent, Fault> {
+    pub(crate) fn agent(&self) -> Result<&Agent, Fault> {
         self.agent.as_ref().ok_or_else(|| ErrorCode::Unauthorized.because("this guard has no agent key"))
     }
 
@@ -330,9 +321,7 @@ impl Guard {
             let fault = self.ledger.refuse(io, &judgement, None).await;
             return Ok(Guarded::refused(judgement, fault));
         }
-        if let Some(entry) = AuditEntry::of(self.ledger.name(), &judgement, None, io.now()) {
-            self.reads.note(entry.then("read", None, io.now()).to_log()?);
-        }
+        self.reads.note(&self.ledger, &judgement, io.now())?;
         Ok(Guarded::allowed(judgement, None))
     }
 }
@@ -340,10 +329,4 @@ impl Guard {
 fn without_consents(mut caller: Caller) -> Caller {
     caller.retain(|grant| !grant.is_consent());
     caller
-}
-
-/// Whether a denial holds for every call of the capability.
-fn rules_out(reason: &Reason) -> bool {
-    use Reason::{Approval, Capability, PermissionRevoked, Permit, Service, Verb};
-    matches!(reason, Service | Verb | Capability | Permit | PermissionRevoked | Approval)
 }

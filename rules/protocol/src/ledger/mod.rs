@@ -4,6 +4,7 @@ mod audit;
 mod caller;
 mod doubts;
 mod fractions;
+mod reads;
 pub(crate) mod redact;
 mod reserve;
 mod run;
@@ -21,6 +22,7 @@ pub use caller::{Caller, Credentials};
 pub use doubts::{Doubt, doubts, settle};
 use fractions::Fraction;
 pub(crate) use fractions::MILLIONTHS;
+pub(crate) use reads::Reads;
 pub use reserve::{Job, Reservation, Span};
 pub(crate) use run::{Ended, in_doubt, run_id};
 pub use run::{Prior, Running};
@@ -132,12 +134,53 @@ impl Ledger {
         Ok(Judgement { report, action: request.action, grant, denials, approver, unchanged, usage, fractions })
     }
 
-    /// The grant that allows a read or a plan. A denial is logged.
-    pub(crate) async fn require(&self, io: &Io, caller: &Caller, action: Action) -> Result<Grant, Fault> {
+    /// The judgement that allows a read or a plan, and its grant. A denial is logged.
+    pub(crate) async fn require(&self, io: &Io, caller: &Caller, action: Action) -> Result<(Judgement, Grant), Fault> {
         let judgement = self.judge(io, caller, action).await?;
-        match judgement.grant {
-            Some(grant) if judgement.report.decision == Verdict::Allow => Ok(grant),
+        match judgement.grant.clone() {
+            Some(grant) if judgement.report.decision == Verdict::Allow => Ok((judgement, grant)),
             _ => Err(self.refuse(io, &judgement, None).await),
+        }
+    }
+
+    /// For each action, whether some permission of the caller covers it, whatever that permission's limits say.
+    pub(crate) async fn covers(&self, io: &Io, caller: &Caller, actions: &[Action]) -> Result<Vec<bool>, Fault> {
+        let mut covered = vec![false; actions.len()];
+        for alone in caller.each_grant() {
+            for (action, is_covered) in actions.iter().zip(&mut covered).filter(|(_, is_covered)| !**is_covered) {
+                *is_covered = !self.judge(io, &alone, action.clone()).await?.denials.iter().any(rules_out);
+            }
+        }
+        Ok(covered)
+    }
+
+    /// Whether an action that was allowed may be followed up, of which only the `outline` is known: its permission must
+    /// stand, whatever its limits now say. A stop is an error, but payments off holds back only what `goes_on` acting.
+    pub(crate) async fn allow_follow_up(
+        &self,
+        io: &Io,
+        caller: &Caller,
+        outline: Action,
+        goes_on: bool,
+    ) -> Result<bool, Fault> {
+        let is_about_the_call = |reason: &Reason| {
+            use Reason::{Args, Category, Cleared, Contact, Geo, Meter, MissingFact, Per, Resource, Risk, Spend};
+            matches!(
+                reason,
+                Per | Spend | Meter | Risk | Cleared | Resource | Args | Contact | Category | Geo | MissingFact
+            ) || *reason == Reason::PaymentsDisabled && !goes_on
+        };
+        let mut stopped = None;
+        for alone in caller.each_grant() {
+            let judgement = self.judge(io, &alone, outline.clone()).await?;
+            if judgement.denials.iter().all(is_about_the_call) {
+                return Ok(true);
+            }
+            stopped = stopped.or((!judgement.denials.iter().any(rules_out)).then_some(judgement));
+        }
+        match stopped {
+            Some(judgement) => Err(self.refuse(io, &judgement, None).await),
+            None => Ok(false),
         }
     }
 
@@ -221,6 +264,11 @@ impl Ledger {
 }
 
 impl Caller {
+    /// The same caller with each of its grants alone.
+    fn each_grant(&self) -> Vec<Self> {
+        self.grants().map(|grant| Self::new(self.agent(), vec![grant.clone()], self.statements().into())).collect()
+    }
+
     fn request(&self, now: i64, action: Action, standing: Vec<Standing>) -> Request {
         let mut request = Request::new(now, self.priced(action)).holder(self.agent()).usage([]);
         request.trust = self.principals();
@@ -229,4 +277,10 @@ impl Caller {
         request.statements = self.statements().into();
         request
     }
+}
+
+/// Whether a denial holds for every call of the capability.
+fn rules_out(reason: &Reason) -> bool {
+    use Reason::{Approval, Capability, PermissionRevoked, Permit, Service, Verb};
+    matches!(reason, Service | Verb | Capability | Permit | PermissionRevoked | Approval)
 }

@@ -1,7 +1,7 @@
 //! What a service declares that it can do.
 
 use parley_protocol_core::json::{Object, Value};
-use parley_protocol_core::{Action, Error, Risk};
+use parley_protocol_core::{Action, Class, Error, Risk};
 use serde::{Deserialize, Serialize};
 
 use super::params::Params;
@@ -43,6 +43,14 @@ pub struct Capability {
     /// Whether it has an undo handler.
     #[serde(default)]
     pub undo: bool,
+    /// The classes that each of its proposals has, if they are known beforehand.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub classes: Vec<Class>,
+    /// That its proposal says no more than its parameters do, as that of an API's operation.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub literal: bool,
 }
 
 impl Capability {
@@ -57,6 +65,8 @@ impl Capability {
             resources: None,
             trees: None,
             undo: false,
+            classes: Vec::new(),
+            literal: false,
         }
     }
 }
@@ -80,13 +90,15 @@ impl Declared {
 
     /// Its entry in a `BRIEF`.
     pub(super) fn brief(&self) -> Value {
-        let Capability { name, kind, summary, params, risk, .. } = &self.capability;
+        let Capability { name, kind, summary, params, risk, classes, literal, .. } = &self.capability;
         let fields = [
             ("name", Some(name.as_str().into())),
             ("kind", Some(if *kind == Kind::Ask { "ask" } else { "intent" }.into())),
             ("summary", summary.clone().map(Value::from)),
             ("params", (!params.is_empty()).then(|| params.clone().into())),
             ("risk", risk.map(|risk| risk.as_str().into())),
+            ("classes", (!classes.is_empty()).then(|| classes.iter().map(|class| class.as_str()).collect())),
+            ("literal", literal.then_some(true.into())),
         ];
         fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect::<Object>().into()
     }

@@ -167,7 +167,7 @@ impl Service {
         offer: &Offer,
         still_open: Write,
     ) -> Result<Option<Body>, Fault> {
-        if offer.proposal.undo_window().is_none_or(|window| window <= 0) {
+        if !offer.proposal.can_be_undone() {
             return Ok(None);
         }
         let mut caller = caller.clone();

@@ -9,6 +9,7 @@ mod nearest;
 mod params;
 mod receipt;
 mod request;
+mod schema;
 mod shape;
 mod undo;
 
@@ -26,6 +27,7 @@ pub use nearest::nearest;
 pub use params::patched;
 use request::{Invocation, NO_ID, Request, ServiceRequest};
 pub(crate) use request::{auto_target, bound_target, no_params};
+pub use schema::json_schema;
 
 use crate::frame::Body;
 use crate::ledger::{Caller, Ended, Ledger};
@@ -235,7 +237,7 @@ impl Service {
             self.capability(&asked.capability, if action.verb == Verb::Ask { Kind::Ask } else { Kind::Intent })?;
         declared.params.check(&asked.params)?;
         let Some(caller) = &visitor.caller else { return Ok((declared, None)) };
-        Ok((declared, Some(self.ledger.require(io, caller, declared.facts(action, &asked.params)).await?)))
+        Ok((declared, Some(self.ledger.require(io, caller, declared.facts(action, &asked.params)).await?.1)))
     }
 
     fn capability(&self, name: &str, kind: Kind) -> Result<&Declared, Fault> {

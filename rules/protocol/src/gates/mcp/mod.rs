@@ -1,6 +1,7 @@
 //! The MCP gate's rules: what becomes of each request, and what each answer proves.
 
 mod route;
+mod tasks;
 
 use crate::{ErrorCode, Fault};
 use parley_protocol_core::json::Value;

@@ -44,7 +44,7 @@ impl Tools {
             "prompts/get" => prompts(named("name")?),
             "completion/complete" => [named("/ref/uri?")?, prompts(named("/ref/name?")?)].concat(),
             "resources/list" | "resources/templates/list" | "prompts/list" | "skills/list" => Vec::new(),
-            // A task was judged and counted as the call that made it.
+            // These are reads of their own, unless the guard knows the call that made the task.
             "tasks/get" | "tasks/list" | "tasks/result" | "tasks/update" => Vec::new(),
             _ => return Ok(Route::Unknown),
         };

@@ -2,8 +2,9 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::Io;
+use super::{AuditEntry, Judgement, Ledger};
 use crate::store::{Batch, LogEntry};
+use crate::{Fault, Io};
 
 /// How long reads gather before they are written, in milliseconds.
 const GATHER_MS: u32 = 200;
@@ -11,7 +12,7 @@ const GATHER_MS: u32 = 200;
 const ABANDONED_SECONDS: u64 = 2;
 
 #[derive(Debug, Default)]
-pub(super) struct Reads(Mutex<Unwritten>);
+pub(crate) struct Reads(Mutex<Unwritten>);
 
 #[derive(Debug, Default)]
 struct Unwritten {
@@ -21,12 +22,15 @@ struct Unwritten {
 }
 
 impl Reads {
-    pub(super) fn note(&self, entry: LogEntry) {
-        self.unwritten().entries.push(entry);
+    pub(crate) fn note(&self, ledger: &Ledger, allowed: &Judgement, now: i64) -> Result<(), Fault> {
+        if let Some(entry) = AuditEntry::of(ledger.name(), allowed, None, now) {
+            self.unwritten().entries.push(entry.then("read", None, now).to_log()?);
+        }
+        Ok(())
     }
 
     /// Writes what has been noted, unless another task is about to.
-    pub(super) async fn write(&self, io: &Io) {
+    pub(crate) async fn write(&self, io: &Io) {
         if !self.claim(io.now()) {
             return;
         }
