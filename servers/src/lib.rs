@@ -7,3 +7,10 @@ pub mod authority;
 pub mod bridge;
 pub mod console;
 pub mod gate;
+mod wire;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -5,17 +5,21 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use parley_protocol_core::json::{self, Object, Value};
-use parley_protocol_host::Failure;
-use parley_protocol_machines::gates::mcp::explain;
+use parley_protocol_host::{Failure, warn};
 use parley_protocol_machines::ledger::Span;
-use parley_protocol_machines::{Deed, ErrorCode, Fault, Fix, digest, in_key_order, names};
+use parley_protocol_machines::{Deed, ErrorCode, Fault, Fix, digest, in_key_order};
 use tokio::sync::oneshot;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use crate::gate::lock;
-use crate::gate::message::{self, CANCELLED, LISTEN, at, revision, text};
-use crate::gate::relay::{End, Pending, Relay};
-use crate::gate::server::can_be_mirrored;
+use crate::gate::Gate;
+use crate::gate::listing::with_result;
+use crate::gate::relay::{End, GARBLED, Lost, Pending, Relay};
+use crate::lock;
+use crate::wire::message::{self, CANCELLED, Kind, LISTEN, at, revision, text};
+use crate::wire::skim;
+
+/// How long a request may take, whatever its progress. The guard attends an action for no longer.
+const LONGEST: Duration = Duration::from_secs(3600);
 
 /// Allowed calls for which the server wants more input, by what their next round will say.
 pub(crate) type Paused = Mutex<HashMap<String, oneshot::Sender<Call>>>;
@@ -53,7 +57,14 @@ impl Call {
         }
         let (tell, end) = oneshot::channel();
         let is_subscription = text(&request, &["method"]) == Some(LISTEN);
-        let pending = Pending { tell: Some(tell), is_subscription, is_counted: false, is_cancelled: false };
+        let pending = Pending {
+            tell: Some(tell),
+            progress_token: at(&request, &["params", "_meta", "progressToken"]).map(Value::to_compact),
+            progressed: None,
+            is_subscription,
+            is_counted: false,
+            is_cancelled: false,
+        };
         match lock(&relay.calls).entry(id.to_compact()) {
             std::collections::hash_map::Entry::Vacant(entry) => drop(entry.insert(pending)),
             _ => return Err("a request with this id is in flight"),
@@ -65,42 +76,38 @@ impl Call {
     pub(crate) fn send(&mut self) -> Result<(), End> {
         match self.end.try_recv() {
             Ok(End::Cancelled) => Err(End::Cancelled),
-            Ok(End::Lost { why, .. }) => Err(End::Lost { why, was_sent: false }),
-            Ok(End::Answered(_)) => Err(End::Lost { why: "the server answered too soon".into(), was_sent: false }),
+            Ok(End::Lost(lost)) => Err(End::Lost(Lost::unsent(lost.why))),
+            Ok(End::Answered(_) | End::Garbled(_)) => Err(End::Lost(Lost::unsent("the server answered too soon"))),
             Err(_) => (self.relay.to_server.try_send(self.request.clone()))
-                .map_err(|_| End::Lost { why: "the server is not reading".into(), was_sent: false }),
+                .map_err(|_| End::Lost(Lost::unsent("the server is not reading"))),
         }
     }
 
     /// Answers a request that needs no judging.
     pub(crate) async fn pass(mut self, sent: Result<(), End>, is_tool_list: bool) {
         match self.wait(sent).await {
-            End::Answered(line) if is_tool_list => {
-                let shown = self.hide_tools(&line).await.unwrap_or_else(|fault| self.refusal(&fault));
-                self.reply(shown.to_compact()).await;
+            End::Answered(line) | End::Garbled(line) if is_tool_list && skim::at(&line, &["result"]).is_some() => {
+                match self.relay.hide_tools(&line, revision(&self.request).is_some()).await {
+                    Ok(shown) if matches!(Kind::of(&shown), Kind::Response { .. }) => self.reply(shown).await,
+                    Ok(_) => self.finish(End::Garbled(line)).await,
+                    Err(fault) => self.refuse(&fault).await,
+                }
             }
-            End::Answered(line) => {
-                let line = self.uncached(&line).unwrap_or(line);
-                self.reply(line).await;
-            }
+            End::Answered(line) => self.finish(End::Answered(uncached(&line).unwrap_or(line))).await,
             end => self.finish(end).await,
         }
     }
 
-    /// A client answers a repeated read from its cache for `ttlMs`, where no control or log would see it.
-    fn uncached(&self, line: &str) -> Option<String> {
-        let answer = line.contains("cacheScope").then(|| json::parse(line).ok())??;
-        // A task has a `ttlMs` too, with another meaning and no scope.
-        let result = answer.get("result")?.as_object().filter(|result| result.get("cacheScope").is_some())?;
-        let may_be_kept = result.get("ttlMs").and_then(Value::as_integer) != Some(0);
-        may_be_kept.then(|| message::response(&self.id, "result", result.clone().with("ttlMs", 0)).to_compact())
-    }
-
-    pub(crate) async fn judge(mut self, mut deed: Deed) {
+    pub(crate) async fn judge(self, mut deed: Deed) {
         let relay = self.relay.clone();
         // A retry follows its cancellation at once, and must find the first call in doubt.
         while relay.has_unrecorded_doubt() {
             sleep(Duration::from_millis(1)).await;
+        }
+        match self.follows_task().await {
+            Ok(true) => return self.forward().await,
+            Ok(false) => {}
+            Err(fault) => return self.refuse(&fault).await,
         }
         deed.disk.clone_from(&lock(&relay.disk));
         let guarded = relay.gate.guarding.reserve(deed.clone(), Span::Renewed).await;
@@ -113,21 +120,41 @@ impl Call {
         let attendance = relay.gate.guarding.attend(ticket);
         if is_read {
             attendance.end(Ok(())).await;
-            let sent = self.send();
-            return self.pass(sent, false).await;
+            return self.forward().await;
         }
 
         let _counted = relay.counted.token();
         let Ran { outcome, last } = self.run(&deed).await;
         attendance.end(outcome).await;
         match last {
-            Some((call, End::Lost { why, was_sent: true })) => {
-                let advice = Fix::new("do not repeat it before you know whether it happened");
-                let why = format!("{why}, so the call may or may not have run. It stays counted");
-                call.refuse(&ErrorCode::Unavailable.because(why).fix(advice)).await;
-            }
+            Some((call, End::Lost(Lost { why, was_sent: true, .. }))) => call.refuse(&in_doubt(&why)).await,
+            Some((call, End::Garbled(_))) => call.refuse(&in_doubt(GARBLED)).await,
             Some((call, end)) => call.finish(end).await,
             None => {}
+        }
+    }
+
+    async fn forward(mut self) {
+        let sent = self.send();
+        self.pass(sent, false).await;
+    }
+
+    async fn follows_task(&self) -> Result<bool, Fault> {
+        let Gate { guarding, tools, service, .. } = &self.relay.gate;
+        let request = &self.request;
+        guarding.drive(|io| async move { guarding.guard().follows_task(&io, tools, service, request).await }).await
+    }
+
+    /// If this is the call of a tool, and `answer` gives a task, notes that task before the client can ask for it.
+    async fn note_task(&self, answer: &str) {
+        let is_call = text(&self.request, &["method"]) == Some("tools/call") && answer.contains("taskId");
+        let Some(tool) = text(&self.request, &["params", "name"]).filter(|_| is_call) else { return };
+        let task = skim::at(answer, &["result", "task", "taskId"]).or_else(|| skim::at(answer, &["result", "taskId"]));
+        let Some(task) = task.and_then(|task| serde_json::from_str::<String>(task).ok()) else { return };
+        let Gate { guarding, service, .. } = &self.relay.gate;
+        let noted = guarding.drive(|io| async move { guarding.guard().note_task(&io, service, &task, tool).await });
+        if let Err(fault) = noted.await {
+            warn(format_args!("a task was not noted, so fetching it is judged as a read: {fault}"));
         }
     }
 
@@ -143,7 +170,7 @@ impl Call {
             let is_sent = sent.is_ok();
             let mut end = self.wait(sent).await;
             let Some((next, line)) = self.pause(&end) else {
-                if let End::Lost { was_sent, .. } = &mut end {
+                if let End::Lost(Lost { was_sent, .. }) = &mut end {
                     *was_sent |= has_begun;
                 }
                 return Ran { outcome: end.outcome(is_sent, has_begun), last: Some((self, end)) };
@@ -170,10 +197,11 @@ impl Call {
     /// If the server has asked for input: where the next round will arrive, and that answer.
     fn pause(&self, end: &End) -> Option<(oneshot::Receiver<Self>, String)> {
         let End::Answered(line) = end else { return None };
-        let answer = line.contains("input_required").then(|| json::parse(line).ok())??;
-        let result = answer.get("result").filter(|result| text(result, &["resultType"]) == Some("input_required"))?;
+        let result = line.contains("input_required").then(|| skim::at(line, &["result"]))??;
+        let field = |name| json::parse(skim::at(result, &[name])?).ok();
+        field("resultType").filter(|kind| kind.as_str() == Some("input_required"))?;
         let (tell, next) = oneshot::channel();
-        lock(&self.paused).insert(self.round_key(result.get("requestState")), tell);
+        lock(&self.paused).insert(self.round_key(field("requestState").as_ref()), tell);
         Some((next, line.clone()))
     }
 
@@ -202,61 +230,40 @@ impl Call {
             return (&mut self.end).await.unwrap_or(End::Cancelled);
         }
         let limit = self.relay.gate.timeout;
-        timeout(limit, &mut self.end).await.ok().and_then(Result::ok).unwrap_or_else(|| {
-            // MCP forbids cancelling `initialize`.
-            if method != Some("initialize") {
-                let params = Object::new().with("requestId", self.id.clone());
-                let _ = self.relay.to_server.try_send(message::request(None, CANCELLED, Some(params.into())));
+        let began = Instant::now();
+        let mut heard = began;
+        loop {
+            if let Ok(end) = timeout_at((heard + limit).min(began + LONGEST), &mut self.end).await {
+                return end.unwrap_or(End::Cancelled);
             }
-            End::lost(format!("the server did not answer in {} s", limit.as_secs()))
-        })
+            match lock(&self.relay.calls).get(&self.id.to_compact()).and_then(|call| call.progressed) {
+                Some(progressed) if progressed > heard && began.elapsed() < LONGEST => heard = progressed,
+                _ => break,
+            }
+        }
+        // MCP forbids cancelling `initialize`.
+        if method != Some("initialize") {
+            let params = Object::new().with("requestId", self.id.clone());
+            let _ = self.relay.to_server.try_send(message::request(None, CANCELLED, Some(params.into())));
+        }
+        End::lost(format!("the server did not answer in {} s", (heard - began + limit).min(LONGEST).as_secs()))
     }
 
-    async fn hide_tools(&self, line: &str) -> Result<Value, Fault> {
-        let garbled =
-            |error| ErrorCode::Unavailable.because(format_args!("the server's tools cannot be read: {error}"));
-        let answer = json::parse(line).map_err(garbled)?;
-        let Some(mut page) = answer.get("result").and_then(Value::as_object).cloned() else { return Ok(answer) };
-        let mut tools: Vec<Value> = json::from_value(page.get("tools").unwrap_or(&Value::Null)).map_err(garbled)?;
-        if self.relay.is_over_http && revision(&self.request).is_some() {
-            tools.retain(can_be_mirrored);
-        }
-        let gate = &self.relay.gate;
-        let outline = |tool| gate.tools.outline(&gate.service, text(tool, &["name"]).unwrap_or_default());
-        let outlines: Vec<_> = tools.iter().map(outline).collect();
-        let guard = gate.guarding.guard();
-        let covered = gate.guarding.drive(|io| async move {
-            // The list is worth giving even if the store is too full to note it.
-            let _ =
-                names::note(&io, &gate.service, &Vec::from_iter(outlines.iter().map(|tool| &*tool.capability))).await;
-            guard.covers(&io, &gate.service, &outlines).await
-        });
-        let offered = tools.into_iter().zip(covered.await?).filter_map(|(tool, is_covered)| is_covered.then_some(tool));
-        page.insert("tools", offered.collect::<Value>());
-        // The list is now this agent's own, and changes with its grants.
-        if revision(&self.request).is_some() {
-            page = page.with("cacheScope", "private").with("ttlMs", 0);
-        }
-        Ok(message::response(&self.id, "result", page))
-    }
-
-    /// For a tool it is a result, which the model reads. Anything else gets an error, as does a call that asks for a task.
     pub(crate) fn refusal(&self, fault: &Fault) -> Value {
-        if text(&self.request, &["method"]) != Some("tools/call") || at(&self.request, &["params", "task"]).is_some() {
-            return message::error(&self.id, message::INTERNAL_ERROR, explain(fault));
-        }
-        let content = Object::new().with("type", "text").with("text", explain(fault));
-        let mut result = Object::new().with("content", vec![content]).with("isError", true);
-        if revision(&self.request).is_some() {
-            result.insert("resultType", "complete");
-        }
-        message::response(&self.id, "result", result)
+        message::refusal(&self.request, fault)
     }
 
     async fn finish(self, end: End) {
         match end {
-            End::Answered(line) => self.reply(line).await,
-            End::Lost { why, .. } => self.refuse(&ErrorCode::Unavailable.because(why)).await,
+            End::Answered(line) => {
+                self.note_task(&line).await;
+                self.reply(line).await;
+            }
+            End::Garbled(_) => self.refuse(&ErrorCode::Unavailable.because(GARBLED)).await,
+            End::Lost(Lost { why, advice, .. }) => {
+                let fault = advice.into_iter().map(Fix::new).fold(ErrorCode::Unavailable.because(why), Fault::fix);
+                self.refuse(&fault).await;
+            }
             End::Cancelled => {}
         }
     }
@@ -272,4 +279,17 @@ impl Call {
         drop(self);
         let _ = client.send(line).await;
     }
+}
+
+/// A client answers a repeated read from its cache for `ttlMs`, where no control or log would see it.
+fn uncached(answer: &str) -> Option<String> {
+    // A task has a `ttlMs` too, with another meaning and no scope.
+    answer.contains("cacheScope").then(|| skim::at(answer, &["result", "cacheScope"]))??;
+    Some(with_result(answer, &[("ttlMs", "0")]))
+}
+
+fn in_doubt(why: &str) -> Fault {
+    let fault =
+        ErrorCode::Unavailable.because(format_args!("{why}, so the call may or may not have run. It stays counted"));
+    fault.fix(Fix::new("do not repeat it before you know whether it happened"))
 }

@@ -3,13 +3,16 @@
 use std::io;
 use std::time::Duration;
 
-use parley_protocol_core::json::{self, Object, Value};
+use parley_protocol_core::json::{Object, Value};
 use parley_protocol_host::warn;
 use tokio::time::timeout;
 
-use crate::gate::Server;
-use crate::gate::message::{self, INITIALIZED, Kind, MAX_PAGES, REVISION, at, text};
+use crate::gate::relay::Lost;
 use crate::gate::server::{Connection, News};
+use crate::gate::{Server, listing};
+use crate::wire::lines::too_long;
+use crate::wire::message::{self, INITIALIZED, Kind, MAX_PAGES, REVISION};
+use crate::wire::skim;
 
 /// Drafts a tools file from the server's own list. It calls no tool.
 pub async fn draft(server: &Server, patience: Duration) -> io::Result<String> {
@@ -27,7 +30,7 @@ async fn list(server: &mut Connection) -> io::Result<Vec<Value>> {
     let hello = Object::new().with("protocolVersion", "2025-11-25").with("capabilities", Object::new());
     let mut params = Object::new();
     let greeted = ask(server, 0, "initialize", hello.with("clientInfo", client.clone())).await?;
-    if greeted.get("result").is_some() {
+    if skim::at(&greeted, &["result"]).is_some() {
         let _ = server.outbox.send(message::request(None, INITIALIZED, None)).await;
     } else {
         let meta = Object::new().with(REVISION, "2026-07-28").with("io.modelcontextprotocol/clientInfo", client);
@@ -36,10 +39,11 @@ async fn list(server: &mut Connection) -> io::Result<Vec<Value>> {
     let mut tools = Vec::new();
     for page in 1..=MAX_PAGES {
         let answer = ask(server, page, "tools/list", params.clone()).await?;
-        let listed = at(&answer, &["result", "tools"]).and_then(Value::as_array);
-        let why = text(&answer, &["error", "message"]).unwrap_or("its answer has no list");
-        tools.extend_from_slice(listed.ok_or_else(|| io::Error::other(format!("the server lists no tools: {why}")))?);
-        match text(&answer, &["result", "nextCursor"]) {
+        let why = skim::at(&answer, &["error", "message"]).unwrap_or("its answer has no list");
+        let listed =
+            listing::tools(&answer).ok_or_else(|| io::Error::other(format!("the server lists no tools: {why}")));
+        tools.extend(listed?.into_iter().map(|listed| listed.tool));
+        match listing::next_cursor(&answer) {
             Some(cursor) => params.insert("cursor", cursor),
             None => return Ok(tools),
         }
@@ -47,18 +51,21 @@ async fn list(server: &mut Connection) -> io::Result<Vec<Value>> {
     Err(io::Error::other(format!("the server's list has more than {MAX_PAGES} pages")))
 }
 
-async fn ask(server: &mut Connection, id: i64, method: &str, params: Object) -> io::Result<Value> {
+async fn ask(server: &mut Connection, id: i64, method: &str, params: Object) -> io::Result<String> {
     let _ = server.outbox.send(message::request(Some(&id.into()), method, Some(params.into()))).await;
     loop {
         match server.news.recv().await.ok_or_else(|| io::Error::other("the server has gone"))? {
             News::Line(line) => match Kind::of(&line) {
-                Kind::Response { id: answered, .. } if answered == id.to_string() => {
-                    return json::parse(&line).map_err(io::Error::other);
+                Kind::Response { id: answered, .. } | Kind::Broken { id: answered, is_request: false }
+                    if answered == id.to_string() =>
+                {
+                    return Ok(line);
                 }
                 Kind::Noise => warn(format_args!("the server printed: {line:.2000}")),
                 _ => {}
             },
-            News::Lost { why, .. } | News::Closed(why) => return Err(io::Error::other(why)),
+            News::TooLong(_) => return Err(too_long()),
+            News::Lost { lost: Lost { why, .. }, .. } | News::Closed(why) => return Err(io::Error::other(why)),
         }
     }
 }

@@ -5,13 +5,12 @@
 
 mod call;
 mod draft;
-mod message;
+mod listing;
 mod relay;
+mod roots;
 mod serve;
 mod server;
-mod stdio;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use draft::draft;
@@ -27,10 +26,6 @@ pub struct Gate {
     pub tools: Tools,
     /// The agent's guard.
     pub guarding: Guarding,
-    /// How long the server may take over a request.
+    /// How long the server may take over a request, or between two reports of its progress.
     pub timeout: Duration,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -9,14 +9,20 @@ use parley_protocol_machines::gates::mcp::proves_nothing_ran;
 use parley_protocol_machines::limits::MAX_IN_FLIGHT;
 use parley_protocol_machines::{Disk, ErrorCode};
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
-use super::{Gate, lock};
+use super::Gate;
+use super::roots::Folders;
+use crate::lock;
+
+pub(crate) const GARBLED: &str = "the server's answer is not valid JSON";
 
 pub(crate) struct Relay {
     pub(crate) gate: Gate,
     /// Where the server's paths lie, if that is on this machine.
     pub(crate) disk: Mutex<Option<Disk>>,
+    pub(crate) folders: Folders,
     pub(crate) is_over_http: bool,
     pub(crate) to_server: mpsc::Sender<Value>,
     pub(crate) to_client: mpsc::Sender<String>,
@@ -30,6 +36,9 @@ pub(crate) struct Relay {
 pub(crate) struct Pending {
     /// Told once how the request ended.
     pub(crate) tell: Option<oneshot::Sender<End>>,
+    pub(crate) progress_token: Option<String>,
+    /// When the server last told of its progress.
+    pub(crate) progressed: Option<Instant>,
     pub(crate) is_subscription: bool,
     pub(crate) is_counted: bool,
     pub(crate) is_cancelled: bool,
@@ -38,13 +47,34 @@ pub(crate) struct Pending {
 /// How a request ended.
 pub(crate) enum End {
     Answered(String),
+    /// The answer is not JSON.
+    Garbled(String),
     Cancelled,
-    Lost { why: String, was_sent: bool },
+    Lost(Lost),
+}
+
+/// Why a request has no answer.
+pub(crate) struct Lost {
+    pub(crate) why: String,
+    /// That the server may have acted on it.
+    pub(crate) was_sent: bool,
+    /// What the model can do about it.
+    pub(crate) advice: Option<String>,
+}
+
+impl Lost {
+    pub(crate) fn sent(why: impl Into<String>) -> Self {
+        Self { why: why.into(), was_sent: true, advice: None }
+    }
+
+    pub(crate) fn unsent(why: impl Into<String>) -> Self {
+        Self { was_sent: false, ..Self::sent(why) }
+    }
 }
 
 impl End {
     pub(crate) fn lost(why: impl Into<String>) -> Self {
-        Self::Lost { why: why.into(), was_sent: true }
+        Self::Lost(Lost::sent(why))
     }
 
     /// What it proves of an allowed call: that it ran, with a fault that it did not, or neither.
@@ -57,8 +87,9 @@ impl End {
             Self::Answered(_) => Ok(()),
             Self::Cancelled if !is_sent && !has_begun => never_ran("it was cancelled before it was sent"),
             Self::Cancelled => Err("the client cancelled it".into()),
-            Self::Lost { why, was_sent: false } => never_ran(why),
-            Self::Lost { why, was_sent: true } => Err(why.as_str().into()),
+            Self::Garbled(_) => Err(GARBLED.into()),
+            Self::Lost(Lost { why, was_sent: false, .. }) => never_ran(why),
+            Self::Lost(Lost { why, was_sent: true, .. }) => Err(why.as_str().into()),
         }
     }
 }
@@ -70,6 +101,12 @@ impl Relay {
         {
             call.is_cancelled = matches!(end, End::Cancelled);
             let _ = tell.send(end);
+        }
+    }
+
+    pub(crate) fn note_progress(&self, token: &str) {
+        for call in lock(&self.calls).values_mut().filter(|call| call.progress_token.as_deref() == Some(token)) {
+            call.progressed = Some(Instant::now());
         }
     }
 

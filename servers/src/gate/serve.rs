@@ -15,10 +15,13 @@ use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
 use crate::gate::call::{Call, Paused};
-use crate::gate::message::{self, CANCELLED, Kind, LISTEN, at, read_line, text, write_lines};
 use crate::gate::relay::{End, Relay};
 use crate::gate::server::{Connection, News};
-use crate::gate::{Gate, Server, lock, stdio};
+use crate::gate::{Gate, Server};
+use crate::lock;
+use crate::wire::lines::{self, Unreadable, too_long};
+use crate::wire::message::{self, CANCELLED, Kind, LISTEN, PROGRESS, at, compact, text};
+use crate::wire::{skim, stdio};
 
 /// How long requests in flight may go on once the gate is closing.
 const DRAIN: Duration = Duration::from_secs(5);
@@ -37,11 +40,13 @@ impl Gate {
     pub async fn serve(self, server: &Server, stop: impl Future<Output = ()>) -> io::Result<()> {
         let (input, output) = stdio::open()?;
         let Connection { outbox, mut news, closing } = server.connect().map_err(io::Error::other)?;
-        let (to_client, lines) = mpsc::channel(16);
-        let writing = tokio::spawn(write_lines(output, lines, |line| line));
+        let (to_client, replies) = mpsc::channel(16);
+        let writing = tokio::spawn(lines::write(output, replies, |line| line));
+        let folders = server.folders();
         let relay = Arc::new(Relay {
             gate: self,
-            disk: Mutex::new(server.disk()),
+            disk: Mutex::new(folders.disk()),
+            folders,
             is_over_http: matches!(server, Server::Http { .. }),
             to_server: outbox,
             to_client,
@@ -73,14 +78,13 @@ impl Gate {
 impl Session {
     async fn hear_client(&self, input: impl AsyncRead + Unpin) -> io::Result<()> {
         let mut input = BufReader::with_capacity(64 << 10, input);
-        while let Some(line) = read_line(&mut input).await? {
-            let parsed = str::from_utf8(&line).map_err(|error| error.to_string());
-            let refusal = match parsed.and_then(|line| json::parse_exact(line).map_err(|error| error.to_string())) {
-                Ok(message) => self.take(&message),
-                Err(why) => Some(message::error(&unreadable_id(&line), message::PARSE_ERROR, why)),
+        while let Some(line) = lines::read(&mut input).await? {
+            let refusal = match line.message() {
+                Ok(message) | Err(Unreadable::Response(message)) => self.take(&message).map(|it| it.to_compact()),
+                Err(Unreadable::Request(error)) => Some(error),
             };
             if let Some(refusal) = refusal {
-                let _ = self.relay.to_client.send(refusal.to_compact()).await;
+                let _ = self.relay.to_client.send(refusal).await;
             }
         }
         Ok(())
@@ -95,8 +99,9 @@ impl Session {
         }
     }
 
-    /// A server may take a relative path from any root that the client gives it.
-    fn note_roots(&self, answer: &Value) {
+    /// Confines the roots in an answer of the client's, and notes them, since a server may take a relative path from any.
+    fn take_roots(&self, answer: &mut Value) {
+        self.relay.folders.confine(answer);
         let roots = answer.get("roots").and_then(Value::as_array).unwrap_or_default();
         if let Some(Disk { folders, .. }) = &mut *lock(&self.relay.disk) {
             for root in roots.iter().filter_map(|root| text(root, &["uri"])).take(MAX_FOLDERS) {
@@ -122,15 +127,29 @@ impl Session {
             }
             (Some(method), None, _) => warn(format_args!("the client's notification {method:.100} was not forwarded")),
             (None, Some(id), Some((name, body))) => {
-                self.note_roots(body);
-                let _ = self.relay.to_server.try_send(message::response(id, name, body.clone()));
+                let mut body = body.clone();
+                self.take_roots(&mut body);
+                let _ = self.relay.to_server.try_send(message::response(id, name, body));
             }
-            _ => return Some(message::error(&Value::Null, message::INVALID_REQUEST, "expected one JSON-RPC message")),
+            _ => {
+                let id = id.unwrap_or(&Value::Null);
+                return Some(message::error(id, message::INVALID_REQUEST, "expected one JSON-RPC message"));
+            }
         }
         None
     }
 
-    fn request(&self, id: &Value, method: &str, params: Option<Value>) -> Option<Value> {
+    fn request(&self, id: &Value, method: &str, mut params: Option<Value>) -> Option<Value> {
+        // In the stateless revisions a client's answers come with its next request.
+        if let Some(Value::Object(params)) = &mut params
+            && let Some(Value::Object(answers)) = params.get_mut("inputResponses")
+        {
+            let taken = std::mem::take(answers).into_iter().map(|(name, mut answer)| {
+                self.take_roots(&mut answer);
+                (name, answer)
+            });
+            *answers = taken.collect();
+        }
         let route =
             self.relay.gate.tools.route(&self.relay.gate.service, method, params.as_ref().unwrap_or(&Value::Null));
         if route == Ok(Route::Unknown) {
@@ -159,31 +178,55 @@ impl Session {
     async fn hear_server(&self, news: &mut mpsc::Receiver<News>) -> String {
         loop {
             match news.recv().await {
-                Some(News::Line(line)) => match Kind::of(&line) {
-                    Kind::Response { id, is_valid: true } => self.relay.end(&id, End::Answered(line)),
-                    Kind::Response { id, .. } => {
-                        self.relay.end(&id, End::lost("the server's answer has neither a result nor an error"));
-                    }
-                    Kind::Other => {
-                        if let Some(id) = self.subscription_cancelled_by(&line) {
-                            self.relay.end(&id, End::Cancelled);
-                        }
-                        let _ = self.relay.to_client.send(line).await;
-                    }
-                    Kind::Noise => warn(format_args!("the server printed: {line:.2000}")),
-                },
-                Some(News::Lost { id, why, was_sent }) => self.relay.end(&id, End::Lost { why, was_sent }),
+                Some(News::Line(line)) => self.hear_line(line).await,
+                Some(News::TooLong(head)) => self.fail(Kind::broken(&head), End::lost(too_long().to_string())),
+                Some(News::Lost { id, lost }) => self.relay.end(&id, End::Lost(lost)),
                 Some(News::Closed(why)) => return why,
                 None => return "the server has gone".into(),
             }
         }
     }
 
-    /// A server ends a subscription by cancelling it. Any other id that it cancels is that of a request of its own.
-    fn subscription_cancelled_by(&self, line: &str) -> Option<String> {
-        let notice = line.contains("requestId").then(|| json::parse(line).ok())??;
-        let id = at(&notice, &["params", "requestId"]).filter(|_| text(&notice, &["method"]) == Some(CANCELLED))?;
-        Some(id.to_compact()).filter(|id| lock(&self.relay.calls).get(id).is_some_and(|call| call.is_subscription))
+    async fn hear_line(&self, line: String) {
+        match Kind::of(&line) {
+            Kind::Response { id, is_valid: true } => self.relay.end(&id, End::Answered(line)),
+            Kind::Response { id, .. } => {
+                self.relay.end(&id, End::lost("the server's answer has neither a result nor an error"));
+            }
+            Kind::Other => {
+                self.heed(&line);
+                let _ = self.relay.to_client.send(line).await;
+            }
+            Kind::Noise => warn(format_args!("the server printed: {line:.2000}")),
+            broken @ Kind::Broken { .. } => self.fail(broken, End::Garbled(line)),
+        }
+    }
+
+    /// Ends the one request that a message was meant to answer or to make.
+    fn fail(&self, broken: Kind, end: End) {
+        warn("the server sent a message that is malformed or too long");
+        match broken {
+            Kind::Broken { id, is_request: false } => self.relay.end(&id, end),
+            Kind::Broken { id, .. } => {
+                let id = json::parse(&id).unwrap_or_default();
+                let _ = self.relay.to_server.try_send(message::error(&id, message::PARSE_ERROR, "it cannot be read"));
+            }
+            _ => {}
+        }
+    }
+
+    /// Acts on a notification of the server's.
+    fn heed(&self, notice: &str) {
+        let param = |name| skim::at(notice, &["params", name]).and_then(compact);
+        let is_subscription = |id: &String| lock(&self.relay.calls).get(id).is_some_and(|call| call.is_subscription);
+        match skim::at(notice, &["method"]).and_then(|method| serde_json::from_str::<String>(method).ok()).as_deref() {
+            Some(PROGRESS) => param("progressToken").iter().for_each(|token| self.relay.note_progress(token)),
+            // This is how a server ends a subscription. Any other id is that of a request of its own.
+            Some(CANCELLED) => {
+                param("requestId").filter(is_subscription).iter().for_each(|id| self.relay.end(id, End::Cancelled));
+            }
+            _ => {}
+        }
     }
 
     /// Ends every call, and waits until each has been recorded.
@@ -198,12 +241,3 @@ impl Session {
 }
 
 type Task = std::pin::Pin<Box<dyn Future<Output = ()> + Send>>;
-
-/// The id of a request that is JSON but too ambiguous to judge, as with a repeated key, so that its client need not hang.
-fn unreadable_id(line: &[u8]) -> Value {
-    #[derive(serde::Deserialize)]
-    struct Head {
-        id: Value,
-    }
-    serde_json::from_slice::<Head>(line).map_or(Value::Null, |head| head.id)
-}

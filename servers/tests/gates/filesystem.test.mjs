@@ -1,9 +1,11 @@
 // The official filesystem server behind the gate, with the example's tools file and policy.
 
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { pathToFileURL } from "node:url";
 import { call, connect, connectOlder, toolNames } from "./support/clients.mjs";
 import { FILESYSTEM, Home, program, root, temporaryFolder } from "./support/home.mjs";
 
@@ -101,4 +103,26 @@ test("a control takes effect on the very next call", async (t) => {
   assert.match(await read(), /^error forbidden: .*paused/);
   home.parley("resume");
   assert.equal(await read(), "milk");
+});
+
+test("the client's roots narrow the server's folders, and never widen them", async (t) => {
+  const disk = temporaryFolder(t);
+  const [served, inner, other] = ["served", "served/inner", "other"].map((name) => join(disk, name));
+  for (const folder of [served, inner, other]) mkdirSync(folder);
+  symlinkSync(other, join(served, "link"));
+  const home = new Home(t, 'read = "allow"');
+  const gate = home.gate([process.execPath, FILESYSTEM, served], 'tools.list_allowed_directories.class = "read"');
+  const client = await connect(t, gate, { capabilities: { roots: { listChanged: true } } });
+  const wide = [other, join(served, "link"), disk];
+  // Each answer differs from the one before, which shows that the server has taken the roots.
+  for (const [roots, expected] of [
+    [[inner, other], inner],
+    [wide, served],
+  ]) {
+    client.setRequestHandler("roots/list", () => ({ roots: roots.map((path) => ({ uri: pathToFileURL(path).href })) }));
+    await client.sendRootsListChanged();
+    const allowed = async () => (await call(client, "list_allowed_directories")).split("\n").slice(1).join();
+    for (let tries = 0; tries < 100 && (await allowed()) !== expected; tries++) await sleep(50);
+    assert.equal(await allowed(), expected);
+  }
 });

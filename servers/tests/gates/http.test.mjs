@@ -19,11 +19,13 @@ async function listen(t, handle) {
 }
 
 /** The official filesystem server on the official HTTP transport, with one process for each session. */
-async function filesystemOverHttp(t, folder) {
+async function filesystemOverHttp(t, folder, [status, body] = [404]) {
   const [sessions, begun] = [new Map(), []];
   const url = await listen(t, async (request, response) => {
+    if (!request.headers["user-agent"]?.startsWith("parley/")) return response.writeHead(403).end();
+    if (request.url === "/mcp") return response.writeHead(307, { location: "/mcp/" }).end();
     const id = request.headers["mcp-session-id"];
-    if (id) return sessions.get(id)?.handleRequest(request, response) ?? response.writeHead(404).end();
+    if (id) return sessions.get(id)?.handleRequest(request, response) ?? response.writeHead(status).end(body);
     const files = new StdioClientTransport({ command: process.execPath, args: [FILESYSTEM, folder], stderr: "ignore" });
     const front = new StreamableHTTPServerTransport({
       sessionIdGenerator: () => crypto.randomUUID(),
@@ -38,25 +40,27 @@ async function filesystemOverHttp(t, folder) {
   return { url, sessions, begun };
 }
 
-test("the filesystem server is gated over HTTP, and a session that it ends is begun again, once", async (t) => {
-  const folder = temporaryFolder(t);
-  const path = `${folder}/a.txt`;
-  writeFileSync(path, "milk");
-  const { url, sessions, begun } = await filesystemOverHttp(t, folder);
-  const home = new Home(t, `resources = ["${path}"]\nread = "allow"\nwrite = "ask"`);
-  const tools = readFileSync(`${root}/examples/gates/files.tools.toml`, "utf8");
-  const client = await connectOlder(t, home.gate(url, tools));
-  const read = () => call(client, "read_text_file", { path });
-  assert.equal(await read(), "milk");
-  assert.match(await call(client, "list_directory", { path: folder }), /^error forbidden/);
-  home.approve(await call(client, "write_file", { path, content: "eggs" }));
+for (const gone of [[404], [400, "Bad Request: No valid session ID provided"], [400, "who are you?"]]) {
+  test(`the filesystem server is gated over HTTP, and a session that ends is begun again, once: ${gone}`, async (t) => {
+    const folder = temporaryFolder(t);
+    const path = `${folder}/a.txt`;
+    writeFileSync(path, "milk");
+    const { url, sessions, begun } = await filesystemOverHttp(t, folder, gone);
+    const home = new Home(t, `resources = ["${path}"]\nread = "allow"\nwrite = "ask"`);
+    const tools = readFileSync(`${root}/examples/gates/files.tools.toml`, "utf8");
+    const client = await connectOlder(t, home.gate(url, tools));
+    const read = () => call(client, "read_text_file", { path });
+    assert.equal(await read(), "milk");
+    assert.match(await call(client, "list_directory", { path: folder }), /^error forbidden/);
+    home.approve(await call(client, "write_file", { path, content: "eggs" }));
 
-  sessions.clear();
-  assert.match(await call(client, "write_file", { path, content: "eggs" }), /^Successfully/);
-  sessions.clear();
-  assert.deepEqual(await Promise.all([read(), read(), read()]), ["eggs", "eggs", "eggs"]);
-  assert.equal(begun.length, 3);
-});
+    sessions.clear();
+    assert.match(await call(client, "write_file", { path, content: "eggs" }), /^Successfully/);
+    sessions.clear();
+    assert.deepEqual(await Promise.all([read(), read(), read()]), ["eggs", "eggs", "eggs"]);
+    assert.equal(begun.length, 3);
+  });
+}
 
 /** A server with one priced tool, whose calls and resumed streams go to `handle`. */
 async function shop(t, handle) {
@@ -81,6 +85,24 @@ test("a call that the server turns away costs nothing, and one that it fails on 
   }
   assert.match(await buy({ status: 502 }), /502 Bad Gateway.*It stays counted/);
   assert.match(await buy({ status: 401 }), /^error forbidden/);
+});
+
+test("the model is told what a 401 or a 429 says", async (t) => {
+  const buy = await shop(t, ({ status, headers }, response) => response.writeHead(status, headers).end("Ask Bo"));
+  const login = await buy({ status: 401, headers: { "www-authenticate": 'Bearer error="invalid_token"' } });
+  assert.match(login, /invalid_token.*Ask Bo\nnext: .*credentials/);
+  assert.match(await buy({ status: 429, headers: { "retry-after": "17" } }), /Ask Bo\nnext: try again in 17 s/);
+});
+
+test("a redirect to another origin is not followed", async (t) => {
+  let isReached = false;
+  const location = await listen(t, (_, response) => {
+    isReached = true;
+    response.end();
+  });
+  const buy = await shop(t, (_, response) => response.writeHead(307, { location }).end());
+  assert.ok((await buy({})).includes(`(to ${location})`));
+  assert.equal(isReached, false);
 });
 
 test("calls to a server that has restarted and lost its session cost nothing", async (t) => {

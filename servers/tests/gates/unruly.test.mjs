@@ -158,6 +158,48 @@ test("a server that outlives its input gets SIGTERM before it is killed", (t) =>
   assert.equal(readFileSync(log, "utf8"), "cleaned up\n");
 });
 
+test("a message that is too long or malformed fails its own call, and the session goes on", (t) => {
+  const noisy = (id, args) =>
+    JSON.stringify({ jsonrpc: "2.0", id, method: "tools/call", params: { name: "noisy", arguments: args } });
+  const { stdout, status } = pipe(setUp(t).gate, [
+    noisy(1, { pad: 33 << 20 }),
+    noisy(2, { raw: '{"mean":NaN}' }),
+    noisy(3, { text: "x".repeat(33 << 20) }),
+    noisy(4, {}),
+  ]);
+  const answers = stdout.trim().split("\n").map(JSON.parse);
+  const said = answers.sort((a, b) => a.id - b.id).map(({ result, error }) => error?.message ?? result.content[0].text);
+  assert.equal(said.length, 4);
+  for (const [place, cause] of [/is longer than/, /not valid JSON/, /is longer than/, /^ran noisy/].entries()) {
+    assert.match(said[place], cause);
+  }
+  assert.equal(status, 0);
+});
+
+test("a tool that cannot be read is hidden, and the others are listed as they were written", (t) => {
+  const listing = { jsonrpc: "2.0", id: 1, method: "tools/list", params: { cursor: "odd" } };
+  const { stdout } = pipe(setUp(t).gate, [JSON.stringify(listing)]);
+  assert.equal(
+    JSON.parse(stdout)
+      .result.tools.map((tool) => tool.name)
+      .join(),
+    "find.part",
+  );
+  assert.match(stdout, /"max":1e999/);
+});
+
+test("a number keeps its digits in a result, and is refused in a call that would round it", (t) => {
+  const { gate, reached } = setUp(t);
+  const noisy = (id, args) =>
+    `{"jsonrpc":"2.0","id":${id},"method":"tools/call","params":{"name":"noisy","arguments":${args}}}`;
+  const wei = '{"wei":123456789012345678901}';
+  const { stdout } = pipe(gate, [noisy(1, wei), noisy(2, JSON.stringify({ raw: wei }))]);
+  const [refused, answered] = stdout.split("\n");
+  assert.match(JSON.parse(refused).result.content[0].text, /123456789012345678901 would lose digits/);
+  assert.ok(answered.includes(wei), answered);
+  assert.deepEqual(reached(), ["noisy"]);
+});
+
 test("a bad set-up stops the gate with its cause", (t) => {
   const { home, server } = setUp(t);
   const absent = pipe(home.gate([`${home.path}/absent`]), []);

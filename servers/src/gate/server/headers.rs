@@ -8,9 +8,12 @@ use parley_protocol_core::json::{Object, Value};
 use parley_protocol_host::warn;
 use reqwest::header::HeaderName;
 
-use crate::gate::message::{at, revision, text};
+use crate::gate::listing;
+use crate::wire::message::{at, revision, text};
+use crate::wire::skim;
 
-const ANNOTATION: &str = "x-mcp-header";
+pub(super) const SESSION: &str = "mcp-session-id";
+pub(crate) const ANNOTATION: &str = "x-mcp-header";
 
 /// What the server's answers have said about the headers that it wants.
 #[derive(Default)]
@@ -26,11 +29,11 @@ pub(super) struct Mirror {
 
 impl Mirror {
     /// Notes the answer to `initialize` or `tools/list`.
-    pub(super) fn learn(&mut self, response: &Value) {
-        if let Some(revision) = text(response, &["result", "protocolVersion"]) {
-            self.revision = Some(revision.into());
+    pub(super) fn learn(&mut self, answer: &str) {
+        if let Some(revision) = skim::at(answer, &["result", "protocolVersion"]) {
+            self.revision = serde_json::from_str(revision).ok();
         }
-        for tool in at(response, &["result", "tools"]).and_then(Value::as_array).unwrap_or_default() {
+        for tool in listing::tools(answer).iter().flatten().map(|listed| &listed.tool) {
             let (Some(name), Some(schema)) = (text(tool, &["name"]), tool.get("inputSchema")) else { continue };
             self.schemas.remove(name);
             if schema.to_compact().contains(ANNOTATION) {
@@ -55,7 +58,7 @@ impl Mirror {
             _ => text(message, &["params", "taskId"]).filter(|_| method.is_some()),
         };
         let fixed = [
-            ("mcp-session-id", self.session.as_deref()),
+            (SESSION, self.session.as_deref()),
             ("mcp-protocol-version", revision(message).or(self.revision.as_deref())),
             ("mcp-method", method),
             ("mcp-name", name),

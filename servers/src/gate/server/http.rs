@@ -7,38 +7,37 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::{StreamExt as _, TryStreamExt as _, stream};
+use parley_protocol_core::Result;
 use parley_protocol_core::json::{self, MAX_BYTES, Object, Value};
-use parley_protocol_core::{Error, Result};
-use parley_protocol_host::{Failure, tls, warn, with_causes};
+use parley_protocol_host::{Failure, warn, with_causes};
 use parley_protocol_machines::gates::mcp::{is_dead_session, proves_nothing_ran};
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url, redirect};
+use reqwest::header::{ACCEPT, CONTENT_TYPE};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use sse_stream::SseByteStream;
 use tokio::sync::{Notify, mpsc};
 use tokio::task::{AbortHandle, JoinSet};
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use super::News;
-use super::headers::Mirror;
-use crate::gate::lock;
-use crate::gate::message::{self, CANCELLED, INITIALIZED, Kind, MAX_PAGES, at, revision, text, too_long};
+use super::headers::{Mirror, SESSION};
+use super::transport::{PATIENCE, Refusal, Transport, read_body};
+use crate::gate::listing::next_cursor;
+use crate::gate::relay::Lost;
+use crate::lock;
+use crate::wire::lines::too_long;
+use crate::wire::message::{self, CANCELLED, INITIALIZED, Kind, MAX_PAGES, at, revision, text};
 
 const EVENTS: &str = "text/event-stream";
-/// How long a connection, or the receipt of a notification, may take.
-const PATIENCE: Duration = Duration::from_secs(10);
 /// The pause before a stream is resumed, unless the server names another.
 const RECONNECT: Duration = Duration::from_secs(1);
 const LEAST_RECONNECT: Duration = Duration::from_millis(50);
-/// The statuses by which a server turns a request away before any tool sees it.
-const TURNED_AWAY: [u16; 9] = [307, 308, 401, 403, 404, 405, 413, 415, 429];
 /// The error by which it turns away a request whose headers do not mirror its body.
 const HEADER_MISMATCH: i64 = -32020;
 /// The id of the gate's own requests.
 const OWN_ID: &str = "parley-gate";
 
 pub(super) struct Endpoint {
-    client: Client,
-    url: Url,
+    transport: Transport,
     mirror: Mutex<Mirror>,
     /// Held while a session that the server has ended is begun again.
     renewing: tokio::sync::Mutex<()>,
@@ -48,22 +47,37 @@ pub(super) struct Endpoint {
 
 /// Why a request has no answer.
 struct Unanswered {
-    why: String,
-    may_have_run: bool,
-    lacks_headers: bool,
+    lost: Lost,
+    cause: Cause,
+}
+
+/// What the gate can put right by itself.
+#[derive(PartialEq)]
+enum Cause {
+    LacksHeaders,
+    DeadSession,
+    /// A 400, with this body, that may be about the session.
+    BadRequest(String),
+    Other,
+}
+
+impl From<Lost> for Unanswered {
+    fn from(lost: Lost) -> Self {
+        Self { lost, cause: Cause::Other }
+    }
 }
 
 impl From<Failure> for Unanswered {
     fn from(failure: Failure) -> Self {
-        Self { why: with_causes(&*failure), may_have_run: true, lacks_headers: false }
+        Lost::sent(with_causes(&*failure)).into()
     }
 }
 
 impl From<reqwest::Error> for Unanswered {
     fn from(error: reqwest::Error) -> Self {
-        let may_have_run = !error.is_connect() && !error.is_builder();
+        let was_sent = !error.is_connect() && !error.is_builder();
         // The URL may hold a secret, and this text reaches the model.
-        Self { why: with_causes(&error.without_url()), may_have_run, lacks_headers: false }
+        Lost { was_sent, ..Lost::sent(with_causes(&error.without_url())) }.into()
     }
 }
 
@@ -72,7 +86,7 @@ impl From<reqwest::Error> for Unanswered {
 struct Progress {
     last_event: Option<String>,
     pause: Option<Duration>,
-    answer: Option<Value>,
+    answer: Option<String>,
 }
 
 impl Progress {
@@ -83,21 +97,8 @@ impl Progress {
 
 impl Endpoint {
     pub(super) fn new(url: &str, headers: &[(String, String)], news: mpsc::Sender<News>) -> Result<Self> {
-        let url = url.parse().map_err(|error| Error::new(format_args!("the server's URL cannot be read: {error}")))?;
-        let header = |(name, value): &(String, String)| {
-            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
-            header.ok_or_else(|| Error::new("is not a valid header").at(name))
-        };
-        let client = Client::builder()
-            .tls_backend_preconfigured(tls::client(None)?)
-            .default_headers(headers.iter().map(header).collect::<Result<HeaderMap>>()?)
-            // A redirect would take the owner's credentials, and a judged call, somewhere else.
-            .redirect(redirect::Policy::none())
-            .connect_timeout(PATIENCE);
-        let client = client.build().map_err(Error::new)?;
         Ok(Self {
-            client,
-            url,
+            transport: Transport::new(url, headers)?,
             mirror: Mutex::default(),
             renewing: tokio::sync::Mutex::new(()),
             renewed: Notify::new(),
@@ -128,25 +129,29 @@ impl Endpoint {
             }
         }
         if lock(&this.mirror).session.is_some() {
-            let _ = this.request(Method::DELETE, &Value::Null).timeout(RECONNECT).send().await;
+            let _ = this.send(Method::DELETE, |request| request.timeout(RECONNECT)).await;
         }
     }
 
     /// Sends a notification or a response, and waits for its receipt so that later messages do not overtake it.
     async fn tell(&self, message: &Value) {
-        if let Err(error) = self.post(message).timeout(PATIENCE).send().await.and_then(Response::error_for_status) {
-            warn(format_args!("the server did not take a message: {}", error.without_url()));
+        match timeout(PATIENCE, self.post(message)).await.map(|sent| sent?.error_for_status()) {
+            Ok(Ok(_)) => {}
+            Ok(Err(error)) => warn(format_args!("the server did not take a message: {}", error.without_url())),
+            Err(_) => warn("the server did not take a message in time"),
         }
     }
 
     async fn ask(self: Arc<Self>, id: String, request: Value) {
         let mut outcome = self.exchange(&request).await;
         // The client would list and retry by itself, but that would be a second action, with an approval of its own.
-        if outcome.as_ref().is_err_and(|failed| failed.lacks_headers) && self.list_tools(&request).await.is_ok() {
+        if outcome.as_ref().is_err_and(|failed| failed.cause == Cause::LacksHeaders)
+            && self.list_tools(&request).await.is_ok()
+        {
             outcome = self.exchange(&request).await;
         }
-        if let Err(Unanswered { why, may_have_run, .. }) = outcome {
-            let _ = self.news.send(News::Lost { id, why, was_sent: may_have_run }).await;
+        if let Err(Unanswered { lost, .. }) = outcome {
+            let _ = self.news.send(News::Lost { id, lost }).await;
         }
     }
 
@@ -158,25 +163,49 @@ impl Endpoint {
         for _ in 0..MAX_PAGES {
             let request = message::request(Some(&OWN_ID.into()), "tools/list", Some(params.clone().into()));
             let page = self.exchange(&request).await?;
-            let Some(cursor) = text(&page, &["result", "nextCursor"]) else { break };
+            let Some(cursor) = next_cursor(&page) else { break };
             params.insert("cursor", cursor);
         }
         Ok(())
     }
 
-    async fn exchange(&self, request: &Value) -> Result<Value, Unanswered> {
+    async fn exchange(&self, request: &Value) -> Result<String, Unanswered> {
         drop(self.renewing.lock().await);
         let session = lock(&self.mirror).session.clone();
-        let mut response = self.post(request).send().await?;
-        if response.status() == StatusCode::NOT_FOUND && session.is_some() {
-            self.renew(session).await.map_err(|failed| Unanswered {
-                why: format!("the server has ended the session, and begins no other: {}", failed.why),
-                may_have_run: false,
-                lacks_headers: false,
-            })?;
-            response = self.post(request).send().await?;
+        let outcome = self.once(request).await;
+        match &outcome {
+            Err(failed)
+                if text(request, &["method"]) != Some("initialize") && self.has_died(failed, &session).await => {}
+            _ => return outcome,
         }
-        self.hear(response, request).await
+        self.renew(session).await.map_err(|Unanswered { lost, .. }| Lost {
+            why: format!("the server has ended the session, and begins no other: {}", lost.why),
+            was_sent: false,
+            ..lost
+        })?;
+        self.once(request).await
+    }
+
+    /// Whether a request failed only because its session has ended. Servers say so in words of their own, so a 400 is
+    /// taken to mean it if a ping gets the same.
+    async fn has_died(&self, failed: &Unanswered, session: &Option<String>) -> bool {
+        let body = match &failed.cause {
+            _ if !lock(&self.mirror).is_initialized() => return false,
+            Cause::DeadSession => return true,
+            Cause::BadRequest(body) => body,
+            Cause::LacksHeaders | Cause::Other => return false,
+        };
+        let ping = message::request(Some(&OWN_ID.into()), "ping", None);
+        // It must go in the session that failed, which another request may have renewed by now.
+        let mut headers = lock(&self.mirror).headers(&ping);
+        headers.retain(|(name, _)| name != SESSION);
+        headers.extend(session.clone().map(|id| (SESSION.into(), id)));
+        match timeout(PATIENCE, self.post_with(&ping, &headers)).await {
+            Ok(Ok(pong)) if pong.status() == StatusCode::BAD_REQUEST => {
+                read_body(pong).await.is_ok_and(|said| said == *body || names_a_session(&said))
+            }
+            _ => false,
+        }
     }
 
     /// Begins a session in place of `ended`, as MCP asks of a client. One on standard input cannot know that it should.
@@ -188,17 +217,19 @@ impl Endpoint {
         };
         warn("the server has ended the session, so the gate begins another");
         let request = message::request(Some(&OWN_ID.into()), "initialize", greeting);
-        self.hear(self.post(&request).send().await?, &request).await?;
+        self.once(&request).await?;
         self.tell(&message::request(None, INITIALIZED, None)).await;
         self.renewed.notify_one();
         Ok(())
     }
 
-    /// Passes on all that the server says in answer to `request`, and returns what `deliver` made of the answer.
-    async fn hear(&self, response: Response, request: &Value) -> Result<Value, Unanswered> {
+    /// Sends a request, passes on all that the server says to it, and returns what `deliver` made of the answer.
+    async fn once(&self, request: &Value) -> Result<String, Unanswered> {
+        let has_session = lock(&self.mirror).session.is_some();
+        let response = self.post(request).await?;
         let status = response.status();
         if text(request, &["method"]) == Some("initialize") && status.is_success() {
-            let session = response.headers().get("mcp-session-id").and_then(|id| id.to_str().ok());
+            let session = response.headers().get(SESSION).and_then(|id| id.to_str().ok());
             let mirror = &mut *lock(&self.mirror);
             mirror.session = session.map(Into::into);
             mirror.greeting = request.get("params").cloned();
@@ -206,18 +237,33 @@ impl Endpoint {
         if is_events(&response) {
             return Ok(self.follow_to_answer(response, request).await?);
         }
+        let head = Refusal::of(&response);
         let body = read_body(response).await?;
-        let lacks_headers = status == StatusCode::BAD_REQUEST && is_header_mismatch(request, &body);
-        let answer = if lacks_headers { None } else { self.deliver(&body, request).await };
-        let is_turned_away = TURNED_AWAY.contains(&status.as_u16()) || status.is_client_error() && turns_away(&body);
-        answer.ok_or_else(|| Unanswered {
-            why: format!("the server answered {status}: {body:.200}"),
-            may_have_run: !lacks_headers && !is_turned_away,
-            lacks_headers,
-        })
+        let cause = match status {
+            StatusCode::BAD_REQUEST if is_header_mismatch(request, &body) => Cause::LacksHeaders,
+            StatusCode::BAD_REQUEST if is_dead_session(&body) => Cause::DeadSession,
+            StatusCode::BAD_REQUEST if !answers(&body, request) || names_a_session(&body) => {
+                Cause::BadRequest(body.clone())
+            }
+            StatusCode::NOT_FOUND if has_session => Cause::DeadSession,
+            _ => Cause::Other,
+        };
+        // A login or a wait is asked for in headers, which a client on standard input would never see.
+        let is_answer = cause == Cause::Other && !matches!(status.as_u16(), 401 | 403 | 429);
+        if is_answer
+            && (status.is_success() || answers(&body, request))
+            && let Some(answer) = self.deliver(&body, request).await
+        {
+            return Ok(answer);
+        }
+        let mut lost = self.transport.refusal(&head, &body);
+        let never_ran = matches!(cause, Cause::LacksHeaders | Cause::DeadSession)
+            || status.is_client_error() && json::parse(&body).is_ok_and(|answer| proves_nothing_ran(&answer));
+        lost.was_sent &= !never_ran;
+        Err(Unanswered { lost, cause })
     }
 
-    async fn follow_to_answer(&self, mut response: Response, request: &Value) -> Result<Value, Failure> {
+    async fn follow_to_answer(&self, mut response: Response, request: &Value) -> Result<String, Failure> {
         let mut progress = Progress::default();
         loop {
             let ended = self.follow(response, request, &mut progress).await;
@@ -250,11 +296,12 @@ impl Endpoint {
     }
 
     async fn resume(&self, progress: &Progress) -> Result<Response, Failure> {
-        let mut request = self.request(Method::GET, &Value::Null).header(ACCEPT, EVENTS);
-        if let Some(id) = &progress.last_event {
-            request = request.header("last-event-id", id);
-        }
-        let response = request.send().await.map_err(|error| io::Error::other(error.without_url()))?;
+        let fill = |request: RequestBuilder| {
+            let request = request.header(ACCEPT, EVENTS);
+            progress.last_event.iter().fold(request, |request, id| request.header("last-event-id", id))
+        };
+        let response = self.send(Method::GET, fill).await;
+        let response = response.map_err(|error| io::Error::other(error.without_url()))?;
         is_events(&response).then_some(response).ok_or_else(|| "the server ended its stream with no answer".into())
     }
 
@@ -268,7 +315,14 @@ impl Endpoint {
             }
         });
         let mut events = SseByteStream::new(chunks).boxed();
-        while let Some(event) = events.try_next().await? {
+        loop {
+            let event = events.try_next().await;
+            // To resume would be to fetch the same event again.
+            if unfinished.load(Ordering::Relaxed) > MAX_BYTES {
+                progress.last_event = None;
+                return Err(too_long().into());
+            }
+            let Some(event) = event? else { break };
             unfinished.store(0, Ordering::Relaxed);
             progress.last_event = event.id.or(progress.last_event.take()).filter(|id| !id.is_empty());
             progress.pause = event.retry.map(Duration::from_millis).or(progress.pause);
@@ -281,16 +335,14 @@ impl Endpoint {
         Ok(())
     }
 
-    /// Passes a message on, and returns it if it answers `request`. One that the mirror has no use for is not parsed,
-    /// and comes back as null.
-    async fn deliver(&self, message: &str, request: &Value) -> Option<Value> {
+    /// Passes a message on, and returns it if it answers `request`. One that the mirror has no use for comes back empty.
+    async fn deliver(&self, message: &str, request: &Value) -> Option<String> {
         let line = message.trim().replace(['\n', '\r'], " ");
-        let asked = request.get("id").map(Value::to_compact);
-        let is_answer = matches!(Kind::of(&line), Kind::Response { id, .. } if Some(&id) == asked.as_ref());
-        let mut answer = Value::Null;
+        let is_answer = answers(&line, request);
+        let mut answer = String::new();
         if is_answer && matches!(text(request, &["method"]), Some("initialize" | "tools/list")) {
-            answer = json::parse(&line).unwrap_or_default();
-            lock(&self.mirror).learn(&answer);
+            lock(&self.mirror).learn(&line);
+            answer.clone_from(&line);
         }
         if !line.is_empty() {
             let _ = self.news.send(News::Line(line)).await;
@@ -298,32 +350,37 @@ impl Endpoint {
         is_answer.then_some(answer)
     }
 
-    fn post(&self, message: &Value) -> RequestBuilder {
-        let request = self.request(Method::POST, message).header(ACCEPT, "application/json, text/event-stream");
-        request.header(CONTENT_TYPE, "application/json").body(message.to_compact())
+    async fn post(&self, message: &Value) -> reqwest::Result<Response> {
+        let headers = lock(&self.mirror).headers(message);
+        self.post_with(message, &headers).await
     }
 
-    fn request(&self, method: Method, message: &Value) -> RequestBuilder {
-        let headers = lock(&self.mirror).headers(message).into_iter();
-        headers
-            .fold(self.client.request(method, self.url.clone()), |request, (name, value)| request.header(name, value))
+    async fn post_with(&self, message: &Value, headers: &[(String, String)]) -> reqwest::Result<Response> {
+        let fill = |request| {
+            let request = with_headers(request, headers).header(ACCEPT, "application/json, text/event-stream");
+            request.header(CONTENT_TYPE, "application/json").body(message.to_compact())
+        };
+        self.transport.send(Method::POST, message, fill).await
+    }
+
+    /// Sends a request that carries no message.
+    async fn send(&self, method: Method, fill: impl Fn(RequestBuilder) -> RequestBuilder) -> reqwest::Result<Response> {
+        let headers = lock(&self.mirror).headers(&Value::Null);
+        self.transport.send(method, &Value::Null, |request| fill(with_headers(request, &headers))).await
     }
 }
 
-async fn read_body(mut response: Response) -> Result<String, Failure> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
-        body.extend(chunk);
-        if body.len() > MAX_BYTES {
-            return Err(too_long().into());
-        }
-    }
-    Ok(String::from_utf8_lossy(&body).into())
+fn with_headers(request: RequestBuilder, headers: &[(String, String)]) -> RequestBuilder {
+    headers.iter().fold(request, |request, (name, value)| request.header(name, value))
 }
 
-/// A server that has restarted says that it has no such session, in an answer to no request in particular.
-fn turns_away(body: &str) -> bool {
-    is_dead_session(body) || json::parse(body).is_ok_and(|answer| proves_nothing_ran(&answer))
+fn answers(message: &str, request: &Value) -> bool {
+    let (Kind::Response { id, .. } | Kind::Broken { id, is_request: false }) = Kind::of(message) else { return false };
+    Some(id) == request.get("id").map(Value::to_compact)
+}
+
+fn names_a_session(said: &str) -> bool {
+    said.to_lowercase().contains("session")
 }
 
 fn is_header_mismatch(request: &Value, body: &str) -> bool {

@@ -1,17 +1,22 @@
 //! The server behind the gate, as two channels.
 
+#[cfg(unix)]
+mod family;
 mod headers;
 mod http;
 mod program;
+mod transport;
 
 use parley_protocol_core::Result;
 use parley_protocol_core::json::Value;
-use parley_protocol_host::local_disk;
-use parley_protocol_machines::Disk;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
-pub(crate) use headers::can_be_mirrored;
+pub(crate) use headers::{ANNOTATION, can_be_mirrored};
+
+use super::relay::Lost;
+use super::roots::Folders;
+use crate::wire::skim::Head;
 
 /// How many messages may wait for a server that is not reading.
 const MAX_WAITING: usize = 1024;
@@ -33,8 +38,10 @@ pub enum Server {
 pub(crate) enum News {
     /// It may be anything, and has no line break.
     Line(String),
+    /// A line that is too long to keep.
+    TooLong(Head),
     /// The request with this id will get no answer.
-    Lost { id: String, why: String, was_sent: bool },
+    Lost { id: String, lost: Lost },
     /// Nothing more will come.
     Closed(String),
 }
@@ -47,15 +54,11 @@ pub(crate) struct Connection {
 }
 
 impl Server {
-    /// Where its paths lie, if that is here. It may take a relative one from any folder that its command names.
-    pub(crate) fn disk(&self) -> Option<Disk> {
-        let Self::Program(words) = self else { return None };
-        let values =
-            words.iter().skip(1).flat_map(|word| [&**word, word.split_once('=').map_or("", |(_, value)| value)]);
-        let in_home =
-            |value: &str| Some(std::env::home_dir()?.join(value.strip_prefix("~/").or((value == "~").then_some(""))?));
-        let folders = values.filter_map(|value| in_home(value).or_else(|| std::path::absolute(value).ok()));
-        Some(local_disk(folders.filter(|folder| folder.is_dir())))
+    pub(crate) fn folders(&self) -> Folders {
+        match self {
+            Self::Program(words) => Folders::named_in(words.get(1..).unwrap_or_default()),
+            Self::Http { .. } => Folders::Unknown,
+        }
     }
 
     pub(crate) fn connect(&self) -> Result<Connection> {

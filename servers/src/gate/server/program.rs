@@ -11,30 +11,40 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::News;
-use crate::gate::message::{read_line, write_lines};
+#[cfg(unix)]
+use super::family::Family;
+use crate::wire::lines::{self, Line};
 
 /// How long a server has to exit by itself, once its input is closed, and again once it is told to stop.
 const GRACE: Duration = Duration::from_secs(1);
 
 pub(super) fn start(words: &[String]) -> Result<Child> {
     let (program, arguments) = words.split_first().ok_or_else(|| Error::new("the server's command is empty"))?;
-    let child =
-        Command::new(program).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn();
+    let mut command = Command::new(program);
+    #[cfg(unix)]
+    command.process_group(0);
+    let child = command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn();
     child.map_err(|error| Error::new(format_args!("cannot run {program}: {error}")))
 }
 
 pub(super) async fn serve(mut child: Child, messages: mpsc::Receiver<Value>, news: mpsc::Sender<News>) {
+    #[cfg(unix)]
+    let family = Family::of(&child);
     let (Some(input), Some(output)) = (child.stdin.take(), child.stdout.take()) else { return };
     let mut output = BufReader::with_capacity(64 << 10, output);
     let mut reading = std::pin::pin!(async {
-        while let Some(line) = read_line(&mut output).await? {
-            let _ = news.send(News::Line(String::from_utf8_lossy(&line).into())).await;
+        while let Some(line) = lines::read(&mut output).await? {
+            let told = match line {
+                Line::Whole(line) => News::Line(String::from_utf8_lossy(&line).into()),
+                Line::TooLong(head) => News::TooLong(head),
+            };
+            let _ = news.send(told).await;
         }
         std::io::Result::Ok(())
     });
     let read = tokio::select! {
         read = &mut reading => Some(read),
-        _ = write_lines(input, messages, |message| message.to_compact()) => None,
+        _ = lines::write(input, messages, |message| message.to_compact()) => None,
         _ = child.wait() => None,
         () = news.closed() => None,
     };
@@ -48,16 +58,10 @@ pub(super) async fn serve(mut child: Child, messages: mpsc::Receiver<Value>, new
         (_, Ok(Ok(status))) => format!("the server has stopped ({status})"),
         _ => "the server has closed its input or output".into(),
     };
-    stop(&mut child).await;
-    let _ = news.send(News::Closed(why)).await;
-}
-
-/// SIGTERM comes first: a server cannot clean up after SIGKILL, and a launcher such as `docker run` cannot pass it on.
-async fn stop(child: &mut Child) {
     #[cfg(unix)]
-    if let Some(pid) = child.id().and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
-        let _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
-        let _ = timeout(GRACE, child.wait()).await;
+    if let Some(family) = family {
+        family.end(&mut child, GRACE).await;
     }
     let _ = child.kill().await;
+    let _ = news.send(News::Closed(why)).await;
 }

@@ -1,12 +1,12 @@
-//! JSON-RPC messages, one a line.
+//! JSON-RPC messages.
 
-use std::io;
-
-use parley_protocol_core::json::{self, MAX_BYTES, Object, Value};
+use parley_protocol_core::json::{self, Object, Value};
+use parley_protocol_machines::Fault;
+use parley_protocol_machines::gates::mcp::explain;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use tokio::io::{AsyncBufRead, AsyncBufReadExt as _, AsyncReadExt as _, AsyncWrite, AsyncWriteExt as _};
-use tokio::sync::mpsc;
+
+use super::skim::Head;
 
 /// The most pages of a server's tools that are read.
 pub(crate) const MAX_PAGES: i64 = 1000;
@@ -17,6 +17,7 @@ pub(crate) const INTERNAL_ERROR: i64 = -32603;
 
 pub(crate) const INITIALIZED: &str = "notifications/initialized";
 pub(crate) const CANCELLED: &str = "notifications/cancelled";
+pub(crate) const PROGRESS: &str = "notifications/progress";
 pub(crate) const LISTEN: &str = "subscriptions/listen";
 /// The key in `_meta` by which a request of the stateless revisions names its own.
 pub(crate) const REVISION: &str = "io.modelcontextprotocol/protocolVersion";
@@ -36,6 +37,20 @@ pub(crate) fn error(id: &Value, code: i64, message: impl Into<String>) -> Value 
     response(id, "error", Object::new().with("code", code).with("message", message.into()))
 }
 
+/// For a tool it is a result, which the model reads. Anything else gets an error, as does a call that asks for a task.
+pub(crate) fn refusal(request: &Value, fault: &Fault) -> Value {
+    let id = request.get("id").unwrap_or(&Value::Null);
+    if text(request, &["method"]) != Some("tools/call") || at(request, &["params", "task"]).is_some() {
+        return error(id, INTERNAL_ERROR, explain(fault));
+    }
+    let content = Object::new().with("type", "text").with("text", explain(fault));
+    let mut result = Object::new().with("content", vec![content]).with("isError", true);
+    if revision(request).is_some() {
+        result.insert("resultType", "complete");
+    }
+    response(id, "result", result)
+}
+
 pub(crate) fn at<'a>(value: &'a Value, path: &[&str]) -> Option<&'a Value> {
     path.iter().try_fold(value, |inner, name| inner.get(name))
 }
@@ -49,7 +64,7 @@ pub(crate) fn revision(request: &Value) -> Option<&str> {
     text(request, &["params", "_meta", REVISION])
 }
 
-/// What a line from a server is.
+/// What a line from a server is. An id is in its compact form.
 pub(crate) enum Kind {
     /// It names a request's id. One with neither a result nor an error is not `is_valid`.
     Response {
@@ -58,6 +73,11 @@ pub(crate) enum Kind {
     },
     /// A notification, or a request of the server's own.
     Other,
+    /// It is meant as a message with this id, but is not JSON, or is too long.
+    Broken {
+        id: String,
+        is_request: bool,
+    },
     Noise,
 }
 
@@ -65,53 +85,30 @@ impl Kind {
     /// Skims the line. Results can be large, and are passed on as they came.
     pub(crate) fn of(line: &str) -> Self {
         #[derive(Deserialize)]
-        struct Head {
+        struct Envelope {
             jsonrpc: String,
             id: Option<serde_json::Value>,
             method: Option<IgnoredAny>,
             result: Option<IgnoredAny>,
             error: Option<IgnoredAny>,
         }
-        let head = serde_json::from_str::<Head>(line).ok();
-        match head.filter(|head| head.jsonrpc == "2.0" && line.trim_start().starts_with('{')) {
-            Some(Head { method: Some(_), .. }) => Self::Other,
-            Some(Head { id: Some(id), result, error, .. }) => json::parse(&id.to_string()).map_or(Self::Noise, |id| {
-                Self::Response { id: id.to_compact(), is_valid: result.is_some() != error.is_some() }
-            }),
-            _ => Self::Noise,
+        let envelope = serde_json::from_str::<Envelope>(line).ok();
+        match envelope.filter(|envelope| envelope.jsonrpc == "2.0" && line.trim_start().starts_with('{')) {
+            Some(Envelope { method: Some(_), .. }) => Self::Other,
+            Some(Envelope { id: Some(id), result, error, .. }) => compact(&id.to_string())
+                .map_or(Self::Noise, |id| Self::Response { id, is_valid: result.is_some() != error.is_some() }),
+            Some(_) => Self::Noise,
+            None => Self::broken(&Head::of(line.as_bytes())),
         }
+    }
+
+    pub(crate) fn broken(head: &Head) -> Self {
+        let id = head.id().filter(|_| head.has("jsonrpc")).and_then(compact);
+        id.map_or(Self::Noise, |id| Self::Broken { id, is_request: head.has("method") })
     }
 }
 
-/// The next line that is not blank, trimmed.
-pub(crate) async fn read_line(stream: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<Vec<u8>>> {
-    loop {
-        let mut line = Vec::new();
-        match stream.take(MAX_BYTES as u64 + 1).read_until(b'\n', &mut line).await? {
-            0 => return Ok(None),
-            length if length > MAX_BYTES => return Err(too_long()),
-            _ => {}
-        }
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        if !line.is_empty() {
-            return Ok(Some(line.into()));
-        }
-    }
-}
-
-pub(crate) fn too_long() -> io::Error {
-    io::Error::other(format!("a message is longer than {MAX_BYTES} bytes"))
-}
-
-/// Writes each message until there can be no more.
-pub(crate) async fn write_lines<T>(
-    mut stream: impl AsyncWrite + Unpin,
-    mut messages: mpsc::Receiver<T>,
-    to_line: fn(T) -> String,
-) -> io::Result<()> {
-    while let Some(message) = messages.recv().await {
-        stream.write_all((to_line(message) + "\n").as_bytes()).await?;
-        stream.flush().await?;
-    }
-    Ok(())
+/// An id or a token in the one spelling by which it is looked up.
+pub(crate) fn compact(written: &str) -> Option<String> {
+    json::parse(written).ok().map(|value| value.to_compact())
 }
