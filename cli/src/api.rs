@@ -42,6 +42,10 @@ pub(crate) struct ApiFlags {
 }
 
 impl ApiFlags {
+    pub(crate) fn has_preset(&self) -> bool {
+        self.preset.is_some()
+    }
+
     /// `timeout` is how many seconds the API may take over a request.
     pub(crate) fn options(&self, timeout: Option<u32>) -> Outcome<Options> {
         let mut options = Options::default();

@@ -87,11 +87,11 @@ pub(crate) struct Target {
 pub(crate) struct Link {
     /// Seconds to wait for a reply [default: 120]
     #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
-    timeout: Option<u32>,
+    pub(super) timeout: Option<u32>,
 
     /// Trust the root certificates in this PEM file, rather than the system's
     #[arg(long, value_name = "FILE")]
-    ca_file: Option<PathBuf>,
+    pub(super) ca_file: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -217,14 +217,26 @@ fn an_api_is_served_from_its_document() {
     let document = json!({"openapi": "3.1.0", "info": {"title": "Notes", "version": "1"},
         "servers": [{"url": format!("http://{}", api.local_addr().unwrap())}],
         "paths": {"/notes": {"get": {"operationId": "listNotes", "responses": {"200": {"description": "Notes"}}}}}});
-    for page in ["../README", "guides/openapi"] {
+    let new_user = || {
         let mut user = User::new();
         user.variables.push(("TOKEN", "secret".into()));
         fs::write(user.path("openapi.json"), document.to_string()).unwrap();
-        let block = blocks(page, "sh").into_iter().find(|block| block.contains("parley openapi")).unwrap();
-        let server = follow(&user, &block, "parley://127.0.0.1:7447").unwrap();
-        user.run(&format!("hello {}", server.urls[0])).exits(0).says("Notes");
+        user
+    };
+    let block = |page, command| blocks(page, "sh").into_iter().find(|block| block.contains(command)).unwrap();
+    let meta = json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {}});
+    let list = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": {"_meta": meta}});
+    for page in ["../README", "guides/openapi"] {
+        let user = new_user();
+        let client = format!("echo '{list}' |");
+        let lines = block(page, "parley mcp --openapi").replace("claude mcp add my-api --", &client);
+        let printed: String = lines.lines().map(|line| run(&user, line).out).collect();
+        assert!(printed.contains(r#""name":"notes_listNotes""#), "{printed}");
     }
+    let user = new_user();
+    let server = follow(&user, &block("guides/openapi", "parley openapi"), "parley://127.0.0.1:7447").unwrap();
+    user.run(&format!("hello {}", server.urls[0])).exits(0).says("Notes");
 }
 
 #[tokio::test]

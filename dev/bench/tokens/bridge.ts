@@ -3,18 +3,20 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer, type Server } from "node:http";
+import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { type Call, dearest, NEW_START, type Tea, type Way } from "./tasks.js";
+import { dearest, NEW_START, type Order, type Tea, type Way } from "./tasks.js";
 
 export const program = process.env.PARLEY ?? "parley";
-const [CALENDAR, SHOP] = ["calendar.example", "shop.example"];
 
-export async function bridge(): Promise<Way> {
+/** With `orders`, it also serves an API that lists them, as `history_orders`. */
+export async function bridge(orders?: Order[]): Promise<Way> {
   const home = mkdtempSync(join(tmpdir(), "parley-tokens-"));
   const env = { PATH: process.env.PATH ?? "", PARLEY_HOME: home };
   const parley = (...args: string[]) => execFileSync(program, args, { env, encoding: "utf8", stdio: "pipe" });
@@ -26,13 +28,14 @@ export async function bridge(): Promise<Way> {
   const [line] = await once(createInterface(examples.stdout), "line");
   const urls = (JSON.parse(line) as { url: string }[]).map(({ url }) => url);
 
+  const [api, flags] = orders ? await history(home, orders) : [undefined, []];
   const client = new Client({ name: "tokens", version: "1" });
-  await client.connect(new StdioClientTransport({ command: program, args: ["mcp", ...urls], env }));
+  await client.connect(new StdioClientTransport({ command: program, args: ["mcp", ...urls, ...flags], env }));
   const read = (service: 0 | 1, capability: string) =>
     JSON.parse(parley("ask", String(urls[service]), capability, "--json")).data;
   return {
     client,
-    scripts: scripts(),
+    scripts,
     data: () => ({
       meetings: read(0, "calendar.agenda"),
       teas: read(1, "shop.search"),
@@ -40,6 +43,7 @@ export async function bridge(): Promise<Way> {
     }),
     async close() {
       await client.close();
+      api?.close();
       examples.kill();
       await exited;
       rmSync(home, { recursive: true });
@@ -47,28 +51,27 @@ export async function bridge(): Promise<Way> {
   };
 }
 
-function scripts(): Way["scripts"] {
-  const briefs = new Map<string, string>();
-  // A model cannot name a capability until it has read the service's brief in this conversation.
-  async function use(call: Call, kind: "ask" | "intent", service: string, capability: string, rest: object) {
-    const brief = briefs.get(service) ?? (await call("parley_ask", { service }));
-    briefs.set(service, brief);
-    assert(brief.includes(`${kind} ${capability}(`), brief);
-    return call(`parley_${kind}`, { service, capability, ...rest });
-  }
-  return {
-    reschedule: (call) =>
-      use(call, "intent", CALENDAR, "calendar.move", { params: { event: "design review", to: NEW_START }, auto: true }),
-    async order(call) {
-      const [tea] = rows(await use(call, "ask", SHOP, "shop.search", { params: { query: "earl grey 100" } }));
-      return use(call, "intent", SHOP, "shop.order", { params: { sku: tea?.sku, quantity: 2 }, auto: true });
-    },
-    async find(call) {
-      const list = await use(call, "ask", SHOP, "shop.search", {});
-      assert(!list.includes("EXPAND"), "the list no longer fits the default budget, so the script must expand it");
-      return dearest(rows(list));
-    },
-  };
+const scripts: Way["scripts"] = {
+  reschedule: (call) => call("calendar_move", { event: "design review", to: NEW_START }),
+  async order(call) {
+    const [tea] = rows(await call("shop_search", { query: "earl grey 100" }));
+    return call("shop_order", { sku: tea?.sku, quantity: 2 });
+  },
+  async find(call) {
+    const list = await call("shop_search", {});
+    assert(!list.includes("EXPAND"), "the list no longer fits the default budget, so the script must expand it");
+    return dearest(rows(list));
+  },
+};
+
+/** An API with these orders, and the flags by which the bridge serves it. */
+async function history(home: string, orders: Order[]): Promise<[Server, string[]]> {
+  const api = createServer((_, response) => response.end(JSON.stringify(orders)));
+  await once(api.listen(0, "127.0.0.1"), "listening");
+  const paths = { "/orders": { get: { operationId: "orders", summary: "List orders" } } };
+  const spec = join(home, "openapi.json");
+  writeFileSync(spec, JSON.stringify({ openapi: "3.1.0", info: { title: "History" }, paths }));
+  return [api, ["--openapi", spec, "--base", `http://127.0.0.1:${(api.address() as AddressInfo).port}`]];
 }
 
 function rows(lens: string): Tea[] {

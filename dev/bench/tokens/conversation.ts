@@ -12,9 +12,8 @@ export interface Conversation {
   messages: Message[];
 }
 
-/** Throws unless every task was really done. */
-export async function play(way: Way, names: TaskName[]): Promise<Conversation> {
-  const { client } = way;
+/** An empty conversation, and the way to call a tool in it. */
+export async function begin({ client }: Way): Promise<[Conversation, Call]> {
   const definitions = (await client.listTools()).tools.map(({ name, description, inputSchema }) =>
     JSON.stringify({ name, description, parameters: inputSchema }),
   );
@@ -23,9 +22,19 @@ export async function play(way: Way, names: TaskName[]): Promise<Conversation> {
     const { content, isError } = await client.callTool({ name, arguments: args });
     const text = content.map((block) => (block.type === "text" ? block.text : assert.fail(block.type))).join("\n");
     assert(!isError, text);
+    assert(
+      definitions.some((definition) => JSON.parse(definition).name === name),
+      `${name} is not listed`,
+    );
     messages.push({ from: "model", text: JSON.stringify({ name, arguments: args }) }, { from: "tool", text });
     return text;
   };
+  return [{ preamble: [client.getInstructions() ?? "", ...definitions], messages }, call];
+}
+
+/** Throws unless every task was really done. */
+export async function play(way: Way, names: TaskName[]): Promise<Conversation> {
+  const [{ preamble, messages }, call] = await begin(way);
   for (const name of names) {
     const { prompt, answer, check } = tasks[name];
     const before = way.data();
@@ -34,7 +43,7 @@ export async function play(way: Way, names: TaskName[]): Promise<Conversation> {
     check(before, way.data(), found);
     messages.push({ from: "model", text: answer });
   }
-  return { preamble: [client.getInstructions() ?? "", ...definitions], messages };
+  return { preamble, messages };
 }
 
 export const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);

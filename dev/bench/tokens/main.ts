@@ -8,6 +8,7 @@ import { getEncoding } from "js-tiktoken";
 import { bridge } from "./bridge.js";
 import { type Conversation, type Count, everyTurn, once, play, results, sum, turns } from "./conversation.js";
 import { estimate, samples } from "./estimate.js";
+import { large } from "./large.js";
 import { outcomes } from "./outcomes.js";
 import { rest } from "./rest.js";
 import type { TaskName, Way } from "./tasks.js";
@@ -89,16 +90,16 @@ compared("Part", {
   "The two receipts": total([reschedule, order], (conversation) => o200k(results(conversation).at(-1) ?? "")),
 });
 
-const [cost, rounds] = [headline.Total, total(apart, turns)];
-const level = (way: 0 | 1) => number(Math.ceil((cost[2] - cost[way]) / rounds[way]));
-console.log(`Tokens of further definitions that would level the total: REST ${level(0)}, outcomes ${level(1)}\n`);
+const longReply = {
+  "The latest of 500 orders": billed(await large("latest")),
+  "The sum of 500 orders": billed(await large("sum")),
+};
+compared("Large reply", longReply);
 
-const replies = (index: number, ...runs: Ways<Conversation>[]) =>
-  runs.map((run) => results(run[2]).at(index)).join("\n");
+const replies = (...runs: Ways<Conversation>[]) => runs.map((run) => results(run[2]).at(-1)).join("\n");
 const texts = {
-  "The two briefs": replies(0, reschedule, order),
-  "The two receipts, in Lens": replies(-1, reschedule, order),
-  "The list of 48, in Lens": replies(-1, find),
+  "The two receipts, in Lens": replies(reschedule, order),
+  "The list of 48, in Lens": replies(find),
   ...samples,
 };
 table(
@@ -111,5 +112,8 @@ table(
 
 if (flags.check) {
   const page = readFileSync(flags.check, "utf8");
-  for (const [name, measured] of Object.entries(headline)) check(page, name, measured);
+  for (const [name, measured] of Object.entries({ ...headline, ...longReply })) check(page, name, measured);
+  const [cost, rounds] = [headline.Total, total(apart, turns)];
+  assert(rounds[2] <= rounds[1], "the bridge takes more turns than outcomes do");
+  assert(cost[2] <= 0.95 * Math.min(cost[0], cost[1]), "the bridge saves under 5% of a baseline's tokens");
 }

@@ -1,107 +1,136 @@
-//! A tool call: reading what a model passed, and sending it to a service.
+//! Reading what a model passed to a tool.
 
 use std::num::NonZeroU32;
 
 use parley_protocol::json::{self, Object, Value};
-use parley_protocol::{Client, ErrorCode, Event, Fault, Reply};
-use rmcp::model::JsonObject;
+use parley_protocol::{ErrorCode, Fault, Kind};
+use parley_protocol_core::json::parse_exact;
+use parley_protocol_machines::{Act, ClientRequest};
 use serde::Deserialize;
 
-use crate::bridge::tools::DEFAULT_BUDGET;
+use super::tools::{self, DEFAULT_BUDGET};
+use super::typed::Typed;
 
-/// A tool's arguments, apart from `service`.
-pub(crate) enum Call {
-    Ask(Ask),
-    Intent(Intent),
-    Commit(Commit),
-    Undo(Undo),
+pub(crate) struct Call {
+    pub(crate) service: Option<String>,
+    pub(crate) budget: u32,
+    pub(crate) work: Work,
+}
+
+pub(crate) enum Work {
+    Search(String),
+    Request(ClientRequest),
+    Act(Act),
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Ask {
+struct Search {
+    query: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Ask {
     capability: Option<String>,
     params: Option<Value>,
-    budget: Option<NonZeroU32>,
     handle: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Intent {
+struct Intent {
     capability: String,
     params: Option<Value>,
     goal: Option<String>,
     auto: Option<bool>,
-    budget: Option<NonZeroU32>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Commit {
+struct Commit {
     proposal: String,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Undo {
+struct Undo {
     receipt: String,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct FollowUp {
+    commit: Option<String>,
+    undo: Option<String>,
+    expand: Option<String>,
+}
+
 impl Call {
-    /// The service that is named and the call to it, or `None` if there is no such tool.
-    pub(crate) fn read(tool: &str, mut arguments: JsonObject) -> Option<Result<(Option<String>, Self), Fault>> {
-        let call: fn(&Value) -> _ = match tool {
-            "parley_ask" => |rest| json::from_value(rest).map(Self::Ask),
-            "parley_intent" => |rest| json::from_value(rest).map(Self::Intent),
-            "parley_commit" => |rest| json::from_value(rest).map(Self::Commit),
-            "parley_undo" => |rest| json::from_value(rest).map(Self::Undo),
-            _ => return None,
-        };
+    /// A call to one of the bridge's own tools.
+    pub(crate) fn own(tool: &str, arguments: &Object) -> Result<Self, Fault> {
         // Some models fill in every field, with an empty string for those that they do not mean.
-        arguments.retain(|_, value| !value.is_null() && *value != "");
-        let mut read = || {
-            let service = json::from_value(&json::to_value(&arguments.remove("service"))?);
-            Ok((service.map_err(|error| error.at("service"))?, call(&json::to_value(&arguments)?)?))
+        let meant = arguments.iter().filter(|(_, value)| !value.is_null() && value.as_str() != Some(""));
+        let mut rest: Object = meant.map(|(name, value)| (name, value.clone())).collect();
+        let service = json::from_value(&rest.remove("service").unwrap_or_default());
+        let budget = json::from_value::<Option<NonZeroU32>>(&rest.remove("budget").unwrap_or_default());
+        let rest = &rest.into();
+        let work = match tool {
+            tools::SEARCH => Work::Search(json::from_value::<Search>(rest)?.query),
+            _ => Work::Request(request(tool, rest)?),
         };
-        Some(read())
-    }
-
-    /// Whether it asks only what there is.
-    pub(crate) fn is_hello(&self) -> bool {
-        matches!(self, Self::Ask(Ask { capability: None, handle: None, .. }))
-    }
-
-    pub(crate) async fn send(self, client: &Client, tell: impl FnMut(Event) + Send) -> Result<Reply, Fault> {
-        let tokens = |budget: Option<NonZeroU32>| budget.map_or(DEFAULT_BUDGET, NonZeroU32::get);
-        Ok(match self {
-            Self::Ask(Ask { handle: Some(handle), budget, .. }) => client.expand(&handle).budget(tokens(budget)).await,
-            Self::Ask(Ask { capability: Some(capability), params, budget, .. }) => {
-                client.ask(&capability, object(params)?).budget(tokens(budget)).on_event(tell).await
-            }
-            Self::Ask(Ask { budget, .. }) => client.hello().budget(tokens(budget)).await,
-            Self::Intent(Intent { capability, params, goal, auto, budget }) => {
-                let request = client.intent(&capability, object(params)?).budget(tokens(budget)).on_event(tell);
-                let request = goal.into_iter().fold(request, |request, goal| request.goal(goal));
-                if auto == Some(true) { request.auto().await } else { request.await }
-            }
-            Self::Commit(Commit { proposal }) => client.commit(&proposal).budget(DEFAULT_BUDGET).on_event(tell).await,
-            Self::Undo(Undo { receipt }) => client.undo(&receipt).budget(DEFAULT_BUDGET).on_event(tell).await,
+        Ok(Self {
+            service: service.map_err(|error| error.at("service"))?,
+            budget: budget.map_err(|error| error.at("budget"))?.map_or(DEFAULT_BUDGET, NonZeroU32::get),
+            work,
         })
+    }
+
+    pub(crate) fn typed(tool: &Typed, arguments: &Object) -> Self {
+        let capability = tool.offer.name.clone();
+        let params = tool.params(arguments);
+        let work = match tool.offer.kind {
+            Kind::Ask => Work::Request(ClientRequest::Ask { capability, params }),
+            Kind::Intent => Work::Act(Act { capability, params, is_literal: tool.offer.literal }),
+        };
+        Self { service: Some(tool.service.id.clone()), budget: DEFAULT_BUDGET, work }
     }
 }
 
-/// Models often send an object as a string of JSON, which can mean nothing else here.
-fn object(params: Option<Value>) -> Result<Object, Fault> {
-    let params = match params {
-        None => return Ok(Object::new()),
-        Some(Value::String(text)) => {
-            parley_protocol_core::json::parse_exact(&text).map_err(|error| error.at("params"))?
+fn request(tool: &str, arguments: &Value) -> Result<ClientRequest, Fault> {
+    let commit = |proposal| ClientRequest::Commit { proposal, hash: None, wait: 0 };
+    Ok(match tool {
+        tools::ASK => match json::from_value(arguments)? {
+            Ask { handle: Some(handle), .. } => ClientRequest::Expand { handle },
+            Ask { capability: Some(capability), params, .. } => {
+                ClientRequest::Ask { capability, params: object(params)? }
+            }
+            Ask { .. } => ClientRequest::Hello {},
+        },
+        tools::INTENT => {
+            let Intent { capability, params, goal, auto } = json::from_value(arguments)?;
+            ClientRequest::Intent { capability, params: object(params)?, goal, auto: auto == Some(true) }
         }
+        tools::COMMIT => commit(json::from_value::<Commit>(arguments)?.proposal),
+        tools::UNDO => ClientRequest::Undo { receipt: json::from_value::<Undo>(arguments)?.receipt },
+        _ => match json::from_value(arguments)? {
+            FollowUp { commit: Some(proposal), undo: None, expand: None } => commit(proposal),
+            FollowUp { commit: None, undo: Some(receipt), expand: None } => ClientRequest::Undo { receipt },
+            FollowUp { commit: None, undo: None, expand: Some(handle) } => ClientRequest::Expand { handle },
+            _ => return Err(ErrorCode::InvalidParams.because("give one of commit, undo and expand")),
+        },
+    })
+}
+
+/// Models often send an object as a string of JSON, which can mean nothing else here.
+fn object(params: Option<Value>) -> Result<Value, Fault> {
+    let params = match params {
+        None => Object::new().into(),
+        Some(Value::String(text)) => parse_exact(&text).map_err(|error| error.at("params"))?,
         Some(value) => value,
     };
     match params {
-        Value::Object(fields) => Ok(fields),
+        Value::Object(_) => Ok(params),
         _ => Err(ErrorCode::InvalidParams.because("params must be an object")),
     }
 }

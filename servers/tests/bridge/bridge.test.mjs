@@ -1,141 +1,19 @@
-// The bridge, as the official TypeScript clients see it. PARLEY names the program.
+// The bridge's generic tools, and what holds however a call is made.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { createServer as createHttpServer } from "node:http";
-import { connect, createServer } from "node:net";
-import { tmpdir } from "node:os";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Client } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { Client as Client1 } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport as Transport1 } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { about, clients, first, program, ready, service, World } from "./world.mjs";
 
-const program = process.env.PARLEY;
-const about = { name: "test", version: "0" };
-const clients = {
-  "sdk 1.x": [() => new Client1(about), Transport1],
-  "client 2.x with initialize": [() => new Client(about), StdioClientTransport],
-  "client 2.x at 2026-07-28": [
-    () => new Client(about, { versionNegotiation: { mode: { pin: "2026-07-28" } } }),
-    StdioClientTransport,
-  ],
-};
-const service = "shop.example";
 const order = (sku, quantity = 1) => ({ service, capability: "shop.order", params: { sku, quantity } });
-const first = (prefix, text) => text.match(new RegExp(`\\b${prefix}_[\\w-]+`))[0];
-
-class World {
-  constructor(t) {
-    this.folder = mkdtempSync(join(tmpdir(), "parley-mcp-"));
-    this.env = { PARLEY_HOME: join(this.folder, "home") };
-    this.cleanups = [() => rmSync(this.folder, { recursive: true })];
-    t.after(async () => {
-      for (const cleanup of this.cleanups.reverse()) await cleanup();
-    });
-  }
-
-  parley(...args) {
-    return execFileSync(program, args, { env: this.env, encoding: "utf8", stdio: "pipe" });
-  }
-
-  async shop({ example = "shop", port = "0", store = join(this.folder, "shop.db") } = {}) {
-    const args = ["examples", example, "--json", "--port", port, "--store", store];
-    const child = spawn(program, args, { env: this.env, stdio: ["ignore", "pipe", "ignore"] });
-    const exited = once(child, "exit");
-    const kill = () => (child.kill("SIGKILL") ? exited : undefined);
-    this.cleanups.push(kill);
-    const [{ url }] = JSON.parse(await once(createInterface(child.stdout), "line"));
-    return { url, port: new URL(url).port, kill };
-  }
-
-  /** Stands before a service, and lets `onReceipt(deliver, drop)` decide what becomes of each receipt. */
-  async relay({ port }, onReceipt) {
-    const server = createServer((near) => {
-      const far = connect(port, "127.0.0.1");
-      near.on("error", () => {}).pipe(far.on("error", () => {}));
-      createInterface(far).on("line", (line) => {
-        const deliver = () => near.write(`${line}\n`);
-        if (JSON.parse(line).kind === "RECEIPT") onReceipt(deliver, () => near.destroy());
-        else deliver();
-      });
-    });
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    this.cleanups.push(() => server.close());
-    return `parley://127.0.0.1:${server.address().port}`;
-  }
-
-  async bridge(urls, [create, Transport] = clients["client 2.x at 2026-07-28"]) {
-    const client = create();
-    await client.connect(new Transport({ command: program, args: ["mcp", ...urls], env: this.env, stderr: "ignore" }));
-    this.cleanups.push(() => client.close());
-    const call = (isError) => async (tool, args) => {
-      const { content, ...result } = await client.callTool({ name: `parley_${tool}`, arguments: args });
-      assert.equal(result.isError, isError, content[0].text);
-      return content[0].text;
-    };
-    return { client, ok: call(false), fails: call(true) };
-  }
-
-  /** With no client library, to see each message. */
-  rawBridge(url) {
-    const child = spawn(program, ["mcp", url], { env: this.env });
-    this.cleanups.push(() => child.kill("SIGKILL"));
-    const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
-    return {
-      child,
-      send: (method, params, id) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`),
-      next: async () => JSON.parse((await lines.next()).value),
-    };
-  }
-
-  /** `parley openapi` before an API that records its requests. */
-  async restApi(paths, ...flags) {
-    const seen = [];
-    const api = createHttpServer((request, response) => {
-      seen.push(`${request.method} ${request.url} ${request.headers.authorization}`);
-      response.end('{"name": "Rex"}');
-    });
-    await once(api.listen(0, "127.0.0.1"), "listening");
-    this.cleanups.push(() => api.close().closeAllConnections());
-    const [spec, servers] = [join(this.folder, "openapi.json"), [{ url: `http://127.0.0.1:${api.address().port}` }]];
-    writeFileSync(spec, JSON.stringify({ openapi: "3.1.0", info: { title: "Zoo" }, servers, paths }));
-    const child = spawn(program, ["openapi", spec, "--json", "--port", "0", ...flags], { env: this.env });
-    const exited = once(child, "exit");
-    this.cleanups.push(() => child.kill() && exited);
-    const { id, urls } = JSON.parse(await once(createInterface(child.stdout), "line"));
-    return { id, url: urls[0], seen };
-  }
-}
-
-function ready(t) {
-  const world = new World(t);
-  world.parley("init", "--no-passphrase");
-  return world;
-}
 
 for (const [name, kind] of Object.entries(clients)) {
   test(`${name} reads, previews, commits, undoes and gets an approval`, async (t) => {
     const world = ready(t);
-    const { client, ok, fails } = await world.bridge([(await world.shop()).url], kind);
-    const { tools } = await client.listTools();
-    assert.deepEqual(
-      Object.fromEntries(tools.map((tool) => [tool.name, Object.keys(tool.inputSchema.properties).sort()])),
-      {
-        parley_ask: ["budget", "capability", "handle", "params", "service"],
-        parley_intent: ["auto", "budget", "capability", "goal", "params", "service"],
-        parley_commit: ["proposal", "service"],
-        parley_undo: ["receipt", "service"],
-      },
-    );
-    assert.match(tools[0].description, /Services: shop\.example$/);
-    assert.match(client.getInstructions(), /parley_intent/);
-
+    const { ok, fails } = await world.bridge([(await world.shop()).url], kind);
     assert.match(await ok("ask", { service }), /intent shop\.order\(sku: string/);
     const page = await ok("ask", { service, capability: "shop.search", budget: 100 });
     assert.match(await ok("ask", { service, handle: first("h", page) }), /s48,Sencha/);
@@ -152,7 +30,7 @@ for (const [name, kind] of Object.entries(clients)) {
     const large = { service, proposal: first("p", await ok("intent", { ...order("s7", 4), auto: true })) };
     const held = await fails("commit", large);
     assert.doesNotMatch(held, /p[cgs]1\./);
-    world.parley(...held.match(/`parley (approve \w+)`/)[1].split(" "), "--yes");
+    world.approve(held);
     assert.match(await ok("commit", large), /^✓ Order 4/);
     assert.match(await ok("commit", large), /\(replay\)/);
     assert.match(await orders(), /^items\[2\]/);
@@ -170,7 +48,7 @@ test("a REST API gets reads, previews and approvals, and the model never sees it
   const commit = { service, proposal: first("p", offer) };
   const held = await fails("commit", commit);
   assert.equal(seen.length, 1);
-  world.parley(...held.match(/`parley (approve \w+)`/)[1].split(" "), "--yes");
+  world.approve(held);
   assert.doesNotMatch(offer + held + (await ok("commit", commit)), /tok_/);
   assert.deepEqual(seen, ["GET /pets/7 Bearer tok_9f8e7d", "DELETE /pets/7 Bearer tok_9f8e7d"]);
 });
@@ -201,7 +79,7 @@ test("a service may be down at the start, and may restart", async (t) => {
   const { url, port, kill } = await world.shop();
   await kill();
   const { client, ok, fails } = await world.bridge([url]);
-  assert.equal((await client.listTools()).tools.length, 4);
+  assert.equal((await client.listTools()).tools[0].name, "parley_search");
   assert.match(await fails("ask", { service }), /cannot be used: unavailable/);
 
   const shop = await world.shop({ port });
@@ -310,7 +188,7 @@ test("a slip in the arguments is explained, or does no harm", async (t) => {
   assert.match(await fails("intent", { ...order(), params: [1] }), /params must be an object/);
   assert.match(await fails("intent", { ...order("s1"), sku: "s1" }), /sku/);
   assert.match(await fails("commit", { service }), /proposal/);
-  assert.match(await fails("commit", { proposal: "p_1" }), /must be one of: shop\.example/);
+  assert.match(await fails("commit", { proposal: "p_1" }), /not offered p_1 by shop\.example/);
   assert.match(await fails("ask", { service, budget: -1 }), /budget/);
   await assert.rejects(client.callTool({ name: "parley_approve", arguments: {} }), /no tool/);
 });

@@ -40,10 +40,12 @@ async def test_read_preview_commit_approval_and_restart(tmp_path, mode, revision
             return re.search(r"\[(p_.+?)\]", await call("intent", capability="shop.order", params=params))[1]
 
         assert client.protocol_version == revision
-        assert len((await client.list_tools()).tools) == 4
+        assert (await client.list_tools()).tools[0].name == "parley_search"
         with shop(env) as url:
             subprocess.run([PARLEY, "add", url], env=env, check=True)
             assert "s1,Assam 50 g,4.50 USD" in await call("ask", capability="shop.search")
+            assert "shop_order" in [tool.name for tool in (await client.list_tools()).tools]
+            assert (await client.call_tool("shop_order", {"sku": "s2"})).content[0].text.startswith("✓ Order 1")
             small, large = await preview(sku="s1"), await preview(sku="s7", quantity=4)
             assert (await call("commit", proposal=small)).startswith("✓ Order 1")
             command = re.search(r"`parley (approve \w+)`", await call("commit", proposal=large, fails=True))[1]

@@ -9,7 +9,8 @@ use crate::context::Context;
 pub(super) fn run(cx: &Context) -> Result<()> {
     cx.sh.set_var("PARLEY", cx.parley()?);
     npm::build(cx)?;
-    cmd!(cx.sh, "node --test servers/tests/bridge/bridge.test.mjs").run()?;
+    let files = ["bridge", "typed", "budget"].map(|name| format!("servers/tests/bridge/{name}.test.mjs"));
+    cmd!(cx.sh, "node --test {files...}").run()?;
     let python = cx.python()?;
     Ok(cmd!(cx.sh, "{python} -m pytest --quiet servers/tests/bridge").run()?)
 }
