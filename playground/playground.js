@@ -40,11 +40,15 @@ function decide() {
   // The engine reads it first, because its messages about JSON are better than the browser's.
   run("lens", typed("action"));
   const action = JSON.parse(typed("action"));
-  const { decision, reason, message, failed } = parley.tryPolicy(policy, action, { spent: spent(action?.cost) });
-  return {
-    ...VERDICTS[decision],
-    body: [message, `reason: ${reason}`, ...failed.map((limit) => `limit: ${limit}`)].join("\n"),
-  };
+  if (typed("cost") && action?.cost) throw new Error("Give the cost once: under “Its cost”, or in the action.");
+  const cost = typed("cost") ? parley.parseMoney(typed("cost")) : action?.cost;
+  const trial = parley.tryPolicy(policy, { ...action, cost }, { spent: spent(cost) });
+  const lines = [
+    trial.message.charAt(0).toUpperCase() + trial.message.slice(1),
+    ...trial.permissions.map((permission) => `Under the permission: ${permission}`),
+    ...trial.failed.map((limit) => `In the way: ${limit}`),
+  ];
+  return { ...VERDICTS[trial.decision], body: lines.join("\n") };
 }
 
 /** @param {{ currency?: string } | undefined} cost */
@@ -104,23 +108,37 @@ function panel(ids, work) {
   refresh();
 }
 
-function fillWithExamples() {
-  /** @type {Record<string, string>} */
-  const presets = parley.presets();
-  const load = () => {
-    field("policy").value = presets[field("preset").value] ?? "";
+/** An edit becomes a choice of its own, so that no other choice wipes it. */
+function offerPolicies() {
+  const [choice, policy] = [field("preset"), field("policy")];
+  const presets = Object.entries(parley.presets());
+  const texts = new Map(presets);
+  /** @param {string} name */
+  const offer = (name) => {
+    choice.append(new Option(name));
+    choice.value = name;
   };
-  field("preset").append(...Object.keys(presets).map((name) => new Option(name, name, false, name === "balanced")));
-  field("preset").addEventListener("input", load);
+  const load = () => {
+    policy.value = texts.get(choice.value) ?? "";
+  };
+  choice.addEventListener("input", load);
+  policy.addEventListener("input", () => {
+    const isPreset = presets.some(([name]) => name === choice.value);
+    if (isPreset) offer(`your edit ${texts.size - presets.length + 1}, of ${choice.value}`);
+    texts.set(choice.value, policy.value);
+  });
+  for (const [name] of presets) offer(name);
+  choice.value = "balanced";
   load();
+}
 
+function fillWithExamples() {
   field("action").value = `{
   "service": "shop.example",
   "verb": "COMMIT",
   "capability": "shop.order",
-  "classes": ["purchase"],
-  "risk": "low",
-  "cost": {"amount": 5200, "currency": "USD"}
+  "classes": ["write", "purchase"],
+  "risk": "low"
 }`;
   const teas = Array.from({ length: 40 }, (_, index) => ({
     sku: `t${index}`,
@@ -132,6 +150,7 @@ function fillWithExamples() {
   field("token").value = parley.SecretKey.generate().issue({ holder: parley.SecretKey.generate().publicKey, caveats });
 }
 
+offerPolicies();
 fillWithExamples();
 panel({ section: "decide", headline: "verdict", body: "reason" }, decide);
 panel({ section: "lens", headline: "tokens", body: "shown" }, lens);

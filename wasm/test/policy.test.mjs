@@ -44,6 +44,18 @@ test("the playground, from the installed package, in Chromium", async (t) => {
     const shows = (id, text) => tab.locator(`#${id}`).filter({ hasText: text }).waitFor();
 
     await shows("reason", "52.00 USD is over the limit of 25.00 USD");
+    assert.doesNotMatch(await tab.textContent("#reason"), /reason:/);
+    await shows("reason", "In the way: up to 25.00 USD per action");
+    await tab.fill("#cost", "5 USD");
+    await shows("verdict", "Allowed");
+    await tab.fill("#cost", "52 USD");
+    // A real shop's order is a write too.
+    await tab.fill("#policy", 'purchase = "allow"');
+    await shows("verdict", "Denied");
+    await tab.selectOption("#preset", "cautious");
+    await tab.fill("#policy", 'read = "allow"');
+    await tab.selectOption("#preset", "your edit 1, of balanced");
+    assert.equal(await tab.inputValue("#policy"), 'purchase = "allow"');
     await tab.selectOption("#preset", "autonomous");
     await shows("verdict", "Allowed");
     await tab.fill("#spent", "999 USD");
