@@ -3,7 +3,7 @@
 use clap::Args;
 use parley_protocol::Money;
 use parley_protocol_host::now;
-use parley_protocol_machines::authority::{AgentStatus, Budget, GrantStatus, Level};
+use parley_protocol_machines::authority::{AgentStatus, Budget, GrantStatus, Level, Permission};
 use parley_protocol_machines::wallet;
 
 use crate::exit::{Outcome, Status};
@@ -89,18 +89,30 @@ fn grant(grant: &GrantStatus) -> Vec<String> {
         Some(expires) => format!("until {}", time(expires)),
         None => "with no expiry".into(),
     };
-    let permissions =
-        grant.permissions.iter().map(|it| format!("{}{}", it.id, if it.revoked { " (revoked)" } else { "" }));
-    let permissions = permissions.collect::<Vec<_>>().join(", ");
-    let permissions = (!permissions.is_empty()).then(|| format!("permissions: {permissions}"));
+    let is_unlisted = grant.permissions.is_empty() && grant.inherited.iter().all(Vec::is_empty);
+    let unlisted = is_unlisted.then(|| "permissions: none by name, so any action within the grant's limits".into());
+    let inherited = grant.inherited.iter().rev().filter_map(|above| permissions("within, from above", above));
     [format!("grant {}, {until}", grant.id)]
         .into_iter()
-        .chain(permissions)
-        .chain(grant.budgets.iter().map(budget))
+        .chain(unlisted)
+        .chain(permissions("permissions", &grant.permissions))
+        .chain(inherited)
+        .chain(grant.budgets.iter().map(|it| budget(it, &grant.budgets)))
         .collect()
 }
 
-fn budget(Budget { allowance, left, .. }: &Budget) -> String {
+fn permissions(title: &str, all: &[Permission]) -> Option<String> {
+    let in_words = |Permission { id, revoked, allows, lost, .. }: &Permission| match (&allows[..], &lost[..]) {
+        _ if *revoked => format!("{id} (revoked)"),
+        ([], []) => format!("{id} (denies)"),
+        (_, []) => id.clone(),
+        ([], _) => format!("{id} (of no use)"),
+        _ => format!("{id} (but no {})", lost.iter().map(|class| class.as_str()).collect::<Vec<_>>().join(" or ")),
+    };
+    (!all.is_empty()).then(|| format!("{title}: {}", all.iter().map(in_words).collect::<Vec<_>>().join(", ")))
+}
+
+fn budget(Budget { allowance, left, used, limited_by, title, inherited, .. }: &Budget, all: &[Budget]) -> String {
     let amount = |amount| match &*allowance.unit {
         "uses" => format!("{amount} uses"),
         currency => Money::new(amount, currency).to_string(),
@@ -110,12 +122,13 @@ fn budget(Budget { allowance, left, .. }: &Budget) -> String {
         "day" => "today".into(),
         every => format!("this {every}"),
     };
-    format!(
-        "budget {}: {} left of {} {window}",
-        allowance.name.as_deref().unwrap_or("spend"),
-        amount(*left),
-        amount(allowance.max)
-    )
+    let why = match all.iter().find(|other| Some(&other.allowance.counter) == limited_by.as_ref()) {
+        Some(other) => format!(", held down by {}{}", other.title, if other.inherited { " above" } else { "" }),
+        None if *left < allowance.max - used => ", as no permission is left to spend it".into(),
+        None => String::new(),
+    };
+    let whose = if *inherited { " (above)" } else { "" };
+    format!("budget {title}{whose}: {} left of {} {window}{why}", amount(*left), amount(allowance.max))
 }
 
 /// A moment in UTC.

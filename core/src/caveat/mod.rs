@@ -25,6 +25,7 @@ pub(crate) use permit::Permission;
 pub(crate) use rule::{Compiled, Rule};
 pub(crate) use set::{Patterns, Set, has_dot_segment, is_one_address};
 pub(crate) use wording::amount_in;
+pub use wording::meter_title;
 
 use crate::error::{Error, Result};
 use crate::json::{self, Object, Value};

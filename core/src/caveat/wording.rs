@@ -89,9 +89,16 @@ impl Display for Budget {
             Period::Ever => f.write_str(" in all"),
             period => write!(f, " a {period}"),
         }?;
-        let whose = if self.of.is_some() { ", its own" } else { "" };
-        self.name.iter().try_for_each(|name| write!(f, " (meter {name}{whose})"))
+        let Some(name) = self.name.as_deref() else { return Ok(()) };
+        let title = meter_title(name);
+        write!(f, " (meter {title}{})", if self.of.is_some() || title != name { ", its own" } else { "" })
     }
+}
+
+/// A meter's name for a person: without the twelve hex digits by which a policy makes it a sub-agent's own.
+pub fn meter_title(name: &str) -> &str {
+    let is_mark = |mark: &str| mark.len() == 12 && mark.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+    name.rsplit_once('-').filter(|(title, mark)| !title.is_empty() && is_mark(mark)).map_or(name, |(title, _)| title)
 }
 
 pub(crate) fn amount_in(unit: &Unit, amount: i64) -> String {

@@ -11,7 +11,7 @@ use crate::json::Value;
 use crate::{Action, Class, Grant, Reason, Request, Risk, Standing, Verb};
 
 /// How many pairs of a service and a capability are tried. A grant that has no use among them is taken to have none.
-const MAX_PAIRS: usize = 1024;
+pub(super) const MAX_PAIRS: usize = 1024;
 /// Stands for every name, or ending of a name, that a grant does not spell out.
 const OTHER: &str = "\0";
 
@@ -32,7 +32,7 @@ pub fn flaw(grant: &Grant, standing: &Standing, now: i64) -> Option<Reason> {
         for (verb, class) in kinds.clone() {
             request.action.verb = verb;
             request.action.classes = Vec::from_iter(class);
-            let reason = obstacle(grant, &request)?;
+            let reason = *obstacles(grant, &request).first()?;
             if matches!(reason, Reason::Revoked | Reason::Paused) {
                 return Some(reason);
             }
@@ -52,23 +52,23 @@ fn is_about_scope(reason: Reason) -> bool {
     matches!(reason, Reason::Service | Reason::Capability | Reason::Verb | Reason::Permit)
 }
 
-fn obstacle(grant: &Grant, request: &Request) -> Option<Reason> {
+pub(super) fn obstacles(grant: &Grant, request: &Request) -> Vec<Reason> {
     let statements = Statements::default();
     let mut trace = Trace::default();
     judge(&Evidence::gather(request, grant.verified(), &statements), Some(&mut trace));
-    let mut hard = trace.failures.iter().filter(|failure| !failure.is_soft).map(|failure| failure.reason);
-    hard.find(|reason| !matches!(reason, Reason::MissingFact | Reason::Checked | Reason::Cleared))
+    let hard = trace.failures.iter().filter(|failure| !failure.is_soft).map(|failure| failure.reason);
+    hard.filter(|reason| !matches!(reason, Reason::MissingFact | Reason::Checked | Reason::Cleared)).collect()
 }
 
 /// An empty list passes every set and range.
-fn easiest(grant: &Grant) -> Action {
+pub(super) fn easiest(grant: &Grant) -> Action {
     let hash = top(grant).find_map(Part::only).unwrap_or_default();
     let action = Action::commit("", "", hash, Risk::Low).resources([""; 0]).contacts([""; 0]);
     let names = everywhere(grant).filter_map(Part::args).flat_map(|args| args.names());
     names.fold(action, |action, name| action.arg(name, Value::Array(Vec::new())))
 }
 
-fn services(grant: &Grant, now: i64) -> Vec<String> {
+pub(super) fn services(grant: &Grant, now: i64) -> Vec<String> {
     let named = grant.blocks().flat_map(super::services).map(String::from);
     let selects = |permission: &Permission, name: &str| {
         permission.services.as_ref().is_none_or(|ids| ids.iter().any(|id| **id == *name))
@@ -76,7 +76,7 @@ fn services(grant: &Grant, now: i64) -> Vec<String> {
     promising(grant, now, named, |name| super::is_for(grant, name), selects)
 }
 
-fn capabilities(grant: &Grant, now: i64) -> Vec<String> {
+pub(super) fn capabilities(grant: &Grant, now: i64) -> Vec<String> {
     let of_permissions = top(grant).filter_map(Part::permit).flatten().filter_map(|it| it.capabilities.as_ref());
     let patterns = top(grant).filter_map(Part::capabilities).chain(of_permissions).flat_map(|it| it.written());
     let named =

@@ -9,6 +9,7 @@ mod notes;
 mod parts;
 mod paths;
 mod scopes;
+mod ways;
 
 use alloc::{string::String, vec::Vec};
 
@@ -17,9 +18,11 @@ pub use flaw::flaw;
 pub use notes::Notes;
 use parts::{Part, parts};
 pub use paths::PathLimits;
-pub use scopes::{Scope, scopes};
+pub use scopes::{Scope, permission_scopes, scopes};
+pub use ways::{Way, ways};
 
 pub use crate::caveat::glob::{is_open as is_open_pattern, is_path as is_path_pattern};
+pub use crate::caveat::meter_title;
 
 use crate::caveat::Permission;
 use crate::{Block, Grant, PublicKey};

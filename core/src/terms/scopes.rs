@@ -6,7 +6,7 @@ use super::parts::{Part, parts};
 use super::top;
 use crate::caveat::Patterns;
 use crate::json::Text;
-use crate::{Class, Grant};
+use crate::{Block, Class, Grant};
 
 /// What one permission selects, or one `svc` or `can` caveat.
 #[derive(Clone, Copy, Default)]
@@ -55,12 +55,16 @@ pub fn scopes(grant: &Grant) -> Vec<Scope<'_>> {
         capabilities: part.capabilities(),
         ..Scope::default()
     });
-    let of_permissions = top(grant).filter_map(Part::permit).flatten().map(|permission| Scope {
+    of_caveats.chain(grant.blocks().flat_map(permission_scopes)).collect()
+}
+
+/// Those of one block's permissions.
+pub fn permission_scopes(block: &Block) -> impl Iterator<Item = Scope<'_>> {
+    parts(&block.caveats).filter_map(Part::permit).flatten().map(|permission| Scope {
         permission: Some(&permission.id),
         denies: parts(&permission.limits).any(Part::is_block),
         services: permission.services.as_deref(),
         capabilities: permission.capabilities.as_ref(),
         classes: permission.classes.as_deref(),
-    });
-    of_caveats.chain(of_permissions).collect()
+    })
 }

@@ -19,6 +19,8 @@ use crate::text::hex;
 pub(crate) struct Operation {
     /// Its place among the spec's routes.
     pub(crate) route: usize,
+    /// What it does, in the document's words.
+    title: String,
     pub(crate) template: Template,
     pub(crate) fields: Option<Projection>,
     pub(crate) tool: Tool,
@@ -76,8 +78,9 @@ impl Operation {
         }
         capability.summary = Some(route.summary());
         capability.params = params;
+        let title = route.summary();
         Ok((
-            Self { route: place, template, fields, tool, access, replies: OnceLock::new(), idempotency_keys },
+            Self { route: place, title, template, fields, tool, access, replies: OnceLock::new(), idempotency_keys },
             capability,
         ))
     }
@@ -121,6 +124,7 @@ impl Operation {
         let mut plan = self.tool.complete(effects.fold(plan, Plan::effect), &facts);
         // The capability's risk has taken the operator's own choice into account.
         plan.risk = None;
+        plan.title = Some(self.title.clone());
         Ok(plan.payload(draft.fingerprint()))
     }
 }

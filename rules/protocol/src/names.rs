@@ -75,6 +75,11 @@ impl Known {
         self.0.contains_key(id)
     }
 
+    /// The ids of the services.
+    pub fn services(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
     /// The names in a grant that match nothing.
     pub fn strangers(&self, grant: &Grant) -> Vec<Stranger> {
         let mut found = Vec::new();

@@ -121,6 +121,10 @@ pub struct Plan {
     #[doc(hidden)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub touches: Option<Touches>,
+    /// The operation in its own words, for a person, where the summary spells out a call.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
 }
 
 impl Plan {
@@ -213,7 +217,8 @@ impl Plan {
             .with("undo", undo)
             .with("expires", (expires + 59).div_euclid(60) * 60);
         let params = terms.params.map(Value::to_compact);
-        let context = [("category", &self.category), ("country", &self.country), ("params", &params)];
+        let context =
+            [("title", &self.title), ("category", &self.category), ("country", &self.country), ("params", &params)];
         let mut context: Object =
             context.into_iter().filter_map(|(name, text)| Some((name, text.clone()?.into()))).collect();
         if let Some(touches) = &self.touches {

@@ -6,7 +6,10 @@ use parley_protocol_core::json::{self, Object, Value};
 use parley_protocol_core::{Action, Class, Error, Money, Paths, Risk, lens, proposal_hash};
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::ids::in_key_order;
 use crate::ledger::redact;
+
+const SUMMARY_CHARS: usize = 200;
 
 /// Everything that a proposal's hash covers, and that hash. It has no `data`.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -61,6 +64,7 @@ struct Undo {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 struct Context {
+    title: Option<String>,
     category: Option<String>,
     country: Option<String>,
     params: Option<String>,
@@ -86,6 +90,12 @@ impl Proposal {
     /// What it does, in a line of someone else's text.
     pub fn summary(&self) -> &str {
         &self.known.summary
+    }
+
+    /// Whether its summary says only which capability is called, and with what of its [`params`](Self::params).
+    pub fn is_bare_call(&self) -> bool {
+        let params = json::parse(self.params().unwrap_or("{}"));
+        params.is_ok_and(|params| call_in_words(self.capability(), &params) == self.summary())
     }
 
     /// Its price.
@@ -141,13 +151,14 @@ impl Proposal {
         [self.lens.clone()].into_iter().chain(lines).collect()
     }
 
-    /// What is judged besides its effects, by name, in text that is not yet safe to print.
+    /// What it says besides its summary and effects, by name, in text that is not yet safe to print.
     pub fn context(&self) -> Vec<(&'static str, String)> {
-        let Context { category, country, params, touches } = self.known.context.clone();
+        let Context { title, category, country, params, touches } = self.known.context.clone();
         let Touches { resources, trees, contacts } = touches.unwrap_or_default();
         let shown: BTreeSet<_> = self.targets().collect();
         let unshown = |names: Vec<String>| names.iter().any(|name| !shown.contains(&**name)).then(|| names.join(", "));
         let context = [
+            ("title", title),
             ("category", category),
             ("country", country),
             ("resources", resources.and_then(unshown)),
@@ -178,7 +189,7 @@ impl Proposal {
         const PARTS: [(&str, &[&str]); 3] = [
             ("cost", &["amount", "currency"]),
             ("undo", &["window"]),
-            ("context", &["category", "country", "params", "touches"]),
+            ("context", &["title", "category", "country", "params", "touches"]),
         ];
         let effects = self.value.get("effects").and_then(Value::as_array).unwrap_or_default().iter().enumerate();
         let parts = [(String::new(), Some(&self.value), TOP)]
@@ -229,6 +240,16 @@ impl Proposal {
 
     pub(crate) fn targets(&self) -> impl Iterator<Item = &str> {
         self.known.effects.iter().map(|effect| &*effect.target)
+    }
+}
+
+/// A line that tells a call from others of its capability, such as `Call pay with amount=20 invoice=i-7`.
+pub(crate) fn call_in_words(capability: &str, params: &Value) -> String {
+    let params = in_key_order(params);
+    let arguments = params.as_object().map(|given| redact::in_a_line(&redact::arguments(given.iter())));
+    match arguments.filter(|line| !line.is_empty()) {
+        Some(line) => redact::excerpt(&format!("Call {capability} with {line}"), SUMMARY_CHARS),
+        None => format!("Call {capability}"),
     }
 }
 

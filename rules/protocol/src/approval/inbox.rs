@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::ApprovalRequest;
 use crate::ids::short_id;
-use crate::ledger::{AGENT_LEDGER, AuditEntry, Caller, Judgement, Ledger, standing};
+use crate::ledger::{AGENT_LEDGER, AuditEntry, Caller, Judgement, Ledger, Prior, run_id, standing};
 use crate::limits::ATTEMPTS;
 use crate::store::{Batch, Keep, Read, Write, charge_quota, contended, decode, encode, key, over_quota, prefix};
-use crate::{ErrorCode, Fault, Io};
+use crate::{ErrorCode, Fault, Io, authority};
 
 /// How many requests the agents under one grant may file in ten minutes.
 const QUOTA: usize = 200;
@@ -163,7 +163,7 @@ pub async fn find(io: &Io, principal: PublicKey, id: &str) -> Result<Entry, Faul
     Ok(entry)
 }
 
-/// What waits for the principal and is neither expired nor revoked, verified, the oldest first. A page has the requests
+/// What waits for the principal and is neither expired, revoked nor overtaken, verified, the oldest first. A page has the requests
 /// with the next ids `after` the greatest of the page before, and the last one is empty.
 pub async fn page(io: &Io, principal: PublicKey, after: Option<&str>) -> Result<Vec<Entry>, Fault> {
     let prefix = prefix(&["inbox", &principal.to_string()]);
@@ -184,7 +184,7 @@ pub async fn page(io: &Io, principal: PublicKey, after: Option<&str>) -> Result<
             if !revoked.contains_key(grant.chain_id()) {
                 revoked.insert(grant.chain_id().to_owned(), is_revoked(io, &grant).await?);
             }
-            if revoked.get(grant.chain_id()) == Some(&false) {
+            if revoked.get(grant.chain_id()) == Some(&false) && !has_run(io, &entry).await? {
                 bytes += row.value.len();
                 entries.push(entry);
             }
@@ -241,6 +241,20 @@ async fn is_revoked(io: &Io, grant: &Grant) -> Result<bool, Fault> {
     Ok(standing::is_revoked(grant, &standing::load(io, grant.principal(), &[grant], &[], &[]).await?.0))
 }
 
+/// Whether the action has gone ahead since it was asked for, as when a restriction was lifted meanwhile.
+async fn has_run(io: &Io, entry: &Entry) -> Result<bool, Fault> {
+    let consent = &entry.request.consent;
+    // A service may ask for an approval of what has been cleared, so an earlier clearance does not count.
+    let cleared = (authority::LEDGER, consent.principal.to_string(), entry.filed);
+    for (ledger, place, after) in [(AGENT_LEDGER, consent.service.clone(), i64::MIN), cleared] {
+        let prior = Ledger::new(ledger).prior(io, &run_id(&place, &consent.hash)).await?;
+        if matches!(prior, Prior::Done(done) if done.run.allowed.at > after) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// Records the person's answer to the request `id`: an approval, a refusal or a v1 consent grant, which an approval
 /// for the agent's own ledger may follow after a space. If a key other than the principal's signed it,
 /// `approver` is the principal's statement that names that key.
@@ -256,6 +270,9 @@ pub async fn answer(
         let mut entry: Entry = decode(&seen)?;
         if entry.state != State::Waiting {
             return Err(ErrorCode::Conflict.because("this request has already been answered"));
+        }
+        if has_run(io, &entry).await? {
+            return Err(ErrorCode::Conflict.because("this has gone ahead meanwhile, with no need of an answer"));
         }
         let (state, signer, unchanged) = check_answer(io, &entry, token, approver).await?;
         entry.state = state;

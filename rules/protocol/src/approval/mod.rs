@@ -7,7 +7,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use parley_protocol_core::json::{self, Value};
 use parley_protocol_core::lens::printable;
 use parley_protocol_core::{
-    Approval, ApprovalNeeded, Caveat, Claim, Error, Grant, Money, PublicKey, Reason, SecretKey, Verb,
+    Approval, ApprovalNeeded, Caveat, Claim, Error, Grant, Money, PublicKey, Reason, SecretKey, Verb, terms,
 };
 use serde::{Deserialize, Serialize};
 
@@ -202,7 +202,9 @@ fn limit_in_words(waived: &str) -> String {
     match waived.split_once(':').unwrap_or((waived, "")) {
         ("per", _) => "the limit for one action".into(),
         ("spend", _) => "the grant's total".into(),
-        ("meter", counter) => format!("the budget \"{}\"", counter.split('/').nth(1).unwrap_or(counter)),
+        ("meter", counter) => {
+            format!("the budget \"{}\"", terms::meter_title(counter.split('/').nth(1).unwrap_or(counter)))
+        }
         ("approval", _) => "a rule that always asks".into(),
         ("restricted", _) => "this agent's restriction".into(),
         ("undescribed", _) => "an action that nobody has described".into(),
@@ -210,6 +212,11 @@ fn limit_in_words(waived: &str) -> String {
         ("in_doubt", _) => "the same action, started before, which may have happened".into(),
         ("contents", _) => "a folder that may hold something excepted".into(),
         ("missing_fact", _) => "a fact that the proposal does not give".into(),
+        ("res", _) => "the limit on what it may touch".into(),
+        ("args", _) => "the limit on its arguments".into(),
+        ("contact", _) => "the limit on whom it may contact".into(),
+        ("geo", _) => "the limit on countries".into(),
+        ("exp" | "nbf", _) => "the grant's dates".into(),
         _ => format!("the limit on {waived}"),
     }
 }

@@ -13,6 +13,7 @@ mod control;
 mod counters;
 pub mod holdings;
 mod identity;
+mod leeway;
 mod reach;
 mod records;
 mod standing;
@@ -36,7 +37,7 @@ pub use state::State;
 pub use status::{AgentStatus, Budget, GrantStatus, Permission, Status};
 
 /// The ledger in which an authority counts what it clears.
-const LEDGER: &str = "authority";
+pub(crate) const LEDGER: &str = "authority";
 
 const OWNER_ROW: &str = "authority";
 

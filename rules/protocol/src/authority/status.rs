@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use parley_protocol_core::{Allowance, Grant, PublicKey, terms};
+use parley_protocol_core::{Allowance, Class, Grant, PublicKey, terms};
 use serde::{Deserialize, Serialize};
 
 use crate::authority::counters::Ledgers;
+use crate::authority::leeway::Leeway;
 use crate::authority::reach::{OutOfReach, Reach};
 use crate::authority::records::{self, AGENT, Agent, Approver, ISSUED, PASSED, Person, primary_row};
 use crate::authority::state::{Condition, Switches, state_of_grants};
@@ -86,6 +87,9 @@ pub struct GrantStatus {
     pub checked: bool,
     /// The permissions of its last block.
     pub permissions: Vec<Permission>,
+    /// Those of each block above it, the person's first. An action needs one in every block that has any.
+    #[serde(default)]
+    pub inherited: Vec<Vec<Permission>>,
     /// The budgets of all its blocks.
     pub budgets: Vec<Budget>,
 }
@@ -98,6 +102,12 @@ pub struct Permission {
     pub id: String,
     /// Whether it is revoked.
     pub revoked: bool,
+    /// The classes of action that the holder can still carry out under it.
+    #[serde(default)]
+    pub allows: Vec<Class>,
+    /// Those that it names in vain, because it or the rest of the chain is revoked, expired or narrower.
+    #[serde(default)]
+    pub lost: Vec<Class>,
 }
 
 /// One budget in its present window.
@@ -109,8 +119,17 @@ pub struct Budget {
     pub allowance: Allowance,
     /// The highest total in `ledgers`. Each holds to the maximum by itself, and several may count one action.
     pub used: i64,
-    /// What is left after that.
+    /// What can still be spent of it without an approval. Other budgets, and lost permissions, may leave less than its rest.
     pub left: i64,
+    /// The counter of the budget that leaves less, if one does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limited_by: Option<String>,
+    /// What a person calls it.
+    #[serde(default)]
+    pub title: String,
+    /// Whether it is a budget of an agent above.
+    #[serde(default)]
+    pub inherited: bool,
     /// The total in each ledger of this store that has counted any.
     pub ledgers: BTreeMap<String, i64>,
 }
@@ -266,22 +285,32 @@ impl Survey<'_> {
     async fn grant(&self, grant: &Grant) -> Result<(GrantStatus, Condition), Fault> {
         let condition = Condition::load(self.io, grant).await?;
         let standing = &condition.standing;
+        let now = self.io.now();
+        let above: Vec<_> = grant.blocks().take(grant.blocks().count() - 1).collect();
+        let inherited: Vec<_> = above.iter().flat_map(|block| terms::budgets(grant, block, now)).collect();
         let mut budgets = Vec::new();
-        for allowance in grant.allowances(self.io.now()) {
+        for allowance in grant.allowances(now) {
             let ledgers = self.ledgers.totals(self.io, &allowance.counter).await?;
             let used = ledgers.values().copied().max().unwrap_or(0);
-            budgets.push(Budget { left: (allowance.max - used).max(0), allowance, used, ledgers });
+            budgets.push(Budget {
+                left: (allowance.max - used).max(0),
+                limited_by: None,
+                title: allowance.name.as_deref().map_or("spend", terms::meter_title).into(),
+                inherited: inherited.iter().any(|it| it.allowance.counter == allowance.counter),
+                allowance,
+                used,
+                ledgers,
+            });
         }
-        let permission = |id: &str| Permission {
-            id: id.into(),
-            revoked: standing.revoked.contains(&format!("{}/{id}", grant.chain_id())),
-        };
+        let leeway = Leeway::of(grant, standing, now);
+        leeway.cap(&mut budgets);
         let status = GrantStatus {
             id: grant.chain_id().into(),
             expires: terms::ends(grant),
             revoked: is_revoked(grant, standing),
             checked: !terms::checked_by(grant).is_empty(),
-            permissions: grant.blocks().next_back().into_iter().flat_map(terms::permissions).map(permission).collect(),
+            permissions: grant.blocks().next_back().map(|block| leeway.permissions(block)).unwrap_or_default(),
+            inherited: above.iter().map(|block| leeway.permissions(block)).collect(),
             budgets,
         };
         Ok((status, condition))
@@ -296,6 +325,24 @@ impl AgentStatus {
 }
 
 impl Status {
+    /// Whether these records show a stop, of those that a paired device can make, to be in place.
+    pub fn has_stop(&self, stop: &Control) -> bool {
+        let mut named = self.agents.iter().filter(|it| Some(it.agent) == stop.agent()).peekable();
+        match stop {
+            Control::Payments { enabled: false } => !self.payments,
+            Control::Disconnect { service } => self.disconnected.contains(service),
+            Control::Pause { .. } => named.any(|agent| agent.paused),
+            Control::Restrict { .. } => named.any(|agent| agent.restricted),
+            Control::Revoke { agent, .. } if named.peek().is_none() => self.approvers.iter().all(|it| it.key != *agent),
+            Control::Revoke { .. } => named.any(|agent| agent.revoked),
+            Control::RevokePermission { permission, .. } => {
+                let all = named.flat_map(|agent| &agent.grants).flat_map(|grant| &grant.permissions);
+                all.filter(|it| it.id == *permission).all(|it| it.revoked)
+            }
+            _ => false,
+        }
+    }
+
     /// The agents that a stop is meant for and cannot reach. `grants` are the control's.
     pub fn missed_by(&self, stop: &Control, grants: &[Grant]) -> Vec<&AgentStatus> {
         let is_named = |agent: &AgentStatus| match stop {

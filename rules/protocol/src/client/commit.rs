@@ -112,7 +112,11 @@ impl Client {
             None => self.post(io, &order, caller, None).await?.reply,
         };
         // The commit has happened, so failing to note its receipt must not hide that.
-        let origin = Origin { capability: seen.proposal.capability().into(), intended: None };
+        let origin = Origin {
+            capability: seen.proposal.capability().into(),
+            intended: None,
+            committed: Some(order.hash.into()),
+        };
         let _ = self.remember(io, peer, &origin, &reply).await;
         if let Some(receipt) = reply.receipt().filter(|_| self.ledger.is_some()) {
             let _ = io

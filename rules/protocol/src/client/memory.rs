@@ -19,6 +19,9 @@ pub(super) struct Origin {
     pub(super) capability: String,
     /// The parameters, if it was an `INTENT`, whose cuts may hold proposals.
     pub(super) intended: Option<Value>,
+    /// The proposal's hash, if it was a `COMMIT`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) committed: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -16,7 +16,7 @@ use exchange::Outgoing;
 use memory::Origin;
 pub use reply::{FaultError, Reply};
 
-use crate::ledger::{AGENT_LEDGER, Caller, Judgement, Ledger, Reads};
+use crate::ledger::{AGENT_LEDGER, Caller, Judgement, Ledger, Reads, run_id};
 use crate::proposal::with_args;
 use crate::service::{auto_target, bound_target, no_params};
 use crate::{Address, Agent, ErrorCode, Fault, Fix, Io, digest, names};
@@ -231,7 +231,7 @@ impl Client {
             ClientRequest::Ask { capability, params } => (
                 new(Verb::Ask).with("capability", &**capability).with("params", params.clone()),
                 with_args(Action::ask(&peer.id, capability), params),
-                Origin { capability: capability.clone(), intended: None },
+                Origin { capability: capability.clone(), ..Origin::default() },
             ),
             ClientRequest::Intent { capability, params, goal, auto } => {
                 let mut request = new(Verb::Intent).with("capability", &**capability).with("params", params.clone());
@@ -244,7 +244,11 @@ impl Client {
                     action = action.target(auto_target(capability, &request.id));
                     request = request.with("auto", true);
                 }
-                (request, action, Origin { capability: capability.clone(), intended: Some(params.clone()) })
+                (
+                    request,
+                    action,
+                    Origin { capability: capability.clone(), intended: Some(params.clone()), committed: None },
+                )
             }
             ClientRequest::Undo { receipt } => {
                 let origin: Origin = io.load(&self.memory_key("receipt", &peer.id, receipt)).await?.unwrap_or_default();
@@ -282,6 +286,12 @@ impl Client {
             && !reply.fault().is_some_and(|fault| is_turned_away(fault.code))
         {
             self.reads.note(ledger, &allowed, io.now())?;
+        }
+        if let (Some(ledger), Some(hash), Some(_)) = (&self.ledger, &origin.committed, reply.receipt())
+            && action.verb == Verb::Undo
+        {
+            // The undo has happened, so failing to log it must not hide that.
+            let _ = ledger.note_undo(io, &run_id(&peer.id, hash)).await;
         }
         match self.remember(io, peer, &origin, &reply).await {
             // What has been done must be reported, even if its handles cannot be noted.

@@ -6,17 +6,16 @@ use serde::Deserialize;
 
 use super::Disk;
 use crate::ids::{digest, in_key_order};
-use crate::ledger::{MILLIONTHS, redact};
+use crate::ledger::MILLIONTHS;
 use crate::limits::{MAX_FRAME_BYTES, is_too_deep};
 use crate::plan::Terms;
-use crate::proposal::{unsearched, with_args};
+use crate::proposal::{call_in_words, unsearched, with_args};
 use crate::service::no_params;
 use crate::store::encode;
 use crate::{Effect, ErrorCode, Fault, Io, Plan, Proposal};
 
 /// How long a deed waits for its approval, in seconds, unless its plan says.
 const WAITING_SECONDS: u32 = 3600;
-const SUMMARY_CHARS: usize = 200;
 
 /// Something that the guard's own agent is about to do.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -105,14 +104,8 @@ impl Deed {
         Self { collectable_for: Some(seconds), ..self }
     }
 
-    /// A line that tells this call from others of its capability, such as `Call pay with amount=20 invoice=i-7`.
     pub(crate) fn call_in_words(&self) -> String {
-        let params = in_key_order(&self.params);
-        let arguments = params.as_object().map(|given| redact::in_a_line(&redact::arguments(given.iter())));
-        match arguments.filter(|line| !line.is_empty()) {
-            Some(line) => redact::excerpt(&format!("Call {} with {line}", self.capability), SUMMARY_CHARS),
-            None => format!("Call {}", self.capability),
-        }
+        call_in_words(&self.capability, &self.params)
     }
 
     pub(super) fn check(&self) -> Result<(), Fault> {

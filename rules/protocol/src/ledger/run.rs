@@ -3,8 +3,8 @@
 //! A run's row exists from its reservation on, so nothing runs twice. Its lease is a second row, renewed while it acts
 //! and removed when it ends. A lease that has lapsed means that nobody knows whether the action happened.
 
-use parley_protocol_core::PublicKey;
 use parley_protocol_core::json::Value;
+use parley_protocol_core::{PublicKey, Verb};
 use serde::{Deserialize, Serialize};
 
 use super::{AuditEntry, Ledger};
@@ -84,6 +84,17 @@ impl Ledger {
             Prior::Active(_) => Err(ErrorCode::Conflict.because("this action is still running")),
             Prior::Never => Err(ErrorCode::NotFound.because("nothing is counted for this action")),
         }
+    }
+
+    /// Logs, once, that a service has undone the run `id`. A service with a store of its own leaves no other trace here.
+    pub(crate) async fn note_undo(&self, io: &Io, id: &str) -> Result<(), Fault> {
+        let Prior::Done(done) = self.prior(io, id).await? else { return Ok(()) };
+        let mut entry = done.run.allowed.then("done", None, io.now());
+        entry.verb = Some(Verb::Undo.as_str().into());
+        entry.refund = entry.cost.take();
+        entry.approved_by = None;
+        let noted = Write::insert(done.key("undone"), io.now().to_string(), Keep::Indefinitely);
+        io.apply(Batch::from([noted]).logging(entry.to_log()?)).await.map(drop)
     }
 
     pub(crate) async fn prior(&self, io: &Io, id: &str) -> Result<Prior, Fault> {

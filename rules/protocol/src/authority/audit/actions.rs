@@ -49,6 +49,8 @@ fn complete(latest: &mut AuditEntry, older: AuditEntry) {
         ("released", "denied" | "approval_required") => latest.ledger != older.ledger && latest.verb == older.verb,
         // An undo that came to nothing leaves its commit as it was.
         ("released", "done") => is_commit && latest.verb != older.verb,
+        // An agent that asks again after a refusal is told of that refusal.
+        ("approval_required", "refused") => true,
         // One ledger's doubt is cleared up by another's word.
         ("in_doubt", "done") => latest.verb == older.verb,
         _ => false,

@@ -91,6 +91,13 @@ pub struct Numbered {
     pub entry: AuditEntry,
 }
 
+impl Numbered {
+    /// The entry with the number `n`.
+    pub const fn new(n: i64, entry: AuditEntry) -> Self {
+        Self { n, entry }
+    }
+}
+
 /// Some entries. A page may be short, even empty, and still have a `next`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
