@@ -3,21 +3,24 @@
 import { ask } from "./rules.js";
 
 const TIMEOUT_MS = 10_000;
+/** These may carry a megabyte, or read a long log. */
+const SLOW_OPS = ["request", "log", "export"];
+const SLOW_TIMEOUT_MS = 120_000;
 
 /** The server's refusal, or with the code `offline`, its silence. */
 export class Fault extends Error {
-  /**
-   * @param {string} code
-   * @param {string} message
-   */
-  constructor(code, message) {
+  /** @param {{code: string, message: string, retry?: number, need?: {console?: string}[]}} fault */
+  constructor({ code, message, retry, need }) {
     super(message);
     this.code = code;
+    this.retry = retry;
+    /** The console to use instead of this one. */
+    this.console = need?.[0]?.console;
   }
 }
 
-/** @type {(error: unknown, code: string) => boolean} */
-export const isFault = (error, code) => error instanceof Fault && error.code === code;
+/** @type {(error: unknown, ...codes: string[]) => boolean} */
+export const isFault = (error, ...codes) => error instanceof Fault && codes.includes(error.code);
 
 /** @type {(op: string, envelope: object, attempts?: number) => Promise<any>} */
 async function post(op, envelope, attempts = 5) {
@@ -25,51 +28,62 @@ async function post(op, envelope, attempts = 5) {
     method: "POST",
     headers: { "content-type": "application/json" },
     body: JSON.stringify({ id: op, ...envelope }),
-    signal: AbortSignal.timeout(TIMEOUT_MS),
+    signal: AbortSignal.timeout(SLOW_OPS.includes(op) ? SLOW_TIMEOUT_MS : TIMEOUT_MS),
   };
-  const offline = () => Promise.reject(new Fault("offline", "the connection is lost, so this was not confirmed"));
+  const offline = () => Promise.reject(new Fault({ code: "offline", message: "the connection is lost" }));
   const response = await fetch(`console/v1/${op}`, request).catch(offline);
   // An authority limits each address's rate, which the export of a long log can reach.
   if (response.status === 429) {
-    if (attempts === 1) throw new Fault("limit", "the server has too many calls from this address");
+    if (attempts === 1) throw new Fault({ code: "limit", message: "the server has too many calls from this address" });
     return pause(1000).then(() => post(op, envelope, attempts - 1));
   }
   const reply = await response.json().catch(offline);
-  if (reply.error) throw new Fault(reply.error.code, reply.error.message);
-  return reply.ok;
+  if (reply?.error?.code) throw new Fault(reply.error);
+  // A proxy's own JSON is not the server's yes.
+  return reply?.re === op ? reply.ok : offline();
 }
 
 /** One device's line to the server. */
 export class Api {
+  /** @type {string | undefined} */
+  #authority;
+  #skew = 0;
+
   /** @param {import("./device.js").Device} device */
   constructor(device) {
     this.device = device;
-    this.authority = "";
-    this.skew = 0;
   }
 
   /** The server's time in unix seconds, by which signatures and expiries are judged. */
   now() {
-    return Math.floor(Date.now() / 1000 + this.skew);
+    return Math.floor(Date.now() / 1000 + this.#skew);
   }
 
-  /** @type {(op: string, input?: object) => Promise<any>} */
-  async call(op, input = {}) {
-    if (!this.authority) {
-      const { authority, now } = await post("about", { input: {} });
-      Object.assign(this, { authority, skew: now + 0.5 - Date.now() / 1000 });
-    }
-    const ts = this.now();
-    const sig = await this.device.sign(
-      ask("proof", { aud: this.authority, verb: op, target: ask("target", input), ts }),
-    );
-    try {
-      return await post(op, { input, proof: { key: this.device.key, ts, sig } });
-    } catch (error) {
-      // The server, or this device's clock, may be another by the next call.
-      this.authority = "";
-      throw error;
-    }
+  /** The server's key. */
+  async authority() {
+    if (this.#authority) return this.#authority;
+    /** @type {{authority: string, now: number}} */
+    const { authority, now } = await post("about", { input: {} });
+    this.#skew = now + 0.5 - Date.now() / 1000;
+    this.#authority = authority;
+    return authority;
+  }
+
+  /** @type {(op: string, input: unknown) => Promise<object>} */
+  async envelope(op, input) {
+    const [aud, ts] = [await this.authority(), this.now()];
+    const sig = await this.device.sign(ask("proof", { aud, verb: op, target: ask("target", input), ts }));
+    return { input, proof: { key: this.device.key, ts, sig } };
+  }
+
+  /** @type {(op: string, input: object) => Promise<any>} */
+  async call(op, input) {
+    return post(op, await this.envelope(op, input)).catch(async (error) => {
+      if (!isFault(error, "unauthorized")) throw error;
+      // The server, or this device's clock, is no longer the same.
+      this.#authority = undefined;
+      return post(op, await this.envelope(op, input));
+    });
   }
 
   /**
@@ -84,3 +98,35 @@ export class Api {
 
 /** @param {number} ms */
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** Gives a function that runs each piece of work once those before it have ended. */
+export function queue() {
+  /** @type {Promise<unknown>} */
+  let last = Promise.resolve();
+  /** @type {<T>(work: () => Promise<T>) => Promise<T>} */
+  return (work) => {
+    const turn = last.then(work);
+    last = turn.catch(() => {});
+    return turn;
+  };
+}
+
+/**
+ * `work`, which is skipped while it still runs. If it fails, its next turn follows, and a notice says when the connection
+ * is lost.
+ * @type {(work: () => Promise<unknown>) => () => Promise<void>}
+ */
+export function oneAtATime(work) {
+  let isBusy = false;
+  return async () => {
+    if (isBusy) return;
+    isBusy = true;
+    try {
+      await work();
+    } catch (error) {
+      if (!(error instanceof Fault)) throw error;
+    } finally {
+      isBusy = false;
+    }
+  };
+}

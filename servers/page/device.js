@@ -1,6 +1,9 @@
 // This browser's key. Scripts can use it, but nothing can read it out.
 
 /** @typedef {{key: string, sign: (text: string) => Promise<string>}} Device */
+/** @typedef {{pair: CryptoKeyPair, secret: string, name: string, principal?: string}} Attempt */
+
+const tabs = new BroadcastChannel("parley");
 
 /**
  * @template T
@@ -19,6 +22,16 @@ async function keys(mode) {
   const opening = indexedDB.open("parley", 1);
   opening.onupgradeneeded = () => opening.result.createObjectStore("keys");
   return (await settled(opening)).transaction("keys", mode).objectStore("keys");
+}
+
+/** @param {(store: IDBObjectStore) => void} change */
+async function write(change) {
+  const store = await keys("readwrite");
+  change(store);
+  await new Promise((resolve, reject) => {
+    store.transaction.oncomplete = resolve;
+    store.transaction.onabort = () => reject(store.transaction.error);
+  });
 }
 
 /** @param {ArrayBuffer} bytes */
@@ -42,17 +55,53 @@ export async function storedPairing() {
   return stored && { device: await device(stored.pair), principal: stored.principal };
 }
 
-/** A new key, which replaces the stored one only on `keep()`. A removed key is revoked for good, so none is reused. */
-export async function newDevice() {
+/** @param {() => void} listener Called when another tab has paired this browser. */
+export const onNewPairing = (listener) => tabs.addEventListener("message", listener);
+
+/**
+ * Stores a new key for a link before anyone hears of it, so that a reload cannot lose a key that is then paired. A removed
+ * key is revoked for good, so none is reused.
+ * @type {(secret: string, name: string) => ReturnType<typeof joining>}
+ */
+export async function startJoining(secret, name) {
   const pair = /** @type {CryptoKeyPair} */ (await crypto.subtle.generateKey("Ed25519", false, ["sign"]));
-  /** @param {string} principal */
-  const keep = async (principal) => {
-    const store = await keys("readwrite");
-    store.put({ pair, principal }, "device");
-    await new Promise((resolve, reject) => {
-      store.transaction.oncomplete = resolve;
-      store.transaction.onabort = () => reject(store.transaction.error);
-    });
+  await write((store) => store.put({ pair, secret, name }, "joining"));
+  return joining({ pair, secret, name });
+}
+
+/** The pairing that has begun and not ended, if any. */
+export async function storedJoining() {
+  /** @type {Attempt | undefined} */
+  const stored = await settled((await keys("readonly")).get("joining"));
+  return stored && joining(stored);
+}
+
+/** @param {Attempt} attempt */
+async function joining(attempt) {
+  const { pair, secret, name } = attempt;
+  /** @type {(store: IDBObjectStore, change: () => void) => void} */
+  const ifStillOurs = (store, change) => {
+    const stored = store.get("joining");
+    stored.onsuccess = () => stored.result?.secret === secret && change();
   };
-  return { ...(await device(pair)), keep };
+  const drop = () => write((store) => ifStillOurs(store, () => store.delete("joining")));
+  return {
+    device: await device(pair),
+    secret,
+    name,
+    principal: attempt.principal,
+    drop,
+    /** @param {string} principal Whose link it is. */
+    async note(principal) {
+      if (this.principal === principal) return;
+      this.principal = principal;
+      await write((store) => ifStillOurs(store, () => store.put({ ...attempt, principal }, "joining")));
+    },
+    /** @param {string} principal Who has paired it, so that it becomes this browser's key. */
+    async keep(principal) {
+      await write((store) => store.put({ pair, principal }, "device"));
+      await drop();
+      tabs.postMessage("paired");
+    },
+  };
 }

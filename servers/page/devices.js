@@ -1,31 +1,37 @@
 // The paired devices.
 
 import { command, confirm } from "./dialog.js";
-import { button, disc, h, heading, refill } from "./dom.js";
-import { date, shortKey } from "./format.js";
+import { button, disc, h, heading, redrawing } from "./dom.js";
+import { date, moment, shortKey } from "./format.js";
 
 /** @type {(session: import("./session.js").Session) => import("./session.js").View} */
 export function devicesView(session) {
   const list = h("ul", "card lines");
-  let drawn = "";
+  const redraw = redrawing(list);
 
   /** @param {import("./session.js").Approver} approver */
-  function row({ key, name, expires }) {
-    const [title, isThis] = [name ?? shortKey(key), key === session.api.device.key];
-    const props = { class: "quiet bad", "aria-label": `Remove ${title}`, "data-key": key };
+  function row({ key, expires }) {
+    const [name, isThis] = [session.nameOf(key), key === session.api.device.key];
+    const paired = session.roster.devices[key]?.paired;
+    const props = { class: "quiet bad", "aria-label": `Remove ${name}`, "data-key": key };
     const remove = button("Remove", props, async () => {
-      const consequence = `${isThis ? "This device" : "It"} will see and approve nothing until it is paired again.`;
-      if (!(await confirm(`Remove ${title}?`, consequence, "Remove"))) return;
-      await session.control({ type: "revoke", agent: key, compromised: false });
+      const which = isThis ? "This device" : `That device${paired ? `, paired on ${moment(paired)},` : ""}`;
+      const consequence = `${which} will see and approve nothing until it is paired again.`;
+      if (!(await confirm(`Remove ${name}?`, consequence, "Remove"))) return;
+      await session.stop({ type: "revoke", agent: key, compromised: false }, `Remove ${name}`, `${name} is removed`);
     });
-    const note = [isThis ? "This device" : shortKey(key), `Until ${date(expires)}`].map((text) => h("small", "", text));
-    return h("li", "row", disc("device", isThis ? "good" : "plain"), h("div", "grow", h("p", "", title), note), remove);
+    const notes = [
+      [isThis && "This device", !name.includes(shortKey(key)) && shortKey(key)].filter(Boolean).join(" · "),
+      paired ? `Paired ${moment(paired)}` : "",
+      `Until ${date(expires)}`,
+    ];
+    const text = h("div", "grow", h("p", "", name), ...notes.map((note) => note && h("small", "", note)));
+    return h("li", "row", disc("device", isThis ? "good" : "plain"), text, remove);
   }
 
   function update() {
-    const approvers = JSON.stringify(session.status.approvers);
-    if (approvers !== drawn) refill(list, session.status.approvers.map(row));
-    drawn = approvers;
+    redraw([session.status.approvers, session.roster.devices], () => session.status.approvers.map(row));
+    void session.readRoster();
   }
   const how = h("p", "soft", "Run this where your own key is, and scan the code that it shows.");
   const another = h("section", "card tight", h("h2", "", "Pair another device"), how, command("pair"));

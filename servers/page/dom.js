@@ -1,6 +1,6 @@
-// Building the page. Text goes in only here, as text nodes, and always in its printable form.
+// Building the page. Text goes in only here, as text nodes, and always in its legible form.
 
-import { printable } from "./rules.js";
+import { ask, legible } from "./rules.js";
 
 /** @typedef {Node | string | false | null | undefined} Child */
 /** @typedef {"good" | "warn" | "bad" | "plain"} Tone */
@@ -15,7 +15,7 @@ import { printable } from "./rules.js";
 export function h(tag, props = "", ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(typeof props === "string" ? { class: props } : props)) {
-    if (value) element.setAttribute(name, printable(value));
+    if (value) element.setAttribute(name, legible(value));
   }
   fill(element, ...children);
   return element;
@@ -27,8 +27,33 @@ export function h(tag, props = "", ...children) {
  * @param {(Child | Child[])[]} children
  */
 export function fill(element, ...children) {
-  const nodes = children.flat().flatMap((child) => (typeof child === "string" ? printable(child) : child || []));
+  const nodes = children.flat().flatMap((child) => (typeof child === "string" ? textNodes(child) : child || []));
   element.replaceChildren(...nodes);
+}
+
+/** @type {(text: string) => (Node | string)[]} */
+const textNodes = (text) =>
+  ask("pieces", text).map((/** @type {string} */ piece, /** @type {number} */ index) =>
+    index % 2 ? Object.assign(document.createElement("span"), { className: "whole", textContent: piece }) : piece,
+  );
+
+/**
+ * A text with its own line breaks.
+ * @type {(text: string) => (Node | string)[]}
+ */
+export const lines = (text) => text.split(/\r?\n/).flatMap((line, index) => [index ? "\n" : "", ...textNodes(line)]);
+
+/**
+ * Gives a function that fills `element` with what `draw` makes, unless `facts` are as they were the last time.
+ * @type {(element: HTMLElement) => (facts: unknown, draw: () => Child | Child[]) => void}
+ */
+export function redrawing(element) {
+  let drawn = "";
+  return (facts, draw) => {
+    const now = JSON.stringify([facts]);
+    if (now !== drawn) refill(element, draw());
+    drawn = now;
+  };
 }
 
 /**
@@ -36,7 +61,7 @@ export function fill(element, ...children) {
  * @param {HTMLElement} element
  * @param {(Child | Child[])[]} children
  */
-export function refill(element, ...children) {
+function refill(element, ...children) {
   const keyed = () => /** @type {NodeListOf<HTMLElement>} */ (element.querySelectorAll("[data-key]"));
   const before = new Map([...keyed()].map((old) => [old.dataset.key, old]));
   const focused = document.activeElement;
@@ -83,7 +108,8 @@ export const explain = (error) => capitalised(error instanceof Error ? error.mes
 /** @param {string} text */
 export function toast(text) {
   const message = h("p", "", text);
-  fill(byId("toast"), message);
+  byId("toast").append(message);
+  if (byId("toast").childElementCount > 2) byId("toast").firstElementChild?.remove();
   setTimeout(() => message.remove(), 5000);
 }
 
@@ -97,6 +123,8 @@ const ICONS = {
   clock: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM12 7v5l3 2",
   alert: "M12 4 2.5 20h19zM12 10v4M12 17v.1",
   lock: "M6 11h12v9H6zM8.5 11V7.5a3.5 3.5 0 0 1 7 0V11",
+  eye: "M2 12c5-8 15-8 20 0-5 8-15 8-20 0zM12 9.5a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5z",
+  undo: "M8 5 4 9l4 4M4 9h10a5 5 0 0 1 0 10h-3",
   create: "M12 5v14M5 12h14",
   update: "m4 20 1-5L16 4l4 4L9 19z",
   delete: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
@@ -118,15 +146,6 @@ export function icon(name) {
 
 /** @type {(name: string, tone?: Tone) => HTMLElement} */
 export const disc = (name, tone = "plain") => h("span", `disc ${tone}`, icon(name));
-
-/**
- * Names and values, in two columns.
- * @param {[string, Child][]} pairs
- */
-export function fields(pairs) {
-  const rows = pairs.flatMap(([name, value]) => (value ? [h("dt", "", name), h("dd", "", value)] : []));
-  return h("dl", "fields", rows);
-}
 
 /** @param {string} title */
 export const heading = (title) => h("h1", { tabindex: "-1", "data-key": "heading" }, title);

@@ -1,4 +1,4 @@
-// Times and keys, for a person.
+// Times, lists and keys, for a person.
 
 /** @type {[string, number][]} */
 const UNITS = [
@@ -28,7 +28,20 @@ function formatter(options) {
 
 export const day = formatter({ month: "short", day: "numeric" });
 export const date = formatter({ dateStyle: "medium" });
+export const moment = formatter({ dateStyle: "medium", timeStyle: "short" });
 export const time = formatter({ timeStyle: "short" });
+
+/**
+ * The local midnight that starts the day `ago` days before `now`.
+ * @type {(now: number, ago: number) => number}
+ */
+export function midnight(now, ago) {
+  const then = new Date(now * 1000);
+  return new Date(then.getFullYear(), then.getMonth(), then.getDate() - ago).getTime() / 1000;
+}
+
+/** @type {(items: string[], type?: Intl.ListFormatType) => string} */
+export const list = (items, type = "conjunction") => new Intl.ListFormat("en-GB", { type }).format(items);
 
 /** @param {string} key */
 export const shortKey = (key) => key.replace("ed25519:", "").slice(0, 8);

@@ -1,30 +1,36 @@
-// The audit log, a page at a time. The entries about one action make one row, as on a bank statement.
+// The audit log, a page at a time. Each action is one row in its last state, as on a bank statement.
 
-import { midnight } from "./chart.js";
-import { button, capitalised, disc, fill, h } from "./dom.js";
-import { date, time } from "./format.js";
-import { money } from "./rules.js";
+import { oneAtATime, queue } from "./api.js";
+import { button, capitalised, disc, fill, h, redrawing } from "./dom.js";
+import { fieldList, PLENTY } from "./fold.js";
+import { date, midnight, time } from "./format.js";
+import { amounts, ask, money } from "./rules.js";
 
 /**
  * @typedef {import("./session.js").Session} Session
- * @typedef {{at: number, event: string, agent?: string, service?: string, verb?: string, capability?: string, hash?: string, summary?: string, cost?: import("./rules.js").Money, undescribed?: boolean, message?: string, detail?: {by?: string, permission?: string, approver?: string}}} Entry
- * @typedef {{entries: {n: number, entry: Entry}[], next: number | null}} Page
- * @typedef {[Entry, ...Entry[]]} Story The entries about one action, the newest first.
+ * @typedef {import("./rules.js").Money} Money
+ * @typedef {{key: string, n: number, at: number, state: string, steps: string[], agent: string | null, service: string | null, verb: string | null, capability: string | null, summary: string | null, cost: Money | null, is_cost_unknown: boolean, refund: Money | null, why: string | null, by: string | null, permission: string | null, device: string | null, arguments: string, resources: string[], contacts: string[]}} Row
+ * @typedef {{rows: Row[], next: number | null, changed: string[]}} Page
  */
 
-const PAGE_ENTRIES = 50;
+/** After more new entries than this, the list starts again from the top. */
+const MOST_NEWS = 2000;
 
 /** @type {Record<string, [string, import("./dom.js").Tone, string]>} */
-const EVENTS = {
-  allowed: ["Allowed", "plain", "check"],
-  read: ["Read", "plain", "check"],
+const STATES = {
+  allowed: ["Started, with no outcome yet", "plain", "clock"],
+  read: ["Read", "plain", "eye"],
   done: ["Done", "good", "check"],
+  cleared: ["Cleared to buy", "good", "check"],
   denied: ["Denied", "bad", "cross"],
   approval_required: ["Asked you", "warn", "inbox"],
   approved: ["You approved", "good", "inbox"],
   refused: ["You refused", "bad", "cross"],
   released: ["Did not happen", "plain", "cross"],
   in_doubt: ["Outcome unknown", "warn", "alert"],
+  undoing: ["Being undone", "plain", "undo"],
+  undone: ["Undone", "plain", "undo"],
+  undo_in_doubt: ["Undo's outcome unknown", "warn", "alert"],
   granted: ["Grant issued", "plain", "lock"],
   paired: ["Device paired", "plain", "device"],
   vouched: ["You were vouched for", "plain", "lock"],
@@ -34,114 +40,112 @@ const EVENTS = {
 /** @type {Record<string, string>} */
 const VERBS = { ASK: "Read: ", EXPAND: "Read: ", INTENT: "Plan: ", UNDO: "Undo: " };
 
-/** @param {string} event */
-const look = (event) =>
-  EVENTS[event] ?? /** @type {const} */ ([capitalised(event.replaceAll("_", " ")), "plain", "lock"]);
+/** @param {string} state */
+const look = (state) =>
+  STATES[state] ?? /** @type {const} */ ([capitalised(state.replaceAll("_", " ")), "plain", "lock"]);
 
 /** @type {(session: Session, filter: object) => {element: HTMLElement, update: () => Promise<void>}} */
 export function logOf(session, filter) {
   const [days, end] = [h("div", "stack"), h("div", "stack", h("small", "", "Loading…"))];
-  /** @type {Page} */
-  let shown = { entries: [], next: null };
+  const [redraw, inTurn] = [redrawing(days), queue()];
+  /** @type {Map<string, Row>} */
+  const rows = new Map();
+  /** @type {number | null} */
+  let next = null;
   /** The log has been looked through up to this entry. */
-  let newest = -1;
+  let newest = -Infinity;
 
-  /**
-   * A filter may find nothing in one stretch of the log, so this reads on until it has something, or is down to `floor`.
-   * @type {(before: number | null, floor: number) => Promise<Page>}
-   */
-  async function read(before, floor) {
-    /** @type {Page} */
-    const page = await session.call("audit", { ...filter, before, limit: PAGE_ENTRIES });
-    return page.entries.length === 0 && !reaches(page, floor) && days.isConnected ? read(page.next, floor) : page;
+  /** @type {(range: object) => Promise<Page>} */
+  const read = (range) => session.call("log", { query: { ...filter, ...range } });
+
+  /** A filter may find nothing new in one stretch of the log, so this reads on until it does. */
+  async function readOlder() {
+    const before = rows.size;
+    do {
+      const page = await read({ before: next });
+      for (const row of page.rows) {
+        const { n, at } = rows.get(row.key) ?? row;
+        rows.set(row.key, { ...row, n, at });
+      }
+      next = page.next;
+    } while (next && rows.size === before && days.isConnected);
   }
 
-  const more = button("Show older", "", async () => {
-    const from = shown.next;
-    const { entries, next } = await read(from, 0);
-    if (from === shown.next) show({ entries: [...shown.entries, ...entries], next });
-  });
+  async function readNewer() {
+    const top = session.logged;
+    const page = top - newest <= MOST_NEWS && (await read({ after: newest }));
+    const isLeftOut = (/** @type {string} */ key) => page && rows.has(key) && !page.rows.some((it) => it.key === key);
+    if (page && !page.next && !page.changed.some(isLeftOut)) {
+      for (const row of page.rows) rows.set(row.key, row);
+    } else {
+      [newest, next] = [-Infinity, null];
+      rows.clear();
+      await readOlder();
+    }
+    newest = top;
+  }
 
-  /** @param {Page} page */
-  function show(page) {
-    shown = page;
-    const byDay = groups(stories(page), ([{ at }]) => midnight(at, 0));
-    fill(
-      days,
-      byDay.map((day) => dayOf(session, day)),
+  function draw() {
+    const sorted = [...rows.values()].sort((a, b) => b.n - a.n);
+    const today = midnight(session.api.now(), 0);
+    redraw([sorted, today, session.roster.devices], () =>
+      [...Map.groupBy(sorted, ({ at }) => midnight(at, 0))].map(([start, day]) => dayOf(session, start, day)),
     );
-    if (!page.next) fill(end, h("small", "", page.entries.length > 0 ? "Nothing older." : "Nothing matches."));
+    if (!next) fill(end, h("small", "", rows.size > 0 ? "Nothing older." : "Nothing matches."));
     else if (!more.isConnected) fill(end, more);
   }
 
-  async function update() {
-    const top = (await session.call("audit", { limit: 1 })).entries[0]?.n ?? 0;
-    if (top <= newest) return;
-    const page = await read(null, newest);
-    const fresh = page.entries.filter(({ n }) => n > newest);
-    show(newest >= 0 && reaches(page, newest) ? { ...shown, entries: [...fresh, ...shown.entries] } : page);
-    newest = Math.max(top, fresh[0]?.n ?? 0);
-  }
+  const more = button("Show older", "", () => inTurn(async () => next && readOlder().then(draw)));
+  const update = oneAtATime(() =>
+    inTurn(async () => {
+      if (session.logged > newest) await readNewer();
+      draw();
+    }),
+  );
   return { element: h("section", { class: "stack", "aria-label": "Log" }, days, end), update };
 }
 
-/** @type {(page: Page, floor: number) => boolean} */
-const reaches = ({ next }, floor) => next === null || next <= floor + 1;
-
-/**
- * @template T
- * @param {T[]} items
- * @param {(item: T) => unknown} keyOf
- * @returns {[T, ...T[]][]}
- */
-function groups(items, keyOf) {
-  const all = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (all.has(key)) all.get(key).push(item);
-    else all.set(key, [item]);
-  }
-  return [...all.values()];
+/** @type {(session: Session, start: number, day: Row[]) => HTMLElement} */
+function dayOf(session, start, day) {
+  const title = ["Today", "Yesterday"].find((_, ago) => start === midnight(session.api.now(), ago));
+  const items = day.map((row) => item(session, row));
+  return h("div", "tight", h("h2", "caption", title ?? date(start)), h("ul", "card lines", items));
 }
 
-/** @type {(page: Page) => Story[]} */
-const stories = ({ entries }) =>
-  groups(
-    entries.map(({ entry }) => entry),
-    (entry) => (entry.hash ? JSON.stringify([entry.agent, entry.service, entry.hash]) : entry),
-  );
-
-/** @type {(session: Session, day: [Story, ...Story[]]) => HTMLElement} */
-function dayOf(session, day) {
-  const [[{ at }]] = day;
-  const title = ["Today", "Yesterday"].find((_, ago) => midnight(at, 0) === midnight(session.api.now(), ago));
-  const rows = day.map((story) => row(session, story));
-  return h("div", "tight", h("h2", "caption", title ?? date(at)), h("ul", "card lines", rows));
-}
-
-/** @type {(session: Session, story: Story) => HTMLElement} */
-function row(session, story) {
-  // An agent's retry is logged too, and must not hide how the action ended.
-  const ending = story.find(({ event }) => event === "done") ?? story.find(({ event }) => event === "refused");
-  const { at, event, agent, service, verb = "", capability, summary, cost, undescribed, detail } = ending ?? story[0];
-  const [what, tone, symbol] = look(event);
-  const subject = (summary || capability) && (VERBS[verb] ?? "") + (summary || capability);
-  const steps = [...new Set(story.map(({ event }) => event).reverse())];
-  const told = steps.filter((step) => step !== "allowed" || !steps.includes("done")).map((step) => look(step)[0]);
-  const reasons = new Set(story.flatMap(({ event, message }) => (event !== "allowed" && message) || []).reverse());
-  const signers = story.map(({ detail }) => detail?.approver ?? detail?.by);
-  const device = session.status.approvers.find(({ key }) => signers.includes(key))?.name;
-  const where = [time(at), agent && session.nameOf(agent), service, detail?.permission, device];
-  const isVoid = ["denied", "refused", "released"].includes(event);
-  const price = cost ? money(cost.amount, cost.currency) : undescribed && "Cost unknown";
-  const amount = price && h("span", isVoid ? "money struck" : "money", price);
+/** @type {(session: Session, row: Row) => HTMLElement} */
+function item(session, row) {
+  const { at, state, steps, agent, service, verb, capability, summary, refund, why, by } = row;
+  const [what, tone, symbol] = look(state);
+  const subject = (summary || capability) && (VERBS[verb ?? ""] ?? "") + (summary || capability);
+  const whom = [agent, row.device].map((key) => key && session.nameOf(key));
+  const signer = by && (subject ? `${state === "refused" ? "Refused" : "Approved"} ` : "") + session.placeOf(by);
   const text = h(
     "div",
     "grow",
-    h("p", "ends", h("strong", "", subject || what), amount),
-    subject && h("small", `steps ${tone}`, told.join(" → ")),
-    [...reasons].map((reason) => h("small", "", capitalised(reason))),
-    h("small", "", where.filter(Boolean).join(" · ")),
+    h("p", "ends fold", h("strong", "text", subject || what), amount(row)),
+    subject && state !== "read" && h("small", `steps ${tone}`, steps.map((step) => look(step)[0]).join(" → ")),
+    refund && h("small", "", `Refund of ${money(refund.amount, refund.currency)}, which no budget gets back`),
+    why && h("small", "", capitalised(amounts(why))),
+    row.contacts.length > 0 && h("small", "", `To ${row.contacts.join(", ")}`),
+    h("small", "", [time(at), ...whom, service, row.permission, signer].filter(Boolean).join(" · ")),
+    particulars(row),
   );
   return h("li", "row top", disc(symbol, tone), text);
+}
+
+/** @param {Row} row */
+function amount({ state, cost, is_cost_unknown }) {
+  const isVoid = ["denied", "refused", "released", "undone"].includes(state);
+  const price = cost ? money(cost.amount, cost.currency) : is_cost_unknown && "Cost unknown";
+  return price && h("span", isVoid ? "money struck" : "money", price);
+}
+
+/** @param {Row} row */
+function particulars(row) {
+  /** @type {[string, string][]} */
+  const fields = ask("fields", row.arguments);
+  const resources = row.resources.filter((name) => !row.contacts.includes(name));
+  if (resources.length > 0) fields.unshift(["Touches", resources.join("\n")]);
+  const summary = h("summary", { "data-key": `summary ${row.key}` }, "Details");
+  return fields.length > 0 && h("details", { class: "brief", "data-key": row.key }, summary, fieldList(fields, PLENTY));
 }

@@ -2,18 +2,18 @@
 
 import { activityView } from "./activity.js";
 import { agentsView } from "./agents.js";
-import { isFault, pause } from "./api.js";
-import { storedPairing } from "./device.js";
+import { pause } from "./api.js";
+import { onNewPairing, storedJoining, storedPairing } from "./device.js";
 import { devicesView } from "./devices.js";
 import { showCommand } from "./dialog.js";
-import { button, byId, disc, explain, fill, h, icon, toast } from "./dom.js";
+import { button, byId, disc, explain, fill, h, icon } from "./dom.js";
 import { inboxView } from "./inbox.js";
-import { pair, screen, showUnpaired } from "./pairing.js";
+import { notices } from "./notices.js";
+import { INVITATION, pair, screen, showEnded, showUnpaired } from "./pairing.js";
 import { loadRules } from "./rules.js";
 import { Session } from "./session.js";
 
 const POLL_MS = 1500;
-const INVITATION = "#pair=";
 
 const INBOX = { hash: "#inbox", title: "Inbox", symbol: "inbox", open: inboxView };
 const TABS = [
@@ -30,11 +30,8 @@ async function start() {
     return screen(disc("lock", "warn"), "This page needs HTTPS", h("p", "soft", why));
   }
   addEventListener("hashchange", () => location.hash.startsWith(INVITATION) && location.reload());
-  if (location.hash.startsWith(INVITATION)) {
-    const secret = location.hash.slice(INVITATION.length);
-    history.replaceState(null, "", location.pathname);
-    if (!(await pair(secret))) return;
-  }
+  onNewPairing(() => location.reload());
+  if (!(await pair())) return;
   const pairing = await storedPairing();
   if (!pairing) return showUnpaired("This device is not paired", "Only a paired device can see or change anything.");
   await run(new Session(pairing));
@@ -56,35 +53,31 @@ async function run(session) {
     for (const update of chrome) update();
     void view?.update();
   };
+  session.addEventListener("change", notices(session));
   session.addEventListener("change", () => {
-    showConnection(session);
-    if (session.state === "unpaired") return leave();
+    if (session.state === "ended") return leave(session);
     if (view) draw();
     else if (session.state === "live") open();
   });
-  addEventListener("hashchange", () => view && session.state !== "unpaired" && open());
+  addEventListener("hashchange", () => view && session.state !== "ended" && open());
   document.addEventListener("visibilitychange", () => document.hidden || session.refresh());
-  while (session.state !== "unpaired") {
+  while (session.state !== "ended") {
     await session.refresh();
     await pause(document.hidden ? 10 * POLL_MS : POLL_MS);
   }
 }
 
-const currentTab = () => TABS.find((tab) => tab.hash === location.hash) ?? INBOX;
+const currentTab = () => TABS.find((tab) => tab.hash === location.hash.split("?")[0]) ?? INBOX;
 
-function leave() {
+/** @param {Session} session */
+async function leave(session) {
+  // Another tab may be pairing the key that replaces ours.
+  if (await storedJoining()) return location.reload();
   document.title = "Parley";
   document.querySelector("dialog")?.close();
   byId("tabs").hidden = byId("payments").hidden = true;
-  showUnpaired("This device is no longer paired", "It was removed, or its pairing has expired.");
-}
-
-/** @param {Session} session */
-function showConnection({ state, failure }) {
-  const cause = isFault(failure, "offline") ? "Connection lost" : explain(failure);
-  const text = state === "failing" ? `${cause}. What you see may be out of date. Trying again…` : "";
-  // An alert is read aloud whenever it is written.
-  if (byId("connection").textContent !== text) fill(byId("connection"), text && h("p", "note bad", text));
+  const undone = session.stops.filter(({ state }) => state === "failed").map(({ order }) => order);
+  showEnded(session.failure, undone);
 }
 
 /** @param {Session} session */
@@ -95,7 +88,7 @@ function tabs(session) {
   return () => {
     const waiting = session.inbox.length + session.more;
     for (const link of links) link.ariaCurrent = link.hash === currentTab().hash ? "page" : null;
-    fill(badge, String(waiting));
+    badge.textContent = String(waiting);
     badge.hidden = waiting === 0;
     byId("tabs").hidden = false;
     document.title = `${waiting ? `(${waiting}) ` : ""}${currentTab().title} · Parley`;
@@ -106,11 +99,11 @@ function tabs(session) {
 function paymentsSwitch(session) {
   const [word, track] = [h("span", { "aria-hidden": "true" }), h("span")];
   const props = { class: "switch", role: "switch", "aria-label": "Payments" };
-  const toggle = button([word, track], props, async () => {
-    if (!session.status.payments) return showCommand("Turn payments back on", "payments", "on");
-    await session.control({ type: "payments", enabled: false });
-    toast("Payments are off");
-  });
+  const toggle = button([word, track], props, () =>
+    session.status.payments
+      ? session.stop({ type: "payments", enabled: false }, "Turn payments off", "Payments are off")
+      : showCommand("Turn payments back on", "payments", "on"),
+  );
   return () => {
     const { payments } = session.status;
     toggle.ariaChecked = String(payments);

@@ -25,13 +25,19 @@ export function call(op, json) {
 
 /** @type {(op: string, input: unknown) => any} */
 export function ask(op, input) {
-  const { ok, error } = JSON.parse(call(op, JSON.stringify(input)));
+  const { ok, error } = JSON.parse(call(op, JSON.stringify(typeof input === "string" ? input.toWellFormed() : input)));
   if (error) throw new Error(error.message);
   return ok;
 }
 
 /** @type {(text: string) => string} */
-export const printable = (text) => ask("printable", text);
+export const legible = (text) => ask("legible", text);
+
+/**
+ * Our own words, with the thousands of their amounts separated.
+ * @type {(words: string) => string}
+ */
+export const amounts = (words) => ask("amounts", words);
 
 /** @typedef {{amount: number, currency: string}} Money */
 

@@ -6,9 +6,11 @@ use std::pin::pin;
 use clap::Args;
 use futures_util::FutureExt as _;
 use parley_protocol::Listener;
-use parley_protocol::json::Object;
+use parley_protocol::json::{self, Object};
+use parley_protocol_machines::link::Link;
 use parley_protocol_machines::store::{Keep, Write, encode};
-use parley_protocol_servers::console::{PublicUrl, router};
+use parley_protocol_servers::console::{HomeStore, PublicUrl, handle, router};
+use serde::de::DeserializeOwned;
 
 use crate::exit::{Failure, Outcome, Status};
 use crate::output::Output;
@@ -59,7 +61,8 @@ impl Console {
         }
         self.url.iter().try_for_each(require_secure)?;
 
-        let site = router(records.authority.clone(), records.store.clone(), self.url.clone());
+        let home = HomeStore::at(records.home.store_path())?;
+        let site = router(records.authority.clone(), records.store.clone(), self.url.clone(), Some(home));
         let listener = Listener::http(&origin, tls, site).await.map_err(Failure::failed)?;
         let url = self.url.map_or_else(|| listener.url().into(), |url| url.to_string());
         let address = Write::put(ADDRESS.into(), encode(&url)?, Keep::Indefinitely);
@@ -80,4 +83,24 @@ impl Console {
 pub(super) fn require_secure(url: &PublicUrl) -> Outcome<()> {
     let why = || Failure::bad_input(format_args!("a browser makes no key at {url}; it needs https://, or localhost"));
     url.is_secure().then_some(()).ok_or_else(why)
+}
+
+/// A call of the person's to the console at the end of a link, or with none, to the one on this store.
+pub(super) async fn call<T: DeserializeOwned>(
+    records: &Records,
+    link: Option<&Link>,
+    op: &str,
+    input: Object,
+) -> Outcome<T> {
+    let key = records.key()?;
+    let input = &input.into();
+    let authority = &records.authority;
+    let answer = match link.filter(|link| link.authority != authority.public_key()).cloned() {
+        Some(mut link) => {
+            link.url.push_str("/console");
+            records.run(|io| async move { link.call(&io, op, input, Some(key)).await }).await
+        }
+        None => records.run(|io| async move { handle(authority, &io, op, input, Some(key.public_key())).await }).await,
+    };
+    Ok(json::from_value(&answer?)?)
 }

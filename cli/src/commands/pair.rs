@@ -4,25 +4,31 @@ use std::io::{IsTerminal as _, stderr};
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use parley_protocol::json::{self, Object};
+use parley_protocol::json::Object;
 use parley_protocol::lens::printable;
-use parley_protocol_core::Claim;
-use parley_protocol_host::now;
-use parley_protocol_machines::authority::{Approver, Control};
+use parley_protocol_core::{Claim, PublicKey};
+use parley_protocol_host::{now, stop_signal};
+use parley_protocol_machines::authority::{Approver, AuthorityClient, Control};
+use parley_protocol_machines::link::Link;
 use parley_protocol_machines::pairing_code;
 use parley_protocol_policy::parse_duration;
+use parley_protocol_servers::console::PublicUrl;
 use parley_protocol_servers::console::pairing::{Guest, LIFETIME};
-use parley_protocol_servers::console::{PublicUrl, handle};
 use qrcode::render::unicode::Dense1x2;
 use qrcode::{EcLevel, QrCode};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::task::spawn_blocking;
+use tokio::time::{sleep, timeout};
 
-use super::console::{ADDRESS, require_secure};
+use super::console::{self, ADDRESS, require_secure};
 use super::status::time;
 use crate::exit::{Failure, Outcome, Status};
 use crate::output::Output;
 use crate::records::Records;
 use crate::terminal;
+
+const POLL: Duration = Duration::from_millis(300);
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -49,9 +55,17 @@ enum Command {
     List,
     /// Revoke a device's key
     Remove {
-        /// Its name or its key
+        /// Its name, its key, or the eight characters of its key that the console shows
+        #[arg(allow_hyphen_values = true)]
         device: String,
     },
+}
+
+#[derive(Serialize)]
+struct Paired {
+    key: PublicKey,
+    name: String,
+    expires: i64,
 }
 
 impl Pair {
@@ -71,8 +85,31 @@ impl Pair {
 
     async fn pair(&self, records: &Records, output: Output) -> Outcome<()> {
         let url = self.address(records).await?;
-        let key = records.key()?;
+        records.key()?;
         let secret: String = call(records, "invite", "").await?;
+        let pairing = async {
+            let guest = tokio::select! {
+                // The first poll catches the signals, so whoever has read the link can send one.
+                biased;
+                () = stop_signal() => Err(Failure::failed("nothing was paired")),
+                guest = self.receive(records, &url, &secret, output) => guest,
+            };
+            self.admit(records, &guest?).await
+        };
+        match pairing.await {
+            Ok(device) => {
+                output.print(&device, format_args!("paired {} until {}", printable(&device.name), time(device.expires)))
+            }
+            Err(failure) => {
+                // If this fails too, the link dies of not being attended.
+                let _ = call::<()>(records, "withdraw", &secret).await;
+                Err(failure)
+            }
+        }
+    }
+
+    /// Shows the link, and gives the browser that took it up once the person has confirmed that it is theirs.
+    async fn receive(&self, records: &Records, url: &PublicUrl, secret: &str, output: Output) -> Outcome<Guest> {
         let link = format!("{url}/#pair={secret}");
         terminal::note(qr_code(&link)?);
         output.print(&Object::new().with("link", &*link), printable(&link))?;
@@ -80,26 +117,43 @@ impl Pair {
         if url.is_loopback() {
             terminal::note("Only this machine can open it. For a phone, serve the console with --url https://…");
         }
-
-        let Guest { key: device, name, .. } = loop {
-            match call(records, "guest", &secret).await? {
+        let mut guest: Guest = loop {
+            match call(records, "guest", secret).await? {
                 Some(guest) => break guest,
-                None => tokio::time::sleep(Duration::from_millis(500)).await,
+                None => sleep(POLL).await,
             }
         };
-        let details = format!("\n“{}” asks to be paired. Its code is {}", printable(&name), pairing_code(device));
-        let confirmed = terminal::confirm(&details, "Does your browser show the same code?", self.yes);
-        if !matches!(confirmed, Ok(true)) {
-            call::<()>(records, "withdraw", &secret).await?;
-            return confirmed.and(Err(Failure::failed("nothing was paired")));
+        let before = devices(records).await?.into_iter().find(|device| Some(device.key) == guest.replaces);
+        guest.replaces = before.as_ref().map(|device| device.key);
+        let instead = before.map(|device| format!(", in place of “{}”", device.name.unwrap_or_default()));
+        let asks = format!("“{}” asks to be paired{}", guest.name, instead.unwrap_or_default());
+        let details = format!("\n{}. Its code is {}", printable(&asks), pairing_code(guest.key));
+        let yes = self.yes;
+        let mut asking =
+            spawn_blocking(move || terminal::confirm(&details, "Does your browser show the same code?", yes));
+        loop {
+            let answer = timeout(POLL, &mut asking).await;
+            // This keeps the browser waiting, and fails if it has given up.
+            call::<Guest>(records, "guest", secret).await?;
+            if let Ok(answer) = answer {
+                return answer
+                    .map_err(Failure::failed)??
+                    .then_some(guest)
+                    .ok_or_else(|| Failure::failed("nothing was paired"));
+            }
         }
-        // Once the invitation has expired, the browser has given up and dropped its key.
-        call::<Guest>(records, "guest", &secret).await?;
+    }
+
+    /// A browser has one key, so that removing "this device" leaves none of its tabs able to approve.
+    async fn admit(&self, records: &Records, guest: &Guest) -> Outcome<Paired> {
+        let key = records.key()?;
+        if let Some(agent) = guest.replaces {
+            records.control(key, &Control::Revoke { agent, compromised: false }, &[]).await?;
+        }
         let expires = now() + self.exp;
-        let statement = Claim::Approver(device).sign(key, now(), expires)?;
-        records.control(key, &Control::Pair { statement, name: Some(name.clone()) }, &[]).await?;
-        let paired = Object::new().with("key", device.to_string()).with("name", &*name).with("expires", expires);
-        output.print(&paired, format_args!("paired {} until {}", printable(&name), time(expires)))
+        let statement = Claim::Approver(guest.key).sign(key, now(), expires)?;
+        records.control(key, &Control::Pair { statement, name: Some(guest.name.clone()) }, &[]).await?;
+        Ok(Paired { key: guest.key, name: guest.name.clone(), expires })
     }
 
     async fn address(&self, records: &Records) -> Outcome<PublicUrl> {
@@ -115,19 +169,7 @@ impl Pair {
 
 /// A call about an invitation, to the console of the linked authority or else on this store.
 async fn call<T: DeserializeOwned>(records: &Records, op: &str, secret: &str) -> Outcome<T> {
-    let key = records.key()?;
-    let input = &Object::new().with("secret", secret).into();
-    let answer = match records.link.clone().filter(|_| records.remote().is_some()) {
-        Some(mut link) => {
-            link.url.push_str("/console");
-            records.run(|io| async move { link.call(&io, op, input, Some(key)).await }).await
-        }
-        None => {
-            let authority = &records.authority;
-            records.run(|io| async move { handle(authority, &io, op, input, Some(key.public_key())).await }).await
-        }
-    };
-    Ok(json::from_value(&answer?)?)
+    console::call(records, records.link.as_ref(), op, Object::new().with("secret", secret)).await
 }
 
 /// On a terminal it is black on white whatever the theme, since not every camera reads it inverted.
@@ -148,11 +190,44 @@ fn line(Approver { key, name, expires, .. }: &Approver) -> String {
 
 async fn remove(records: &Records, named: &str, output: Output) -> Outcome<()> {
     let mut devices = devices(records).await?;
-    devices.retain(|device| device.key.to_string() == named || device.name.as_deref() == Some(named));
+    let is_named = |key: String| key == named || (named.len() == 8 && key.starts_with(&format!("ed25519:{named}")));
+    devices.retain(|device| is_named(device.key.to_string()) || device.name.as_deref() == Some(named));
     let [device] = &devices[..] else {
         let how_many = if devices.is_empty() { "no device is" } else { "several devices are" };
         return Err(Failure::bad_input(format_args!("{how_many} called {named:.64}; `parley pair list` has the keys")));
     };
     records.control(records.key()?, &Control::Revoke { agent: device.key, compromised: false }, &[]).await?;
     output.print(device, format_args!("removed {}", printable(named)))
+}
+
+/// Closes the consoles that the person leaves for `link`: their pages lead there, and the devices that only they know
+/// are removed, since `pair list` would no longer show them.
+pub(super) async fn move_to(records: &Records, link: &Link) -> Outcome<()> {
+    let key = records.key()?;
+    let is_own = |link: &Link| link.authority == records.authority.public_key();
+    let client = |link| AuthorityClient::linked(link, records.principal).signing(key);
+    let kept = records.status(client(link)).await?.approvers;
+    let leave = async |place: Option<&Link>, client: AuthorityClient<'_>| {
+        for device in records.status(client).await?.approvers {
+            if kept.iter().all(|it| it.key != device.key) {
+                let revoke = &Control::Revoke { agent: device.key, compromised: false };
+                records.run(|io| async move { client.control(&io, revoke, &[]).await }).await?;
+                let name = device.name.unwrap_or_default();
+                terminal::note(format_args!("“{}” is no longer paired. Run `parley pair` for it.", printable(&name)));
+            }
+        }
+        console::call::<()>(records, place, "move", Object::new().with("url", &*link.url)).await
+    };
+    // A proxy may pass on the authority's calls and not its console's, and then there is no page to open.
+    let _ = console::call::<()>(records, Some(link), "move", Object::new()).await;
+    let is_left = |earlier: &&Link| earlier.authority != link.authority && earlier.url != link.url && !is_own(earlier);
+    if let Some(earlier) = records.link.as_ref().filter(is_left)
+        && let Err(failure) = leave(Some(earlier), client(earlier).impatient()).await
+    {
+        let url = &earlier.url;
+        terminal::warn(format_args!(
+            "warning: the console at {url} was not closed, and a stop there does not reach new grants: {failure}"
+        ));
+    }
+    if is_own(link) { Ok(()) } else { leave(None, records.local().signing(key)).await }
 }

@@ -4,16 +4,22 @@
 //! files are built in. A browser has no session: it signs each call with a key that the principal has paired.
 
 mod api;
-mod excess;
+mod log;
 mod origin;
+mod outlook;
 mod overview;
 mod page;
 pub mod pairing;
+mod requests;
+mod roster;
 mod server;
 mod spending;
+mod terms;
 #[cfg(test)]
 mod testing;
+mod whereabouts;
 
 pub use api::handle;
 pub use origin::PublicUrl;
 pub use server::router;
+pub use whereabouts::HomeStore;

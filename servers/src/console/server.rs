@@ -16,7 +16,7 @@ use parley_protocol_machines::authority::Authority;
 use parley_protocol_machines::limits::TRANSFER_SECONDS;
 use parley_protocol_machines::{ErrorCode, Fault};
 
-use crate::console::{PublicUrl, api, origin, page};
+use crate::console::{HomeStore, PublicUrl, api, origin, page};
 
 /// Room for the longest statement.
 const MAX_CALL_BYTES: usize = 128 << 10;
@@ -38,11 +38,13 @@ struct Console {
     authority: Arc<Authority>,
     store: Store,
     public: Option<PublicUrl>,
+    home: Option<HomeStore>,
 }
 
 /// The routes `/` and `/console/…`. They answer to loopback names, and to `public` if it is given.
-pub fn router(authority: Arc<Authority>, store: Store, public: Option<PublicUrl>) -> Router {
-    let console = Arc::new(Console { authority, store, public });
+/// With `home`, the store is one person's, and the console stops serving it when their agents stop using it.
+pub fn router(authority: Arc<Authority>, store: Store, public: Option<PublicUrl>, home: Option<HomeStore>) -> Router {
+    let console = Arc::new(Console { authority, store, public, home });
     let mut router = Router::new().route("/", get(Html(page::INDEX))).route("/console/v1/{op}", post(call));
     for &(name, kind, bytes) in page::FILES {
         router = router.route(&format!("/console/{name}"), get(([(header::CONTENT_TYPE, kind)], bytes)));
@@ -84,11 +86,12 @@ async fn read(body: Body) -> Result<Value, Fault> {
 
 impl Console {
     async fn answer(&self, op: &str, call: &Value) -> Result<Value, Fault> {
+        self.home.iter().try_for_each(HomeStore::require_unchanged)?;
         let authority = &*self.authority;
         let input = call.get("input").unwrap_or(&Value::Null);
         drive(&self.store, |io| async move {
             let caller = authority.caller(op, call, io.now())?;
-            api::handle(authority, &io, op, input, caller).await
+            api::handle_at(authority, &io, op, input, caller, self.home.is_some()).await
         })
         .await
     }

@@ -27,11 +27,31 @@ function signer(seed) {
   return { key, sign: (text) => sign(null, Buffer.from(text), secret).toString("base64url") };
 }
 
-test("hashes and printable text", () => {
-  for (const { name, op, input, ok, error } of [...vectors("encoding", "hash"), ...vectors("text", "printable")]) {
+test("hashes", () => {
+  for (const { name, op, input, ok, error } of vectors("encoding", "hash")) {
     const answer = JSON.parse(call(op, input));
     assert.deepEqual([answer.ok, answer.error?.code], [ok, error?.code], name);
   }
+});
+
+test("text is escaped as in a terminal, but for a joiner that shapes an emoji or a word", () => {
+  for (const { name, input, ok } of vectors("text", "printable").filter((it) => "ok" in it)) {
+    if (!/\\u\{200[cd]\}/.test(ok)) assert.equal(JSON.parse(call("legible", input)).ok, ok, name);
+  }
+  for (const text of ["👩\u200d👩\u200d👧", "می\u200cخواهم"]) assert.equal(ask("legible", text), text);
+  assert.equal(ask("legible", "pay\u200dpal 1\u200c0"), String.raw`pay\u{200d}pal 1\u{200c}0`);
+});
+
+test("amounts come first and have their thousands separated, and other numbers stay as they were written", () => {
+  const text = '{"zip":94107,"year":2026,"to":{"id":18446744073709551615},"seats":[12000],"amount":"250000.5"}';
+  assert.deepEqual(ask("fields", text), [
+    ["amount", "250,000.5"],
+    ["zip", "94107"],
+    ["year", "2026"],
+    ["to › id", "18446744073709551615"],
+    ["seats › 1", "12,000"],
+  ]);
+  assert.deepEqual(ask("pieces", "Pay 1,200.00 USD now"), ["Pay ", "1,200.00 USD", " now"]);
 });
 
 test("proofs", () => {
@@ -61,8 +81,8 @@ function requestFor(hashed, changes) {
 
 test("a request is neither shown nor signed unless it matches its proposal, nor signed once it has expired", () => {
   const [hash, request] = [ask("hash", fields), (changes) => requestFor(fields, changes)];
-  const { summary, effects: shown } = ask("review", { request: request() });
-  assert.deepEqual([summary, shown[0].change], ["Move it", "null → 4"]);
+  const { title, effects: shown } = ask("review", { request: request() });
+  assert.deepEqual([title, shown[0].notes], ["Move it", ["null → 4"]]);
   assert.deepEqual(ask("approval", { request: request(), now: 99 }).body, {
     chain: "b",
     service: "s",
@@ -80,9 +100,9 @@ test("a request is neither shown nor signed unless it matches its proposal, nor 
 test("all that the hash covers is shown, even what we do not know, and nothing else", () => {
   const more = { renews: "monthly", effects: [{ ...effects[0], fee: 5 }], context: { country: "DE", gift: true } };
   const review = ask("review", { request: requestFor({ ...fields, ...more }, { data: "unhashed" }) });
-  assert.deepEqual(review.context, [["country", "DE"]]);
+  assert.deepEqual(review.fields, [["country", "DE"]]);
   assert.deepEqual(Object.fromEntries(review.also), {
-    renews: '"monthly"',
+    renews: "monthly",
     "effects.0.fee": "5",
     "context.gift": "true",
   });

@@ -1,11 +1,13 @@
-// A shop that proposes whatever it is told to, on the home's store. It prints its address.
+// A shop that proposes whatever it is told to, on the home's store. Its argument is its id, and it prints its address.
 
 import { listen, service } from "parley-protocol/node";
 
-const shop = service({ id: "shop.example", name: "Corner Shop" }).intent("shop.order", {
+const shop = service({ id: process.argv[2], name: "Corner Shop" });
+shop.ask("shop.hours", { summary: "When it is open", run: () => ({ opens: 9 }) });
+shop.intent("shop.order", {
   summary: "Order something",
-  params: { summary: "string", cents: "int" },
-  plan: ({ params: { summary, cents } }) => ({
+  params: { summary: "string", cents: "int", "lasts?": "int" },
+  plan: ({ params: { summary, cents, lasts } }) => ({
     summary,
     effects: [
       { op: "create", target: "order", detail: "Delivery on Friday" },
@@ -13,6 +15,7 @@ const shop = service({ id: "shop.example", name: "Corner Shop" }).intent("shop.o
     ],
     cost: { amount: cents, currency: "USD" },
     undoWindow: 7200,
+    expiresIn: lasts,
   }),
   commit: () => ({ status: "placed" }),
   undo: () => ({ status: "cancelled" }),

@@ -1,7 +1,9 @@
-// A person, their agent, a shop and the console, in a temporary home. PARLEY names the program.
+// A person, their agent, a shop and the console, in a temporary home. PARLEY names the program, and PARLEY_BROWSER may
+// be `firefox`. With PARLEY_TEST_POSTGRES, the console is that of an authority on that server.
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -9,7 +11,7 @@ import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import Database from "better-sqlite3";
-import { chromium } from "playwright-core";
+import pg from "pg";
 
 const POLICY = `
 read = "allow"
@@ -21,12 +23,27 @@ per_action = "40 USD"
 budget = "300 USD a month"
 `;
 
-const AXE = readFileSync(fileURLToPath(import.meta.resolve("axe-core/axe.min.js")), "utf8");
+const POSTGRES = process.env.PARLEY_TEST_POSTGRES;
+export const IS_FIREFOX = process.env.PARLEY_BROWSER === "firefox";
 
-export function launch() {
-  const places = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
-  const executablePath = places.find(existsSync) ?? assert.fail("chromium is not on PATH");
-  return chromium.launch({ executablePath, args: ["--disable-quic"] });
+export async function launch(options) {
+  const program = IS_FIREFOX ? "firefox-esr" : "chromium";
+  const places = process.env.PATH.split(delimiter).map((folder) => join(folder, program));
+  const executablePath = places.find(existsSync) ?? assert.fail(`${program} is not on PATH`);
+  // Later releases of Playwright send a command that Firefox ESR does not know.
+  const { chromium, firefox } = await import(IS_FIREFOX ? "playwright-for-firefox" : "playwright-core");
+  return IS_FIREFOX
+    ? firefox.launch({ ...options, executablePath, channel: "moz-firefox" })
+    : chromium.launch({ ...options, executablePath, args: ["--disable-quic"] });
+}
+
+/** The URL of a new database. */
+async function newDatabase() {
+  const [client, name] = [new pg.Client(POSTGRES), `console_${randomUUID().replaceAll("-", "")}`];
+  await client.connect();
+  await client.query(`CREATE DATABASE ${name}`);
+  await client.end();
+  return POSTGRES.replace(/postgres$/, name);
 }
 
 export class World {
@@ -37,24 +54,15 @@ export class World {
   #contexts = [];
 
   /** With `viaAuthority`, the page is the one that `parley authority` serves. */
-  static async create(browser, { viaAuthority = false } = {}) {
+  static async create(browser, { viaAuthority = Boolean(POSTGRES) } = {}) {
     const world = Object.assign(new World(), { browser });
     try {
       await world.ok("init", "--no-passphrase");
       world.principal = readFileSync(join(world.home, "principal.pub"), "utf8").trim();
-      if (viaAuthority) {
-        world.server = world.spawn(
-          ["authority", "--port", "0", "--vouch", world.principal],
-          join(world.home, "authority"),
-        );
-        world.url = /http:\S+/.exec(await world.server.line())[0];
-        await world.ok("authority", "use", world.url);
-      }
-      writeFileSync(join(world.home, "policy.toml"), POLICY);
-      await world.ok("grant", "--policy", join(world.home, "policy.toml"));
+      if (viaAuthority) world.url = await world.useAuthority();
+      await world.grant();
       if (!viaAuthority) await world.serve(0);
-      const shop = fileURLToPath(new URL("shop.mjs", import.meta.url));
-      world.shop = await world.spawn([shop], world.home, process.execPath).line();
+      world.shop = await world.openShop("shop.example");
       return world;
     } catch (error) {
       await world.close();
@@ -70,17 +78,29 @@ export class World {
     child.stderr.on("data", (text) => (stderr += text));
     const ended = once(child, "close").then(([status]) => ({ status, stdout, stderr }));
     const line = async () => (await lines.next()).value ?? assert.fail((await ended).stderr);
+    const find = async (pattern) => pattern.exec(await line()) ?? find(pattern);
     const stop = () => {
       child.kill();
       return ended;
     };
-    const running = { ended, line, stop, type: (text) => child.stdin.write(text) };
+    const running = {
+      ended,
+      line,
+      find,
+      stop,
+      type: (text) => child.stdin.write(text),
+      feed: (text) => child.stdin.end(text),
+    };
     this.#children.push(running);
     return running;
   }
 
+  run(...args) {
+    return this.spawn(args).ended;
+  }
+
   async ok(...args) {
-    const { status, stdout, stderr } = await this.spawn(args).ended;
+    const { status, stdout, stderr } = await this.run(...args);
     assert.equal(status, 0, `parley ${args.join(" ")}: ${stdout}${stderr}`);
     return stdout;
   }
@@ -90,46 +110,85 @@ export class World {
     this.url = await this.server.line();
   }
 
+  /** Starts an authority, links the home to it, and gives its address. */
+  async useAuthority() {
+    const store = POSTGRES ? ["--store", await newDatabase(), "--key", join(this.home, "authority.seed")] : [];
+    const args = ["authority", "--port", "0", "--vouch", this.principal, ...store];
+    const [url] = await this.spawn(args, join(this.home, "authority")).find(/http:\S+/);
+    await this.ok("authority", "use", url);
+    return url;
+  }
+
+  grant(policy = POLICY, ...flags) {
+    writeFileSync(join(this.home, "policy.toml"), policy);
+    return this.ok("grant", "--policy", join(this.home, "policy.toml"), ...flags);
+  }
+
+  openShop(id) {
+    return this.spawn([fileURLToPath(new URL("shop.mjs", import.meta.url)), id], this.home, process.execPath).line();
+  }
+
+  /** Serves a bank's API from its OpenAPI document, and gives a function that asks for a transfer with some body. */
+  async openBank() {
+    const spec = fileURLToPath(new URL("bank.json", import.meta.url));
+    const [url] = await this.spawn(["openapi", spec, "--port", "0", "--prefix", "bank"]).find(/parley:\/\/\S+/);
+    return (body) => {
+      const asking = this.spawn(["do", "--budget", "1000000", url, "bank.createTransfer", "-"]);
+      asking.feed(JSON.stringify({ body }));
+      return asking.ended;
+    };
+  }
+
   /** The agent orders, and waits for the person if it must. */
-  order(summary, cents) {
-    const params = [`summary=${summary}`, `cents=${cents}`];
-    return this.spawn(["do", "--wait", "120", this.shop, "shop.order", ...params]).ended;
+  order(summary, cents, ...more) {
+    return this.run("do", "--wait", "120", this.shop, "shop.order", `summary=${summary}`, `cents=${cents}`, ...more);
+  }
+
+  /** The agent orders and does not wait. It gives the request's id, if there is one, and a way to commit again. */
+  async tryOrder(summary, cents, ...more) {
+    const tried = await this.run("do", this.shop, "shop.order", `summary=${summary}`, `cents=${cents}`, ...more);
+    const find = (pattern) => pattern.exec(tried.stdout + tried.stderr)?.[0];
+    return { ...tried, id: find(/\ba_[\w-]+/), commit: () => this.run("commit", this.shop, find(/\bp_[\w-]+/)) };
   }
 
   /** A tab in a browser of its own, the size of a small phone. */
   async tab(options) {
     const context = await this.browser.newContext({ viewport: { width: 360, height: 780 }, ...options });
     this.#contexts.push(context);
+    context.setDefaultTimeout(60_000);
+    context.on("weberror", (error) => this.problems.push(error.error().message));
+    context.on("console", (it) => /Content.Security|Trusted/.test(it.text()) && this.problems.push(it.text()));
     const page = await context.newPage();
-    page.setDefaultTimeout(60_000);
-    page.on("pageerror", (error) => this.problems.push(error.message));
-    page.on(
-      "console",
-      (message) => /Content Security|Trusted/.test(message.text()) && this.problems.push(message.text()),
-    );
     page.on("request", (request) => new URL(request.url()).origin === this.url || this.problems.push(request.url()));
     return page;
   }
 
-  /** Runs `parley pair` on a terminal of its own, opens its link, and answers its question once the codes match. */
-  async offer(name, answer, options) {
-    const page = await this.tab(options);
-    const terminal = this.spawn(["-qec", '"$PARLEY" pair', "/dev/null"], this.home, "script");
-    const find = async (pattern) => pattern.exec(await terminal.line())?.[0] ?? find(pattern);
-    const link = await find(/http\S+#pair=\w+/);
-    await page.goto(link);
-    await page.getByLabel("Name this device").fill(name);
-    await page.keyboard.press("Enter");
-    assert.equal(await page.locator(".code").textContent(), await find(/\d{3} \d{3}/));
-    terminal.type(`${answer}\n`);
-    return { page, link, ...(await terminal.ended) };
+  /** Runs `parley pair` on a terminal of its own, and gives that terminal and the link that it prints. */
+  async invite() {
+    const terminal = this.spawn(["-qec", 'exec "$PARLEY" pair', "/dev/null"], this.home, "script");
+    const [link] = await terminal.find(/http\S+#pair=\w+/);
+    return { ...terminal, link };
   }
 
-  async pair(name, options) {
-    const paired = await this.offer(name, "y", options);
-    assert.equal(paired.status, 0, paired.stdout);
-    await paired.page.getByRole("heading", { name: "Inbox" }).waitFor();
-    return paired;
+  /** Opens a new link in `page`, and gives the terminal once both show the same code. */
+  async compareCodes(name, page) {
+    const terminal = await this.invite();
+    await page.goto(terminal.link);
+    await page.getByLabel("Name this device").fill(name);
+    await page.keyboard.press("Enter");
+    assert.equal(await page.locator(".code").textContent(), (await terminal.find(/\d{3} \d{3}/))[0]);
+    return terminal;
+  }
+
+  /** Pairs the browser of `tab`, or else a new one. */
+  async pair(name, tab) {
+    const page = tab ?? (await this.tab());
+    const terminal = await this.compareCodes(name, page);
+    terminal.type("y\n");
+    const { status, stdout } = await terminal.ended;
+    assert.equal(status, 0, stdout);
+    await page.getByRole("heading", { name: "Inbox" }).waitFor();
+    return { page, stdout, link: terminal.link };
   }
 
   /** Appends purchases of a cent each, straight to the database. */
@@ -155,23 +214,5 @@ export class World {
     await this.closeTabs();
     await Promise.all(this.#children.map((child) => child.stop()));
     rmSync(this.home, { recursive: true });
-  }
-}
-
-/** In both themes and at both sizes, what is on the screen fits it and has no serious axe finding. */
-export async function assertUsable(page) {
-  await page.evaluate(AXE);
-  for (const [colorScheme, width] of ["dark", "light"].flatMap((theme) => [1280, 360].map((width) => [theme, width]))) {
-    await page.emulateMedia({ colorScheme });
-    await page.setViewportSize({ width, height: 780 });
-    const { violations } = await page.evaluate(() => axe.run({ resultTypes: ["violations"], preload: false }));
-    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-    assert.deepEqual(
-      serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`)),
-      [],
-    );
-    const tooWide = () =>
-      [...document.querySelectorAll("html, .card, dialog")].filter((it) => it.scrollWidth > it.clientWidth);
-    assert.deepEqual(await page.evaluate(`(${tooWide})().map((it) => it.textContent)`), []);
   }
 }

@@ -5,10 +5,11 @@
 
 #[cfg(target_arch = "wasm32")]
 mod exports;
+mod fields;
 mod review;
+mod text;
 
 use parley_protocol_core::json::{self, Object, Value};
-use parley_protocol_core::lens::printable;
 use parley_protocol_core::{Claim, Error, Money, Proof, Result, Statement, proposal_hash};
 use parley_protocol_machines::link::proof_target;
 use parley_protocol_machines::{ApprovalRequest, pairing_code};
@@ -17,6 +18,9 @@ use serde::Deserialize;
 
 /// A control is sent as soon as it is signed.
 const CONTROL_SECONDS: i64 = 60;
+
+/// The flags of the commands that the page shows.
+const FLAGS: [&str; 4] = ["--v1", "--to", "--exp", "--restore"];
 
 /// Runs `op` on JSON text, and answers `{"ok": …}` or `{"error": …}`, as the core's `call` does.
 pub fn call(op: &str, input: &str) -> String {
@@ -30,8 +34,11 @@ fn run(op: &str, input: &Value) -> Result<Value> {
     // It travels as text, so that JavaScript never rewrites what the hash covers.
     let request = || ApprovalRequest::try_from(json::parse(&text("request")?)?);
     Ok(match op {
-        "printable" => printable(&json::from_value::<String>(input)?).into_owned().into(),
-        "money" => json::from_value::<Money>(input)?.to_string().into(),
+        "legible" => text::legible(json::from_value(input)?).into(),
+        "pieces" => text::pieces(&text::legible(json::from_value(input)?)).into(),
+        "amounts" => text::with_amounts(json::from_value(input)?).into(),
+        "money" => text::with_amounts(&json::from_value::<Money>(input)?.to_string()).into(),
+        "fields" => fields::listed(fields::of_json("", json::from_value(input)?).unwrap_or_default()),
         "code" => pairing_code(json::from_value(input)?).into(),
         "command" => command(&json::from_value::<Vec<String>>(input)?).into(),
         "hash" => proposal_hash(input)?.into(),
@@ -66,7 +73,7 @@ fn run(op: &str, input: &Value) -> Result<Value> {
 fn command(words: &[String]) -> String {
     let is_plain = |word: &str| {
         word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.:/-".contains(&byte))
-            && (word == "--v1" || word.starts_with(|first: char| first.is_ascii_alphanumeric()))
+            && (FLAGS.contains(&word) || word.starts_with(|first: char| first.is_ascii_alphanumeric()))
     };
     words.iter().fold("parley".into(), |line, word| line + " " + if is_plain(word) { word } else { "ID" })
 }

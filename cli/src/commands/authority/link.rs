@@ -9,6 +9,7 @@ use parley_protocol_machines::authority::{AgentStatus, AuthorityClient, Control,
 use parley_protocol_machines::link::Link;
 
 use crate::commands::agents::issued_grants;
+use crate::commands::pair;
 use crate::exit::{Failure, Outcome};
 use crate::output::Output;
 use crate::principal::Principal;
@@ -48,7 +49,10 @@ impl Use {
         }
         // A home that has only an agent needs nothing but the way there.
         let level = if Principal::locate()?.key_path().exists() {
-            Some(enrol(&Records::open().await?, link).await?)
+            let records = Records::open().await?;
+            let level = enrol(&records, link).await?;
+            pair::move_to(&records, link).await?;
+            Some(level)
         } else {
             None
         };

@@ -115,7 +115,7 @@ impl Serve {
             drive(&store, |io| async move { authority.vouch(&io, principal, true).await }).await?;
         }
         let server = Server::new(authority.clone(), store.clone(), settings);
-        let router = server.router(parley_protocol_servers::console::router(authority.clone(), store, self.url));
+        let router = server.router(parley_protocol_servers::console::router(authority.clone(), store, self.url, None));
 
         let tls = self.tls_cert.as_deref().zip(self.tls_key.as_deref());
         let host = self.host.trim_matches(['[', ']']);
