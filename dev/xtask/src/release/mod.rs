@@ -10,14 +10,16 @@ use xshell::cmd;
 
 use crate::context::Context;
 use crate::steps::Step;
-use crate::suites::{npm, openapi, python, same_bytes};
+use crate::suites::{console, npm, openapi, python, same_bytes};
 
 pub(crate) const ALL: &[Step] = &[
     Step::optimised("npm", npm::run),
     Step::optimised("sizes", sizes),
-    Step::optimised("console", console),
+    Step::optimised("console", console_rules),
     Step::optimised("python", python::run),
     Step::optimised("same-bytes", |cx| same_bytes::run_with(cx, &[kotlin::driver])),
+    Step::new("console-firefox", console::run_in_firefox),
+    Step::new("console-postgres", console::run_on_postgres),
     Step::new("kotlin", kotlin::run),
     Step::new("vendors", openapi::run_vendors),
     Step::new("seeds", seeds),
@@ -35,7 +37,7 @@ fn sizes(cx: &Context) -> Result<()> {
 }
 
 /// The page's WebAssembly, built as the committed one is.
-fn console(cx: &Context) -> Result<()> {
+fn console_rules(cx: &Context) -> Result<()> {
     let fresh = cx.target.join("console-rules.wasm");
     cmd!(cx.sh, "node wasm/console/build.mjs {fresh}").run()?;
     let tests = ["rules", "module"].map(|name| format!("servers/tests/console/{name}.test.mjs"));

@@ -1,7 +1,7 @@
 //! The suites. Each is one file with a function `run`.
 
 mod c;
-mod console;
+pub(crate) mod console;
 mod firmware;
 mod gates;
 mod interop;
