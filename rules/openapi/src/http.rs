@@ -34,7 +34,7 @@ pub struct Request {
     /// Names and values, in ASCII.
     pub headers: Vec<(String, String)>,
     /// In JSON it is base64.
-    #[serde(with = "in_base64")]
+    #[serde(default, with = "in_base64")]
     pub body: Option<Vec<u8>>,
     /// That someone other than the operator chose the URL: connect only to addresses that pass [`is_public`].
     pub public_only: bool,

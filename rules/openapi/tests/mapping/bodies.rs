@@ -169,3 +169,11 @@ fn an_attachment_as_jira_declares_it() {
         }
     }
 }
+
+#[test]
+fn a_request_passes_through_a_host_that_speaks_json() {
+    for body in [None, Some(vec![0xff, 0, 1])] {
+        let sent = Request { body: body.clone(), ..request(&operation("get /a", ""), "{}") };
+        assert_eq!(json::from_value::<Request>(&json::to_value(&sent).unwrap()).unwrap().body, body);
+    }
+}
