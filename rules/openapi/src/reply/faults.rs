@@ -54,8 +54,9 @@ pub(crate) fn declared_fault(response: &Response, body: &Value, secrets: &Secret
         () if says(&["not authed", "invalid auth", "unauthorized", "token revoked", "token expired", "scope"]) => {
             ErrorCode::Forbidden
         }
-        () if says(&["not found"]) => ErrorCode::NotFound,
-        () => ErrorCode::InvalidParams,
+        () if says(&["not found", "no such"]) => ErrorCode::NotFound,
+        // It was understood and turned down, which does not show that its parameters were wrong.
+        () => ErrorCode::Conflict,
     };
     with_wait(code.because(format_args!("the API says that it failed: {}", said(response, secrets))), response, now)
 }
