@@ -1,6 +1,7 @@
 //! The `parley` program: arguments and printing. The rules are in the libraries.
 
 mod api;
+mod clients;
 mod commands;
 mod exit;
 mod grants;
@@ -9,7 +10,6 @@ mod home;
 mod input;
 mod issue;
 mod key_file;
-mod mcp_config;
 mod names;
 mod output;
 mod params;

@@ -3,14 +3,14 @@
 use std::env;
 use std::path::{self, PathBuf};
 
-use clap::{Args, ValueEnum};
+use clap::{Args, ValueEnum as _};
 use parley_protocol_core::lens::printable;
 use parley_protocol_host::System;
 use parley_protocol_machines::{agent_file, home};
 use serde::Serialize;
 
+use crate::clients::{Client, Servers};
 use crate::exit::{Failure, Outcome, Status};
-use crate::mcp_config::Config;
 use crate::output::Output;
 use crate::terminal;
 
@@ -19,8 +19,8 @@ pub(crate) struct Install {
     /// The clients to change; by default, those that are set up for this user
     clients: Vec<Client>,
 
-    /// Change this file instead: any JSON file with an mcpServers object
-    #[arg(long, value_name = "FILE", conflicts_with = "clients")]
+    /// Change this file instead: the named client's, or one whose path or keys tell its format
+    #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
     /// The server's name in the client
@@ -30,13 +30,6 @@ pub(crate) struct Install {
     /// Say what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Client {
-    ClaudeCode,
-    ClaudeDesktop,
-    Cursor,
 }
 
 #[derive(Serialize)]
@@ -66,16 +59,15 @@ impl Install {
         self.edit(output, words, |config| config.remove(name))
     }
 
-    fn edit(&self, output: Output, words: [String; 3], edit: impl Fn(&Config) -> Outcome<()>) -> Outcome {
-        let files = self.files()?;
+    fn edit(&self, output: Output, words: [String; 3], edit: impl Fn(&mut Servers) -> Outcome<()>) -> Outcome {
         // A fault in any file stops the command before it has changed one.
-        let configs = files.iter().map(|file| Config::read(file)).collect::<Outcome<Vec<_>>>()?;
-        configs.iter().try_for_each(edit)?;
+        let mut configs = self.read()?;
+        configs.iter_mut().try_for_each(edit)?;
         let [done, planned, unchanged] = &words;
         let mut changes = Vec::new();
         let mut lines = Vec::new();
-        for (file, config) in files.iter().zip(configs) {
-            let file = file.display().to_string();
+        for config in configs.iter().map(|servers| &servers.file) {
+            let file = config.path().display().to_string();
             let changed = config.is_changed();
             let words = match (changed, self.dry_run) {
                 (true, false) => config.write().map(|()| done)?,
@@ -92,42 +84,25 @@ impl Install {
         Ok(Status::Done)
     }
 
-    fn files(&self) -> Outcome<Vec<PathBuf>> {
-        if let Some(file) = &self.config {
-            return Ok(vec![file.clone()]);
+    fn read(&self) -> Outcome<Vec<Servers>> {
+        match (&self.config, &self.clients[..]) {
+            (Some(file), [] | [_]) => return Ok(vec![Servers::read(file, self.clients.first().copied())?]),
+            (Some(_), _) => return Err(Failure::bad_input("with --config, name at most one client")),
+            (None, _) => {}
         }
         let present = || Client::value_variants().iter().copied().filter(|client| client.is_set_up()).collect();
         let clients = if self.clients.is_empty() { present() } else { self.clients.clone() };
         if clients.is_empty() {
-            return Err(Failure::failed("found no MCP client; name one: claude-code, claude-desktop or cursor"));
+            return Err(Failure::failed(format_args!("found no MCP client; name one: {}", Client::names())));
         }
-        let files = clients.into_iter().map(Client::file).collect::<Option<_>>();
-        files.ok_or_else(|| Failure::failed("this user has no home folder; name the file with --config"))
+        let no_home = || Failure::failed("this user has no home folder; name the file with --config");
+        clients.into_iter().map(|client| Servers::read(&client.file().ok_or_else(no_home)?, Some(client))).collect()
     }
-}
-
-impl Client {
-    fn file(self) -> Option<PathBuf> {
-        Some(match self {
-            Self::ClaudeCode => variable("CLAUDE_CONFIG_DIR").or_else(env::home_dir)?.join(".claude.json"),
-            Self::ClaudeDesktop => dirs::config_dir()?.join("Claude").join("claude_desktop_config.json"),
-            Self::Cursor => env::home_dir()?.join(".cursor").join("mcp.json"),
-        })
-    }
-
-    fn is_set_up(self) -> bool {
-        self.file().is_some_and(|file| match self {
-            Self::ClaudeCode => file.exists(),
-            Self::ClaudeDesktop | Self::Cursor => file.parent().is_some_and(|folder| folder.is_dir()),
-        })
-    }
-}
-
-fn variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
 fn as_text(path: PathBuf) -> Outcome<String> {
     let text = path.into_os_string().into_string();
-    text.map_err(|path| Failure::failed(format_args!("JSON cannot hold the path {}", path.display())))
+    text.map_err(|path| {
+        Failure::failed(format_args!("a client's configuration cannot hold the path {}", path.display()))
+    })
 }
