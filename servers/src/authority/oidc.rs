@@ -111,10 +111,14 @@ impl Oidc {
         let request = request.set_pkce_verifier(PkceCodeVerifier::new(begun.verifier));
         let tokens = request.request_async(&http).await.map_err(provider_failed)?;
         let token = tokens.id_token().ok_or_else(|| provider_failed(Error::new("it sent no ID token")))?;
-        let claims = token.claims(&client.id_token_verifier(), &Nonce::new(begun.nonce));
-        let claims = claims.map_err(|error| {
-            ErrorCode::Unauthorized.because(format_args!("the ID token fails: {}", with_causes(&error)))
-        })?;
+        // Zitadel and others add audiences of their own. None of those can pass its token off here: this one came from
+        // the provider itself, for our code and with our nonce.
+        let verifier = client.id_token_verifier().set_other_audience_verifier_fn(|_| true);
+        let fails = |why: &str| ErrorCode::Unauthorized.because(format_args!("the ID token fails: {why}"));
+        let claims = token.claims(&verifier, &Nonce::new(begun.nonce)).map_err(|error| fails(&with_causes(&error)))?;
+        if claims.authorized_party().is_some_and(|party| *party != self.client_id) {
+            return Err(fails("it was issued to another client"));
+        }
         Ok(Verification {
             issuer: claims.issuer().to_string(),
             subject: claims.subject().to_string(),

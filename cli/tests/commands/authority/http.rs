@@ -162,28 +162,54 @@ async fn sign_in(http: &Client, start: &str, account: &str) -> Url {
 #[tokio::test]
 #[ignore = "needs Node and oidc-provider: cargo xtask test oidc"]
 async fn a_person_is_verified_by_openid_connect() {
-    verify_a_person("client_secret_basic").await;
-    verify_a_person("client_secret_post").await;
+    verify_a_person("client_secret_basic", json!({})).await;
+    verify_a_person("client_secret_post", json!({"aud": ["project", "parley"], "azp": "parley"})).await;
 }
 
-async fn verify_a_person(method: &str) {
+#[tokio::test]
+#[ignore = "needs Node and oidc-provider: cargo xtask test oidc"]
+async fn an_openid_connect_token_may_have_other_audiences_but_must_be_ours() {
+    for (claims, wanted) in [
+        (json!({"aud": ["parley", "project"]}), "To finish"),
+        (json!({"aud": ["parley", "other"], "azp": "other"}), "issued to another client"),
+        (json!({"aud": ["project", "other"], "azp": "parley"}), "must contain `parley`"),
+        (json!({"aud": ["parley", "project"], "nonce": "other"}), "nonce"),
+    ] {
+        let (_provider, _authority, _operator, url) = with_provider("client_secret_basic", &claims);
+        let http = client();
+        let ana = User::ready();
+        ana.run(&format!("authority use {url}")).exits(0);
+        let callback = sign_in(&http, &text(&ana.json("authority login")["url"]), "ana").await;
+        let (status, page) = send(http.get(callback)).await;
+        assert!(page.contains(wanted) && (status == 200) == (wanted == "To finish"), "{claims}: {page}");
+    }
+}
+
+/// A provider that puts `claims` in its ID tokens, an authority that uses it, its operator and its URL.
+fn with_provider(method: &str, claims: &Value) -> (Server, Server, User, String) {
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let url = format!("http://127.0.0.1:{port}");
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../servers/tests/provider/provider.mjs");
     let child = Command::new("node")
-        .args([script, &format!("{url}/oidc/callback"), method])
+        .args([script, &format!("{url}/oidc/callback"), method, &claims.to_string()])
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
     let mut provider = Server { child, urls: Vec::new() };
-    let mut output = BufReader::new(provider.child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut output = BufReader::new(provider.child.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
     let issuer = output.find(|line| line.starts_with("http://")).unwrap();
 
     let mut operator = User::new();
-    let http = client();
     operator.variables.push(("PARLEY_OIDC_SECRET", "se+cr:et%".into()));
-    let _authority =
+    let authority =
         operator.serve(&format!("authority --port {port} --url {url} --oidc-issuer {issuer} --oidc-client parley"));
+    drop(output);
+    (provider, authority, operator, url)
+}
+
+async fn verify_a_person(method: &str, claims: Value) {
+    let (provider, _authority, _operator, url) = with_provider(method, &claims);
+    let http = client();
     let [ana, other] = [(); 2].map(|()| User::ready());
     let begin = async |user: &User| {
         user.run(&format!("authority use {url}")).exits(0);
