@@ -22,7 +22,9 @@ pub(super) fn run(cx: &Context) -> Result<()> {
 
 pub(crate) fn run_vendors(cx: &Context) -> Result<()> {
     install(cx, "--include=optional")?;
-    ignored::run(cx, GITHUB, &[VENDORS, "--show-output"])
+    ignored::run(cx, GITHUB, &[VENDORS, "--show-output"])?;
+    super::npm::build(cx)?;
+    Ok(cmd!(cx.sh, "node --test servers/tests/bridge/vendors.test.mjs").env("PARLEY_BIN", cx.parley()?).run()?)
 }
 
 fn install(cx: &Context, choice: &str) -> Result<()> {
