@@ -19,6 +19,7 @@ async def main(url: str) -> None:
 
     async with Guard() as guard, x402HttpxClient(client) as http:
         client.set_spend_controls(False)  # the policy takes the place of the client's own cap of 1 USD
+        client.register_policy(parley.x402.known_offers())
         client.on_before_payment_creation(parley.x402.hook(guard))
         try:
             print((await http.get(url)).text)

@@ -6,12 +6,13 @@ from typing import Any, TypedDict, Unpack
 from x402.schemas import AbortResult, PaymentCreationContext
 
 from ._blocking import block_on
+from ._engine import rule
 from ._guard import Guard
 from ._json import Duration, seconds
 from ._reply import Fault
 from ._words import Risk
 
-__all__ = ["Asset", "Options", "hook", "sync_hook"]
+__all__ = ["Asset", "Options", "hook", "known_offers", "sync_hook"]
 
 
 class Asset(TypedDict):
@@ -35,6 +36,16 @@ class Options(TypedDict, total=False):
     """How long a payment waits for the person, if it needs approval."""
     on_reserved: Callable[[str], object]
     """Hears of each payment that is counted, with the hash that `Guard.release` takes once it has lapsed."""
+
+
+def known_offers(*, assets: Sequence[Asset] = ()) -> Callable[[int, list[Any]], list[Any]]:
+    """The filter for `register_policy`. It passes over offers that the hook cannot judge, if there are others."""
+
+    def choose(version: int, offers: list[Any]) -> list[Any]:
+        asked = {"payments": {"assets": assets}, "version": version, "offers": [_json(offer) for offer in offers]}
+        return [offers[place] for place in rule("x402_choices", asked)]
+
+    return choose
 
 
 def hook(

@@ -48,6 +48,6 @@ pub(crate) fn rule(op: &str, input: &Bound<'_, PyAny>) -> Result<String> {
     let input = to_value(input)?;
     Ok(match parley_protocol_policy::call(op, &input) {
         Some(result) => result?.to_compact(),
-        None => boundary::rule(op, &input.to_compact())?,
+        None => parley_protocol_machines::gates::boundary::rule(op, &input.to_compact())?,
     })
 }

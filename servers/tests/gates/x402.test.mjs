@@ -8,11 +8,11 @@ import { Home, program } from "./support/home.mjs";
 import { startSeller, TOKEN } from "./support/seller.mjs";
 
 for (const example of ["x402-buyer.ts", "x402_buyer.py"]) {
-  test(`${example} pays in both versions, and asks past the budget`, async (t) => {
+  test(`${example} pays a known offer in both versions, and asks past the budget`, async (t) => {
     const [home, { url, transfers }] = [new Home(t, 'purchase.budget = "4 XTS a day"'), await startSeller(t)];
     const env = { WALLET_KEY: generatePrivateKey() };
     const buy = (path) => home.run([...program(`examples/gates/${example}`), url + path], env);
-    assert.deepEqual([await buy("/report"), await buy("/v1")], ["the goods", "the goods"]);
+    assert.deepEqual([await buy("/mixed"), await buy("/v1")], ["the goods", "the goods"]);
     home.approve(await buy("/report"));
     assert.equal(transfers.length, 2);
     assert.equal(await buy("/report"), "the goods");
@@ -29,7 +29,8 @@ test("only a configured asset is paid, and nothing is signed for one atomic unit
   assert.match(await told.buy(`${url}/wider`), /forbidden: 3\.01 USD/);
   assert.equal(plain.signatures + told.signatures, 0);
   assert.equal(await told.buy(`${url}/wide`), "the goods");
-  assert.deepEqual(transfers, ["3000000000000000000"]);
+  assert.equal(await told.buy(`${url}/mixed`), "the goods");
+  assert.deepEqual(transfers, ["3000000000000000000", "3000000000000000000"]);
 });
 
 test("fractions of a cent add up, and a payment that can still be collected is not released", async (t) => {

@@ -46,7 +46,7 @@ impl Job {
 /// The rules that need no job.
 #[wasm_bindgen]
 pub fn rule(op: &str, input: &str) -> Result<String, String> {
-    boundary::rule(op, input).map_err(thrown)
+    parley_protocol_machines::gates::boundary::rule(op, input).map_err(thrown)
 }
 
 /// The statements of the SQL stores, in the form of an answer of `call`.

@@ -1,6 +1,7 @@
 import type { Risk } from "../core/types.js";
 import { FaultError } from "../protocol/fault.js";
 import type { Guard } from "../protocol/guard.js";
+import { rule } from "../protocol/runtime.js";
 import { inside } from "./inside.js";
 
 /** A token on a network, one unit of which counts as one unit of `currency`. */
@@ -23,6 +24,14 @@ export interface X402Options {
   wait?: number;
   /** Hears of each payment that is counted, with the hash that `Guard.release` takes once it has lapsed. */
   onReserved?(hash: string): void;
+}
+
+/** The filter for an x402 client's `registerPolicy`. It passes over offers that the hook cannot judge, if there are others. */
+export function x402KnownOffers({ assets }: Pick<X402Options, "assets"> = {}) {
+  return <Offer>(version: number, offers: Offer[]): Offer[] => {
+    const places = rule<number[]>("x402_choices", { payments: { assets }, version, offers });
+    return places.map((place) => offers[place] as Offer);
+  };
 }
 
 /** The hook for an x402 client's `onBeforePaymentCreation`. It judges and reserves a payment before it is signed. */

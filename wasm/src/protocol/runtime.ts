@@ -64,7 +64,10 @@ export function provideProtocol(loaded: typeof Protocol, host?: Platform): void 
 }
 
 /** Applies one of the rules that need no job. */
-export function rule<T>(op: "limits" | "address" | "agent_file" | "route" | "patch", input: unknown): T {
+export function rule<T>(
+  op: "limits" | "address" | "agent_file" | "route" | "patch" | "x402_choices",
+  input: unknown,
+): T {
   return parse(rethrowing(() => native.rule(op, stringify(input))));
 }
 

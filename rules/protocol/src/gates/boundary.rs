@@ -5,7 +5,7 @@ use parley_protocol_core::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::boundary::{Job, Machine};
+use crate::boundary::{self, Job, Machine};
 use crate::gates::x402::Payments;
 use crate::gates::{Tool, a2a};
 use crate::ledger::Span;
@@ -31,6 +31,14 @@ struct Pay {
     offer: Value,
     #[serde(default)]
     wait: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Choose {
+    payments: Payments,
+    version: i64,
+    offers: Vec<Value>,
 }
 
 #[derive(Deserialize)]
@@ -102,6 +110,19 @@ pub fn start(machine: &Machine, op: &str, input: &[u8], seed: [u8; 32]) -> Resul
         }
         _ => return machine.start(op, input, seed),
     })
+}
+
+/// A rule that needs no job: one of [`boundary::rule`]'s, or this.
+///
+/// | Op | Input | Result |
+/// |---|---|---|
+/// | `x402_choices` | `{payments, version, offers}` | the places of the offers that a client should choose from |
+pub fn rule(op: &str, input: &str) -> Result<String> {
+    if op != "x402_choices" {
+        return boundary::rule(op, input);
+    }
+    let Choose { payments, version, offers } = read(input.as_bytes())?;
+    Ok(json::to_value(&payments.choices(version, &offers))?.to_compact())
 }
 
 async fn reserve(io: &Io, guard: &Guard, deed: Result<Deed>, wait: u32, span: Span) -> Guarded {

@@ -50,6 +50,34 @@ fn an_unreadable_offer_is_never_free() {
 }
 
 #[test]
+fn a_client_chooses_among_the_offers_that_can_be_judged() {
+    let known = js!({
+        "scheme": "exact", "network": "base", "asset": USDC, "payTo": PAYEE, "amount": "1", "maxTimeoutSeconds": 60
+    });
+    let with = |fields: Value| -> Value {
+        parley_protocol_machines::patched(known.as_object().unwrap(), fields.as_object().unwrap()).into()
+    };
+    let choices = |payments: Value, offers: &[&Value]| {
+        let input = js!({"payments": payments, "version": 2, "offers": offers});
+        parley_protocol_machines::gates::boundary::rule("x402_choices", &input.to_compact()).unwrap()
+    };
+    let wide = with(js!({"asset": WIDE}));
+    for unknown in [
+        wide.clone(),
+        with(js!({"network": "eip155:999"})),
+        with(js!({"scheme": "batch-settlement"})),
+        with(js!({"maxTimeoutSeconds": 86_400})),
+        with(js!({"extra": {"assetTransferMethod": "erc7710"}})),
+        Value::Null,
+    ] {
+        assert_eq!(choices(js!({}), &[&unknown, &known, &unknown, &known]), "[1,3]", "{unknown}");
+        assert_eq!(choices(js!({}), &[&unknown, &unknown]), "[0,1]");
+    }
+    let told = js!({"assets": [{"network": "base", "asset": WIDE, "decimals": 18, "currency": "USD"}]});
+    assert_eq!(choices(told, &[&wide, &known]), "[0,1]");
+}
+
+#[test]
 fn one_atomic_unit_over_a_limit_is_over_it() {
     let world = World::new("purchase.per_action = '25 USD'");
     let pay = |amount| world.run(&deed(2, js!({"amount": amount, "asset": WIDE, "scheme": "upto"})).unwrap());

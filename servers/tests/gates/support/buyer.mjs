@@ -1,7 +1,7 @@
 import { x402Client } from "@x402/core/client";
 import { registerExactEvmScheme } from "@x402/evm/exact/client";
 import { wrapFetchWithPayment } from "@x402/fetch";
-import { Guard, x402Hook } from "parley-protocol";
+import { Guard, x402Hook, x402KnownOffers } from "parley-protocol";
 import { generatePrivateKey, privateKeyToAccount } from "viem/accounts";
 
 export function guardOf(home) {
@@ -22,7 +22,10 @@ export function buyerOf(guard, options) {
   const client = registerExactEvmScheme(new x402Client(), { signer: { address: account.address, signTypedData } });
   const paying = wrapFetchWithPayment(
     fetch,
-    client.setSpendControls(false).onBeforePaymentCreation(x402Hook(guard, options)),
+    client
+      .setSpendControls(false)
+      .registerPolicy(x402KnownOffers(options))
+      .onBeforePaymentCreation(x402Hook(guard, options)),
   );
   buyer.buy = (url) =>
     paying(url).then(

@@ -56,7 +56,9 @@ export async function startSeller(t) {
     },
   ];
   const seller = new x402ResourceServer(local).register(NETWORK, new Selling());
-  const app = express().use(paymentMiddleware(Object.fromEntries(Object.entries(prices).map(route)), seller));
+  const routes = Object.fromEntries(Object.entries(prices).map(route));
+  routes["GET /mixed"] = { accepts: ["wide", "lasting", "report"].map((name) => routes[`GET /${name}`].accepts) };
+  const app = express().use(paymentMiddleware(routes, seller));
 
   // The official middleware sells only in version 2.
   app.get("/v1", async (request, response) => {
@@ -64,10 +66,11 @@ export async function startSeller(t) {
       ...{ scheme: "exact", network: "base-sepolia", asset: USDC, payTo: PAYEE, maxAmountRequired: "2000000" },
       ...{ resource: `${url}/v1`, description: "", mimeType: "", maxTimeoutSeconds: 60, extra },
     };
+    const accepts = [{ ...offer, asset: TOKEN }, offer];
     const payment = request.header("x-payment");
     const settled = payment && (await facilitator.settle(JSON.parse(atob(payment)), offer));
     if (settled?.success) response.send("the goods");
-    else response.status(402).json({ x402Version: 1, error: settled?.errorReason ?? "pay first", accepts: [offer] });
+    else response.status(402).json({ x402Version: 1, error: settled?.errorReason ?? "pay first", accepts });
   });
   const server = app.use((_, response) => response.send("the goods")).listen(0, "127.0.0.1");
   await once(server, "listening");

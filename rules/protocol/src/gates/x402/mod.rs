@@ -1,4 +1,4 @@
-//! x402, versions 1 and 2: the offer that a client has chosen, as a purchase. No wallet key is involved.
+//! x402, versions 1 and 2: which offers a client may choose, and its choice as a purchase. No wallet key is involved.
 
 mod assets;
 
@@ -43,6 +43,14 @@ pub struct Payments {
 }
 
 impl Payments {
+    /// The places of the `offers` that can be judged. If none can, all stay, so that paying one says what is wrong.
+    pub(crate) fn choices(&self, version: i64, offers: &[Value]) -> Vec<usize> {
+        let required = Object::new().with("x402Version", version).into();
+        let all = 0..offers.len();
+        let known: Vec<_> = all.clone().filter(|&place| self.deed(&required, &offers[place]).is_ok()).collect();
+        if known.is_empty() { all.collect() } else { known }
+    }
+
     /// The deed of paying `offer`, one of the `accepts` of the 402 response `required`.
     pub fn deed(&self, required: &Value, offer: &Value) -> Result<Deed> {
         let text =
