@@ -40,7 +40,7 @@ struct State {
 struct Basis {
     ids: Vec<String>,
     briefs: Vec<Arc<Brief>>,
-    credentials: Vec<Option<String>>,
+    wallet: String,
 }
 
 impl Menu {
@@ -124,12 +124,8 @@ impl Menu {
 impl Basis {
     async fn of(directory: &Directory) -> Result<Self, Fault> {
         let ids = directory.ids().await?;
-        let mut credentials = Vec::new();
-        for id in &ids {
-            let digest = directory.driver().run(|io| async move { directory.client.credentials_digest(&io, id).await });
-            credentials.push(digest.await.ok());
-        }
-        Ok(Self { briefs: ids.iter().filter_map(|id| directory.brief(id)).collect(), ids, credentials })
+        let wallet = directory.driver().run(|io| async move { directory.client.wallet_digest(&io).await }).await?;
+        Ok(Self { briefs: ids.iter().filter_map(|id| directory.brief(id)).collect(), ids, wallet })
     }
 }
 

@@ -6,9 +6,10 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
-import { call, connectOlder } from "./support/clients.mjs";
+import { call, connect, connectOlder } from "./support/clients.mjs";
 import { FILESYSTEM, Home, root, temporaryFolder } from "./support/home.mjs";
 
 async function listen(t, handle) {
@@ -61,6 +62,24 @@ for (const gone of [[404], [400, "Bad Request: No valid session ID provided"], [
     assert.equal(begun.length, 3);
   });
 }
+
+test("an HTTP server gets none of the client's roots, since its folders are not known", async (t) => {
+  const [served, other] = [temporaryFolder(t), temporaryFolder(t)];
+  const { url, sessions } = await filesystemOverHttp(t, served);
+  const client = await connect(t, new Home(t, 'read = "allow"').gate(url), { capabilities: { roots: {} } });
+  client.setRequestHandler("roots/list", () => ({ roots: [{ uri: `file://${other}` }] }));
+  const [session] = sessions.values();
+  let answer;
+  session.onmessage = (message) => {
+    if (message.id === "roots") answer = message.result;
+  };
+  // It is lost until the gate has opened the stream on which a server speaks unasked.
+  for (let tries = 0; tries < 100 && !answer; tries++) {
+    await session.send({ jsonrpc: "2.0", id: "roots", method: "roots/list" });
+    await sleep(100);
+  }
+  assert.deepEqual(answer, { roots: [] });
+});
 
 /** A server with one priced tool, whose calls and resumed streams go to `handle`. */
 async function shop(t, handle) {

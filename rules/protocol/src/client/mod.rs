@@ -19,7 +19,7 @@ pub use reply::{FaultError, Reply};
 use crate::ledger::{AGENT_LEDGER, Caller, Judgement, Ledger, Reads, run_id};
 use crate::proposal::with_args;
 use crate::service::{auto_target, bound_target, no_params};
-use crate::{Address, Agent, ErrorCode, Fault, Fix, Io, digest, names};
+use crate::{Address, Agent, ErrorCode, Fault, Fix, Io, digest, names, wallet};
 
 /// How a client is set up.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -147,11 +147,11 @@ impl Client {
         }
     }
 
-    /// It changes when the agent's grants or statements do, and so whenever [`covers`](Self::covers) is worth asking again.
-    pub async fn credentials_digest(&self, io: &Io, service: &str) -> Result<String, Fault> {
-        let Some(caller) = self.caller(io, service, None).await? else { return Ok(String::new()) };
-        let tokens = caller.grants().map(ToString::to_string).chain(caller.statements().iter().cloned());
-        Ok(digest(&tokens.collect::<Vec<_>>().join(" ")))
+    /// It changes with the agent's wallet, after which [`covers`](Self::covers) is worth asking again. It asks no authority.
+    pub async fn wallet_digest(&self, io: &Io) -> Result<String, Fault> {
+        let Some(agent) = &self.agent else { return Ok(String::new()) };
+        let held = wallet::list(io, agent.public_key()).await?;
+        Ok(digest(&held.into_iter().map(|held| held.token).collect::<Vec<_>>().join(" ")))
     }
 
     /// Judges reading more of a capability's reply, when the rest is on this side.
