@@ -10,7 +10,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { buffer } from "node:stream/consumers";
 import { test } from "node:test";
-import { call, connect } from "../gates/support/clients.mjs";
+import { call, connect, toolNames } from "../gates/support/clients.mjs";
 import { Home, PARLEY, root } from "../gates/support/home.mjs";
 
 const installed = (path) => join(root, "rules/openapi/tests/documents/node_modules", path);
@@ -142,15 +142,16 @@ for (const [vendor, { file, variables, authorization, read, write, invalid, resp
     const args = ["mcp", "--openapi", installed(file), ...flags];
     const client = await connect(t, { command: PARLEY, args, env: { ...home.env, ...env }, stderr: "ignore" });
 
-    const use = (tool, id, params) =>
-      call(client, tool, { service: "vendor", capability: `api.${id.replaceAll(/[-/]/g, "_")}`, params });
-    const commit = async (params) => {
-      const proposed = await use("parley_intent", write[0], params);
-      const [proposal] = proposed.match(/\bp_[\w-]+/) ?? assert.fail(proposed);
-      assert.ok(!proposed.includes(SECRET), proposed);
-      return call(client, "parley_commit", { service: "vendor", proposal });
-    };
-    const replies = [await use("parley_ask", read[0], read[1]), await commit(write[1])];
+    // Only Notion has few enough operations to list. The others' are found by a search, and called by the same names.
+    const name = (id) => id.replaceAll(/[-/]/g, "_");
+    const listed = await toolNames(client);
+    for (const [id] of [read, write]) {
+      if (vendor === "Notion") assert.ok(listed.includes(`api_${name(id)}`), listed.join());
+      else assert.ok((await call(client, "parley_search", { query: id })).includes(` api.${name(id)}(`), id);
+    }
+    const commit = (params) => call(client, `api_${name(write[0])}`, params);
+    const replies = [await call(client, `api_${name(read[0])}`, read[1]), await commit(write[1])];
+    assert.ok(!replies.join().includes(SECRET), replies.join("\n"));
 
     assert.equal(seen.length, 2, replies.join("\n"));
     for (const [place, [, , wanted]] of [read, write].entries()) {
