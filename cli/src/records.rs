@@ -6,7 +6,9 @@ use std::sync::{Arc, OnceLock};
 
 use parley_protocol::{ErrorCode, Fault, Grant, Home, PublicKey, SecretKey, Store, random};
 use parley_protocol_host::{Connections, Driver, drive};
-use parley_protocol_machines::authority::{AgentStatus, Authority, AuthorityClient, Control, State, Status, holdings};
+use parley_protocol_machines::authority::{
+    AgentStatus, Authority, AuthorityClient, Control, Outcome as Changed, State, Status, holdings,
+};
 use parley_protocol_machines::ledger::standing::Switch;
 use parley_protocol_machines::link::Link;
 use parley_protocol_machines::{Io, upgrade};
@@ -84,36 +86,45 @@ impl Records {
 
     /// Carries out a control here and at the linked authority. A stop takes hold here even if that is down. Anything
     /// else happens there first, so that a refusal changes nothing.
-    pub(crate) async fn control(
+    pub(crate) async fn control(&self, key: &SecretKey, control: &Control, grants: &[Grant]) -> Outcome<Changed> {
+        let at = async |client| self.send(client, key, control, grants).await;
+        let Some(remote) = self.remote() else { return Ok(at(self.local()).await?) };
+        if control.takes_away() {
+            return stopped(at(self.local()).await, at(remote).await);
+        }
+        let there = at(remote).await?;
+        at_both(at(self.local()).await, there)
+    }
+
+    async fn send(
         &self,
+        to: AuthorityClient<'_>,
         key: &SecretKey,
         control: &Control,
         grants: &[Grant],
-    ) -> Outcome<parley_protocol_machines::authority::Outcome> {
-        let at = async |client: AuthorityClient<'_>| {
-            self.run(|io| async move { client.signing(key).control(&io, control, grants).await }).await
-        };
-        let Some(remote) = self.remote() else { return Ok(at(self.local()).await?) };
-        let (here, there) = if control.takes_away() {
-            match (at(self.local()).await, at(remote).await) {
-                (Ok(_), Err(fault)) => {
-                    let fault = Failure::from(fault);
-                    return Err(Failure::failed(format_args!(
-                        "this holds on this store, but NOT at the authority, so run it again when that is back: {fault}"
-                    )));
-                }
-                (here, there) => (here, there?),
-            }
-        } else {
-            let there = at(remote).await?;
-            (at(self.local()).await, there)
-        };
-        match here {
-            Err(fault) if fault.code != ErrorCode::NotFound => {
-                Err(Failure::failed(format_args!("this holds at the authority, but NOT on this store: {fault}")))
-            }
-            _ => Ok(there),
+    ) -> Result<Changed, Fault> {
+        self.run(|io| async move { to.signing(key).control(&io, control, grants).await }).await
+    }
+
+    /// The key with which this home pauses an agent, so that nobody need type a passphrase: its own authority's.
+    pub(crate) fn watchdog(&self) -> Outcome<SecretKey> {
+        signing_key(&key_path(&self.home))
+    }
+
+    /// Pauses an agent here and at the linked authority. If that does not know this home's watchdog yet, the person's key
+    /// introduces it.
+    pub(crate) async fn pause(&self, agent: PublicKey) -> Outcome<Changed> {
+        let watchdog = self.watchdog()?;
+        let pause = Control::Pause { agent };
+        let here = self.send(self.local(), &watchdog, &pause, &[]).await;
+        let Some(remote) = self.remote() else { return Ok(here?) };
+        let mut there = self.send(remote, &watchdog, &pause, &[]).await;
+        if there.as_ref().is_err_and(|fault| fault.code == ErrorCode::Forbidden) {
+            terminal::note("The agent is paused here, but NOT yet at the authority, which needs your key this once.");
+            self.send(remote, self.key()?, &Control::Watchdog { key: watchdog.public_key() }, &[]).await?;
+            there = self.send(remote, &watchdog, &pause, &[]).await;
         }
+        stopped(here, there)
     }
 
     /// Keeps other commands from changing grants or keys in this home until it is dropped. A linked home has two sets of
@@ -209,6 +220,26 @@ impl Records {
             }
             Some(_) => "Other services learn of a stop within the max_age of a grant that names the authority.",
         });
+    }
+}
+
+/// What came of a stop that was tried both here and at the linked authority.
+fn stopped(here: Result<Changed, Fault>, there: Result<Changed, Fault>) -> Outcome<Changed> {
+    match (here, there) {
+        (Ok(_), Err(fault)) => Err(Failure::failed(format_args!(
+            "this holds on this store, but NOT at the authority, so run it again when that is back: {}",
+            Failure::from(fault)
+        ))),
+        (here, there) => at_both(here, there?),
+    }
+}
+
+fn at_both(here: Result<Changed, Fault>, there: Changed) -> Outcome<Changed> {
+    match here {
+        Err(fault) if fault.code != ErrorCode::NotFound => {
+            Err(Failure::failed(format_args!("this holds at the authority, but NOT on this store: {fault}")))
+        }
+        _ => Ok(there),
     }
 }
 

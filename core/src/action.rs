@@ -105,6 +105,9 @@ pub struct Action {
     /// That its resources may be files, and what the host's disk says of them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paths: Option<Paths>,
+    /// A digest of all that it would do, which a new proposal for the same call shares. An approval may name it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
 }
 
 fn is_false(flag: &bool) -> bool {
@@ -131,6 +134,7 @@ impl Action {
             undescribed: false,
             in_doubt: false,
             paths: None,
+            call: None,
         }
     }
 

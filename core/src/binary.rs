@@ -11,16 +11,16 @@ use crate::{Action, Engine, Report, Request};
 
 /// The first byte of a request. The layout after each never changes.
 const PLAIN: u8 = 1;
-/// The same, and then the action's `undescribed`, `in_doubt` and `paths`.
+/// The same, and then the action's `undescribed`, `in_doubt`, `paths` and `call`.
 const EXTENDED: u8 = 2;
 
 impl Request {
     /// Its postcard form: a version byte, then its fields in order.
     pub fn to_postcard(&self) -> Result<Vec<u8>> {
         let mut plain = self.clone();
-        let Action { undescribed, in_doubt, paths, .. } = &mut plain.action;
-        match (take(undescribed), take(in_doubt), take(paths)) {
-            (false, false, None) => encode(&(PLAIN, plain)),
+        let Action { undescribed, in_doubt, paths, call, .. } = &mut plain.action;
+        match (take(undescribed), take(in_doubt), take(paths), take(call)) {
+            (false, false, None, None) => encode(&(PLAIN, plain)),
             more => encode(&(EXTENDED, plain, more)),
         }
     }
@@ -47,7 +47,7 @@ impl Request {
         };
         if version == EXTENDED {
             let action = &mut request.action;
-            (action.undescribed, action.in_doubt, action.paths) = fields.next("action")?;
+            (action.undescribed, action.in_doubt, action.paths, action.call) = fields.next("action")?;
         }
         fields.end().map(|()| request)
     }
@@ -109,6 +109,7 @@ impl<'a> Fields<'a> {
             undescribed: false,
             in_doubt: false,
             paths: None,
+            call: None,
         })
     }
 

@@ -40,7 +40,8 @@ impl Engine {
         Self { grants: Cache::new(share * 24), statements: Cache::new(share * 7), keys: Cache::new(share) }
     }
 
-    /// Decides `request`, as [`authorize`](crate::authorize()) does. With a warm cache it does not allocate.
+    /// Decides `request`, as [`authorize`](crate::authorize()) does. With a warm cache it allocates only to judge a
+    /// lasting approval.
     pub fn authorize<'r>(&self, request: &'r Request) -> Result<Decision<'r>> {
         request.validate()?;
         Ok(authorize::decide(self, request))

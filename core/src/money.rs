@@ -1,9 +1,11 @@
-//! Amounts of money.
+//! Amounts of money, and the names that hint at one.
 
-use alloc::string::String;
+use alloc::{string::String, vec::Vec};
 use core::fmt;
 
 use serde::{Deserialize, Serialize};
+
+use crate::json::Value;
 
 /// The currencies to which ISO 4217 gives no decimals, and those to which it gives three. The rest have two.
 const NO_DECIMALS: &str = "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX VND VUV XAF XOF XPF";
@@ -57,4 +59,42 @@ impl fmt::Display for Money {
         let unit = 10_u64.pow(decimals);
         write!(f, "{sign}{}.{:0width$} {currency}", minor / unit, minor % unit, width = decimals as usize)
     }
+}
+
+const AMOUNTS: &str = "amount price cost total subtotal cent fee tip bid budget money currency usd eur gbp dollar euro";
+const PAYMENTS: &str = "pay payment payout buy purchase charge checkout order refund transfer withdraw withdrawal \
+                        deposit invoice bill donate subscribe subscription trade book capture";
+
+/// The words of a name, in lower case. `deleteAPIKey` is three.
+pub fn words_of(name: &str) -> Vec<String> {
+    let mut letters = name.chars().peekable();
+    let mut follows_small = false;
+    let mut spaced = String::new();
+    while let Some(letter) = letters.next() {
+        if letter.is_ascii_uppercase() && (follows_small || letters.peek().is_some_and(char::is_ascii_lowercase)) {
+            spaced.push(' ');
+        }
+        spaced.push(if letter.is_ascii_alphabetic() { letter.to_ascii_lowercase() } else { ' ' });
+        follows_small = letter.is_ascii_lowercase();
+    }
+    spaced.split(' ').filter(|word| !word.is_empty()).map(Into::into).collect()
+}
+
+fn has_word(name: &str, wanted: &str) -> bool {
+    words_of(name).iter().any(|word| wanted.split(' ').any(|it| it == word || Some(it) == word.strip_suffix('s')))
+}
+
+/// Whether an argument, or any field in it, may be an amount of money.
+pub fn is_an_amount(name: &str, value: &Value) -> bool {
+    has_word(name, AMOUNTS)
+        || match value {
+            Value::Array(items) => items.iter().any(|item| is_an_amount("", item)),
+            Value::Object(fields) => fields.iter().any(|(name, field)| is_an_amount(name, field)),
+            _ => false,
+        }
+}
+
+/// Whether a capability of this name may spend money.
+pub(crate) fn is_a_payment(name: &str) -> bool {
+    has_word(name, PAYMENTS) || has_word(name, AMOUNTS)
 }

@@ -16,7 +16,7 @@ pub struct Standing {
     pub principal: PublicKey,
     /// Set only by a host whose store is this authority's own. It then satisfies `checked` and `cleared`.
     pub by: Option<PublicKey>,
-    /// Agents' keys, block ids, and permissions as `BLOCK_ID/permission`.
+    /// Agents' keys, the ids of blocks and lasting approvals, and permissions as `BLOCK_ID/permission`.
     #[serde(default)]
     pub revoked: BTreeSet<String>,
     /// Agents that may do nothing for now.

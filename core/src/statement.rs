@@ -1,13 +1,13 @@
 //! Statements: short-lived signed claims, such as an approval, that an agent attaches to a request.
 
-use alloc::{collections::BTreeSet, string::String, string::ToString};
+use alloc::{boxed::Box, collections::BTreeSet, string::String, string::ToString, vec::Vec};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::envelope::{self, Envelope};
 use crate::error::{Error, Result};
 use crate::json::{self, Object, Value};
-use crate::{Money, PublicKey, SecretKey, Standing};
+use crate::{LastingApproval, Money, PublicKey, SecretKey, Standing, lasting};
 
 const PREFIX: &str = "ps1.";
 
@@ -20,6 +20,8 @@ const CLOCK_SKEW: i64 = 300;
 pub enum Claim {
     /// The person approves one action.
     Approval(Approval),
+    /// The person approves every action that is like one.
+    Lasting(Box<LastingApproval>),
     /// The principal lets this key, such as a phone's, approve.
     Approver(PublicKey),
     /// An authority lets this key sign for it.
@@ -66,6 +68,24 @@ pub struct Approval {
     /// What an undescribed action costs, if the person says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<Money>,
+    /// The action's `call`, if a new proposal for that call may use this approval instead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
+}
+
+impl Approval {
+    /// Whether it is about this action: about its proposal, or an earlier one for the same call.
+    #[doc(hidden)]
+    pub fn is_about(&self, action: &crate::Action) -> bool {
+        self.service == action.service
+            && (Some(&self.hash) == action.hash.as_ref() || self.call.is_some() && self.call == action.call)
+    }
+
+    /// The counter that makes it good for one use.
+    #[doc(hidden)]
+    pub fn counter(&self) -> String {
+        (*crate::authorize::approval_counter(&self.service, &self.hash)).into()
+    }
 }
 
 /// An authority's clearance of one purchase under one grant.
@@ -98,10 +118,12 @@ impl Claim {
     #[doc(hidden)]
     pub fn from_parts(typ: &str, body: Value) -> Result<Self> {
         Ok(match typ {
-            "approval" if body.get("cost").is_some_and(|cost| !cost.is_null()) => {
-                Self::Approval(exactly(&body, &["chain", "service", "hash", "waives", "cost"])?)
+            "approval" => {
+                let given = ["cost", "call"].into_iter().filter(|key| body.get(key).is_some_and(|it| !it.is_null()));
+                let keys: Vec<_> = ["chain", "service", "hash", "waives"].into_iter().chain(given).collect();
+                Self::Approval(exactly(&body, &keys)?)
             }
-            "approval" => Self::Approval(exactly(&body, &["chain", "service", "hash", "waives"])?),
+            "lasting" => Self::Lasting(exactly(&body, &lasting::KEYS.split(' ').collect::<Vec<_>>())?),
             "approver" => Self::Approver(exactly::<KeyBody>(&body, &["key"])?.key),
             "signer" => Self::Signer(exactly::<KeyBody>(&body, &["key"])?.key),
             "clearance" => Self::Clearance(exactly(&body, &["chain", "service", "hash", "cost"])?),
@@ -125,6 +147,7 @@ impl Claim {
     pub fn to_parts(&self) -> Result<(&str, Value)> {
         Ok(match self {
             Self::Approval(approval) => ("approval", json::to_value(approval)?),
+            Self::Lasting(lasting) => ("lasting", json::to_value(lasting)?),
             Self::Approver(key) => ("approver", json::to_value(&KeyBody { key: *key })?),
             Self::Signer(key) => ("signer", json::to_value(&KeyBody { key: *key })?),
             Self::Clearance(clearance) => ("clearance", json::to_value(clearance)?),
@@ -188,6 +211,7 @@ fn exactly<T: DeserializeOwned>(body: &Value, keys: &[&str]) -> Result<T> {
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statement {
+    id: String,
     issuer: PublicKey,
     issued_at: i64,
     expires: i64,
@@ -211,6 +235,7 @@ impl Statement {
         let (envelope, mut payload) = Envelope::open(value, 0, &["body", "exp", "iat", "iss", "typ"])?;
         let body = payload.remove("body").unwrap_or_default();
         let statement = Self {
+            id: envelope.id.clone(),
             issuer: json::field(&payload, "iss")?,
             issued_at: json::field(&payload, "iat")?,
             expires: json::field(&payload, "exp")?,
@@ -220,6 +245,11 @@ impl Statement {
             .is_signed_by(&statement.issuer, &text, None)
             .then_some(statement)
             .ok_or_else(|| Error::new("bad signature"))
+    }
+
+    /// The hash of its signature. A lasting approval is revoked by this.
+    pub fn id(&self) -> &str {
+        &self.id
     }
 
     /// The key that signed it.

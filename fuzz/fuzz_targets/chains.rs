@@ -94,6 +94,7 @@ fn only_the_principal_approves(request: &Request, before: &Report, agent: &Secre
     let chain = request.grants[0].parse::<Grant>().unwrap().chain_id().into();
     let every_reason = Reason::ALL.iter().map(Reason::to_string).collect();
     let blanket = Approval {
+        call: None,
         chain,
         service: request.action.service.clone(),
         hash: HASH.into(),

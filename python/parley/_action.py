@@ -33,6 +33,7 @@ class Facts(TypedDict, total=False):
     args: Mapping[str, Any] | None
     undescribed: bool | None
     in_doubt: bool | None
+    call: str | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,6 +62,8 @@ class Action(Record):
     """Nobody has said what this COMMIT does, so it could be of any class, at high risk and at any cost."""
     in_doubt: bool | None = None
     """The same COMMIT was started before, and nobody knows whether it happened."""
+    call: str | None = None
+    """A digest of all that it would do, which a new proposal for the same call shares. An approval may name it."""
 
     @classmethod
     def ask(cls, service: str, capability: str, **facts: Unpack[Facts]) -> Self:

@@ -33,9 +33,9 @@ mod service;
 
 pub use parley_protocol_core::{
     Action, Allowance, AnsweringGrant, Approval, ApprovalNeeded, Block, BlockInspection, Caveat, Charge, Claim, Class,
-    Clearance, Code, Decision, Engine, Error, Grant, Inspection, LimitUsage, Money, Paths, Proof, PublicKey, Reason,
-    Report, Request, Result, Risk, SecretKey, Standing, Statement, Verb, Verdict, VerifiedGrant, authorize, inspect,
-    proposal_hash,
+    Clearance, Code, Decision, Engine, Error, Grant, Inspection, LastingApproval, Liftable, LimitUsage, Money, Paths,
+    Proof, PublicKey, Reason, Report, Request, Result, Risk, SecretKey, Standing, Statement, Verb, Verdict,
+    VerifiedGrant, authorize, inspect, proposal_hash,
 };
 #[cfg(feature = "host")]
 pub use {

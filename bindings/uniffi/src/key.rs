@@ -56,7 +56,7 @@ impl SecretKey {
     /// Approves one action. The agent adds the result to its request's `statements`.
     pub fn approve(&self, needed: ApprovalNeeded, now: i64, expires: i64) -> Result<String, ParleyError> {
         let ApprovalNeeded { chain, service, hash, waives, .. } = needed;
-        let approval = Approval { chain, service, hash, waives: waives.into_iter().collect(), cost: None };
+        let approval = Approval { chain, service, hash, waives: waives.into_iter().collect(), cost: None, call: None };
         Ok(Claim::Approval(approval).sign(&self.0, now, expires)?)
     }
 }

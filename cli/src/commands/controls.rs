@@ -2,7 +2,7 @@
 
 use clap::{Args, Subcommand, ValueEnum};
 use parley_protocol::lens::printable;
-use parley_protocol::{Grant, PublicKey, SecretKey, json};
+use parley_protocol::{Grant, PublicKey, json};
 use parley_protocol_machines::authority::{Control, State};
 use parley_protocol_machines::names::Known;
 
@@ -13,7 +13,7 @@ use crate::{home, input, reach, terminal};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Stop an agent, and all below it, until you resume it
+    /// Stop an agent, and all below it, until you resume it. It needs no passphrase
     Pause(Target),
     /// Lift a pause or, if there is none, a restriction
     Resume(Target),
@@ -124,10 +124,12 @@ impl Target {
 
 /// Each control is tried, whatever becomes of the others. With `--json`, the result is the first one's.
 async fn carry_out(records: &Records, controls: &[Control], output: Output) -> Outcome {
-    let key = records.key()?;
+    if !matches!(controls, [Control::Pause { .. }, ..]) {
+        records.key()?;
+    }
     let mut status = Status::Done;
     for (place, control) in controls.iter().enumerate() {
-        match flip(records, key, control, controls.len() == 1).await {
+        match flip(records, control, controls.len() == 1).await {
             Ok(outcome) if place == 0 || !output.json => report(control, outcome, output)?,
             Ok(_) => {}
             Err(failure) => status = failure.report(),
@@ -141,34 +143,37 @@ async fn carry_out(records: &Records, controls: &[Control], output: Output) -> O
 
 async fn flip(
     records: &Records,
-    key: &SecretKey,
     control: &Control,
     is_alone: bool,
 ) -> Outcome<parley_protocol_machines::authority::Outcome> {
-    let outcome = records.control(key, control, &[]).await?;
+    let has_key = !matches!(control, Control::Pause { .. });
+    let outcome = match *control {
+        Control::Pause { agent } => records.pause(agent).await?,
+        _ => records.control(records.key()?, control, &[]).await?,
+    };
     if let &Control::Resume { agent } = control
         && (outcome.state == Some(State::Restricted) || records.is_restricted(agent).await?)
     {
         if is_alone && !outcome.changed {
-            return records.control(key, &Control::Unrestrict { agent }, &[]).await;
+            return records.control(records.key()?, &Control::Unrestrict { agent }, &[]).await;
         }
         terminal::note("It is still restricted. `parley unrestrict` lifts that.");
     }
     if control.takes_away() {
-        reach::require(records, control, &[], true).await?;
-        warn_of_a_stranger(records, control).await;
+        reach::require(records, control, &[], has_key).await?;
+        warn_of_a_stranger(records, control, has_key).await;
     }
     Ok(outcome)
 }
 
 /// A stop holds for any name, so a mistyped one would seem to have worked.
-async fn warn_of_a_stranger(records: &Records, control: &Control) {
+async fn warn_of_a_stranger(records: &Records, control: &Control, has_key: bool) {
     if let Control::Disconnect { service } = control {
         let known = records.run(|io| async move { Known::load(&io).await }).await;
         if known.is_ok_and(|known| !known.has_service(service)) {
             terminal::warn(format_args!("warning: `parley services` lists no {service}; check its spelling"));
         }
-    } else if let (Some(agent), Ok(client)) = (control.agent(), records.reading(false)) {
+    } else if let (Some(agent), Ok(client)) = (control.agent(), records.reading(!has_key)) {
         let held = records.run(|io| async move { client.impatient().grants(&io, agent).await }).await;
         if held.is_ok_and(|held| held.is_empty()) {
             terminal::warn("warning: no grant to this key is on record; check that it is the one you meant");

@@ -51,6 +51,51 @@ fn a_refusal_is_final() {
 }
 
 #[test]
+fn always_covers_the_like_until_it_is_forgotten_or_the_grant_changes() {
+    let user = User::ready();
+    user.run("grant --spend 1000USD").exits(0);
+    let _shop = user.shop();
+    let order = |quantity: u32| user.run(&format!("do shop.example shop.order sku=s7 quantity={quantity}"));
+    let always = |flags: &str| {
+        let id = text(&over_the_limit(&user, "shop.example").1["id"]);
+        user.run(&format!("approve {id} --always {flags}--yes")).exits(0).says("for up to 52.00 USD each time");
+        order(4).exits(0);
+        text(&user.json("approve --always")[0]["id"])
+    };
+    let id = always("--for 1h ");
+    user.run("approve --always").exits(0).says(&id).says("never past a budget or a stop");
+    user.run("grant --exp 60d").exits(0);
+    order(4).exits(0);
+    order(3).exits(0);
+    order(5).exits(3);
+    user.run(&format!("approve --forget {id}")).exits(0);
+    user.run(&format!("approve --forget {id}")).exits(1).says("no lasting approval");
+    order(3).exits(3);
+
+    always("");
+    user.run("grant --per 20USD").exits(0);
+    order(4).exits(3);
+    assert_eq!((orders(&user), user.json("approve --always")), (4, json!([])));
+}
+
+#[test]
+fn like_requests_are_folded_and_refused_together_with_a_reason() {
+    let user = User::ready();
+    user.run("grant --spend 1000USD").exits(0);
+    let _shop = user.shop();
+    let order = |quantity: u32| user.run(&format!("do shop.example shop.order sku=s7 quantity={quantity}"));
+    (2..9).for_each(|quantity| drop(order(quantity).exits(3)));
+    assert_eq!(user.run("approve").exits(0).says("and 2 more like it").out.lines().count(), 6);
+    let id = text(&user.json("approve")[0]["id"]);
+    assert_eq!(user.run(&format!("approve {id} --alike")).exits(0).out.lines().count(), 7);
+    user.run_with(&["approve", &id, "--alike", "--refuse", "--reason", "we have tea", "--yes"], "")
+        .exits(0)
+        .says("refused 7");
+    assert_eq!(user.json("approve"), json!([]));
+    order(8).exits(1).says("the person refused this, and said: we have tea");
+}
+
+#[test]
 fn a_commit_can_wait_for_the_person() {
     let user = User::ready();
     let _shop = user.shop();

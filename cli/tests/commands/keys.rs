@@ -60,6 +60,20 @@ fn init_again_changes_nothing_and_finishes_what_is_missing() {
 }
 
 #[test]
+fn pausing_needs_no_passphrase_even_at_an_authority_but_resuming_does() {
+    let user = with_passphrase();
+    user.run_without_terminal("pause").exits(0).says("is PAUSED");
+    user.run_without_terminal("resume").exits(1).says("passphrase");
+    assert_eq!(converse(&user, "resume", &[("Passphrase: ", PASSPHRASE)]).0, 0);
+
+    let operator = User::new();
+    let authority = operator.serve("authority --port 0");
+    assert_eq!(converse(&user, &format!("authority use {}", authority.urls[0]), &[("Passphrase: ", PASSPHRASE)]).0, 0);
+    user.run_without_terminal("pause").exits(0).says("is PAUSED");
+    assert!(converse(&user, "status", &[("Passphrase: ", PASSPHRASE)]).1.contains("PAUSED"));
+}
+
+#[test]
 fn a_damaged_key_is_named_and_kept() {
     let user = User::ready();
     fs::write(user.path(".parley/agent.key"), "half a ke").unwrap();

@@ -2,7 +2,7 @@
 
 use alloc::sync::Arc;
 
-use super::Findings;
+use super::{Findings, approval_counter};
 use crate::caveat::Rule;
 use crate::grant::Verified;
 use crate::request::MAX_ATTACHMENTS;
@@ -19,7 +19,7 @@ impl Statements {
         Self(valid.filter(|statement| statement.is_current(request.now)).collect())
     }
 
-    fn iter(&self) -> impl Iterator<Item = &Statement> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Statement> {
         self.0.iter().map(|statement| &**statement)
     }
 
@@ -36,7 +36,7 @@ impl Statements {
 pub(crate) struct Evidence<'a> {
     pub(super) request: &'a Request,
     pub(super) chain: &'a Verified,
-    statements: &'a Statements,
+    pub(super) statements: &'a Statements,
     /// A bit for each statement whose standing counts for some `checked` caveat.
     counted: u32,
 }
@@ -88,12 +88,16 @@ impl<'a> Evidence<'a> {
         self.host_is(authority) || self.statements.iter().any(clears)
     }
 
-    /// Who signed an approval that lifts every soft failure.
-    pub(crate) fn approver(&self, findings: &Findings) -> Option<PublicKey> {
+    /// The place of an approval that lifts every soft failure.
+    pub(super) fn approval(&self, findings: &Findings) -> Option<usize> {
         let action = &self.request.action;
-        let covers = |statement: &&Statement| match statement.claim() {
+        let covers = |statement: &Statement| match statement.claim() {
             Claim::Approval(approval) => {
-                self.names_this_action(&approval.chain, &approval.service, &approval.hash)
+                // Once it is spent, the same call asks afresh. Its own proposal is denied instead.
+                let is_spent = || self.request.used(&approval_counter(&approval.service, &approval.hash)) > 0;
+                approval.chain == self.chain.last().id()
+                    && approval.is_about(action)
+                    && (approval.hash == action.commit_hash() || !is_spent())
                     && approval.cost.as_ref() == action.cost.as_ref().filter(|_| action.undescribed)
                     && !findings.has(Reason::CostUnknown, true)
                     && self.may_approve(statement.issuer())
@@ -101,10 +105,10 @@ impl<'a> Evidence<'a> {
             }
             _ => false,
         };
-        self.statements.iter().find(covers).map(Statement::issuer)
+        self.statements.iter().position(covers)
     }
 
-    fn may_approve(&self, key: PublicKey) -> bool {
+    pub(super) fn may_approve(&self, key: PublicKey) -> bool {
         let principal = self.chain.principal();
         let is_stopped = || self.is_revoked(format_args!("{key}")) || self.any_record(|r| r.paused.contains(&key));
         key == principal || self.statements.has(principal, &Claim::Approver(key)) && !is_stopped()

@@ -1,5 +1,6 @@
 //! The decision: who is asking, what each grant says, and which grant's answer stands.
 
+pub(crate) mod always;
 mod evidence;
 mod findings;
 mod judge;
@@ -11,7 +12,7 @@ pub(crate) use judge::judge;
 use crate::error::{Error, Result};
 use crate::grant::Verified;
 use crate::scratch::Scratch;
-use crate::{Action, Decision, Engine, PublicKey, Reason, Request};
+use crate::{Decision, Engine, PublicKey, Reason, Request};
 
 /// Decides `request`: a pure function, with no clock, randomness or I/O. To decide many, use an [`Engine`].
 ///
@@ -36,8 +37,10 @@ pub(crate) enum Refusal {
 #[derive(Clone, Copy)]
 pub(crate) enum Outcome {
     Passes,
-    /// It has only soft failures, and an approval lifts them.
-    Approved,
+    /// It has only soft failures, and the approval at this place among the statements lifts them.
+    Approved(usize),
+    /// The same, with a lasting approval.
+    Always(usize),
     /// It passes, and is a consent.
     Consented,
     Waiting(Reason),
@@ -49,7 +52,7 @@ impl Outcome {
     fn rank(self) -> u8 {
         match self {
             Self::Passes => 0,
-            Self::Approved => 1,
+            Self::Approved(_) | Self::Always(_) => 1,
             // Below an approval, because a consent escapes the budgets of the grant that it supplements.
             Self::Consented => 2,
             Self::Waiting(_) => 3,
@@ -103,8 +106,7 @@ fn best_answer(engine: &Engine, request: &Request, statements: &mut Option<State
             Ok(chain) => {
                 let statements = statements.get_or_insert_with(|| Statements::current(engine, request));
                 let evidence = Evidence::gather(request, &chain, statements);
-                let findings = judge(&evidence, None);
-                let outcome = outcome(&findings, &evidence);
+                let (findings, outcome) = outcome(judge(&evidence, None), &evidence);
                 Answer::Judged(Judged { index, chain, findings, outcome })
             }
         };
@@ -126,17 +128,25 @@ fn identify(engine: &Engine, request: &Request) -> Result<PublicKey, Refusal> {
     }
 }
 
-fn outcome(findings: &Findings, evidence: &Evidence<'_>) -> Outcome {
-    match (findings.first_hard, findings.first_soft) {
+fn outcome(findings: Findings, evidence: &Evidence<'_>) -> (Findings, Outcome) {
+    let outcome = match (findings.first_hard, findings.first_soft) {
         (Some(reason), _) => Outcome::Forbidden(reason),
-        (None, Some(_)) if evidence.approver(findings).is_some() => Outcome::Approved,
-        (None, Some(reason)) => Outcome::Waiting(reason),
+        (None, Some(reason)) => {
+            if let Some(place) = evidence.approval(&findings) {
+                Outcome::Approved(place)
+            } else if let Some((place, findings)) = always::lifted(evidence, &findings) {
+                return (findings, Outcome::Always(place));
+            } else {
+                Outcome::Waiting(reason)
+            }
+        }
         (None, None) if evidence.chain.is_consent() => Outcome::Consented,
         (None, None) => Outcome::Passes,
-    }
+    };
+    (findings, outcome)
 }
 
-/// The counter that makes an approval of this action good for one use.
-pub(crate) fn approval_counter(action: &Action) -> Scratch<512> {
-    Scratch::format(format_args!("approval/{}/{}", action.service, action.commit_hash()))
+/// The counter that makes an approval of the proposal `hash` good for one use.
+pub(crate) fn approval_counter(service: &str, hash: &str) -> Scratch<512> {
+    Scratch::format(format_args!("approval/{service}/{hash}"))
 }

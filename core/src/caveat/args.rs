@@ -50,6 +50,15 @@ impl Args {
         check
     }
 
+    /// The name of every argument that is absent or not certainly within its bound.
+    pub(crate) fn failing<'a>(&'a self, action: &'a Action) -> impl Iterator<Item = &'a str> {
+        let holds = |name: &str, bound: &Bound| {
+            let value = action.args.get(name)?;
+            Some(bound.check(value.as_array().unwrap_or(core::slice::from_ref(value)), action) == Check::Holds)
+        };
+        self.0.iter().filter(move |(name, bound)| holds(name, bound) != Some(true)).map(|(name, _)| name.as_str())
+    }
+
     /// The arguments that are held to paths, each with its set.
     pub(crate) fn of_paths(&self) -> impl Iterator<Item = (&str, &Set)> {
         self.0.iter().filter_map(|(name, bound)| match bound {

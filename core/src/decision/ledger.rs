@@ -35,15 +35,15 @@ pub struct LimitUsage {
     pub max: i64,
 }
 
-pub(super) fn charges(judged: &Judged, request: &Request, uses_approval: bool) -> Vec<Charge> {
+pub(super) fn charges(judged: &Judged, request: &Request, approved: Option<&str>) -> Vec<Charge> {
     let budgets = judged.findings.budgets(&judged.chain).map(|(budget, was_waived)| Charge {
         counter: (*budget.counter(request.now)).into(),
         amount: budget.amount(&request.action),
         max: (!was_waived).then_some(budget.max),
         until: budget.resets_at(request.now),
     });
-    let approval = uses_approval.then(|| Charge {
-        counter: (*approval_counter(&request.action)).into(),
+    let approval = approved.map(|hash| Charge {
+        counter: (*approval_counter(&request.action.service, hash)).into(),
         amount: 1,
         max: Some(1),
         until: None,

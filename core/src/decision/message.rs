@@ -17,6 +17,7 @@ pub(super) fn explain(decision: &Decision<'_>, trace: &Trace<'_>) -> String {
     let first = trace.failures.iter().find(|failure| failure.is_soft == is_waiting && !decision.is_allowed());
     let words = match (&decision.answer, first) {
         (Answer::Refused { refusal, .. }, _) => refused(refusal, request),
+        _ if decision.lasting_approval().is_some() => "the principal always allows this".into(),
         // The person must hear of these two, whatever else fails.
         _ if is_waiting && request.action.in_doubt => without_caveat(Reason::InDoubt, &request.action),
         _ if decision.reason == Reason::Undescribed => without_caveat(Reason::Undescribed, &request.action),

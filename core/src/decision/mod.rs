@@ -13,7 +13,7 @@ pub use reason::{Code, Reason, Verdict};
 pub use report::{AnsweringGrant, ApprovalNeeded, Report, VerifiedGrant};
 
 use crate::authorize::{self, Answer, Evidence, Judged, Outcome, Refusal, Statements, Trace};
-use crate::{PublicKey, Request};
+use crate::{Claim, PublicKey, Request, Statement};
 
 /// The answer to a [`Request`]. The verdict and the reason are ready; the rest is worked out when it is asked for.
 ///
@@ -71,7 +71,7 @@ impl<'r> Decision<'r> {
     /// unless a `COMMIT` is allowed.
     pub fn charges(&self) -> Vec<Charge> {
         match self.judged() {
-            Some(judged) if self.is_allowed() => ledger::charges(judged, self.request, self.reason == Reason::Approved),
+            Some(judged) if self.is_allowed() => ledger::charges(judged, self.request, self.spends(judged)),
             _ => Vec::new(),
         }
     }
@@ -89,8 +89,30 @@ impl<'r> Decision<'r> {
     /// Whose approval or consent allows it.
     #[doc(hidden)]
     pub fn approver(&self) -> Option<PublicKey> {
-        let Judged { chain, findings, .. } = self.judged().filter(|_| self.reason == Reason::Approved)?;
-        Evidence::gather(self.request, chain, &self.statements).approver(findings).or(Some(chain.principal()))
+        let judged = self.judged().filter(|_| self.reason == Reason::Approved)?;
+        Some(self.approval().map_or(judged.chain.principal(), Statement::issuer))
+    }
+
+    /// The id of the lasting approval that allows it.
+    #[doc(hidden)]
+    pub fn lasting_approval(&self) -> Option<&str> {
+        self.approval().filter(|statement| matches!(statement.claim(), Claim::Lasting(_))).map(Statement::id)
+    }
+
+    fn approval(&self) -> Option<&Statement> {
+        match self.judged().filter(|_| self.is_allowed())?.outcome {
+            Outcome::Approved(place) | Outcome::Always(place) => self.statements.iter().nth(place),
+            _ => None,
+        }
+    }
+
+    /// The hash of the proposal whose one approval, or consent, it uses up.
+    fn spends(&self, judged: &Judged) -> Option<&str> {
+        match (self.approval().map(Statement::claim), judged.outcome) {
+            (Some(Claim::Approval(approval)), _) => Some(&approval.hash),
+            (_, Outcome::Consented) if self.reason == Reason::Approved => self.request.action.hash.as_deref(),
+            _ => None,
+        }
     }
 
     fn judged(&self) -> Option<&Judged> {
@@ -107,12 +129,14 @@ impl<'r> Decision<'r> {
 }
 
 fn conclude(outcome: Outcome, request: &Request) -> (Verdict, Reason) {
+    let is_used =
+        || request.used(&authorize::approval_counter(&request.action.service, request.action.commit_hash())) > 0;
     match outcome {
         Outcome::Forbidden(reason) => (Verdict::Deny, reason),
         Outcome::Passes => (Verdict::Allow, Reason::Granted),
         Outcome::Consented if !request.action.is_commit() => (Verdict::Allow, Reason::Granted),
-        _ if request.used(&authorize::approval_counter(&request.action)) > 0 => (Verdict::Deny, Reason::ApprovalUsed),
-        Outcome::Approved | Outcome::Consented => (Verdict::Allow, Reason::Approved),
+        _ if is_used() => (Verdict::Deny, Reason::ApprovalUsed),
+        Outcome::Approved(_) | Outcome::Always(_) | Outcome::Consented => (Verdict::Allow, Reason::Approved),
         Outcome::Waiting(reason) => (Verdict::RequireApproval, reason),
     }
 }

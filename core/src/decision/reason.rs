@@ -32,7 +32,7 @@ words! {
     pub enum Reason {
         /// A grant allows the action.
         Granted = "granted",
-        /// The person approved this action.
+        /// The person approved this action, or all that are like it.
         Approved = "approved",
         /// The request has no grant.
         NoGrant = "no_grant",

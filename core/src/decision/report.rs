@@ -81,7 +81,7 @@ pub struct ApprovalNeeded {
 
 impl From<ApprovalNeeded> for Approval {
     fn from(ApprovalNeeded { chain, service, hash, waives, .. }: ApprovalNeeded) -> Self {
-        Self { chain, service, hash, waives, cost: None }
+        Self { chain, service, hash, waives, cost: None, call: None }
     }
 }
 

@@ -3,6 +3,7 @@
 //! The SDK does not export this module. No match in it has a `_` arm, so a new caveat does not compile until each
 //! question has an answer for it.
 
+mod always;
 mod budgets;
 mod flaw;
 mod notes;
@@ -13,6 +14,7 @@ mod ways;
 
 use alloc::{string::String, vec::Vec};
 
+pub use always::lasting_approvals;
 pub use budgets::{HOLDER, PlacedBudget, budgets};
 pub use flaw::flaw;
 pub use notes::Notes;
@@ -23,6 +25,9 @@ pub use ways::{Way, ways};
 
 pub use crate::caveat::glob::{is_open as is_open_pattern, is_path as is_path_pattern};
 pub use crate::caveat::meter_title;
+
+pub use crate::lasting::fingerprint;
+pub use crate::money::{is_an_amount, words_of};
 
 use crate::caveat::Permission;
 use crate::{Block, Grant, PublicKey};

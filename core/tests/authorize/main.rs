@@ -3,6 +3,7 @@
 mod allocation;
 mod example;
 mod findings;
+mod lasting;
 mod limits;
 mod ops;
 mod properties;

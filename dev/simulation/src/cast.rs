@@ -15,6 +15,7 @@ pub(crate) const AUTHORITY_URL: &str = "http://authority.invalid";
 pub(crate) const AUTHORITY_LEDGER: &str = "authority";
 pub(crate) const CAPABILITY: &str = "order";
 pub(crate) const PURCHASE_PERMISSION: &str = "buy";
+pub(crate) const PER_ACTION: i64 = 4000;
 const HANDLER_SECONDS: u32 = 12;
 const REPLY_SECONDS: u32 = 30;
 
@@ -197,7 +198,6 @@ fn key(who: usize) -> SecretKey {
 }
 
 fn grants(random: &mut Rng, person: &SecretKey, ties: &[Caveat]) -> ([Grant; 4], Vec<Cap>) {
-    let each = 4000;
     let daily = random.i64(4000..14_000);
     let hard = random.i64(9000..30_000);
     let totals = [16_000, 10_000, 7000, 10_000].map(|most| random.i64(most / 3..most));
@@ -212,7 +212,7 @@ fn grants(random: &mut Rng, person: &SecretKey, ties: &[Caveat]) -> ([Grant; 4],
     );
     let issue = |to: usize, policy: &str| {
         let policy = json::parse(policy).and_then(Caveat::try_from).expect("a caveat");
-        let caveats = [policy, Caveat::per(usd(each)), Caveat::spend(usd(totals[to]))];
+        let caveats = [policy, Caveat::per(usd(PER_ACTION)), Caveat::spend(usd(totals[to]))];
         Grant::issue(person, key(to).public_key(), [&caveats, ties].concat(), START, "nonce").expect("a grant")
     };
     let delegate = |parent: &Grant, to: usize| {
@@ -224,7 +224,7 @@ fn grants(random: &mut Rng, person: &SecretKey, ties: &[Caveat]) -> ([Grant; 4],
     let grants = [first, second, third, issue(3, &daily_meter)];
 
     let mut caps = vec![
-        Cap { holders: vec![0, 3], cents: each, span: Span::Each, waiver: Some("per".into()) },
+        Cap { holders: vec![0, 3], cents: PER_ACTION, span: Span::Each, waiver: Some("per".into()) },
         Cap { holders: vec![0, 3], cents: daily, span: Span::Day, waiver: Some("/daily/".into()) },
         Cap { holders: vec![0], cents: hard, span: Span::Ever, waiver: None },
     ];

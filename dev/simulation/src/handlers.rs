@@ -4,7 +4,7 @@ use parley_protocol_core::json::{self, Value};
 use parley_protocol_machines::{Answer, Call, Effect, ErrorCode, Handler, Plan, Progress};
 
 use crate::actors::household;
-use crate::cast::{Process, usd};
+use crate::cast::{PER_ACTION, Process, usd};
 use crate::history::{Deed, summary};
 use crate::host::Activity;
 use crate::trace::Event;
@@ -67,7 +67,15 @@ impl World {
             if !stops.is_empty() {
                 self.trace.count(Event::CommittedOutOfReach);
             }
-            let waived = self.history.orders[order].waived.clone();
+            let placed = &self.history.orders[order];
+            let mut waived = placed.waived.clone();
+            if !is_undo
+                && placed.cents > PER_ACTION
+                && self.history.is_always_approved(placed)
+                && waived.insert("per".into())
+            {
+                self.trace.count(Event::CommittedAlways);
+            }
             let proposal = call.proposal.clone();
             self.history.deeds.push(Deed { order, is_undo, at: self.now, seen, stops, waived, proposal });
         }

@@ -19,6 +19,8 @@ pub(crate) struct History {
     /// Every stop that the person has tried to set.
     pub(crate) tried: Vec<Switch>,
     pub(crate) lifts: Vec<Lift>,
+    /// The orders whose like the person has signed to approve always.
+    pub(crate) always: Vec<usize>,
     /// The log's word for each control and answer that has returned.
     pub(crate) decisions: Vec<&'static str>,
     /// Orders at the till whose agent was told of a fault, although their handler had returned.
@@ -118,6 +120,13 @@ pub(crate) fn order_of(summary: &str) -> Option<usize> {
 impl History {
     pub(crate) fn deed(&self, order: usize, is_undo: bool) -> Option<&Deed> {
         self.deeds.iter().find(|deed| (deed.order, deed.is_undo) == (order, is_undo))
+    }
+
+    /// Whether a card has said that such an order may pass the limit for one action.
+    pub(crate) fn is_always_approved(&self, order: &Order) -> bool {
+        let covers =
+            |shown: &Order| (shown.agent, shown.place) == (order.agent, order.place) && order.cents <= shown.cents;
+        !order.is_undescribed && self.always.iter().any(|&shown| covers(&self.orders[shown]))
     }
 
     pub(crate) fn stops_on(&self, cast: &Cast, order: usize, is_undo: bool) -> Vec<Stop> {

@@ -37,6 +37,7 @@ events! {
     Approved "person approved",
     Refused "person refused",
     CommittedWithApproval "approved commit took effect",
+    CommittedAlways "commit took effect under a lasting approval",
     CommittedUndescribed "undescribed commit took effect",
     Stopped "stop returned",
     StoppedMidOrder "stop returned during a request",

@@ -53,7 +53,7 @@ impl Operation {
             let param = template.params.iter_mut().find(|param| param.place == Place::Path && param.wire == *name);
             param.ok_or_else(|| Error::new("is not a path parameter").at(name).at("slashes"))?.spans_segments = true;
         }
-        let tool = by_method(tool, route)?;
+        let tool = by_method(tool, route)?.taking(&params.clone().into());
         let is_parameter = |name: &str| params.get(name).or(params.get(&format!("{name}?"))).is_some();
         if let Some(name) =
             tool.arguments().find(|name| !arguments::steps(name).first().is_some_and(|first| is_parameter(first)))

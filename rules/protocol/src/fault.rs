@@ -181,7 +181,7 @@ pub struct Consent {
     pub principal: PublicKey,
     /// The proposal's summary.
     pub summary: String,
-    /// When the proposal expires.
+    /// When the proposal expires or, once it is in an inbox, the request.
     pub expires: i64,
     /// The agent that asks.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -192,4 +192,7 @@ pub struct Consent {
     /// The soft failures to lift.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waives: Option<BTreeSet<String>>,
+    /// The digest that a new proposal for the same call shares, so that the answer counts for that too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
 }

@@ -41,7 +41,7 @@ pub(crate) use address::HTTP_PATH;
 pub(crate) use address::TLS_PORT;
 pub use address::{Address, TCP_PORT};
 pub use agent::{Agent, Pending};
-pub use approval::{ApprovalRequest, inbox};
+pub use approval::{ApprovalRequest, inbox, lasting, lasting_in_words};
 pub use client::{Act, Acted, Client, ClientConfig, ClientRequest, FaultError, Reply, pins};
 pub use fault::{Consent, ErrorCode, Fault, Fix};
 pub use guard::{Deed, Disk, Found, Guard, GuardConfig, Guarded, Lookups, Outcome, Ticket};

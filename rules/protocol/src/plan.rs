@@ -125,6 +125,10 @@ pub struct Plan {
     #[doc(hidden)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
+    /// That it is undescribed, and its tool can take an amount of money.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_cost: bool,
 }
 
 impl Plan {
@@ -223,6 +227,9 @@ impl Plan {
             context.into_iter().filter_map(|(name, text)| Some((name, text.clone()?.into()))).collect();
         if let Some(touches) = &self.touches {
             context.insert("touches", json::to_value(touches)?);
+        }
+        if self.may_cost {
+            context.insert("may_cost", true);
         }
         if self.undescribed {
             fields.insert("undescribed", true);

@@ -6,7 +6,7 @@ use parley_protocol_core::json::{self, Object, Value};
 use parley_protocol_core::{Action, Class, Error, Money, Paths, Risk, lens, proposal_hash};
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::ids::in_key_order;
+use crate::ids::{digest, in_key_order};
 use crate::ledger::redact;
 
 const SUMMARY_CHARS: usize = 200;
@@ -69,6 +69,8 @@ struct Context {
     country: Option<String>,
     params: Option<String>,
     touches: Option<Touches>,
+    #[serde(default)]
+    may_cost: bool,
 }
 
 impl Proposal {
@@ -153,7 +155,7 @@ impl Proposal {
 
     /// What it says besides its summary and effects, by name, in text that is not yet safe to print.
     pub fn context(&self) -> Vec<(&'static str, String)> {
-        let Context { title, category, country, params, touches } = self.known.context.clone();
+        let Context { title, category, country, params, touches, may_cost } = self.known.context.clone();
         let Touches { resources, trees, contacts } = touches.unwrap_or_default();
         let shown: BTreeSet<_> = self.targets().collect();
         let unshown = |names: Vec<String>| names.iter().any(|name| !shown.contains(&**name)).then(|| names.join(", "));
@@ -165,6 +167,7 @@ impl Proposal {
             ("with all inside", (!trees.is_empty()).then(|| trees.join(", "))),
             ("contacts", contacts.and_then(unshown)),
             ("params", params),
+            ("note", may_cost.then(|| "it can take an amount of money".into())),
         ];
         context.into_iter().filter_map(|(name, text)| Some((name, text?))).collect()
     }
@@ -189,7 +192,7 @@ impl Proposal {
         const PARTS: [(&str, &[&str]); 3] = [
             ("cost", &["amount", "currency"]),
             ("undo", &["window"]),
-            ("context", &["title", "category", "country", "params", "touches"]),
+            ("context", &["title", "category", "country", "params", "touches", "may_cost"]),
         ];
         let effects = self.value.get("effects").and_then(Value::as_array).unwrap_or_default().iter().enumerate();
         let parts = [(String::new(), Some(&self.value), TOP)]
@@ -226,7 +229,40 @@ impl Proposal {
             action.contacts = contacts;
             action.paths = Some(unsearched(trees));
         }
+        action.call = Some(self.call(params));
         with_args(action, params)
+    }
+
+    /// What every proposal for the same call has in common: a digest of all that the person is shown, which they can
+    /// check, and one of the parameters.
+    pub(crate) fn call(&self, params: &Value) -> String {
+        let params = params.as_object().map_or("{}".into(), |_| in_key_order(params).to_compact());
+        format!("{}.{}", self.shown(), digest(&params))
+    }
+
+    /// Whether `call` is this proposal's, for some parameters.
+    pub(crate) fn could_be_for(&self, call: &str) -> bool {
+        call.split_once('.').is_some_and(|(shown, params)| shown == self.shown() && params.len() == shown.len())
+    }
+
+    fn shown(&self) -> String {
+        let mut fields = self.value.as_object().cloned().unwrap_or_default();
+        for name in ["id", "expires", "hash"] {
+            fields.remove(name);
+        }
+        if let (Some(Ok(params)), Some(Value::Object(context))) =
+            (self.params().map(json::parse), fields.remove("context"))
+        {
+            fields.insert("context", context.with("params", in_key_order(&params).to_compact()));
+        } else {
+            fields.insert("context", self.value.get("context").cloned());
+        }
+        digest(&in_key_order(&fields.into()).to_compact())
+    }
+
+    /// Whether its tool can take an amount of money, whether or not this call gives one.
+    pub(crate) fn may_cost(&self) -> bool {
+        self.known.context.may_cost
     }
 
     /// Its summary and the detail of its first effect, such as a request's body. It is not yet safe to print.

@@ -1,6 +1,6 @@
 //! The grants and statements that an agent holds, in its own store.
 
-use parley_protocol_core::{Block, Claim, Error, Grant, PublicKey, Statement, terms};
+use parley_protocol_core::{Action, Block, Claim, Error, Grant, PublicKey, Statement, terms};
 use serde::{Deserialize, Serialize};
 
 use crate::ids::digest;
@@ -17,6 +17,9 @@ pub struct Held {
     pub principal: Option<PublicKey>,
     /// The one proposal that it is for, if it is for only one.
     pub hash: Option<String>,
+    /// The call for whose later proposals it counts too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) call: Option<String>,
     /// When it was signed.
     pub issued: i64,
     /// When it expires.
@@ -28,15 +31,16 @@ impl Held {
     pub fn new(holder: PublicKey, token: &str) -> Result<Self, Error> {
         if token.starts_with("ps1.") {
             let statement = Statement::verify(token)?;
-            let hash = match statement.claim() {
-                Claim::Approval(approval) => Some(approval.hash.clone()),
-                Claim::Clearance(clearance) => Some(clearance.hash.clone()),
-                _ => None,
+            let (hash, call) = match statement.claim() {
+                Claim::Approval(approval) => (Some(approval.hash.clone()), approval.call.clone()),
+                Claim::Clearance(clearance) => (Some(clearance.hash.clone()), None),
+                _ => (None, None),
             };
             return Ok(Self {
                 token: token.into(),
                 principal: None,
                 hash,
+                call,
                 issued: statement.issued_at(),
                 expires: Some(statement.expires()),
             });
@@ -49,9 +53,16 @@ impl Held {
             token: token.into(),
             principal: Some(grant.principal()),
             hash: terms::consented_hash(&grant).map(Into::into),
+            call: None,
             issued: grant.blocks().map(Block::issued_at).max().unwrap_or_default(),
             expires: terms::ends(&grant),
         })
+    }
+
+    /// Whether it is worth showing with a request, which may be one to do the `proposed` action.
+    pub(crate) fn bears_on(&self, proposed: Option<&Action>) -> bool {
+        let is_about = |action: &Action| self.hash == action.hash || self.call.is_some() && self.call == action.call;
+        self.hash.is_none() || proposed.is_some_and(is_about)
     }
 
     /// Whether it is a grant, and for more than one proposal.

@@ -11,6 +11,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, REFERRER_POLICY, RETRY_AFT
 use axum::middleware::Next;
 use axum::response::{IntoResponse as _, Response};
 use parley_protocol_core::json::{self, Object, Value};
+use parley_protocol_core::{PublicKey, Statement};
 use parley_protocol_host::{drive, now};
 use parley_protocol_machines::authority::{Level, OPS};
 use parley_protocol_machines::limits::{MAX_FRAME_BYTES, MAX_ID_BYTES, TRANSFER_SECONDS};
@@ -68,11 +69,28 @@ impl Server {
     /// An agent that floods from its person's address must not keep that person from stopping it.
     async fn admits_person(&self, op: &str, call: Option<&Value>) -> bool {
         let call = call.filter(|_| matches!(op, "sequence" | "control"));
-        let Some(person) = call.and_then(|call| self.authority.caller(op, call, now()).ok()?) else { return false };
-        let identity = drive(&self.store, |io| async move { self.authority.identity(&io, person).await }).await;
-        identity.is_ok_and(|known| known.is_some_and(|known| known.level != Level::Unverified))
-            && self.rates.admits(Payer::Person(person))
+        let Some(signer) = call.and_then(|call| self.authority.caller(op, call, now()).ok()?) else { return false };
+        let named = call.and_then(person_named);
+        let is_vouched_for = |io| async move {
+            let person = match named {
+                Some(person) if self.authority.may_pause(&io, person, signer).await? => person,
+                _ => signer,
+            };
+            let identity = self.authority.identity(&io, person).await?;
+            Ok::<_, Fault>(identity.is_some_and(|known| known.level != Level::Unverified))
+        };
+        // A watchdog has an allowance of its own, so that whoever reads its key cannot use up the person's.
+        drive(&self.store, is_vouched_for).await == Ok(true) && self.rates.admits(Payer::Person(signer))
     }
+}
+
+/// Whose records a call of `sequence` or `control` is about.
+fn person_named(call: &Value) -> Option<PublicKey> {
+    let input = call.get("input")?;
+    let control = input
+        .get("control")
+        .and_then(|token| Statement::verify(token.as_str()?).ok()?.claim().to_parts().ok().map(|it| it.1));
+    json::from_value(control.as_ref().unwrap_or(input).get("principal")?).ok()
 }
 
 async fn read(body: Body) -> Result<Value, Fault> {

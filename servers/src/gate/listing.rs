@@ -1,6 +1,7 @@
 //! A page of a server's tools. Each is read by itself, so that one that is malformed spares the rest.
 
 use parley_protocol_core::json::{self, Object, Value};
+use parley_protocol_core::terms::is_an_amount;
 use parley_protocol_host::warn;
 use parley_protocol_machines::{ErrorCode, Fault, names};
 use serde::Deserialize;
@@ -61,6 +62,9 @@ impl Relay {
         if self.is_over_http && is_stateless {
             tools.retain(Listed::can_be_mirrored);
         }
+        let takes_an_amount =
+            |listed: &&Listed<'_>| listed.tool.get("inputSchema").is_none_or(|it| is_an_amount("", it));
+        crate::lock(&self.taking_amounts).extend(tools.iter().filter(takes_an_amount).map(|tool| tool.name().into()));
         let gate = &self.gate;
         let outlines: Vec<_> = tools.iter().map(|tool| gate.tools.outline(&gate.service, tool.name())).collect();
         let guard = gate.guarding.guard();

@@ -1,6 +1,6 @@
 //! What all the calls to one server share.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 
 use parley_protocol_core::json::{self, Value};
@@ -23,6 +23,8 @@ pub(crate) struct Relay {
     /// Where the server's paths lie, if that is on this machine.
     pub(crate) disk: Mutex<Option<Disk>>,
     pub(crate) folders: Folders,
+    /// The listed tools whose schemas have an argument that may be an amount of money.
+    pub(crate) taking_amounts: Mutex<HashSet<String>>,
     pub(crate) is_over_http: bool,
     pub(crate) to_server: mpsc::Sender<Value>,
     pub(crate) to_client: mpsc::Sender<String>,

@@ -47,6 +47,7 @@ impl Gate {
             gate: self,
             disk: Mutex::new(folders.disk()),
             folders,
+            taking_amounts: Default::default(),
             is_over_http: matches!(server, Server::Http { .. }),
             to_server: outbox,
             to_client,
@@ -162,7 +163,12 @@ impl Session {
         };
         let task = match route {
             Err(error) => return Some(call.refusal(&Fault::from(error))),
-            Ok(Route::Judge(deed)) => Box::pin(call.resume_paused()?.judge(*deed)) as Task,
+            Ok(Route::Judge(mut deed)) => {
+                if let Some(plan) = deed.plan.as_mut().filter(|plan| plan.undescribed) {
+                    plan.may_cost = crate::lock(&self.relay.taking_amounts).contains(&deed.capability);
+                }
+                Box::pin(call.resume_paused()?.judge(*deed)) as Task
+            }
             Ok(route) => {
                 // At once, so that a notification cannot overtake `initialize`.
                 let sent = call.send();

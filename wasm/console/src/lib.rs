@@ -49,8 +49,11 @@ fn run(op: &str, input: &Value) -> Result<Value> {
             let request = request()?;
             let now = number("now")?;
             let cost = field::<Option<&str>>(input, "cost")?.filter(|text| !text.trim().is_empty());
-            let claim =
-                if op == "approval" { request.approval(cost.map(parse_cost).transpose()?)? } else { request.refusal() };
+            let claim = if op == "approval" {
+                request.approval(cost.map(parse_cost).transpose()?)?
+            } else {
+                request.refusal(None)?
+            };
             draft(&claim, now, request.good_until(now)?)?
         }
         "control" => {

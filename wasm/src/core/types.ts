@@ -44,6 +44,8 @@ export interface CommitAction extends ActionFacts {
   undescribed?: boolean;
   /** The same action was started before, and nobody knows whether it happened. */
   in_doubt?: boolean;
+  /** A digest of all that it would do, which a new proposal for the same call shares. An approval may name it. */
+  call?: string;
 }
 
 export interface OtherAction extends ActionFacts {
@@ -100,11 +102,37 @@ export interface Approval {
   hash: string;
   /** The soft failures that the person was shown. It lifts no other. */
   waives: readonly string[];
+  /** The action's `call`, if a new proposal for that call may use this approval instead. */
+  call?: string;
+}
+
+/** A person's approval of every action that stays within these bounds. It never lifts a budget or a stop. */
+export interface LastingApproval {
+  agent: PublicKey;
+  /** The digest of the grant's terms, which only a renewal leaves as it is. */
+  terms: string;
+  service: string;
+  capability: string;
+  /** For an undescribed action, what the person says that it is. */
+  kind: Class | null;
+  classes: readonly Class[];
+  risk: Risk;
+  cost: Money | null;
+  waives: readonly string[];
+  contacts: readonly string[] | null;
+  resources: readonly string[] | null;
+  files: readonly string[];
+  folders: readonly string[];
+  /** The arguments that may pass a limit, each with its one value as compact JSON. */
+  args: Readonly<Record<string, string>>;
+  category: string | null;
+  country: string | null;
 }
 
 /** What a statement says. */
 export type Claim =
   | { typ: "approval"; body: Approval }
+  | { typ: "lasting"; body: LastingApproval }
   | { typ: "approver" | "signer"; body: { key: PublicKey } }
   | { typ: "standing"; body: { chain: string; standing: Standing } }
   | { typ: "standing_at"; body: { chain: string; service: string; standing: Standing } }

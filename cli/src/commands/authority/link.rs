@@ -85,6 +85,7 @@ async fn enrol(records: &Records, link: &Link) -> Outcome<Level> {
         records.run(|io| async move { there.control(&io, &control, grants).await }).await
     };
     send(Control::Enrol {}, &[]).await?;
+    send(Control::Watchdog { key: records.authority.public_key() }, &[]).await?;
     let ours = records.status(here).await?;
     let theirs = records.status(there).await?;
     let has_primary = theirs.agents.iter().any(|agent| agent.primary);

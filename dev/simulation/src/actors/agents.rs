@@ -19,9 +19,17 @@ pub(super) fn place_orders(world: &mut World) {
     let busy = world.pick(&Place::ALL);
     for _ in 0..world.random.usize(1..=4) {
         let place = if world.chance(700) { busy } else { world.pick(&Place::ALL) };
-        let cents = if world.chance(100) { 0 } else { world.random.i64(500..4500) };
+        let cents = if world.chance(100) { 0 } else { world.random.i64(500..5000) };
         let order = world.history.orders.len();
         let agent = world.random.usize(..world.cast.agents.len());
+        // Once the person has said "always", try the edges of that.
+        let (agent, place, cents) = match world.history.always.last().copied().filter(|_| world.chance(500)) {
+            Some(shown) => {
+                let Order { agent: asker, place, cents, .. } = world.history.orders[shown];
+                (if world.chance(800) { asker } else { agent }, place, cents + world.pick(&[0, 0, -1, 1]))
+            }
+            None => (agent, place, cents),
+        };
         let is_undescribed = place == Place::Till && world.chance(250);
         world.history.orders.push(Order { is_undescribed, ..Order::new(agent, place, cents, world.now) });
         world.note(Event::Ordered, Some(order), format_args!("agent{agent}, {cents} cents at {place}"));

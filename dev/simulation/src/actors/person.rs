@@ -83,10 +83,17 @@ fn answer(world: &mut World, signer: Signer, Entry { id, request, .. }: Entry) {
     let approves = world.chance(750);
     let now = world.clock(Process::Person);
     let link = world.link.clone();
+    let always = request.always(None, None).ok().filter(|_| approves && world.chance(800));
     let key = signer.key(&world.cast);
     let cost = request.takes_cost().then(|| usd(world.history.orders[order].cents));
     let signed = if approves { request.approve_at_cost(key, cost, now) } else { request.refuse(key, now) };
-    let Ok(token) = signed else { return };
+    let Ok(mut token) = signed else { return };
+    if let Some(always) = always {
+        token = format!("{token} {}", Claim::Lasting(always.into()).sign(key, now, now + 3600).expect("a statement"));
+        world.history.always.push(order);
+        world.within(5000, super::agents::place_orders);
+        world.say(Some(order), format_args!("person: always approves its like"));
+    }
     if approves {
         world.history.orders[order].waived.extend(request.consent().waives.iter().flatten().cloned());
         world.say(Some(order), format_args!("person: signs away {}", request.lifted_limits().join(", ")));

@@ -1,37 +1,34 @@
 //! The inbox: an agent files a signed request and gets a short id, the person answers, and the agent's retry finds the answer.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use parley_protocol_core::json;
-use parley_protocol_core::{Approval, Claim, Error, Grant, PublicKey, Reason, SecretKey, Statement, terms};
+use parley_protocol_core::{Action, Claim, Error, Grant, PublicKey, Reason, SecretKey, Statement, terms};
 use serde::{Deserialize, Serialize};
 
-use super::ApprovalRequest;
+pub use super::answer::State;
+use super::answer::{Said, read_answer};
+use super::{ApprovalRequest, WAITING_SECONDS, lasting};
 use crate::ids::short_id;
 use crate::ledger::{AGENT_LEDGER, AuditEntry, Caller, Judgement, Ledger, Prior, run_id, standing};
 use crate::limits::ATTEMPTS;
-use crate::store::{Batch, Keep, Read, Write, charge_quota, contended, decode, encode, key, over_quota, prefix};
-use crate::{ErrorCode, Fault, Io, authority};
+use crate::store::{
+    Batch, Keep, MAX_NUMBER, Read, Write, charge_quota, contended, decode, encode, key, over_quota, prefix,
+};
+use crate::{Consent, ErrorCode, Fault, Io, authority};
 
 /// How many requests the agents under one grant may file in ten minutes.
 const QUOTA: usize = 200;
+/// For how long an agent that has been told of a refusal gets the same answer to the same call, in seconds.
+const REFUSAL_SECONDS: i64 = 3600;
+/// How many requests for one call wait at once. More join the first, since the agent is going round in a loop.
+const MOST_FOR_A_CALL: usize = 5;
+const CLOCK_SKEW: i64 = 300;
 const REASON_CHARS: usize = 300;
 /// A page of requests ends before it passes this length, unless it has only one.
 const PAGE_BYTES: usize = 512 << 10;
 /// How many rows are read at once. Each may be as long as a frame.
 const ROWS_AT_ONCE: u32 = 16;
-
-/// Where a request stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum State {
-    /// The person has not answered.
-    Waiting,
-    /// The person has approved it.
-    Approved,
-    /// The person has refused it.
-    Refused,
-}
 
 /// A request in the inbox.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,6 +50,12 @@ pub struct Entry {
     pub state: State,
     /// The statements and consent grants that the person has answered with, for the agent to attach.
     pub answers: Vec<String>,
+    /// Why the person refused it, if they said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
+    /// When the agent was first told of the refusal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    told: Option<i64>,
 }
 
 impl Entry {
@@ -64,7 +67,7 @@ impl Entry {
         reason: &str,
         now: i64,
     ) -> Result<Self, Error> {
-        let signed = Claim::Other { typ: "request".into(), body: request.subject() }.sign(
+        let signed = Claim::Other { typ: "request".into(), body: request.subject().into() }.sign(
             agent,
             now,
             request.good_until(now)?,
@@ -80,6 +83,8 @@ impl Entry {
             filed: now,
             state: State::Waiting,
             answers: Vec::new(),
+            refusal: None,
+            told: None,
         })
     }
 
@@ -88,10 +93,13 @@ impl Entry {
         let grant = self.grant.parse::<Grant>()?;
         let signed = Statement::verify(&self.signed)?;
         let consent = &self.request.consent;
+        let subject = json::canonical(&self.request.subject().into());
+        let is_request = |claim: &Claim| matches!(claim, Claim::Other { typ, body } if typ == "request" && json::canonical(body) == subject);
         let is_genuine = signed.issuer() == grant.holder()
-            && says(&signed, "request", &self.request)
+            && is_request(signed.claim())
             && (consent.principal, consent.holder) == (grant.principal(), Some(grant.holder()))
             && consent.chain.as_ref().is_none_or(|chain| chain == grant.chain_id())
+            && self.request.lasting.iter().all(|offer| offer.terms == terms::fingerprint(grant.blocks()))
             && self.id == id_of(&grant, &consent.service, &consent.hash);
         if is_genuine { Ok(grant) } else { Err(Error::new("this request was not signed by the agent that it names")) }
     }
@@ -101,18 +109,22 @@ impl Entry {
     }
 
     fn write(&self, seen: Option<String>) -> Result<Write, Fault> {
-        let keep = Keep::Until(self.request.consent.expires.min(self.filed + super::LONGEST_APPROVAL));
+        // An approval that is given at the last moment lasts as long again.
+        let grace =
+            if self.state == State::Approved && self.request.consent.call.is_some() { WAITING_SECONDS } else { 0 };
+        let keep = Keep::Until(self.request.consent.expires.min(self.filed + WAITING_SECONDS) + grace);
         Ok(Write::Put { key: self.key(), value: encode(self)?, keep, expect: seen.into() })
     }
-}
-
-fn says(statement: &Statement, wanted: &str, request: &ApprovalRequest) -> bool {
-    matches!(statement.claim(), Claim::Other { typ, body } if typ == wanted && json::canonical(body) == json::canonical(&request.subject()))
 }
 
 /// It follows from the request, so that a retry finds its answer with no index.
 fn id_of(grant: &Grant, service: &str, hash: &str) -> String {
     short_id("a_", &key(&[grant.chain_id(), service, hash]))
+}
+
+/// What the rows start with that hold the keys of a call's requests, the newest first.
+fn call_prefix(grant: &Grant, service: &str, call: &str) -> String {
+    prefix(&["call", grant.chain_id(), service, call])
 }
 
 fn entry_key(principal: PublicKey, id: &str) -> String {
@@ -123,14 +135,22 @@ fn entry_key(principal: PublicKey, id: &str) -> String {
 /// waits again, since it is being filed because that approval was not enough.
 pub async fn file(io: &Io, entry: Entry) -> Result<Entry, Fault> {
     let grant = entry.verify().map_err(|error| ErrorCode::Unauthorized.because(error))?;
+    if entry.request.consent.call.is_some() && entry.request.consent.expires > io.now() + WAITING_SECONDS + CLOCK_SKEW {
+        return Err(ErrorCode::InvalidParams.because("a request waits for 24 hours at most"));
+    }
     let [seen] = io.get([&entry.key()]).await?;
     let answers = match seen.as_deref().map(decode::<Entry>).transpose()? {
         Some(earlier) if earlier.state == State::Refused => return Ok(earlier),
         Some(earlier) if earlier.state == State::Waiting && earlier.request == entry.request => return Ok(earlier),
         earlier => earlier.map(|earlier| earlier.answers).unwrap_or_default(),
     };
-    let entry = Entry { state: State::Waiting, filed: io.now(), answers, ..entry };
-    if io.apply([entry.write(seen.clone())?, charge_quota(&["inbox", grant.id()], 1, QUOTA, io.now())]).await? {
+    let entry = Entry { state: State::Waiting, filed: io.now(), answers, refusal: None, told: None, ..entry };
+    let mut writes = vec![entry.write(seen.clone())?, charge_quota(&["inbox", grant.id()], 1, QUOTA, io.now())];
+    if let Consent { service, call: Some(call), expires, .. } = &entry.request.consent {
+        let row = format!("{}{:016}{}", call_prefix(&grant, service, call), MAX_NUMBER - expires, entry.id);
+        writes.push(Write::put(row, entry.key(), Keep::Until(expires + WAITING_SECONDS)));
+    }
+    if io.apply(writes).await? {
         return Ok(entry);
     }
     match io.get([&entry.key()]).await? {
@@ -144,16 +164,83 @@ pub(crate) async fn copy_answer(io: &Io, ours: Entry, theirs: &Entry) -> Result<
     if theirs.state == State::Waiting {
         return Ok(ours);
     }
-    let mut answered = Entry { state: theirs.state, ..ours.clone() };
-    answered.answers.extend(theirs.answers.iter().filter(|answer| !ours.answers.contains(answer)).cloned());
-    io.apply([answered.write(Some(encode(&ours)?))?]).await?;
+    let refusal = theirs.refusal.as_ref().map(|reason| reason.chars().take(REASON_CHARS).collect());
+    let mut answered = Entry { state: theirs.state, refusal, ..ours.clone() };
+    let new = Vec::from_iter(theirs.answers.iter().filter(|answer| !ours.answers.contains(answer)).cloned());
+    let mut writes = lasting::keep(&ours.grant.parse()?, &new, &theirs.answers)?;
+    answered.answers.extend(new);
+    writes.push(answered.write(Some(encode(&ours)?))?);
+    io.apply(writes).await?;
     Ok(answered)
 }
 
-/// The entries about one proposal, under any of these grants.
-pub async fn about(io: &Io, grants: &[Grant], service: &str, hash: &str) -> Result<Vec<Entry>, Fault> {
-    let keys = grants.iter().map(|grant| entry_key(grant.principal(), &id_of(grant, service, hash))).collect();
-    io.read(Read::Keys(keys)).await?.iter().map(|row| decode(&row.value)).collect()
+/// Files a request that an agent brings from its own store, unless there is an answer here that it has not seen.
+pub(crate) async fn take_in(io: &Io, grant: &Grant, mut entry: Entry) -> Result<Entry, Fault> {
+    let is_news = |answers: &[String]| answers.last().is_some_and(|latest| !entry.answers.contains(latest));
+    if let Some(earlier) = io.load::<Entry>(&entry.key()).await?
+        && earlier.state == State::Approved
+        && is_news(&earlier.answers)
+    {
+        return Ok(earlier);
+    }
+    let ApprovalRequest { consent, lasting: offers, .. } = &entry.request;
+    let always = lasting::covering(io, grant, &consent.service, &consent.capability, || offers.clone()).await?;
+    if !is_news(&always) {
+        return file(io, entry).await;
+    }
+    entry.state = State::Approved;
+    entry.answers.extend(always);
+    Ok(entry)
+}
+
+/// The entries about an action's proposal, and the latest about its call, under any of these grants.
+pub async fn about(io: &Io, grants: &[Grant], action: &Action) -> Result<Vec<Entry>, Fault> {
+    let Action { service, hash: Some(hash), call, .. } = action else { return Ok(Vec::new()) };
+    let mut keys = BTreeSet::new();
+    for grant in grants {
+        keys.insert(entry_key(grant.principal(), &id_of(grant, service, hash)));
+        if let Some(prefix) = call.as_ref().map(|call| call_prefix(grant, service, call)) {
+            let latest = io.read(Read::Range { prefix, after: None, limit: 2 * MOST_FOR_A_CALL as u32 }).await?;
+            keys.extend(latest.into_iter().map(|row| row.value));
+        }
+    }
+    let rows = io.read(Read::Keys(keys.into_iter().collect())).await?;
+    let mut entries = rows.iter().map(|row| decode(&row.value)).collect::<Result<Vec<Entry>, _>>()?;
+    // Answers are attached in reverse, so this proposal's own comes first.
+    entries.sort_by_key(|entry| (entry.request.consent.hash == *hash, entry.filed));
+    Ok(entries)
+}
+
+/// The earlier request that speaks for `action`, so that it is not a new one: its own, a refusal of its call that the
+/// agent has known of for under an hour, or one that waits and whose proposal can no longer be committed.
+pub(crate) async fn speaking_for(io: &Io, grant: &Grant, action: &Action) -> Result<Option<Entry>, Fault> {
+    let mut entries = about(io, std::slice::from_ref(grant), action).await?;
+    if let Some(own) = entries.pop_if(|entry| Some(&entry.request.consent.hash) == action.hash.as_ref()) {
+        return tell(io, own).await.map(Some);
+    }
+    let now = io.now();
+    entries.retain(|entry| now < entry.request.consent.expires);
+    let stands =
+        |entry: &Entry| entry.state == State::Refused && entry.told.is_none_or(|told| now < told + REFUSAL_SECONDS);
+    if let Some(refused) = entries.iter().find(|entry| stands(entry)) {
+        return tell(io, refused.clone()).await.map(Some);
+    }
+    let mut waiting = Vec::new();
+    for entry in entries {
+        if entry.state == State::Waiting && !has_run(io, &entry).await? {
+            waiting.push(entry);
+        }
+    }
+    let is_looping = waiting.len() >= MOST_FOR_A_CALL;
+    Ok(waiting.into_iter().find(|entry| is_looping || entry.request.proposal().expires() <= now))
+}
+
+/// Notes when the agent first hears of a refusal.
+async fn tell(io: &Io, entry: Entry) -> Result<Entry, Fault> {
+    if entry.state == State::Refused && entry.told.is_none() {
+        io.apply([Entry { told: Some(io.now()), ..entry.clone() }.write(Some(encode(&entry)?))?]).await?;
+    }
+    Ok(entry)
 }
 
 /// The principal's entry with this id, verified.
@@ -255,8 +342,8 @@ async fn has_run(io: &Io, entry: &Entry) -> Result<bool, Fault> {
     Ok(false)
 }
 
-/// Records the person's answer to the request `id`: an approval, a refusal or a v1 consent grant, which an approval
-/// for the agent's own ledger may follow after a space. If a key other than the principal's signed it,
+/// Records the person's answer to the request `id`: a refusal, an approval, a v1 consent grant and an approval, or an
+/// approval and a lasting one. Two tokens have a space between them. If a key other than the principal's signed it,
 /// `approver` is the principal's statement that names that key.
 pub async fn answer(
     io: &Io,
@@ -274,13 +361,21 @@ pub async fn answer(
         if has_run(io, &entry).await? {
             return Err(ErrorCode::Conflict.because("this has gone ahead meanwhile, with no need of an answer"));
         }
-        let (state, signer, unchanged) = check_answer(io, &entry, token, approver).await?;
+        let (Said { state, signer, reason, always }, unchanged) = check_answer(io, &entry, token, approver).await?;
+        let mut writes = vec![unchanged];
         entry.state = state;
+        entry.refusal.clone_from(&reason);
+        if always.is_some() {
+            lasting::require_room(io, principal).await?;
+        }
         if state == State::Approved {
-            if is_revoked(io, &entry.grant.parse()?).await? {
+            let grant = entry.grant.parse()?;
+            if is_revoked(io, &grant).await? {
                 return Err(ErrorCode::Conflict.because("this was asked under a grant that has since been revoked"));
             }
-            entry.answers.extend(token.split(' ').chain(approver).map(String::from));
+            let new = Vec::from_iter(approver.into_iter().chain(token.split(' ')).map(String::from));
+            writes.extend(lasting::keep(&grant, &new, &new)?);
+            entry.answers.extend(new);
         }
         let consent = &entry.request.consent;
         let proposal = &entry.request.detail;
@@ -294,22 +389,20 @@ pub async fn answer(
         logged.hash = Some(consent.hash.clone());
         logged.summary = Some(proposal.summary().into());
         logged.detail = json::Object::new().with("by", signer.to_string()).with("answer", token);
-        if io.apply(Batch::from([entry.write(Some(seen))?, unchanged]).logging(logged.to_log()?)).await? {
+        logged.message = reason.or(always.map(|id| format!("and always, as {}", lasting::label(&id))));
+        writes.push(entry.write(Some(seen))?);
+        if io.apply(Batch { writes, log: vec![logged.to_log()?] }).await? {
             return Ok(entry);
         }
     }
     Err(contended())
 }
 
-/// What the answer says, who signed it, and a guard that the signer has not been stopped since.
-async fn check_answer(
-    io: &Io,
-    entry: &Entry,
-    token: &str,
-    approver: Option<&str>,
-) -> Result<(State, PublicKey, Write), Fault> {
-    let (state, signer) = read_answer(&entry.request, token, io.now())
+/// What the answer says, and a guard that its signer has not been stopped since.
+async fn check_answer(io: &Io, entry: &Entry, token: &str, approver: Option<&str>) -> Result<(Said, Write), Fault> {
+    let said = read_answer(&entry.request, token, io.now())
         .ok_or_else(|| ErrorCode::InvalidParams.because("that is not a current answer to this request"))?;
+    let signer = said.signer;
     let principal = entry.request.consent.principal;
     let (standing, unchanged) = standing::load(io, principal, &[], &[signer], &[]).await?;
     let names_signer = |statement: Statement| {
@@ -321,34 +414,9 @@ async fn check_answer(
         && standing.revoked.is_empty()
         && standing.paused.is_empty();
     if signer == principal || is_approver {
-        Ok((state, signer, unchanged))
+        Ok((said, unchanged))
     } else {
         Err(ErrorCode::Forbidden.because("only the principal, or a device that it has paired, can answer"))
-    }
-}
-
-fn read_answer(request: &ApprovalRequest, token: &str, now: i64) -> Option<(State, PublicKey)> {
-    let consent = &request.consent;
-    if let Some((first, second)) = token.split_once(' ').filter(|(_, second)| !second.contains(' ')) {
-        let answer = read_answer(request, first, now).filter(|&(state, _)| state == State::Approved);
-        return answer.filter(|_| answer == read_answer(request, second, now));
-    }
-    if let Ok(grant) = token.parse::<Grant>() {
-        let is_for_this =
-            terms::consented_hash(&grant) == Some(&consent.hash) && grant.principal() == consent.principal;
-        return is_for_this.then_some((State::Approved, grant.principal()));
-    }
-    let statement = Statement::verify(token).ok().filter(|statement| statement.is_current(now))?;
-    let covers = |approval: &Approval| {
-        (Some(&approval.chain), &approval.service, &approval.hash)
-            == (consent.chain.as_ref(), &consent.service, &consent.hash)
-            && consent.waives.as_ref() == Some(&approval.waives)
-            && request.approval(approval.cost.clone().filter(|_| request.takes_cost())).as_ref()
-                == Ok(statement.claim())
-    };
-    match statement.claim() {
-        Claim::Approval(approval) if covers(approval) => Some((State::Approved, statement.issuer())),
-        _ => says(&statement, "refusal", request).then_some((State::Refused, statement.issuer())),
     }
 }
 

@@ -1,28 +1,37 @@
 //! Asking the person, and the person's answer. What is signed is always worked out from the proposal that is shown.
 
+mod always;
+mod answer;
 pub mod inbox;
+pub mod lasting;
+mod words;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use parley_protocol_core::json::{self, Value};
 use parley_protocol_core::lens::printable;
 use parley_protocol_core::{
-    Approval, ApprovalNeeded, Caveat, Claim, Error, Grant, Money, PublicKey, Reason, SecretKey, Verb, terms,
+    Approval, ApprovalNeeded, Caveat, Claim, Error, Grant, LastingApproval, Money, PublicKey, Reason, SecretKey, Verb,
 };
 use serde::{Deserialize, Serialize};
+
+pub use words::lasting_in_words;
+use words::limit_in_words;
 
 use crate::limits::MAX_FRAME_BYTES;
 use crate::{Consent, Proposal};
 
 const CODE_PREFIX: &str = "pc1.";
-/// However long a service lets its proposal live, a signature for it lasts no longer than this, in seconds.
-const LONGEST_APPROVAL: i64 = 86_400;
+/// How long a request waits, and how long its approval then lasts, in seconds.
+pub(crate) const WAITING_SECONDS: i64 = 86_400;
+const MAX_REASON_CHARS: usize = 300;
 
 impl Consent {
     /// The request for what a decision needs approved.
     #[doc(hidden)]
-    pub fn new(needed: ApprovalNeeded, proposal: &Proposal) -> Self {
+    pub fn new(needed: ApprovalNeeded, proposal: &Proposal, call: Option<String>) -> Self {
         Self {
+            call,
             proposal: proposal.id().into(),
             hash: needed.hash,
             service: needed.service,
@@ -44,6 +53,8 @@ pub struct ApprovalRequest {
     #[serde(flatten)]
     consent: Consent,
     detail: Proposal,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    lasting: Vec<LastingApproval>,
 }
 
 impl ApprovalRequest {
@@ -53,7 +64,8 @@ impl ApprovalRequest {
             ("proposal", consent.proposal == proposal.id()),
             ("hash", consent.hash == proposal.hash()),
             ("capability", consent.capability == proposal.capability()),
-            ("expires", consent.expires <= proposal.expires()),
+            ("call", consent.call.as_ref().is_none_or(|call| proposal.could_be_for(call))),
+            ("expires", consent.call.is_some() || consent.expires <= proposal.expires()),
         ];
         if let Some((field, _)) = agrees.iter().find(|(_, agrees)| !agrees) {
             return Err(Error::new("does not match the proposal").at(field));
@@ -62,7 +74,11 @@ impl ApprovalRequest {
         if consent.capability.ends_with('*') {
             return Err(Error::new("must not end in *").at("capability"));
         }
-        Ok(Self { consent: Consent { summary: proposal.summary().into(), ..consent }, detail: proposal })
+        Ok(Self {
+            consent: Consent { summary: proposal.summary().into(), ..consent },
+            detail: proposal,
+            lasting: Vec::new(),
+        })
     }
 
     /// Reads a `pc1.` code.
@@ -87,6 +103,19 @@ impl ApprovalRequest {
         &self.detail
     }
 
+    /// What like requests have in common: their agent, service and capability, and why they ask.
+    pub fn likeness(&self) -> String {
+        let Consent { holder, service, capability, waives, .. } = &self.consent;
+        let agent = holder.map(|agent| agent.to_string());
+        let parts: [Value; 4] = [
+            agent.into(),
+            (&**service).into(),
+            (&**capability).into(),
+            waives.iter().flatten().map(|it| &**it).collect(),
+        ];
+        crate::digest(&Value::from(Vec::from(parts)).to_compact())
+    }
+
     /// Whether its service knows only Parley v1, and so takes only a [consent grant](Self::consent_grant).
     pub fn is_v1(&self) -> bool {
         self.consent.chain.is_none() || self.consent.waives.is_none()
@@ -99,7 +128,9 @@ impl ApprovalRequest {
         lines.extend(holder.map(|holder| format!("agent: {holder}")));
         let lifted = self.lifted_limits();
         lines.extend((!lifted.is_empty()).then(|| format!("asks because of: {}", lifted.join(", "))));
-        lines.iter().map(|line| printable(line) + "\n").collect::<String>() + &self.detail.display()
+        let display = lines.iter().map(|line| printable(line) + "\n").collect::<String>() + &self.detail.display();
+        let outlasts = "\n  If it has expired, the answer counts for the next proposal that is the same.";
+        display + if self.consent.call.is_some() { outlasts } else { "" }
     }
 
     /// The limits that an approval would lift, in words that are not yet safe to print.
@@ -129,7 +160,7 @@ impl ApprovalRequest {
 
     /// The claim that approves exactly this. `cost` is what the person says that an undescribed action costs.
     pub fn approval(&self, cost: Option<Money>) -> Result<Claim, Error> {
-        let Consent { chain: Some(chain), waives: Some(waives), service, hash, .. } = self.consent.clone() else {
+        let Consent { chain: Some(chain), waives: Some(waives), service, hash, call, .. } = self.consent.clone() else {
             return Err(Error::new("this service knows only Parley v1, so it needs a consent grant"));
         };
         let cost = match cost {
@@ -141,7 +172,7 @@ impl ApprovalRequest {
             }
             cost => cost.or(self.detail.cost().filter(|_| self.detail.is_undescribed()).cloned()),
         };
-        Ok(Claim::Approval(Approval { chain, service, hash, waives, cost }))
+        Ok(Claim::Approval(Approval { chain, service, hash, waives, cost, call }))
     }
 
     /// Parley v1's approval: a grant to `holder` for this one commit. It stands alone, so no budget counts that commit.
@@ -164,28 +195,37 @@ impl ApprovalRequest {
 
     /// The statement in which `key` refuses this.
     pub fn refuse(&self, key: &SecretKey, now: i64) -> Result<String, Error> {
-        self.refusal().sign(key, now, self.good_until(now)?)
+        self.refusal(None)?.sign(key, now, self.good_until(now)?)
     }
 
-    /// The claim that refuses this.
-    pub fn refusal(&self) -> Claim {
-        Claim::Other { typ: "refusal".into(), body: self.subject() }
+    /// The claim that refuses this. The agent is told the `reason`.
+    pub fn refusal(&self, reason: Option<&str>) -> Result<Claim, Error> {
+        let mut body = self.subject();
+        match reason.map(str::trim).filter(|reason| !reason.is_empty()) {
+            Some(long) if long.chars().count() > MAX_REASON_CHARS => {
+                return Err(Error::new(format_args!("has more than {MAX_REASON_CHARS} characters")).at("reason"));
+            }
+            Some(reason) => drop(body.insert("reason", reason)),
+            None => {}
+        }
+        Ok(Claim::Other { typ: "refusal".into(), body: body.into() })
     }
 
     /// The body of a `request` or a `refusal`. The hash stands for the proposal, which may be longer than a statement.
-    fn subject(&self) -> Value {
+    fn subject(&self) -> json::Object {
         let Consent { principal, chain, service, hash, waives, .. } = self.consent.clone();
         let waives = waives.map(|waives| waives.into_iter().collect::<Value>());
         let body = json::Object::new().with("aud", principal.to_string()).with("chain", chain).with("service", service);
-        body.with("hash", hash).with("waives", waives).into()
+        body.with("hash", hash).with("waives", waives)
     }
 
     /// When an answer that is signed at `now` expires.
     pub fn good_until(&self, now: i64) -> Result<i64, Error> {
         if now >= self.consent.expires {
-            return Err(Error::new("this proposal has expired; the agent must ask again"));
+            return Err(Error::new("this request has expired; the agent must ask again"));
         }
-        Ok(self.consent.expires.min(now + LONGEST_APPROVAL))
+        // Without a call, an answer is for this proposal alone.
+        Ok((now + WAITING_SECONDS).min(if self.consent.call.is_some() { i64::MAX } else { self.consent.expires }))
     }
 }
 
@@ -194,29 +234,9 @@ impl TryFrom<Value> for ApprovalRequest {
 
     fn try_from(value: Value) -> Result<Self, Error> {
         let detail = value.get("detail").cloned().unwrap_or_default();
-        Self::new(json::from_value(&value)?, Proposal::try_from(detail).map_err(|error| error.at("detail"))?)
-    }
-}
-
-fn limit_in_words(waived: &str) -> String {
-    match waived.split_once(':').unwrap_or((waived, "")) {
-        ("per", _) => "the limit for one action".into(),
-        ("spend", _) => "the grant's total".into(),
-        ("meter", counter) => {
-            format!("the budget \"{}\"", terms::meter_title(counter.split('/').nth(1).unwrap_or(counter)))
-        }
-        ("approval", _) => "a rule that always asks".into(),
-        ("restricted", _) => "this agent's restriction".into(),
-        ("undescribed", _) => "an action that nobody has described".into(),
-        ("cost_unknown", _) => "a money limit that needs to know the cost".into(),
-        ("in_doubt", _) => "the same action, started before, which may have happened".into(),
-        ("contents", _) => "a folder that may hold something excepted".into(),
-        ("missing_fact", _) => "a fact that the proposal does not give".into(),
-        ("res", _) => "the limit on what it may touch".into(),
-        ("args", _) => "the limit on its arguments".into(),
-        ("contact", _) => "the limit on whom it may contact".into(),
-        ("geo", _) => "the limit on countries".into(),
-        ("exp" | "nbf", _) => "the grant's dates".into(),
-        _ => format!("the limit on {waived}"),
+        let request =
+            Self::new(json::from_value(&value)?, Proposal::try_from(detail).map_err(|error| error.at("detail"))?)?;
+        let offers = value.get("lasting").map(json::from_value).transpose().map_err(|error| error.at("lasting"))?;
+        Ok(request.offering(offers.unwrap_or_default()))
     }
 }

@@ -10,13 +10,13 @@ use crate::authority::audit::{self, Exporting, Filter};
 use crate::authority::control::next_sequence;
 use crate::authority::records::{self, Approver, ISSUED, PASSED, Person};
 use crate::authority::standing::{read_grant, require_holder};
-use crate::inbox::{self, Entry, State};
+use crate::inbox::{self, Entry};
 use crate::ledger::standing;
 use crate::link::{About, Filing, Polling, Showing, proof_target};
-use crate::{ErrorCode, Fault, Io};
+use crate::{ErrorCode, Fault, Io, lasting};
 
 /// Every op that [`Authority::handle`] knows.
-pub const OPS: [&str; 15] = [
+pub const OPS: [&str; 16] = [
     "about",
     "verify",
     "standing",
@@ -30,6 +30,7 @@ pub const OPS: [&str; 15] = [
     "grants",
     "inbox",
     "answer",
+    "lasting",
     "audit",
     "export",
 ];
@@ -125,6 +126,11 @@ impl Authority {
                 let approver = require_reader(io, signer()?, principal).await?.map(|approver| approver.statement);
                 reply(&inbox::answer(io, principal, &id, &answer, approver.as_deref()).await?.state)
             }
+            "lasting" => {
+                let principal = read::<RecordQuery>(input)?.principal;
+                require_reader(io, signer()?, principal).await?;
+                reply(&lasting::list(io, principal).await?)
+            }
             "audit" => {
                 let filter: Filter = read(input)?;
                 require_historian(io, signer()?, filter.principal).await?;
@@ -147,15 +153,7 @@ impl Authority {
         if standing::is_revoked(&grant, &standing) || !standing.paused.is_empty() {
             return Err(ErrorCode::Forbidden.because("an agent that is stopped cannot ask for approval"));
         }
-        let consent = entry.request.consent();
-        // An approval that the agent has not yet seen must not be set waiting again.
-        let is_news = |earlier: &Entry| {
-            earlier.state == State::Approved && earlier.answers.iter().any(|answer| !entry.answers.contains(answer))
-        };
-        match inbox::about(io, &[grant], &consent.service, &consent.hash).await?.into_iter().find(is_news) {
-            Some(approved) => Ok(approved),
-            None => inbox::file(io, entry).await,
-        }
+        inbox::take_in(io, &grant, entry).await
     }
 }
 

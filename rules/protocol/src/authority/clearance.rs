@@ -52,8 +52,13 @@ impl Authority {
         let chain = grant.chain_id().to_owned();
         Person::require(io, principal).await?;
         let params = proposal.params().map(json::parse).transpose().map_err(|error| error.at("params"))?;
-        let caller = Caller::new(agent, vec![grant], statements);
-        let mut action = caller.priced(proposal.action(&service, &params.unwrap_or_default()));
+        let mut caller = Caller::new(agent, vec![grant], statements);
+        let action = proposal.action(&service, &params.unwrap_or_default());
+        // Once this proposal is cleared, it is what has spent the approval.
+        if io.get([&row_of(principal, proposal.hash())]).await? == [None] {
+            caller = self.ledger.without_spent(io, &caller, &action).await?.into_owned();
+        }
+        let mut action = caller.priced(action);
         action.in_doubt = in_doubt;
         let clearance = Clearance { chain, service, hash: proposal.hash().into(), cost: action.cost.clone() };
 

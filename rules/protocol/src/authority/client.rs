@@ -9,6 +9,7 @@ use crate::authority::audit::{Chunk, Exporting, Filter, Page};
 use crate::authority::records::is_root;
 use crate::authority::{ATTEMPTS, Authority, Control, Outcome, RecordQuery, Status};
 use crate::inbox::{Entry, Pages, State};
+use crate::lasting::Kept;
 use crate::link::{Asking, Link, Polling, Question, Showing, Verified};
 use crate::{ErrorCode, Fault, Io};
 
@@ -152,6 +153,11 @@ impl<'a> AuthorityClient<'a> {
     /// Answers a request with an approval, a refusal or a v1 consent grant.
     pub async fn answer(&self, io: &Io, id: &str, answer: &str) -> Result<State, Fault> {
         self.call(io, "answer", &Answering { principal: self.principal, id: id.into(), answer: answer.into() }).await
+    }
+
+    /// The lasting approvals that still count.
+    pub async fn lasting(&self, io: &Io) -> Result<Vec<Kept>, Fault> {
+        self.call(io, "lasting", &RecordQuery::from(self.principal)).await
     }
 
     /// A page of the log.

@@ -10,7 +10,7 @@ use crate::authority::{ATTEMPTS, Authority};
 use crate::ledger::{AuditEntry, standing};
 use crate::link::Showing;
 use crate::store::{Batch, Keep, Read, Write, charge_quota, contended, encode, over_quota};
-use crate::{ErrorCode, Fault, Io};
+use crate::{ErrorCode, Fault, Io, lasting};
 
 /// However old a grant lets its standing be, a statement lasts no longer than this, in seconds.
 const LONGEST_STANDING: i64 = 86_400;
@@ -31,6 +31,8 @@ impl Authority {
         let approvers: Vec<_> = Approver::all(io, principal).await?.iter().map(|approver| approver.key).collect();
         let (mut standing, _) = standing::load(io, principal, &[grant], &approvers, &[]).await?;
         standing.disconnected.extend(records::disconnected(io, principal).await?);
+        let given = lasting::unexpired(io, principal, &[&agent.to_string()]).await?;
+        standing::add_revoked(io, &mut standing, given.into_iter().map(|kept| kept.statement).collect()).await?;
         // A full tree must not stop an agent.
         let _ = self.introduce(io, agent, grant).await;
 

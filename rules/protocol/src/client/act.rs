@@ -87,15 +87,18 @@ impl Client {
         let mut unapproved = None;
         for row in io.list(asked).await? {
             let seen: Option<Seen> = io.load(&self.memory_key("seen", service, &decode::<String>(&row.value)?)).await?;
-            let Some(Seen { proposal, .. }) = seen.filter(|seen| io.now() < seen.proposal.expires()) else { continue };
+            let Some(Seen { proposal, params }) = seen.filter(|seen| io.now() < seen.proposal.expires()) else {
+                continue;
+            };
             if let Prior::Done(_) | Prior::InDoubt(_) = ledger.prior(io, &run_id(service, proposal.hash())).await? {
                 continue;
             }
             // This also fetches an answer that was given at an authority.
-            let caller = agent.credentials(io, service, Some(proposal.hash())).await?;
+            let action = proposal.action(service, &params);
+            let caller = agent.credentials(io, service, Some(&action)).await?;
             let grants: Vec<_> = caller.grants().cloned().collect();
-            let entries = inbox::about(io, &grants, service, proposal.hash()).await?;
-            if entries.iter().any(|entry| entry.state == State::Approved) {
+            let entries = inbox::about(io, &grants, &action).await?;
+            if entries.iter().any(|entry| entry.state == State::Approved && entry.request.proposal() == &proposal) {
                 return Ok(Some(proposal));
             }
             unapproved = unapproved.or((!entries.is_empty()).then_some(proposal));

@@ -38,7 +38,8 @@ impl Client {
             (Some(seen), _) if hash.is_none_or(|hash| hash == seen.proposal.hash()) => seen,
             (Some(_), _) => return Err(ErrorCode::Conflict.because("the hash is not this proposal's")),
             (None, Some(hash)) if self.ledger.is_none() => {
-                let caller = agent.credentials(io, &peer.id, Some(hash)).await?;
+                let action = Action::commit(&peer.id, "", hash, Risk::Low);
+                let caller = agent.credentials(io, &peer.id, Some(&action)).await?;
                 return Ok(self.post(io, &Order { peer, proposal, hash, budget }, &caller, None).await?.reply);
             }
             (None, _) => {
@@ -48,13 +49,15 @@ impl Client {
             }
         };
         let deadline = io.now() + i64::from(wait);
+        let action = seen.proposal.action(&peer.id, &seen.params);
         loop {
-            let caller = agent.credentials(io, &peer.id, Some(seen.proposal.hash())).await?;
+            let mut caller = agent.credentials(io, &peer.id, Some(&action)).await?;
+            agent.show_lasting(io, &mut caller, &action).await?;
             let reply = self.attempt(io, peer, &seen, &caller, budget).await.unwrap_or_else(Reply::from);
             let Some(fault) = reply.fault().filter(|fault| fault.code == ErrorCode::ConsentRequired) else {
                 return Ok(reply);
             };
-            let (fault, pending) = agent.ask_person(io, &caller, &peer.id, &seen.proposal, fault).await?;
+            let (fault, pending) = agent.ask_person(io, &caller, &action, &seen.proposal, fault).await?;
             if self.is_bridge {
                 self.note_asked(io, &peer.id, &seen).await?;
             }
@@ -74,16 +77,13 @@ impl Client {
         budget: Option<u32>,
     ) -> Result<Option<Reply>, Fault> {
         let seen = io.load::<Seen>(&self.memory_key("seen", &peer.id, proposal)).await?;
-        let (Some(seen), Some(ledger), Some(caller)) = (seen, &self.ledger, self.caller(io, &peer.id, None).await?)
-        else {
-            return Ok(None);
-        };
-        if !seen.proposal.can_be_undone()
-            || !matches!(
-                ledger.judge(io, &caller, seen.proposal.action(&peer.id, &seen.params)).await?.report.reason,
-                Reason::Granted | Reason::Cleared
-            )
-        {
+        let seen = seen.filter(|seen| seen.proposal.can_be_undone());
+        let (Some(seen), Some(ledger), Some(agent)) = (seen, &self.ledger, &self.agent) else { return Ok(None) };
+        let action = seen.proposal.action(&peer.id, &seen.params);
+        let mut caller = agent.credentials(io, &peer.id, Some(&action)).await?;
+        agent.show_lasting(io, &mut caller, &action).await?;
+        let reason = ledger.judge(io, &caller, action).await?.report.reason;
+        if !matches!(reason, Reason::Granted | Reason::Approved | Reason::Cleared) {
             return Ok(None);
         }
         let reply = self.attempt(io, peer, &seen, &caller, budget).await.unwrap_or_else(Reply::from);

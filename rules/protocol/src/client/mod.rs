@@ -141,7 +141,7 @@ impl Client {
 
     /// For each action at `service`, whether some permission covers it, whatever that permission's limits say.
     pub async fn covers(&self, io: &Io, service: &str, actions: &[Action]) -> Result<Vec<bool>, Fault> {
-        match (&self.ledger, self.caller(io, service, None).await?) {
+        match (&self.ledger, self.caller(io, service).await?) {
             (Some(ledger), Some(caller)) => ledger.covers(io, &caller, actions).await,
             _ => Ok(vec![true; actions.len()]),
         }
@@ -156,7 +156,7 @@ impl Client {
 
     /// Judges reading more of a capability's reply, when the rest is on this side.
     pub async fn allow_expand(&self, io: &Io, service: &str, capability: &str, handle: &str) -> Result<(), Fault> {
-        let Some(caller) = self.caller(io, service, None).await? else { return Ok(()) };
+        let Some(caller) = self.caller(io, service).await? else { return Ok(()) };
         self.precheck(io, &caller, &Action::new(service, Verb::Expand, capability).target(handle)).await.map(drop)
     }
 
@@ -273,7 +273,7 @@ impl Client {
             action.target = Some(bound_target(action.target.as_ref().unwrap_or(&action.capability), params, goal));
             request = request.with("bound", true);
         }
-        let caller = self.caller(io, &peer.id, None).await?;
+        let caller = self.caller(io, &peer.id).await?;
         let allowed = match &caller {
             Some(caller) => self.precheck(io, caller, &action).await?,
             None => None,
@@ -306,9 +306,9 @@ impl Client {
         }
     }
 
-    async fn caller(&self, io: &Io, service: &str, hash: Option<&str>) -> Result<Option<Caller>, Fault> {
+    async fn caller(&self, io: &Io, service: &str) -> Result<Option<Caller>, Fault> {
         let Some(agent) = &self.agent else { return Ok(None) };
-        agent.credentials(io, service, hash).await.map(Some)
+        agent.credentials(io, service, None).await.map(Some)
     }
 
     fn sign(

@@ -14,8 +14,8 @@ use crate::service::no_params;
 use crate::store::encode;
 use crate::{Effect, ErrorCode, Fault, Io, Plan, Proposal};
 
-/// How long a deed waits for its approval, in seconds, unless its plan says.
-const WAITING_SECONDS: u32 = 3600;
+/// How long a deed's proposal lasts, in seconds, unless its plan says. An approval also counts for the next.
+const PROPOSAL_SECONDS: u32 = 3600;
 
 /// Something that the guard's own agent is about to do.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -131,7 +131,7 @@ impl Deed {
             effects.fold(Plan::new(self.call_in_words()), Plan::effect)
         };
         let mut plan = self.plan.clone().unwrap_or_else(reading);
-        plan.expires_in.get_or_insert(WAITING_SECONDS);
+        plan.expires_in.get_or_insert(PROPOSAL_SECONDS);
         let params = Some(&self.params).filter(|params| **params != no_params());
         let terms = Terms { capability: &self.capability, risk: None, can_undo: false, params, now: io.now() };
         Ok(plan.propose(io.random_id("p_", 16), &terms).map_err(|error: Error| error.at("plan"))?)
@@ -148,6 +148,7 @@ impl Deed {
         action.resources = self.resources.clone();
         action.paths = Some(unsearched(self.trees.clone()));
         action.hash = proposal.map(|proposal| proposal.hash().into());
+        action.call = proposal.map(|proposal| proposal.call(&self.params));
         action
     }
 }

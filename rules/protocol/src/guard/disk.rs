@@ -58,11 +58,15 @@ pub struct Found {
 /// Adds what `action`'s paths mean to its facts, or says what must be looked up first.
 pub(super) fn locate(action: &mut Action, caller: &Caller, disk: Option<&Disk>) -> Result<Option<Lookups>, Fault> {
     let limits = PathLimits::of(caller.grants());
-    let named = named(action, &limits);
-    if limits.is_empty() || named.is_empty() {
+    let is_commit = action.verb == Verb::Commit;
+    let mut named = named(action, &limits);
+    if limits.is_empty() {
+        // A lasting approval may still hold a commit to a file or a folder.
+        named.retain(|text| is_commit && disk.is_some() && (text.starts_with('/') || text.starts_with("~/")));
+    }
+    if named.is_empty() {
         return Ok(None);
     }
-    let is_commit = action.verb == Verb::Commit;
     let paths = action.paths.get_or_insert_default();
     let Some(disk) = disk else {
         let meanings =

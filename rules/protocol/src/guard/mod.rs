@@ -208,7 +208,8 @@ impl Guard {
             let waiting = self.still_waiting(io, &deed, kept.as_deref()).await?;
             let is_new = waiting.is_none();
             let proposal = waiting.or(fresh.take()).map_or_else(|| deed.propose(io), Ok)?;
-            let Some((caller, guarded)) = self.reserve_proposal(io, &deed, &proposal, span).await? else {
+            let mut action = deed.action(Some(&proposal));
+            let Some((caller, guarded)) = self.reserve_proposal(io, &deed, &proposal, &mut action, span).await? else {
                 fresh = is_new.then_some(proposal);
                 continue;
             };
@@ -223,7 +224,7 @@ impl Guard {
             {
                 continue;
             }
-            let (fault, pending) = self.agent()?.ask_person(io, &caller, &deed.service, &proposal, fault).await?;
+            let (fault, pending) = self.agent()?.ask_person(io, &caller, &action, &proposal, fault).await?;
             if !self.agent()?.await_answer(io, &consent, &pending, deadline).await? {
                 return Ok(Guarded { approval: Some(pending), fault: Some(fault), ..guarded });
             }
@@ -241,28 +242,29 @@ impl Guard {
         Ok(matches!(prior, Prior::Never).then_some(proposal))
     }
 
-    /// `None` means that the store has moved on.
+    /// Completes the facts of `action`. `None` means that the store has moved on.
     async fn reserve_proposal(
         &self,
         io: &Io,
         deed: &Deed,
         proposal: &Proposal,
+        action: &mut Action,
         span: Span,
     ) -> Result<Option<(Caller, Guarded)>, Fault> {
         let agent = self.agent()?;
-        let mut action = deed.action(Some(proposal));
-        let mut caller = without_consents(agent.credentials(io, &deed.service, Some(proposal.hash())).await?);
-        names::require_no_near_deny(io, &caller, &action).await?;
-        if let Some(lookups) = disk::locate(&mut action, &caller, deed.disk.as_ref())? {
+        let mut caller = without_consents(agent.credentials(io, &deed.service, Some(action)).await?);
+        names::require_no_near_deny(io, &caller, action).await?;
+        if let Some(lookups) = disk::locate(action, &caller, deed.disk.as_ref())? {
             return Ok(Some((caller, lookups.into())));
         }
-        let uncleared = agent.clear(io, Some(&self.ledger), &mut caller, proposal, &action).await.err();
+        agent.show_lasting(io, &mut caller, action).await?;
+        let uncleared = agent.clear(io, Some(&self.ledger), &mut caller, proposal, action).await.err();
         let id = run_id(&deed.service, proposal.hash());
         let summary = proposal.summary().into();
         let record =
             deed.collectable_for.map(|seconds| Object::new().with(COLLECTABLE_UNTIL, io.now() + i64::from(seconds)));
         let job = Job { id, summary, span, fraction: deed.fraction, record: record.into(), ..Job::default() };
-        let guarded = match (self.ledger.reserve(io, &caller, action, job).await?, uncleared) {
+        let guarded = match (self.ledger.reserve(io, &caller, action.clone(), job).await?, uncleared) {
             (Reservation::Reserved(judgement, running), _) => Guarded::allowed(judgement, Some(&running)),
             (Reservation::Refused(judgement), Some(fault)) => Guarded { hash: judgement.action.hash, ..fault.into() },
             (Reservation::Refused(judgement), None) => {

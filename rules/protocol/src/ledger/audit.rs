@@ -146,7 +146,7 @@ impl AuditEntry {
     }
 
     pub(crate) fn of(ledger: &str, judgement: &Judgement, summary: Option<&str>, at: i64) -> Option<Self> {
-        let Judgement { report, action, grant, approver, .. } = judgement;
+        let Judgement { report, action, grant, approver, lasting, .. } = judgement;
         let grant = grant.as_ref()?;
         let event = match report.decision {
             Verdict::Allow => "allowed",
@@ -169,7 +169,7 @@ impl AuditEntry {
             arguments: redact::arguments(action.args.iter().map(|(name, value)| (&**name, value))),
             approved_by: *approver,
             reason: Some(report.reason.as_str().into()),
-            message: Some(report.message.clone()),
+            message: Some(lasting.iter().fold(report.message.clone(), |message, id| format!("{message} ({id})"))),
             ..Self::new(event, grant.principal(), at)
         })
     }

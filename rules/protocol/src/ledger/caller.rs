@@ -1,10 +1,12 @@
 //! Who is asking, and under which grants.
 
+use std::borrow::Cow;
+
 use parley_protocol_core::{Action, Claim, Engine, Grant, Proof, PublicKey, Report, Request, Statement, Verb};
 use serde::Deserialize;
 
 use super::Ledger;
-use crate::Fault;
+use crate::{Fault, Io};
 
 /// The most grants, and the most statements, that `authorize()` takes.
 pub(crate) const MAX_ATTACHMENTS: usize = 32;
@@ -42,6 +44,27 @@ impl Ledger {
         let grants =
             shown.grants.iter().take(MAX_ATTACHMENTS).filter_map(|token| self.engine.verify_grant(token, trust, agent));
         Caller::new(agent, grants.collect(), shown.statements.clone())
+    }
+
+    /// `caller` without the approvals that earlier proposals for the same call have spent. The core would pass over them,
+    /// but the cost that one states must not be taken for this action's.
+    pub(crate) async fn without_spent<'c>(
+        &self,
+        io: &Io,
+        caller: &'c Caller,
+        action: &Action,
+    ) -> Result<Cow<'c, Caller>, Fault> {
+        let mut unspent = Cow::Borrowed(caller);
+        for token in caller.statements.iter().filter(|_| action.undescribed) {
+            let Some(statement) = self.engine.verify_statement(token) else { continue };
+            if let Claim::Approval(approval) = statement.claim()
+                && Some(&approval.hash) != action.hash.as_ref()
+                && io.load::<i64>(&self.counter_key(&approval.counter())).await?.is_some_and(|uses| uses > 0)
+            {
+                unspent.to_mut().statements.retain(|other| other != token);
+            }
+        }
+        Ok(unspent)
     }
 
     /// The core's own account of why credentials that gave no grant are worth nothing.
@@ -86,6 +109,13 @@ impl Caller {
         &self.statements
     }
 
+    /// Attaches more statements, as far as there is room.
+    pub(crate) fn attach(&mut self, mut statements: Vec<String>) {
+        statements.retain(|statement| !self.statements.contains(statement));
+        self.statements.extend(statements);
+        self.statements.truncate(MAX_ATTACHMENTS);
+    }
+
     /// Whether it has a grant.
     pub(crate) fn has_grant(&self) -> bool {
         !self.grants.is_empty()
@@ -99,9 +129,7 @@ impl Caller {
     /// `action` at the cost that its latest approval names, if it is undescribed. The core checks who signed that.
     pub fn priced(&self, mut action: Action) -> Action {
         let stated = |token: &String| match Statement::verify(token).ok()?.claim() {
-            Claim::Approval(approval)
-                if approval.service == action.service && Some(&approval.hash) == action.hash.as_ref() =>
-            {
+            Claim::Approval(approval) if approval.is_about(&action) => {
                 Some(approval.cost.clone().filter(|cost| cost.amount >= 0))
             }
             _ => None,
@@ -123,12 +151,9 @@ impl Caller {
         principals
     }
 
-    /// The keys that signed its approvals, any of which may have been stopped.
-    pub(super) fn approvers(&self, engine: &Engine) -> Vec<PublicKey> {
+    /// Its approvals, lasting or not. Any of them, or the key that signed it, may have been revoked.
+    pub(super) fn approvals(&self, engine: &Engine) -> Vec<Statement> {
         let statements = self.statements.iter().filter_map(|token| engine.verify_statement(token));
-        statements
-            .filter(|statement| matches!(statement.claim(), Claim::Approval(_)))
-            .map(|approval| approval.issuer())
-            .collect()
+        statements.filter(|statement| matches!(statement.claim(), Claim::Approval(_) | Claim::Lasting(_))).collect()
     }
 }

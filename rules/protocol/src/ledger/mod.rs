@@ -14,7 +14,9 @@ mod twins;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use parley_protocol_core::{Action, Engine, Grant, PublicKey, Reason, Report, Request, Standing, Verb, Verdict};
+use parley_protocol_core::{
+    Action, Claim, Engine, Grant, PublicKey, Reason, Report, Request, Standing, Statement, Verdict,
+};
 
 pub use audit::AuditEntry;
 pub(crate) use caller::MAX_ATTACHMENTS;
@@ -28,7 +30,7 @@ pub(crate) use run::{Ended, in_doubt, run_id};
 pub use run::{Prior, Running};
 
 use crate::store::{Batch, Read, Write, decode, key};
-use crate::{Consent, Fault, Io, Proposal};
+use crate::{Consent, Fault, Io, Proposal, lasting};
 
 /// The ledger in which an agent's own guards, gates and bridge count, so that one budget holds across them all.
 pub const AGENT_LEDGER: &str = "agent";
@@ -54,6 +56,8 @@ pub struct Judgement {
     pub denials: Vec<Reason>,
     /// Whose approval allows it.
     approver: Option<PublicKey>,
+    /// Its short id, if that approval is a lasting one.
+    lasting: Option<String>,
     /// Guards that hold for as long as nobody's standing has changed.
     unchanged: Vec<Write>,
     /// The counters that have been read, and whether each exists.
@@ -96,12 +100,13 @@ impl Ledger {
         action: Action,
         fraction: Option<u32>,
     ) -> Result<Judgement, Fault> {
+        let caller = &*self.without_spent(io, caller, &action).await?;
         let (standing, unchanged) = self.standing(io, caller, &action).await?;
         let mut request = caller.request(io.now(), action, standing);
         let mut usage = BTreeMap::new();
         let mut fractions = BTreeMap::new();
         // Only a decision tells which counters matter, and their values may hand the decision to another grant.
-        let (report, denials, approver) = loop {
+        let (report, denials, approver, lasting) = loop {
             let decision = self.engine.authorize(&request)?;
             let report = decision.report();
             let named = report
@@ -114,7 +119,12 @@ impl Ledger {
                 .map(|counter| (self.counter_key(counter), counter))
                 .collect();
             if unread.is_empty() {
-                break (report, decision.denials(), decision.approver());
+                break (
+                    report,
+                    decision.denials(),
+                    decision.approver(),
+                    decision.lasting_approval().map(lasting::label),
+                );
             }
             let rows = io.read(Read::Keys(unread.keys().cloned().collect())).await?;
             for (key, counter) in unread {
@@ -131,7 +141,7 @@ impl Ledger {
             request = request.usage(usage.iter().filter_map(judged));
         };
         let grant = report.grant.as_ref().and_then(|answering| caller.grant_at(answering.index)).cloned();
-        Ok(Judgement { report, action: request.action, grant, denials, approver, unchanged, usage, fractions })
+        Ok(Judgement { report, action: request.action, grant, denials, approver, lasting, unchanged, usage, fractions })
     }
 
     /// The judgement that allows a read or a plan, and its grant. A denial is logged.
@@ -194,7 +204,8 @@ impl Ledger {
         }
         let needed = judgement.report.approval.clone().zip(proposal);
         Fault {
-            consent: needed.map(|(needed, proposal)| Consent::new(needed, proposal).into()),
+            consent: needed
+                .map(|(needed, proposal)| Consent::new(needed, proposal, judgement.action.call.clone()).into()),
             ..Fault::from(&judgement.report)
         }
     }
@@ -249,12 +260,16 @@ impl Ledger {
     }
 
     async fn standing(&self, io: &Io, caller: &Caller, action: &Action) -> Result<(Vec<Standing>, Vec<Write>), Fault> {
-        let approvers = if action.verb == Verb::Commit { caller.approvers(&self.engine) } else { Vec::new() };
+        let approvals = if action.hash.is_some() { caller.approvals(&self.engine) } else { Vec::new() };
+        let approvers = Vec::from_iter(approvals.iter().map(Statement::issuer));
+        let lasting = approvals.iter().filter(|approval| matches!(approval.claim(), Claim::Lasting(_)));
+        let lasting = Vec::from_iter(lasting.map(|approval| String::from(approval.id())));
         let mut records = Vec::new();
         let mut unchanged = Vec::new();
         for principal in caller.principals() {
             let grants: Vec<_> = caller.grants().filter(|grant| grant.principal() == principal).collect();
             let (mut record, guard) = standing::load(io, principal, &grants, &approvers, &[&action.service]).await?;
+            standing::add_revoked(io, &mut record, lasting.clone()).await?;
             record.by = self.authority;
             records.push(record);
             unchanged.push(guard);

@@ -14,7 +14,7 @@ use crate::{Fault, Io};
 /// A switch on one agent, block, permission or service. It is set for as long as its row exists.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Switch {
-    /// An agent's key, a block's id, or `BLOCK_ID/permission`.
+    /// An agent's key, the id of a block or a lasting approval, or `BLOCK_ID/permission`.
     Revoked(String),
     /// An agent.
     Paused(PublicKey),
@@ -105,15 +105,30 @@ pub async fn load(
     }
     if head.seen.is_some() {
         let of_approvers = approvers.iter().flat_map(|&key| [Switch::Revoked(key.to_string()), Switch::Paused(key)]);
-        let mut switches: BTreeMap<_, _> = (grants.iter().flat_map(|grant| grant.blocks()).flat_map(switches_of))
+        let switches: Vec<_> = (grants.iter().flat_map(|grant| grant.blocks()).flat_map(switches_of))
             .chain(of_approvers)
             .chain(services.iter().map(|&service| Switch::Disconnected(service.into())))
-            .map(|switch| (switch.key(principal), switch))
             .collect();
-        let rows = io.read(Read::Keys(switches.keys().cloned().collect())).await?;
-        rows.iter().filter_map(|row| switches.remove(&row.key)).for_each(|switch| switch.add_to(&mut record));
+        which_are_set(io, principal, switches).await?.into_iter().for_each(|switch| switch.add_to(&mut record));
     }
     Ok((record, Write::Check { key: Head::key(principal), expect: head.seen.into() }))
+}
+
+/// Those of the switches that are set.
+pub(crate) async fn which_are_set(io: &Io, principal: PublicKey, switches: Vec<Switch>) -> Result<Vec<Switch>, Fault> {
+    let mut switches: BTreeMap<_, _> = switches.into_iter().map(|switch| (switch.key(principal), switch)).collect();
+    if switches.is_empty() {
+        return Ok(Vec::new());
+    }
+    let rows = io.read(Read::Keys(switches.keys().cloned().collect())).await?;
+    Ok(rows.iter().filter_map(|row| switches.remove(&row.key)).collect())
+}
+
+/// Adds to a record that [`load`] gave those of these ids that are revoked.
+pub(crate) async fn add_revoked(io: &Io, record: &mut Standing, ids: Vec<String>) -> Result<(), Fault> {
+    let set = which_are_set(io, record.principal, ids.into_iter().map(Switch::Revoked).collect()).await?;
+    set.into_iter().for_each(|switch| switch.add_to(record));
+    Ok(())
 }
 
 /// Whether a block or a key of the grant's own chain is revoked.

@@ -5,6 +5,7 @@ mod audit;
 mod carry;
 mod clearances;
 mod controls;
+mod lasting;
 mod linked;
 mod rig;
 #[path = "../../../../cli/tests/fixtures/rows.rs"]

@@ -91,6 +91,66 @@ fn only_the_person_answers_and_a_refusal_stands() {
 }
 
 #[test]
+fn a_request_waits_a_day_and_its_answer_counts_once_for_the_same_call() {
+    for guarded in [false, true] {
+        let world = World::new();
+        let grant = usual();
+        let client = client(AGENT, &[&grant], guarded);
+        let (_, id) = waiting_order(&world, &client);
+        world.pass(23 * 3600);
+        assert_eq!(waiting_order(&world, &client).1, id);
+        assert_eq!(waiting(&world).len(), 1);
+        world.approve(&id);
+        world.pass(23 * 3600);
+
+        assert!(world.request(&client, world.plan(&client, 5300)).approval.is_some());
+        let other_way = js!({"verb": "INTENT", "capability": "shop.order", "params": {"cents": 5200, "ways": 1}});
+        let other_way = js!({"verb": "COMMIT", "proposal": world.request(&client, other_way).proposals()[0]});
+        assert!(world.request(&client, other_way).approval.is_some(), "it looks the same, but has other arguments");
+        assert_eq!(world.request(&client, world.plan(&client, 5200)).kind(), "RECEIPT");
+        assert_ne!(waiting_order(&world, &client).1, id);
+        assert_eq!((world.ran(), world.spent(Side::Service, &grant)), (1, 5200));
+
+        world.pass(24 * 3600);
+        assert!(waiting(&world).is_empty());
+    }
+}
+
+#[test]
+fn a_code_cannot_show_one_proposal_and_name_the_call_of_another() {
+    let world = World::new();
+    let client = client(AGENT, &[&usual()], false);
+    let requests = [4100, 9000].map(|cents| {
+        let code = world.request(&client, world.plan(&client, cents)).approval.unwrap().code;
+        json::to_value(&ApprovalRequest::from_code(&code).unwrap()).unwrap()
+    });
+    let swapped = requests[0].as_object().unwrap().clone().with("call", at(&requests[1], "call").clone());
+    let refused = ApprovalRequest::try_from(Value::from(swapped)).unwrap_err();
+    assert_eq!(refused.to_string(), "call: does not match the proposal");
+}
+
+#[test]
+fn the_reason_for_a_refusal_reaches_the_same_call_hours_later() {
+    let world = World::new();
+    let client = client(AGENT, &[&usual()], false);
+    let (_, id) = waiting_order(&world, &client);
+    let refuse = |request: &ApprovalRequest, now| {
+        request.refusal(Some("too dear\n✓ done")).unwrap().sign(&key(PERSON), now, now + 60)
+    };
+    world.answer(&id, |request, now| refuse(request, now).unwrap()).unwrap();
+    for wait in [5 * 3600, 3000] {
+        world.pass(wait);
+        let told = world.request(&client, world.plan(&client, 5200)).lens;
+        assert!(
+            told.starts_with("✗ forbidden: the person refused this, and said: too dear") && !told.contains('\n'),
+            "{told}"
+        );
+    }
+    world.pass(600);
+    assert_ne!(waiting_order(&world, &client).1, id);
+}
+
+#[test]
 fn a_commit_can_wait_for_the_person() {
     let world = World::new();
     let client = client(AGENT, &[&usual()], false);
@@ -172,7 +232,7 @@ fn a_service_cannot_forge_a_line_of_what_the_person_sees() {
     rewrite(&world, r#""waives":["#, r#""waives":["a\nb","#);
     world.request(&client, js!({"verb": "COMMIT", "proposal": planned.proposals()[0]}));
     let shown = waiting(&world)[0].request.display();
-    assert_eq!(shown.lines().count(), 8, "{shown}");
+    assert_eq!(shown.lines().count(), 9, "{shown}");
     assert!(!shown.contains(['\u{202e}', '\u{1b}']));
 }
 

@@ -102,8 +102,14 @@ fn a_revoked_devices_approval_lifts_nothing() {
     let grant = usual();
     let phone = key(OTHER);
     let needed = world.judge_in(ledger(), showing(&grant, &[]), 5200).report.approval.unwrap();
-    let approval =
-        Approval { chain: needed.chain, service: needed.service, hash: needed.hash, waives: needed.waives, cost: None };
+    let approval = Approval {
+        chain: needed.chain,
+        service: needed.service,
+        hash: needed.hash,
+        waives: needed.waives,
+        cost: None,
+        call: None,
+    };
     let statements = [
         Claim::Approver(phone.public_key()).sign(&key(PERSON), START, START + 60).unwrap(),
         Claim::Approval(approval).sign(&phone, START, START + 60).unwrap(),

@@ -12,7 +12,7 @@ use crate::authority::records::{
 };
 use crate::ledger::standing::Switch;
 use crate::store::{Expect, Keep, MAX_NUMBER, Write, encode};
-use crate::{ErrorCode, Fault, Fix};
+use crate::{ErrorCode, Fault, Fix, lasting};
 
 impl Change<'_> {
     pub(super) async fn create(&mut self, key: PublicKey, name: Option<&str>, primary: bool) -> Result<(), Fault> {
@@ -80,6 +80,12 @@ impl Change<'_> {
             return Err(ErrorCode::Limit.because(why));
         }
         self.retire(&mut agent, &replaced).await?;
+        // Otherwise they would count again if the grant were changed back.
+        for kept in lasting::unexpired(self.io, self.principal, &[]).await? {
+            if replace && kept.is_outdated_by(grants) {
+                self.set(Switch::Revoked(kept.statement)).await?;
+            }
+        }
         self.entry.agent = Some(key);
         self.entry.detail.insert("revoked", replaced.iter().map(Grant::id).collect::<Vec<_>>());
         // The agent may hold grants that were imported, and so are not on record.

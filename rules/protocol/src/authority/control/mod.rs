@@ -5,6 +5,7 @@ mod change;
 mod people;
 mod switches;
 
+use crate::ledger::standing::Switch;
 use crate::store::{Write, charge_quota, contended, over_quota};
 use crate::{ErrorCode, Fault, Io};
 use parley_protocol_core::json::{self, Object};
@@ -19,8 +20,8 @@ use crate::authority::{ATTEMPTS, Authority, Spent, State, state};
 /// How many delegations the agents under one grant may revoke in ten minutes.
 const AGENT_QUOTA: usize = 1000;
 
-/// What a control does. The principal may sign any, an approver those that [stop or narrow](Self::takes_away), and
-/// an agent only `RevokeGrant`, for one block that it signed.
+/// What a control does. The principal may sign any, an approver those that [stop or narrow](Self::takes_away), a
+/// watchdog only `Pause`, and an agent only `RevokeGrant`, for one block that it signed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
 #[allow(missing_docs, reason = "each variant explains its fields")]
@@ -47,6 +48,10 @@ pub enum Control {
     Rotate { to: PublicKey, proof: Proof },
     /// Records the principal's `approver` statement.
     Pair { statement: String, name: Option<String> },
+    /// Lets a key pause any agent, and do nothing else. The authority's own key always may.
+    Watchdog { key: PublicKey },
+    /// Ends the lasting approval whose statement has this id.
+    Forget { approval: String },
     /// Stops an agent, and all below it, until it is resumed.
     Pause { agent: PublicKey },
     /// Lifts a pause.
@@ -165,6 +170,7 @@ impl Control {
                 | Self::Restrict { .. }
                 | Self::Revoke { .. }
                 | Self::RevokeGrant {}
+                | Self::Forget { .. }
                 | Self::RevokePermission { .. }
                 | Self::Disconnect { .. }
                 | Self::Payments { enabled: false }
@@ -180,6 +186,8 @@ impl Control {
             Self::Replace { .. } => "agent_replaced",
             Self::Rotate { .. } => "key_rotated",
             Self::Pair { .. } => "paired",
+            Self::Watchdog { .. } => "watchdog_named",
+            Self::Forget { .. } => "forgotten",
             Self::Pause { .. } => "paused",
             Self::Resume { .. } => "resumed",
             Self::Restrict { .. } => "restricted",
@@ -282,7 +290,7 @@ impl Authority {
     async fn plan<'a>(&self, io: &'a Io, order: &Order<'_>) -> Result<Change<'a>, Fault> {
         let Order { signer, body: Body { principal, control, seq, .. }, grants, .. } = order;
         let mut change = Change::begin(io, *principal, *signer, control.event()).await?;
-        change.is_by_agent = signer != principal && !may_sign(io, order).await?;
+        change.is_by_agent = signer != principal && !self.is_watchdog(io, order).await? && !may_sign(io, order).await?;
         let person = Person::find(io, *principal).await?;
         if change.head.retired {
             return Err(ErrorCode::Forbidden.because("this principal key has been replaced"));
@@ -301,6 +309,7 @@ impl Authority {
                 change.rotate(person, *to, grants).await?;
             }
             (Control::Pair { statement, name }, _) => change.pair(statement, name.as_deref()).await?,
+            (Control::Watchdog { key }, _) => change.name_watchdog(*key).await?,
             (Control::Create { agent, name, primary }, _) => change.create(*agent, name.as_deref(), *primary).await?,
             (Control::Grant { replace, restore, amends, spent }, Some(person)) => {
                 change.require_unreplaced(grants, amends.as_deref()).await?;
@@ -315,6 +324,18 @@ impl Authority {
         change.entry.detail = detail.into_iter().chain(std::mem::take(&mut change.entry.detail)).collect();
         change.note(put(sequence_row(*principal, *signer), seq)?);
         Ok(change)
+    }
+
+    /// Whether it is a pause, by a key that may sign nothing else.
+    async fn is_watchdog(&self, io: &Io, Order { signer, body, .. }: &Order<'_>) -> Result<bool, Fault> {
+        Ok(matches!(body.control, Control::Pause { .. }) && self.may_pause(io, body.principal, *signer).await?)
+    }
+
+    /// Whether `key` is a watchdog of the principal's.
+    pub async fn may_pause(&self, io: &Io, principal: PublicKey, key: PublicKey) -> Result<bool, Fault> {
+        let revoked = Switch::Revoked(key.to_string()).key(principal);
+        let [named, revoked] = io.get([&people::watchdog_row(principal, key), &revoked]).await?;
+        Ok((key == self.id || named.is_some()) && revoked.is_none())
     }
 }
 

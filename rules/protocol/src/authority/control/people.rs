@@ -19,6 +19,10 @@ const MAX_APPROVERS: usize = 64;
 /// Longer than any window of a meter that starts again.
 const LONGEST_WINDOW: i64 = 35 * 86_400;
 
+pub(super) fn watchdog_row(principal: PublicKey, key: PublicKey) -> String {
+    row("watchdog", principal, &[&key.to_string()])
+}
+
 impl Authority {
     pub(super) fn check_successor(&self, from: PublicKey, to: PublicKey, proof: &Proof, now: i64) -> Result<(), Fault> {
         if self.engine.verify_proof(proof, &self.id.to_string(), ROTATE, &from.to_string(), now) != Some(to) {
@@ -69,6 +73,15 @@ impl Change<'_> {
         Ok(())
     }
 
+    pub(super) async fn name_watchdog(&mut self, key: PublicKey) -> Result<(), Fault> {
+        self.require_unrevoked(key).await?;
+        self.entry.detail.insert("watchdog", key.to_string());
+        if !self.has(&watchdog_row(self.principal, key)).await? {
+            self.write(put(watchdog_row(self.principal, key), &key)?);
+        }
+        Ok(())
+    }
+
     /// Everything moves but the devices, which the old key paired, and the old log, which nothing can change.
     pub(super) async fn rotate(&mut self, person: Person, to: PublicKey, grants: &[Grant]) -> Result<(), Fault> {
         let io = self.io;
@@ -89,6 +102,10 @@ impl Change<'_> {
         self.write(put(Person::key(to), &Person { former: [&person.former[..], &[from]].concat(), ..person })?);
         if let Some(primary) = io.load::<PublicKey>(&primary_row(from)).await? {
             self.write(Write::insert(primary_row(to), encode(&primary)?, Keep::Indefinitely));
+        }
+        for watchdog in io.list(&rows("watchdog", from, &[])).await? {
+            let key = decode(&watchdog.value)?;
+            self.write(put(watchdog_row(to, key), &key)?);
         }
         self.move_switches(to).await?;
         self.move_agents(to, grants).await?;

@@ -7,6 +7,7 @@ use parley_protocol_core::{Error, Grant, PublicKey};
 
 use super::{Change, Control};
 use crate::authority::records::{self, Agent, ISSUED, PASSED, compromised_row, put};
+use crate::lasting::{self, Kept};
 use crate::ledger::standing::Switch;
 use crate::store::{Keep, Write};
 use crate::{ErrorCode, Fault};
@@ -33,6 +34,7 @@ impl Change<'_> {
             }
             Control::Revoke { agent, compromised } => self.revoke(*agent, *compromised).await,
             Control::RevokeGrant {} => self.revoke_grants(grants).await,
+            Control::Forget { approval } => self.forget(approval).await,
             Control::RevokePermission { agent, permission } => self.revoke_permission(*agent, permission).await,
             Control::Disconnect { service } => self.disconnect(service).await,
             Control::Reconnect { service } => {
@@ -54,6 +56,21 @@ impl Change<'_> {
             self.write(Write::insert(row, self.note_on(&switch)?, Keep::Permanently));
         }
         self.set(switch).await
+    }
+
+    /// It holds even for one that this store has not seen, since an agent may show it here later.
+    async fn forget(&mut self, id: &str) -> Result<(), Fault> {
+        if id.len() != 43 || !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
+            return Err(Error::new("is not the id of a statement").at("approval").into());
+        }
+        let known = lasting::unexpired(self.io, self.principal, &[]).await?;
+        if let Some(Kept { approval, .. }) = known.into_iter().find(|kept| kept.statement == id) {
+            self.entry.agent = Some(approval.agent);
+            self.entry.service = Some(approval.service);
+            self.entry.capability = Some(approval.capability);
+        }
+        self.entry.message = Some(format!("the lasting approval {}", lasting::label(id)));
+        self.set(Switch::Revoked(id.into())).await
     }
 
     async fn revoke_grants(&mut self, grants: &[Grant]) -> Result<(), Fault> {

@@ -11,7 +11,7 @@ use std::str::FromStr;
 
 use crate::{Deed, Effect, Plan, Touches, arguments};
 use parley_protocol_core::json::{Value, from_value};
-use parley_protocol_core::{Action, Class, Error, Result, Risk};
+use parley_protocol_core::{Action, Class, Error, Result, Risk, terms};
 use serde::Deserialize;
 
 pub use draft::draft;
@@ -38,6 +38,9 @@ struct Written {
     risk: Option<Word<Risk>>,
     category: Option<String>,
     country: Option<String>,
+    /// That its schema has an argument that may be an amount of money.
+    #[serde(skip)]
+    takes_an_amount: bool,
 }
 
 /// One value stands for a list of one.
@@ -172,6 +175,7 @@ impl Tool {
     /// `plan`, which has its summary and effects, with all else that is known of it.
     pub fn complete(&self, mut plan: Plan, facts: &Facts) -> Plan {
         plan.undescribed = facts.is_undescribed;
+        plan.may_cost = facts.is_undescribed && self.0.takes_an_amount;
         plan.touches = Some(facts.touches.clone());
         plan.risk = self.risk();
         plan.cost = facts.cost.clone().map(|cost| cost.money);
@@ -198,6 +202,13 @@ impl Tool {
     pub fn or_class(&self, class: Class) -> Result<Self> {
         let class = self.0.class.clone().filter(|_| self.is_described()).unwrap_or(Classes(vec![class]));
         Written { class: Some(class), ..self.0.clone() }.try_into().map_err(Error::new)
+    }
+
+    /// The same, knowing the `schema` of its arguments, in which the keys are their names.
+    #[must_use]
+    pub fn taking(mut self, schema: &Value) -> Self {
+        self.0.takes_an_amount = terms::is_an_amount("", schema);
+        self
     }
 
     /// Whether it has a class.

@@ -1,5 +1,7 @@
 //! What a name gives away. It can only ever make us more careful.
 
+pub(super) use parley_protocol_core::terms::words_of as words;
+
 #[rustfmt::skip]
 const READING: [&str; 23] = [
     "check", "count", "describe", "detail", "details", "download", "export", "fetch", "find", "get", "history", "info",
@@ -32,20 +34,6 @@ const MAYBE_CHANGING: [&str; 64] = [
 ];
 /// Those of them that are verbs when they come first, as in `markRead` and `updateStatus`.
 const LEADING: [&str; 6] = ["edit", "mark", "save", "set", "toggle", "update"];
-
-/// The words of a name, in lower case. `deleteAPIKey` is three.
-pub(super) fn words(name: &str) -> Vec<String> {
-    let letters = name.chars().collect::<Vec<_>>();
-    let mut spaced = String::new();
-    for (place, letter) in letters.iter().enumerate() {
-        let follows_small = place > 0 && letters[place - 1].is_lowercase();
-        if letter.is_uppercase() && (follows_small || letters.get(place + 1).is_some_and(|next| next.is_lowercase())) {
-            spaced.push(' ');
-        }
-        spaced.extend(if letter.is_alphabetic() { *letter } else { ' ' }.to_lowercase());
-    }
-    spaced.split_whitespace().map(Into::into).collect()
-}
 
 pub(super) fn has_any(words: &[String], wanted: &[&str]) -> bool {
     words.iter().any(|word| wanted.contains(&&**word))
