@@ -5,6 +5,7 @@ import { budgets } from "./budgets.js";
 import { command, confirm, showCommand } from "./dialog.js";
 import { button, capitalised, disc, h, heading, redrawing } from "./dom.js";
 import { date, moment, shortKey } from "./format.js";
+import { lastingView } from "./lasting.js";
 import { permissions } from "./permissions.js";
 import { servicesView } from "./services.js";
 
@@ -33,6 +34,7 @@ export function agentsView(session) {
   let terms = { grants: {}, services: [] };
   let termsFor = "";
   const [body, services] = [h("div"), servicesView(session, () => terms.services)];
+  const lasting = lastingView(session);
   const redraw = redrawing(body);
 
   // What a grant says never changes.
@@ -47,10 +49,11 @@ export function agentsView(session) {
   function update() {
     const ended = session.status.agents.flatMap(({ grants }) => grants.map((it) => hasExpired(session, it)));
     redraw([session.status, termsFor, ended], () => tree(session, terms));
+    lasting.update();
     services.update();
     void readTerms();
   }
-  return { element: h("div", "stack", heading("Agents"), body, services.element), update };
+  return { element: h("div", "stack", heading("Agents"), body, lasting.element, services.element), update };
 }
 
 /** @type {(session: Session, grant: import("./session.js").Grant) => boolean} */

@@ -88,7 +88,7 @@ export class Api {
 
   /**
    * The statement whose text the rule `op` gives, signed by this device.
-   * @type {(op: "approval" | "refusal" | "control", input: object) => Promise<string>}
+   * @type {(op: "approval" | "lasting" | "refusal" | "control", input: object) => Promise<string>}
    */
   async sign(op, input) {
     const payload = ask("payload", { ...ask(op, { ...input, now: this.now() }), key: this.device.key });

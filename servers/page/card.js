@@ -1,5 +1,6 @@
 // One request's card. It never changes its size: what is folded opens in a sheet, and news has a place kept for it.
 
+import { approveAlways, refuseWithReason } from "./answers.js";
 import { isFault } from "./api.js";
 import { showCommand, showSheet } from "./dialog.js";
 import { button, capitalised, disc, explain, h, icon, redrawing } from "./dom.js";
@@ -154,10 +155,14 @@ function answering(request, review) {
   const approve = button("Approve", "solid good", () =>
     review.v1
       ? showCommand("This service takes only your own signature", "approve", "--v1", request.waiting.asking.id)
-      : request.answer("approval", cost.value),
+      : request.answer("approval", { cost: cost.value }),
   );
   const barred = h("p", "note plain outcome row", "Cannot be approved");
   const actions = h("div", "", h("div", "pair", refuse, approve, barred));
+  const sayWhy = button("Say why…", "more", () => refuseWithReason(request, review));
+  const { always } = review;
+  const approveAll = always && button("Always…", "more", () => approveAlways(request, always));
+  const extras = h("div", "extras", sayWhy, approveAll);
   const [clock, alert] = [h("small", { "aria-live": "off" }), h("div", { role: "alert" })];
   const [redrawAlert, redrawOutcome] = [redrawing(alert), redrawing(actions)];
 
@@ -169,15 +174,19 @@ function answering(request, review) {
     clock.textContent = text || outcome ? "" : `Expires in ${span(left)}`;
     approve.hidden = Boolean(request.waiting.outlook.obstacle) || left <= 0;
     barred.hidden = !approve.hidden;
+    if (approveAll) approveAll.hidden = approve.hidden;
+    const alike = request.session.groups[review.group] ?? 1;
+    sayWhy.textContent = alike > 1 ? `Say why, or end all ${alike}…` : "Say why…";
     if (!outcome) return;
     cost.disabled = true;
+    extras.classList.add("over");
     const [shade, symbol, word] = look(outcome);
     const hadFocus = actions.contains(document.activeElement);
     redrawOutcome(word, () => h("p", { class: `note outcome row ${shade}`, tabindex: "-1" }, icon(symbol), word));
     if (hadFocus) actions.querySelector("p")?.focus({ preventScroll: true });
   }
   const stated = review.takes_cost && h("label", "", costLabel, cost);
-  return { element: h("div", "footer", stated, h("div", "news", clock, alert), actions), update };
+  return { element: h("div", "footer", stated, h("div", "news", clock, alert), actions, extras), update };
 }
 
 /** @type {(request: Request, left: number) => [Tone, string | null]} */

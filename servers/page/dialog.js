@@ -8,7 +8,7 @@ import { ask } from "./rules.js";
  * @param {(close: (value: string) => void) => import("./dom.js").Child[]} content
  * @returns {Promise<string>}
  */
-function show(title, content, look = "") {
+export function show(title, content, look = "") {
   const dialog = h("dialog", { class: look, "aria-labelledby": "dialog-title" });
   const parts = content((value) => dialog.close(value));
   dialog.append(h("div", "stack", h("h2", { id: "dialog-title" }, title), parts));

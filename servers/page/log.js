@@ -26,6 +26,8 @@ const STATES = {
   approval_required: ["Asked you", "warn", "inbox"],
   approved: ["You approved", "good", "inbox"],
   refused: ["You refused", "bad", "cross"],
+  forgotten: ["Lasting approval ended", "plain", "lock"],
+  watchdog_named: ["A home may pause agents", "plain", "lock"],
   released: ["Did not happen", "plain", "cross"],
   in_doubt: ["Outcome unknown", "warn", "alert"],
   undoing: ["Being undone", "plain", "undo"],

@@ -10,7 +10,8 @@ import { ask } from "./rules.js";
  * @typedef {{asking: {id: string, version: string}, is_long: boolean, reason: string, outlook: Outlook}} Waiting
  * @typedef {{op: string, verb: string, target: string, notes: string[]}} Effect
  * @typedef {[label: string, value: string]} Field
- * @typedef {{agent: string, service: string, capability: string, title: string, subtitle: string | null, effects: Effect[], fields: Field[], also: Field[], cost: string | null, undescribed: boolean, in_doubt: boolean, takes_cost: boolean, needs_cost: boolean, risk: string, undo: number | null, expires: number, hash: string, lifts: {heading: string, note: string | null}[], v1: boolean}} Review
+ * @typedef {{agent: string, service: string, capability: string, title: string, subtitle: string | null, effects: Effect[], fields: Field[], also: Field[], cost: string | null, undescribed: boolean, in_doubt: boolean, takes_cost: boolean, needs_cost: boolean, risk: string, undo: number | null, expires: number, hash: string, lifts: {heading: string, note: string | null}[], v1: boolean, group: string, always: {kinds: string[], folders: string[]} | null}} Review
+ * @typedef {{kind: string | null, folder: string | null, seconds: number}} Always
  * @typedef {{state: string, by?: string | null, cost?: import("./rules.js").Money | null, denial?: string | null}} Outcome
  */
 
@@ -72,13 +73,23 @@ export class Request {
     this.session.changed();
   }
 
-  /** @type {(verdict: "approval" | "refusal", cost?: string) => Promise<void>} */
-  async answer(verdict, cost) {
+  /**
+   * What a lasting approval of it would cover, a line for each bound.
+   * @type {(always: Always) => string[]}
+   */
+  covers(always) {
+    return ask("covers", { request: this.#text, ...always });
+  }
+
+  /** @type {(verdict: "approval" | "refusal", terms?: {cost?: string, reason?: string, always?: Always}) => Promise<void>} */
+  async answer(verdict, { cost, reason, always } = {}) {
     if (this.#isAnswering || this.outcome) return;
     this.#isAnswering = true;
     const { api } = this.session;
     try {
-      const answer = await api.sign(verdict, { request: this.#text, cost });
+      const input = { request: this.#text, cost, reason, ...always };
+      const once = await api.sign(verdict, input);
+      const answer = always ? `${once} ${await api.sign("lasting", input)}` : once;
       this.#end({
         state: await this.session.call("answer", { id: this.waiting.asking.id, answer }),
         by: api.device.key,
@@ -108,6 +119,27 @@ export class Requests {
 
   all() {
     return [...this.#all.values()];
+  }
+
+  /**
+   * Refuses all that wait in a group, and gives how many those were.
+   * @type {(group: string, reason: string) => Promise<number>}
+   */
+  async refuseAlike(group, reason) {
+    const { session } = this;
+    let refused = 0;
+    for (const asking of await session.call("alike", { group })) {
+      try {
+        const request = await session.call("request", { asking });
+        if (ask("review", { request }).group !== group) continue;
+        await session.call("answer", { id: asking.id, answer: await session.api.sign("refusal", { request, reason }) });
+        refused++;
+      } catch (failure) {
+        if (!isFault(failure, "conflict", "not_found")) throw failure;
+      }
+    }
+    await session.refresh();
+    return refused;
   }
 
   /** @param {Waiting[]} inbox */

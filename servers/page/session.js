@@ -27,6 +27,11 @@ export class Session extends EventTarget {
   inbox = [];
   /** How many more requests wait than the server has listed. */
   more = 0;
+  /**
+   * How many wait in each group of like requests.
+   * @type {Record<string, number>}
+   */
+  groups = {};
   /** The number of the log's last entry. */
   logged = 0;
   /** @type {Roster} */

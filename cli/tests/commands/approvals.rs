@@ -84,13 +84,13 @@ fn like_requests_are_folded_and_refused_together_with_a_reason() {
     user.run("grant --spend 1000USD").exits(0);
     let _shop = user.shop();
     let order = |quantity: u32| user.run(&format!("do shop.example shop.order sku=s7 quantity={quantity}"));
-    (2..9).for_each(|quantity| drop(order(quantity).exits(3)));
-    assert_eq!(user.run("approve").exits(0).says("and 2 more like it").out.lines().count(), 6);
+    (2..14).for_each(|quantity| drop(order(quantity).exits(3)));
+    assert_eq!(user.run("approve").exits(0).says("and 2 more like it").out.lines().count(), 11);
     let id = text(&user.json("approve")[0]["id"]);
-    assert_eq!(user.run(&format!("approve {id} --alike")).exits(0).out.lines().count(), 7);
+    assert_eq!(user.run(&format!("approve {id} --alike")).exits(0).out.lines().count(), 12);
     user.run_with(&["approve", &id, "--alike", "--refuse", "--reason", "we have tea", "--yes"], "")
         .exits(0)
-        .says("refused 7");
+        .says("refused 12");
     assert_eq!(user.json("approve"), json!([]));
     order(8).exits(1).says("the person refused this, and said: we have tea");
 }

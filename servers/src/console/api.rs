@@ -3,7 +3,8 @@
 use parley_protocol_core::PublicKey;
 use parley_protocol_core::json::{self, Object, Value};
 use parley_protocol_machines::authority::{Authority, AuthorityClient, Control};
-use parley_protocol_machines::{ErrorCode, Fault, Io};
+use parley_protocol_machines::lasting::{self, Kept};
+use parley_protocol_machines::{ErrorCode, Fault, Io, lasting_in_words};
 use serde::de::DeserializeOwned;
 
 use crate::console::pairing::{self, Guest};
@@ -75,6 +76,8 @@ async fn about_records(
             json::to_value(&overview::overview(io, client.status(io).await?, &stops).await?)?
         }
         "request" => requests::text(io, principal, &field(input, "asking")?).await?.into(),
+        "alike" => json::to_value(&requests::alike(io, principal, &field::<String>(input, "group")?).await?)?,
+        "lasting" => lasting::list(io, principal).await?.into_iter().map(in_words).collect(),
         "outcome" => json::to_value(&requests::outcome(io, principal, &field(input, "asking")?).await?)?,
         "terms" => json::to_value(&terms::terms(io, client).await?)?,
         "log" => json::to_value(&log::page(io, client, principal, &field(input, "query")?).await?)?,
@@ -82,6 +85,12 @@ async fn about_records(
         "roster" => json::to_value(&roster::roster(io, principal, is_home).await?)?,
         _ => return Err(ErrorCode::NotFound.because(format_args!("there is no op called {op:.40}"))),
     })
+}
+
+fn in_words(Kept { statement, approval, by, expires, .. }: Kept) -> Value {
+    let who = Object::new().with("agent", approval.agent.to_string()).with("by", by.to_string());
+    let what = who.with("capability", &*approval.capability).with("bounds", lasting_in_words(&approval));
+    what.with("statement", statement).with("expires", expires).into()
 }
 
 /// Takes up an invitation, and says whose it is and whether they have confirmed it. A browser that has been told the

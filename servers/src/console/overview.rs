@@ -2,18 +2,17 @@
 
 use parley_protocol_core::PublicKey;
 use parley_protocol_machines::authority::{Control, Status};
-use parley_protocol_machines::{Fault, Io};
+use parley_protocol_machines::{Fault, Io, lasting};
 use serde::Serialize;
 
 use crate::console::log;
-use crate::console::requests::{self, Waiting};
+use crate::console::requests::{self, Inbox};
 
 #[derive(Serialize)]
 pub(crate) struct Overview {
     status: Status,
-    inbox: Vec<Waiting>,
-    /// How many more requests wait.
-    more: usize,
+    #[serde(flatten)]
+    inbox: Inbox,
     /// The number of the log's last entry.
     logged: i64,
     /// What has become of each stop that the page has sent.
@@ -28,11 +27,16 @@ struct Effect {
 }
 
 pub(crate) async fn overview(io: &Io, status: Status, stops: &[Control]) -> Result<Overview, Fault> {
-    let (inbox, more) = requests::waiting(io, &status).await?;
-    let effect = |stop| Effect {
-        holds: status.has_stop(stop),
+    let inbox = requests::waiting(io, &status).await?;
+    let is_forgetting = stops.iter().any(|stop| matches!(stop, Control::Forget { .. }));
+    let kept = if is_forgetting { lasting::list(io, status.principal).await? } else { Vec::new() };
+    let effect = |stop: &Control| Effect {
+        holds: match stop {
+            Control::Forget { approval } => kept.iter().all(|kept| kept.statement != *approval),
+            _ => status.has_stop(stop),
+        },
         missed: status.missed_by(stop, &[]).iter().map(|agent| agent.agent).collect(),
     };
     let effects = stops.iter().map(effect).collect();
-    Ok(Overview { logged: log::length(io, status.principal).await?, status, inbox, more, effects })
+    Ok(Overview { logged: log::length(io, status.principal).await?, status, inbox, effects })
 }

@@ -11,8 +11,8 @@ macro_rules! files {
 
 files! {
     "text/javascript; charset=utf-8":
-        "activity.js", "agents.js", "api.js", "budgets.js", "card.js", "chart.js", "device.js", "devices.js", "dialog.js",
-        "dom.js", "fold.js", "format.js", "inbox.js", "log.js", "main.js", "notices.js", "pairing.js", "permissions.js",
+        "activity.js", "agents.js", "answers.js", "api.js", "budgets.js", "card.js", "chart.js", "device.js", "devices.js", "dialog.js",
+        "dom.js", "fold.js", "format.js", "inbox.js", "lasting.js", "log.js", "main.js", "notices.js", "pairing.js", "permissions.js",
         "requests.js", "rules.js", "services.js", "session.js";
     "text/css; charset=utf-8": "style.css";
     "image/svg+xml": "icon.svg";

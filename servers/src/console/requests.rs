@@ -1,8 +1,10 @@
 //! Requests for approval: which wait, the text of one, and what became of one that no longer does.
 
+use std::collections::BTreeMap;
+
 use parley_protocol_core::{Claim, Grant, Money, PublicKey, Statement};
 use parley_protocol_machines::authority::Status;
-use parley_protocol_machines::inbox::{self, Entry, State};
+use parley_protocol_machines::inbox::{self, ALIKE_SHOWN, Entry, State};
 use parley_protocol_machines::ledger::{AuditEntry, standing};
 use parley_protocol_machines::store::{LogQuery, encode};
 use parley_protocol_machines::{ErrorCode, Fault, Io, digest};
@@ -72,25 +74,40 @@ impl Asking {
     }
 }
 
-/// The oldest requests that wait, and how many more do.
-pub(crate) async fn waiting(io: &Io, status: &Status) -> Result<(Vec<Waiting>, usize), Fault> {
-    let mut all = Vec::new();
-    let mut after = None;
-    loop {
-        let page = inbox::page(io, status.principal, after.as_deref()).await?;
-        after = page.iter().map(|entry| entry.id.clone()).max();
-        if after.is_none() {
-            break;
+/// What waits: the oldest requests, with only a few of each group, so that a flood hides nothing else.
+#[derive(Default, Serialize)]
+pub(crate) struct Inbox {
+    inbox: Vec<Waiting>,
+    /// How many more requests wait.
+    more: usize,
+    /// How many wait in each group that is shown.
+    groups: BTreeMap<String, usize>,
+}
+
+pub(crate) async fn waiting(io: &Io, status: &Status) -> Result<Inbox, Fault> {
+    let mut sizes = BTreeMap::<String, usize>::new();
+    let mut shown = Inbox::default();
+    for (id, group) in inbox::waiting(io, status.principal, |entry| (entry.id, entry.request.likeness())).await? {
+        let size = sizes.entry(group.clone()).or_default();
+        *size += 1;
+        if *size > ALIKE_SHOWN || shown.inbox.len() == SHOWN {
+            shown.more += 1;
+            continue;
         }
-        for entry in page {
-            let is_long = encode(&entry.request)?.len() > SHORT_BYTES;
-            let outlook = outlook(io, &entry, status).await?;
-            all.push(Waiting { asking: Asking::of(&entry), is_long, reason: entry.reason, outlook });
-        }
+        let entry = inbox::find(io, status.principal, &id).await?;
+        let is_long = encode(&entry.request)?.len() > SHORT_BYTES;
+        let outlook = outlook(io, &entry, status).await?;
+        shown.inbox.push(Waiting { asking: Asking::of(&entry), is_long, reason: entry.reason, outlook });
+        shown.groups.insert(group, 0);
     }
-    all.sort_by_key(|waiting| waiting.asking.filed);
-    let more = all.drain(all.len().min(SHOWN)..).count();
-    Ok((all, more))
+    shown.groups.iter_mut().for_each(|(group, size)| *size = sizes[group]);
+    Ok(shown)
+}
+
+/// Every request that waits in a group.
+pub(crate) async fn alike(io: &Io, principal: PublicKey, group: &str) -> Result<Vec<Asking>, Fault> {
+    let of_it = |entry: Entry| (entry.request.likeness() == group).then(|| Asking::of(&entry));
+    Ok(inbox::waiting(io, principal, of_it).await?.into_iter().flatten().collect())
 }
 
 /// The request as JSON text, which the page checks for itself.
@@ -153,7 +170,8 @@ async fn answered(io: &Io, asking: &Asking, answer: &AuditEntry, story: &[AuditE
     if answer.event == "refused" {
         return Outcome::Refused { by };
     }
-    let statement = answer.detail.get("answer").and_then(|token| Statement::verify(token.as_str()?).ok());
+    let statement =
+        answer.detail.get("answer").and_then(|token| Statement::verify(token.as_str()?.split(' ').next()?).ok());
     let cost = match statement.as_ref().map(Statement::claim) {
         Some(Claim::Approval(approval)) if answer.cost.is_none() => approval.cost.clone(),
         _ => None,

@@ -12,7 +12,7 @@ mod text;
 use parley_protocol_core::json::{self, Object, Value};
 use parley_protocol_core::{Claim, Error, Money, Proof, Result, Statement, proposal_hash};
 use parley_protocol_machines::link::proof_target;
-use parley_protocol_machines::{ApprovalRequest, pairing_code};
+use parley_protocol_machines::{ApprovalRequest, lasting_in_words, pairing_code};
 use parley_protocol_policy::parse_cost;
 use serde::Deserialize;
 
@@ -33,6 +33,7 @@ fn run(op: &str, input: &Value) -> Result<Value> {
     let number = |name| field::<i64>(input, name);
     // It travels as text, so that JavaScript never rewrites what the hash covers.
     let request = || ApprovalRequest::try_from(json::parse(&text("request")?)?);
+    let always = || request()?.always(field(input, "kind")?, field(input, "folder")?);
     Ok(match op {
         "legible" => text::legible(json::from_value(input)?).into(),
         "pieces" => text::pieces(&text::legible(json::from_value(input)?)).into(),
@@ -45,14 +46,19 @@ fn run(op: &str, input: &Value) -> Result<Value> {
         "review" => review::review(&request()?),
         "target" => proof_target(input)?.into(),
         "proof" => Proof::message(&text("aud")?, &text("verb")?, &text("target")?, number("ts")?).into(),
+        "covers" => lasting_in_words(&always()?).into(),
+        "lasting" => {
+            let now = number("now")?;
+            draft(&Claim::Lasting(always()?.into()), now, now + number("seconds")?)?
+        }
         "approval" | "refusal" => {
             let request = request()?;
             let now = number("now")?;
             let cost = field::<Option<&str>>(input, "cost")?.filter(|text| !text.trim().is_empty());
-            let claim = if op == "approval" {
-                request.approval(cost.map(parse_cost).transpose()?)?
-            } else {
-                request.refusal(None)?
+            let claim = match (op, input.get("seconds")) {
+                ("refusal", _) => request.refusal(field(input, "reason")?)?,
+                (_, Some(_)) => request.approval_with_always()?,
+                (_, None) => request.approval(cost.map(parse_cost).transpose()?)?,
             };
             draft(&claim, now, request.good_until(now)?)?
         }

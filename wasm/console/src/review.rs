@@ -1,6 +1,7 @@
 //! A request as the person sees it. It all comes from what the answer signs, or from the proposal that its hash covers.
 
 use parley_protocol_core::json::{Object, Value};
+use parley_protocol_core::{Class, LastingApproval};
 use parley_protocol_machines::{ApprovalRequest, Proposal};
 
 use crate::fields::{self, Field};
@@ -45,7 +46,18 @@ pub(crate) fn review(request: &ApprovalRequest) -> Value {
         .with("hash", proposal.hash())
         .with("lifts", lifts.map(|(waived, limit)| lift(waived, &limit, is_cost_unknown)).collect::<Value>())
         .with("v1", request.is_v1())
+        .with("group", request.likeness())
+        .with("always", (!request.offers().is_empty()).then(|| choices(request.offers())))
         .into()
+}
+
+/// The kinds that the person may say it is, and the folders that hold all its files, the nearest first.
+fn choices(offers: &[LastingApproval]) -> Value {
+    let kinds: Value = offers.iter().filter_map(|offer| offer.kind.map(Class::as_str)).collect();
+    let files = offers.iter().take(1).flat_map(|offer| &offer.files);
+    let above = files.clone().take(1).flat_map(|path| path.rmatch_indices('/').map(|(end, _)| &path[..=end]));
+    let holds_all = |folder: &&str| *folder != "/" && files.clone().all(|path| path.starts_with(folder));
+    Object::new().with("kinds", kinds).with("folders", above.filter(holds_all).collect::<Value>()).into()
 }
 
 /// What will happen in the operation's own words, and then the call itself.

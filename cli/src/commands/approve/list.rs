@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use parley_protocol::PublicKey;
 use parley_protocol::lens::printable;
 use parley_protocol_machines::ApprovalRequest;
-use parley_protocol_machines::inbox::Entry;
+use parley_protocol_machines::inbox::{ALIKE_SHOWN as SHOWN, Entry};
 use serde::Serialize;
 
 use super::Inbox;
@@ -13,8 +13,6 @@ use crate::exit::{Outcome, Status};
 use crate::home;
 use crate::output::Output;
 
-/// How many like requests are shown before the rest are only counted.
-const SHOWN: usize = 5;
 const NOTHING: &str = "Nothing waits for approval.";
 
 #[derive(Serialize)]

@@ -17,6 +17,8 @@ use crate::store::{
 };
 use crate::{Consent, ErrorCode, Fault, Io, authority};
 
+/// How many like requests are shown before the rest are only counted.
+pub const ALIKE_SHOWN: usize = 10;
 /// How many requests the agents under one grant may file in ten minutes.
 const QUOTA: usize = 200;
 /// For how long an agent that has been told of a refusal gets the same answer to the same call, in seconds.
