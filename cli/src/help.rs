@@ -6,7 +6,7 @@ use clap::Command;
 const GROUPS: [(&str, &str); 9] = [
     ("Get started", "demo init doctor"),
     ("Approve and watch", "approve status audit console pair doubts"),
-    ("Set limits", "grant policy whoami delegate grant-import"),
+    ("Set limits", "grant policy why whoami delegate grant-import"),
     ("Stop an agent", "pause resume restrict unrestrict payments disconnect reconnect revoke-permission revoke"),
     ("Connect an agent to tools", "gate openapi mcp install uninstall add remove services examples"),
     ("Act as the agent", "hello ask do intent commit undo expand"),

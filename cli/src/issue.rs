@@ -1,6 +1,6 @@
 //! The person's next grant to an agent: drafted, shown, signed and recorded.
 
-use parley_protocol::{Grant, PublicKey, random};
+use parley_protocol::{Grant, LastingApproval, PublicKey, random};
 use parley_protocol_core::terms;
 use parley_protocol_host::now;
 use parley_protocol_machines::authority::{AuthorityClient, Control};
@@ -9,7 +9,7 @@ use parley_protocol_policy::{Amendment, Draft, diff_grants};
 
 use crate::exit::{Failure, Outcome};
 use crate::records::Records;
-use crate::{grants, terminal};
+use crate::{grants, history, terminal, worst};
 
 /// How old, in seconds, the standing of a new grant may be.
 const MAX_AGE: i64 = 60;
@@ -96,6 +96,8 @@ impl Order {
         if !self.is_quiet {
             let limits = grants::in_words(preview.token())?;
             terminal::note(format_args!("A grant to {holder}, with these limits and no others:\n{limits}"));
+            let lasting = renewed_approvals(records, &preview, earlier).await?;
+            terminal::note(terminal::lines(&worst::of_new(&preview, &lasting, now())));
             for old in earlier {
                 terminal::note(format_args!("Against the grant {}:\n{}", old.id(), diff_grants(old, &preview)));
             }
@@ -140,6 +142,24 @@ impl Order {
             None => Ok(draft),
         }
     }
+}
+
+/// The lasting approvals that outlive a change to `preview`, which only a renewal leaves standing.
+async fn renewed_approvals(
+    records: &Records,
+    preview: &Grant,
+    earlier: &[Grant],
+) -> Outcome<Vec<(LastingApproval, i64)>> {
+    let holder = preview.holder();
+    let is_renewed = |old: &Grant| {
+        let same_signer = Draft::of(old).preview(holder, now());
+        same_signer.is_ok_and(|old| terms::fingerprint(old.blocks()) == terms::fingerprint(preview.blocks()))
+    };
+    if !earlier.iter().any(is_renewed) {
+        return Ok(Vec::new());
+    }
+    let family = history::family(&records.status(records.local()).await?, holder);
+    Ok(history::lasting_of(&history::lasting(records, records.local()).await?, &family))
 }
 
 /// The grants on record that the next one follows, or else the person's that are in the agent's wallet.

@@ -6,6 +6,7 @@ mod commands;
 mod exit;
 mod grants;
 mod help;
+mod history;
 mod home;
 mod input;
 mod issue;
@@ -22,6 +23,7 @@ mod server;
 mod services;
 mod stops;
 mod terminal;
+mod worst;
 
 use std::process::ExitCode;
 

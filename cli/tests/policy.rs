@@ -35,7 +35,7 @@ fn check_points_at_the_fault() {
 #[test]
 fn a_misspelled_preset_lists_the_presets() {
     let (status, words) = policy("show balance", "");
-    assert!(status == Some(2) && words.contains("cautious, balanced, autonomous"), "{words}");
+    assert!(status == Some(2) && words.contains("cautious, balanced, familiar, autonomous"), "{words}");
 }
 
 #[test]

@@ -76,9 +76,10 @@ impl core::error::Error for Error {}
 pub(crate) struct Excerpt<'a>(pub(crate) &'a str);
 
 impl fmt::Display for Excerpt<'_> {
+    /// A precision, as in `{:.500}`, gives it that many characters.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const MAX_CHARS: usize = 100;
-        match self.0.char_indices().nth(MAX_CHARS).and_then(|(end, _)| self.0.get(..end)) {
+        match self.0.char_indices().nth(f.precision().unwrap_or(MAX_CHARS)).and_then(|(end, _)| self.0.get(..end)) {
             Some(start) => write!(f, "{}…", printable(start)),
             None => f.write_str(&printable(self.0)),
         }

@@ -242,7 +242,7 @@ fn event(text: &str) -> Result<String, String> {
     if EVENTS.contains(&&*event) { Ok(event) } else { Err(format!("the events are {}", EVENTS.join(", "))) }
 }
 
-fn moment(text: &str) -> Result<i64, &'static str> {
+pub(super) fn moment(text: &str) -> Result<i64, &'static str> {
     let text = text.trim();
     let in_utc = || jiff::tz::Offset::UTC.to_timestamp(text.parse()?);
     let exact = text.parse::<jiff::Timestamp>().or_else(|_| in_utc()).map(|moment| moment.as_second());

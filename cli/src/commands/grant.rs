@@ -20,7 +20,7 @@ use crate::issue::{Issued, Order, check_names};
 use crate::output::Output;
 use crate::principal::Principal;
 use crate::records::Records;
-use crate::{grants, home, input, names, reach, terminal};
+use crate::{grants, home, input, names, reach, terminal, worst};
 
 #[derive(Args)]
 pub(crate) struct Limits {
@@ -219,6 +219,7 @@ impl Delegate {
         let grant = parent.delegate(&agent, holder, caveats, now)?;
         records.introduce(&agent, &grant).await?;
         terminal::note(format_args!("A delegation to {holder}:\n{}", grants::in_words(grant.token())?));
+        terminal::note(terminal::lines(&worst::of_new(&grant, &[], now)));
         let flag = records.resident(holder)?.map(|(home, _)| home.agent_name()).filter(|name| !name.is_empty());
         let flag = flag.map(|name| format!(" --agent {name}")).unwrap_or_default();
         terminal::note(format_args!("That agent takes it with `parley grant-import{flag} TOKEN`."));

@@ -14,6 +14,7 @@ mod doubts;
 mod examples;
 mod gate;
 mod grant;
+mod hindsight;
 mod init;
 mod install;
 mod mcp;
@@ -26,6 +27,7 @@ mod rotate;
 mod services;
 pub(crate) mod status;
 mod verify;
+mod why;
 
 use clap::Subcommand;
 
@@ -102,9 +104,11 @@ pub(crate) enum Command {
     Hash(offline::Hash),
     /// Show what a grant permits, and check its signatures
     Inspect(offline::Inspect),
-    /// Show, check, compare or try a policy
+    /// Show, check, compare or try a policy, or draft one from the log
     #[command(subcommand)]
     Policy(policy::Command),
+    /// Say why an action was refused, and the smallest edit that would allow it
+    Why(why::Why),
     /// Answer each line `OP JSON` of standard input with a line of JSON
     Call,
     /// Print a completion script for a shell
@@ -147,6 +151,7 @@ impl Command {
             Self::Hash(command) => command.run(output),
             Self::Inspect(command) => command.run(output),
             Self::Policy(command) => command.run(output),
+            Self::Why(command) => runtime::run(command.run(output)),
             Self::Call => call::run(),
             Self::Completions(command) => command.run(output),
         }

@@ -9,9 +9,17 @@ use parley_protocol_core::json::{self, Object, Value};
 use parley_protocol_core::{Action, Class, Money, Risk, lens::printable};
 use parley_protocol_policy::{Options, PRESETS, Policy, parse_money, preset};
 
+use super::audit::moment;
+use super::hindsight;
 use crate::exit::{Failure, Outcome, Status};
 use crate::output::Output;
-use crate::{input, params};
+use crate::{input, params, runtime, terminal, worst};
+
+/// The arguments of `try` that describe one action.
+#[rustfmt::skip]
+const ONE_ACTION: [&str; 13] = [
+    "classes", "service", "capability", "cost", "risk", "resource", "contact", "category", "country", "arg", "at", "spent", "uses",
+];
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -32,13 +40,19 @@ pub(crate) enum Command {
         /// The policy that would replace it
         new: PathBuf,
     },
-    /// Explain the decision that a policy gives on an action
+    /// Explain the decision that a policy gives on an action, or try it on the log
     Try(Box<Try>),
+    /// Draft the narrowest policy that covers what the agent has done
+    Suggest {
+        /// Read the log from this time on: how long ago, or a UTC day
+        #[arg(long, value_name = "WHEN", value_parser = moment, default_value = "30d")]
+        since: i64,
+    },
 }
 
 #[derive(Args)]
 pub(crate) struct Source {
-    /// A TOML file, - for standard input, or a preset: cautious, balanced or autonomous
+    /// A TOML file, - for standard input, or a preset: cautious, balanced, familiar or autonomous
     policy: PathBuf,
 }
 
@@ -47,8 +61,14 @@ pub(crate) struct Try {
     #[command(flatten)]
     source: Source,
     /// What the action does: read, or any of write, send, delete and purchase
-    #[arg(required = true, value_name = "ACTION", value_delimiter = ',')]
+    #[arg(required_unless_present = "log", value_name = "ACTION", value_delimiter = ',')]
     classes: Vec<Class>,
+    /// In place of an action, say what it would have decided differently in the agent's log
+    #[arg(long, conflicts_with_all = ONE_ACTION)]
+    log: bool,
+    /// Read the log from this time on: how long ago, or a UTC day
+    #[arg(long, value_name = "WHEN", value_parser = moment, default_value = "30d", conflicts_with = "classes")]
+    since: i64,
     /// The service's id
     #[arg(long, default_value = "any.example")]
     service: String,
@@ -98,14 +118,23 @@ impl Command {
             Self::Show { source, toml: false } => {
                 let policy = load(&source.policy, Options::at(now))?;
                 let data = Object::new().with("caveats", policy.caveats()?).with("expires", policy.expires());
-                output.print(&data.with("words", policy.to_string()), policy)?;
+                let worst = policy.worst_case()?;
+                let data = data.with("words", policy.to_string()).with("worst_case", json::to_value(&worst)?);
+                output.print(&data, format_args!("{policy}\n\n{}", terminal::lines(&worst::lines(&worst))))?;
             }
             Self::Check(source) => return check(&source.policy, now, output),
             Self::Diff { old, new } => {
                 let diff = load(&old, Options::at(now))?.diff(&load(&new, Options::at(now))?);
                 output.print(&diff, &diff)?;
             }
+            Self::Try(command) if command.log => {
+                let source = &command.source.policy;
+                let text = text(source)?;
+                compile(source, &text, Options::at(now))?;
+                return runtime::run(hindsight::replay(text, command.since, output));
+            }
             Self::Try(command) => return command.run(now, output),
+            Self::Suggest { since } => return runtime::run(hindsight::suggest(since, output)),
         }
         Ok(Status::Done)
     }
@@ -113,8 +142,12 @@ impl Command {
 
 /// Compiles the file, or the preset, that the user named.
 pub(crate) fn load(source: &Path, options: Options<'_>) -> Outcome<Policy> {
+    compile(source, &text(source)?, options)
+}
+
+fn compile(source: &Path, text: &str, options: Options<'_>) -> Outcome<Policy> {
     let in_source = |fault| Failure::bad_input(format_args!("{}, {fault}", source.display()));
-    Policy::compile(&text(source)?, options).map_err(in_source)
+    Policy::compile(text, options).map_err(in_source)
 }
 
 /// A preset wins over a file of the same name, which an agent could have left in the folder.

@@ -9,6 +9,7 @@ use parley_protocol_machines::wallet;
 use crate::exit::{Outcome, Status};
 use crate::output::Output;
 use crate::records::Records;
+use crate::worst::{self, WorstCases};
 use crate::{reach, stops, terminal};
 
 #[derive(Args)]
@@ -49,7 +50,8 @@ impl Show {
         lines.extend(
             status.approvers.iter().map(|it| format!("device: {} {}", it.key, it.name.as_deref().unwrap_or_default())),
         );
-        lines.extend(status.agents.iter().flat_map(agent));
+        let worst = if output.json { WorstCases::new() } else { worst::of_agents(&records, client, &status).await? };
+        lines.extend(status.agents.iter().flat_map(|it| agent(it, &worst)));
         output.print(&status, terminal::lines(&lines))?;
 
         let here = records.local();
@@ -63,7 +65,7 @@ impl Show {
     }
 }
 
-fn agent(agent: &AgentStatus) -> Vec<String> {
+fn agent(agent: &AgentStatus, worst: &WorstCases) -> Vec<String> {
     let notes: Vec<_> = agent.name.as_deref().into_iter().chain(agent.primary.then_some("primary")).collect();
     let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
     let far = agent.out_of_reach.map(|far| {
@@ -75,8 +77,11 @@ fn agent(agent: &AgentStatus) -> Vec<String> {
         format!("{stop}: its key is elsewhere, and a grant that names no authority works {}", reach::until(far.until))
     });
     let uncounted = far.as_ref().map(|_| "what it spends elsewhere is unknown here, and is in no budget below".into());
-    let details =
-        far.into_iter().chain(uncounted).chain(agent.grants.iter().flat_map(grant)).map(|line| format!("  {line}"));
+    let grants = agent
+        .grants
+        .iter()
+        .flat_map(|it| grant(it).into_iter().chain(worst.get(&it.id).into_iter().flat_map(worst::lines)));
+    let details = far.into_iter().chain(uncounted).chain(grants).map(|line| format!("  {line}"));
     let lines = [format!("{} {}{notes}", agent.state, agent.agent)].into_iter().chain(details);
     let indented = lines.map(|line| "    ".repeat(agent.depth) + &line);
     (agent.depth == 0).then(String::new).into_iter().chain(indented).collect()

@@ -11,6 +11,7 @@ mod console;
 mod doctor;
 mod doubts;
 mod grants;
+mod hindsight;
 mod hostile;
 mod install;
 mod keys;

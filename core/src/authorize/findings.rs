@@ -77,4 +77,6 @@ pub(crate) struct Failure<'a> {
     pub(crate) caveat: Option<&'a Compiled>,
     /// The value, fact, class or permission at fault, if there is one.
     pub(crate) subject: &'a str,
+    /// The permission among whose limits the caveat stands.
+    pub(crate) permission: Option<&'a str>,
 }

@@ -8,7 +8,8 @@ use crate::{Action, Class, Reason, Risk, Standing, Verb};
 pub(crate) fn judge<'a>(evidence: &Evidence<'a>, trace: Option<&mut Trace<'a>>) -> Findings {
     let chain = evidence.chain;
     let action = &evidence.request.action;
-    let mut judge = Judge { evidence, action, findings: Findings::default(), trace, guesses: Guesses::default() };
+    let mut judge =
+        Judge { evidence, action, findings: Findings::default(), trace, guesses: Guesses::default(), permission: None };
     judge.standing();
     for (blocks_after, block) in (0..=chain.delegations()).rev().zip(chain.blocks()) {
         block.caveats.iter().for_each(|caveat| judge.caveat(caveat, block, blocks_after));
@@ -32,6 +33,8 @@ struct Judge<'a, 'j> {
     findings: Findings,
     trace: Option<&'j mut Trace<'a>>,
     guesses: Guesses,
+    /// The permission whose limits are being judged.
+    permission: Option<&'a str>,
 }
 
 /// What an undescribed action might turn out to be. It is denied only once every class is ruled out.
@@ -51,7 +54,13 @@ impl<'a> Judge<'a, '_> {
         let is_risky = action.is_commit() && action.risk > Some(Risk::Low);
         let mut switch = |reason, is_set: &dyn Fn(&Standing) -> bool| {
             if evidence.any_record(is_set) {
-                self.fail(Failure { reason, is_soft: reason == Reason::Restricted, caveat: None, subject: "" });
+                self.fail(Failure {
+                    reason,
+                    is_soft: reason == Reason::Restricted,
+                    caveat: None,
+                    subject: "",
+                    permission: self.permission,
+                });
             }
         };
         switch(Reason::Revoked, &|r| any_block(&|b| r.revoked.contains(b.id()) || r.revoked.contains(&b.holder_text)));
@@ -106,7 +115,7 @@ impl<'a> Judge<'a, '_> {
             Check::Missing(fact) => (Reason::MissingFact, is_soft, fact),
             Check::Unsure(folder) => (Reason::Contents, true, folder),
         };
-        self.fail(Failure { reason, is_soft, caveat: Some(caveat), subject });
+        self.fail(Failure { reason, is_soft, caveat: Some(caveat), subject, permission: self.permission });
     }
 
     /// How a limit stands to an undescribed action. One that it only might pass asks, even if it is hard.
@@ -199,7 +208,9 @@ impl<'a> Judge<'a, '_> {
         if self.evidence.is_revoked(format_args!("{}/{}", block.id(), permission.id)) {
             self.deny(Reason::PermissionRevoked, permit, &permission.id);
         } else {
+            self.permission = Some(&permission.id);
             permission.limits.iter().for_each(|limit| self.limit(limit));
+            self.permission = None;
         }
     }
 
@@ -212,11 +223,11 @@ impl<'a> Judge<'a, '_> {
     }
 
     fn deny(&mut self, reason: Reason, caveat: &'a Compiled, subject: &'a str) {
-        self.fail(Failure { reason, is_soft: false, caveat: Some(caveat), subject });
+        self.fail(Failure { reason, is_soft: false, caveat: Some(caveat), subject, permission: self.permission });
     }
 
     fn ask(&mut self, reason: Reason, caveat: Option<&'a Compiled>) {
-        self.fail(Failure { reason, is_soft: true, caveat, subject: "" });
+        self.fail(Failure { reason, is_soft: true, caveat, subject: "", permission: self.permission });
     }
 
     fn fail(&mut self, mut failure: Failure<'a>) {

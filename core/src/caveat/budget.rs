@@ -70,6 +70,18 @@ impl Budget {
         self.window(now).map(|(_, next)| self.offsets.reaches(next.start(), now))
     }
 
+    /// When the period that holds `now` ends, by the clock of `calendar` or else by UTC.
+    pub(crate) fn period_ends(calendar: Option<&Self>, every: Period, now: i64) -> Option<i64> {
+        let utc = Offsets(Vec::new());
+        let offsets = calendar.map_or(&utc, |budget| &budget.offsets);
+        every.around(Day::containing(offsets.local(now))).map(|(_, next)| offsets.reaches(next.start(), now))
+    }
+
+    /// Whether both hold one counter to one maximum.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        (self.max, &self.stem, &self.unit, &self.offsets.0) == (other.max, &other.stem, &other.unit, &other.offsets.0)
+    }
+
     /// What `action` adds to the counter.
     pub(crate) fn amount(&self, action: &Action) -> i64 {
         match (&self.unit, &action.cost) {
@@ -81,8 +93,14 @@ impl Budget {
 
     /// The first local day of the window that holds `now`, and that of the next.
     pub(crate) fn window(&self, now: i64) -> Option<(Day, Day)> {
-        let today = Day::containing(self.offsets.local(now));
-        match self.every {
+        self.every.around(Day::containing(self.offsets.local(now)))
+    }
+}
+
+impl Period {
+    /// The first day of the one that holds `today`, and that of the next.
+    fn around(self, today: Day) -> Option<(Day, Day)> {
+        match self {
             Period::Day => Some((today, Day(today.0 + 1))),
             Period::Week => {
                 let monday = today.0 - (today.weekday() - 1);

@@ -74,15 +74,16 @@ fn failed(failure: &Failure<'_>, caveat: &Compiled, budgets: &Budgets, request: 
     let service = Excerpt(&action.service);
     let capability = Excerpt(&action.capability);
     let scope = caveat.in_words(budgets).concat();
-    let scope = Excerpt(&scope);
+    let scope = whole(&scope);
+    let owner = owner(failure);
     match (&caveat.rule, failure.reason) {
         (Rule::Limit { limit: Limit::Args(_), .. }, Reason::MissingFact) => {
-            format!("the action lacks the argument \"{subject}\", which the grant limits ({scope})")
+            format!("the action lacks the argument \"{subject}\", which {owner} limits ({scope})")
         }
         (_, Reason::MissingFact) => {
-            format!("the action does not state its {subject}, which the grant limits ({scope})")
+            format!("the action does not state its {subject}, which {owner} limits ({scope})")
         }
-        (_, Reason::Contents) => format!("\"{subject}\" may hold something that the grant excepts ({scope})"),
+        (_, Reason::Contents) => format!("\"{subject}\" may hold something that {owner} excepts ({scope})"),
         (_, Reason::PermissionRevoked) => format!("the principal has revoked the permission \"{subject}\""),
         (Rule::Permit(_), _) if failure.subject.is_empty() => {
             format!("no permission of the grant lets the agent act with {capability} at {service}")
@@ -103,7 +104,7 @@ fn failed(failure: &Failure<'_>, caveat: &Compiled, budgets: &Budgets, request: 
         (Rule::Unknown(fault), _) => format!("the grant has the caveat \"{}\", which is not known here", fault.field()),
         (Rule::Malformed(fault), _) => format!("the grant has a malformed caveat ({fault}); it must be issued again"),
         (Rule::Spend(slot) | Rule::Limit { limit: Limit::Meter(slot), .. }, _) => {
-            budgets.get(*slot).map(|budget| over_budget(budget, request)).unwrap_or_default()
+            budgets.get(*slot).map(|budget| over_budget(budget, &under(failure), request)).unwrap_or_default()
         }
         (Rule::Limit { limit, .. }, _) => outside_limit(limit, failure, &limit.in_words(budgets), request),
     }
@@ -111,51 +112,70 @@ fn failed(failure: &Failure<'_>, caveat: &Compiled, budgets: &Budgets, request: 
 
 fn outside_limit(limit: &Limit, failure: &Failure<'_>, scope: &str, Request { now, action, .. }: &Request) -> String {
     let subject = Excerpt(failure.subject);
-    let scope = Excerpt(scope);
+    let scope = whole(scope);
+    let owner = owner(failure);
+    let under = under(failure);
     let cost = action.cost.as_ref();
     let is_tree =
         action.is_commit() || action.paths.as_ref().is_some_and(|paths| paths.trees.contains(failure.subject));
     match limit {
-        Limit::Expires(time) => format!("the grant expired at {}", Time(*time)),
-        Limit::NotBefore(time) => format!("the grant is not valid until {}", Time(*time)),
+        Limit::Expires(time) => format!("{owner} expired at {}", Time(*time)),
+        Limit::NotBefore(time) => format!("{owner} is not valid until {}", Time(*time)),
         Limit::Per(max) if cost.is_some_and(|cost| cost.currency == max.currency) => {
-            format!("{} is over the limit of {} per action", price(cost), price(Some(max)))
+            format!("{} is over the limit of {} per action{under}", price(cost), price(Some(max)))
         }
         Limit::Per(max) => {
-            format!("{} is not in the currency of the limit, {} per action", price(cost), price(Some(max)))
+            format!("{} is not in the currency of the limit, {} per action{under}", price(cost), price(Some(max)))
         }
-        Limit::Risk(highest) => format!("{} risk is over the limit of {highest} risk", action.risk.unwrap_or(*highest)),
+        Limit::Risk(highest) => {
+            format!("{} risk is over the limit of {highest} risk{under}", action.risk.unwrap_or(*highest))
+        }
         Limit::Resources(set) if !set.has_paths() && caveat::has_dot_segment(failure.subject) => {
             format!("the resource \"{subject}\" is not allowed ({scope}); write it without . or ..")
         }
         Limit::Resources(set) if set.has_paths() && set.exceptions().next().is_some() && is_tree => {
-            format!("\"{subject}\", or something in it, is outside what the grant allows ({scope})")
+            format!("\"{subject}\", or something in it, is outside what {owner} allows ({scope})")
         }
         Limit::Contacts(_) if !caveat::is_one_address(failure.subject) => {
             format!("the contact \"{subject}\" is not one plain address")
         }
         Limit::Resources(_) | Limit::Contacts(_) | Limit::Category(_) | Limit::Country(_) => {
-            format!("\"{subject}\" is outside what the grant allows ({scope})")
+            format!("\"{subject}\" is outside what {owner} allows ({scope})")
         }
-        Limit::Args(_) => format!("the argument \"{subject}\" is outside what the grant allows ({scope})"),
-        Limit::Hours(_) => format!("{} is outside the grant's hours ({scope})", Time(*now)),
-        Limit::Approval(_) | Limit::Meter(_) if failure.is_soft => "the grant requires approval for this action".into(),
-        Limit::Approval(_) | Limit::Meter(_) => "the grant blocks this action".into(),
+        Limit::Args(_) => format!("the argument \"{subject}\" is outside what {owner} allows ({scope})"),
+        Limit::Hours(_) => format!("{} is outside the hours of {owner} ({scope})", Time(*now)),
+        Limit::Approval(_) | Limit::Meter(_) if failure.is_soft => format!("{owner} requires approval for this action"),
+        Limit::Approval(_) | Limit::Meter(_) => format!("{owner} blocks this action"),
     }
 }
 
-fn over_budget(budget: &Budget, request: &Request) -> String {
+fn over_budget(budget: &Budget, under: &str, request: &Request) -> String {
     let cost = request.action.cost.as_ref();
     let limit = budget.to_string();
-    let limit = Excerpt(&limit);
+    let limit = whole(&limit);
     let this = match &budget.unit {
         Unit::Uses => "one more use".into(),
         Unit::Currency(code) if cost.is_some_and(|cost| cost.currency == **code) => price(cost),
-        Unit::Currency(_) => return format!("{} is not in the currency of the budget, {limit}", price(cost)),
+        Unit::Currency(_) => return format!("{} is not in the currency of the budget, {limit}{under}", price(cost)),
     };
     let left = caveat::amount_in(&budget.unit, (budget.max - request.used(&budget.counter(request.now))).max(0));
     let reset = budget.resets_at(request.now).map(|time| format!(" until {}", Time(time))).unwrap_or_default();
-    format!("{this} would pass the budget of {limit}, with {} left{reset}", Excerpt(&left))
+    format!("{this} would pass the budget of {limit}{under}, with {} left{reset}", Excerpt(&left))
+}
+
+/// Whose limit failed.
+fn owner(failure: &Failure<'_>) -> String {
+    failure.permission.map_or("the grant".into(), |id| format!("the permission \"{id}\""))
+}
+
+/// The same to follow a limit, if it is a permission's.
+fn under(failure: &Failure<'_>) -> String {
+    failure.permission.map(|_| format!(" in {}", owner(failure))).unwrap_or_default()
+}
+
+/// A limit in words. Only a list that would flood a model's context is cut.
+fn whole(limit: &str) -> String {
+    format!("{:.2000}", Excerpt(limit))
 }
 
 fn price(money: Option<&Money>) -> String {

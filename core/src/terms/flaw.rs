@@ -13,7 +13,7 @@ use crate::{Action, Class, Grant, Reason, Request, Risk, Standing, Verb};
 /// How many pairs of a service and a capability are tried. A grant that has no use among them is taken to have none.
 pub(super) const MAX_PAIRS: usize = 1024;
 /// Stands for every name, or ending of a name, that a grant does not spell out.
-const OTHER: &str = "\0";
+pub(super) const OTHER: &str = "\0";
 
 /// Why `authorize()` denies every action under this grant at `now`, if it does.
 ///

@@ -9,8 +9,10 @@ mod flaw;
 mod notes;
 mod parts;
 mod paths;
+mod routes;
 mod scopes;
 mod ways;
+mod worst;
 
 use alloc::{string::String, vec::Vec};
 
@@ -22,6 +24,7 @@ use parts::{Part, parts};
 pub use paths::PathLimits;
 pub use scopes::{Scope, permission_scopes, scopes};
 pub use ways::{Way, ways};
+pub use worst::{Exposure, Most, WorstCase, worst_case};
 
 pub use crate::caveat::glob::{is_open as is_open_pattern, is_path as is_path_pattern};
 pub use crate::caveat::meter_title;
@@ -30,7 +33,7 @@ pub use crate::lasting::fingerprint;
 pub use crate::money::{is_an_amount, words_of};
 
 use crate::caveat::Permission;
-use crate::{Block, Grant, PublicKey};
+use crate::{Action, Block, Class, Grant, PublicKey};
 
 /// The moment from which the grant allows nothing: its own expiry, or that of the last of its permissions.
 pub fn ends(grant: &Grant) -> Option<i64> {
@@ -107,6 +110,11 @@ pub fn lowest_per(grant: &Grant, governing: &[String], currency: &str) -> Option
     let governs = |permission: &&Permission| governing.iter().any(|id| *id == *permission.id);
     let limits = top(grant).chain(permissions.filter(governs).flat_map(|permission| parts(&permission.limits)));
     limits.filter_map(Part::per).filter(|max| max.currency == currency).map(|max| max.amount).min()
+}
+
+/// The classes by which permissions are chosen for an action. An undescribed one may have others too.
+pub fn classes(action: &Action) -> Vec<Class> {
+    Class::ALL.iter().copied().filter(|&class| action.has_class(class)).collect()
 }
 
 /// The caveats of all its blocks.

@@ -34,7 +34,7 @@ impl OneCurrency {
     }
 }
 
-fn currency(limit: &Limit) -> Option<&str> {
+pub(crate) fn currency(limit: &Limit) -> Option<&str> {
     match &limit.test {
         Test::Per(max) => Some(&max.currency),
         Test::Budget(budget) if budget.unit != USES => Some(&budget.unit),

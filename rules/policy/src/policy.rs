@@ -5,6 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use parley_protocol_core::lens::printable;
+use parley_protocol_core::terms::{self, WorstCase};
 use parley_protocol_core::{Caveat, Class, Grant, PublicKey, Result, SecretKey};
 
 use crate::fault::{Fault, Problem};
@@ -17,6 +18,7 @@ use crate::{MAX_POLICY_BYTES, check_delegation, read, write};
 pub const PRESETS: &[(&str, &str)] = &[
     ("cautious", include_str!("../presets/cautious.toml")),
     ("balanced", include_str!("../presets/balanced.toml")),
+    ("familiar", include_str!("../presets/familiar.toml")),
     ("autonomous", include_str!("../presets/autonomous.toml")),
 ];
 
@@ -102,6 +104,12 @@ impl Policy {
     #[doc(hidden)]
     pub fn parse_time(&self, text: &str) -> Result<i64> {
         read::time::moment(text.trim(), self.now, &self.zone)
+    }
+
+    /// The most that its grant could cost.
+    #[doc(hidden)]
+    pub fn worst_case(&self) -> Result<WorstCase> {
+        Ok(terms::worst_case(&self.trial_grant()?, &[], self.now.as_second()))
     }
 
     pub(crate) fn all_limits(&self) -> impl Iterator<Item = &Limit> {

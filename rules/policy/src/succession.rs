@@ -54,7 +54,7 @@ pub fn handovers(old: &Block, new: &Block) -> Option<Vec<Handover>> {
 }
 
 /// The block as a policy, if one could say the same.
-fn comparable(block: &Block, zone: Option<&str>) -> Option<Policy> {
+pub(crate) fn comparable(block: &Block, zone: Option<&str>) -> Option<Policy> {
     let Rules { mut limits, mut permits } = Rules::read(block.caveats());
     let anything =
         |&class: &Class| Permission { name: class.to_string(), classes: vec![class], ..Permission::default() };

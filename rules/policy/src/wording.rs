@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use jiff::Timestamp;
 use parley_protocol_core::Money;
 
-use crate::limit::{Budget, Fact, Hours, Limit, MINUTES_A_DAY, Period, Range, Test, USES};
+use crate::limit::{Budget, Fact, Hours, Limit, MINUTES_A_DAY, Range, Test, USES};
 use crate::set::Set;
 use crate::text::{count, list};
 
@@ -66,6 +66,7 @@ impl Display for Fact {
 impl Display for Set {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.only {
+            Some(only) if only.is_empty() => f.write_str("none"),
             Some(only) => write!(f, "only {}", list(only, "or")),
             None => f.write_str("any"),
         }?;
@@ -79,12 +80,7 @@ impl Display for Budget {
             USES => f.write_str(&count(self.max, "use")),
             currency => Money::new(self.max, currency).fmt(f),
         }?;
-        f.write_str(match self.every {
-            Period::Day => " a day",
-            Period::Week => " a week",
-            Period::Month => " a month",
-            Period::Ever => " in total",
-        })?;
+        write!(f, " {}", self.every.in_words())?;
         let offset = self.offsets.first().map_or(self.offset, |&(_, offset)| offset);
         if let Some(zone) = self.zone.clone().or_else(|| (offset != 0).then(|| utc(offset))) {
             write!(f, " by {zone} time")?;

@@ -1,9 +1,9 @@
 //! From limits and permissions to caveats.
 
 use parley_protocol_core::json::{Object, Value, to_value};
-use parley_protocol_core::{Caveat, Result};
+use parley_protocol_core::{Caveat, Money, Result};
 
-use crate::limit::{Fact, Limit, Test};
+use crate::limit::{Budget, Fact, Limit, Test};
 use crate::rules::Permission;
 
 pub(crate) fn caveats(limits: &[Limit], permissions: &[Permission]) -> Result<Vec<Caveat>> {
@@ -40,6 +40,7 @@ fn limit(Limit { test, asks }: &Limit) -> Result<Value> {
         Test::Among(Fact::Argument(name), set) => named("args", named(name, to_value(set)?)),
         Test::Range(name, range) => named("args", named(name, to_value(range)?)),
         Test::Hours(hours) => named("hours", to_value(hours)?),
+        Test::Budget(Budget { name: None, max, unit, .. }) => Caveat::spend(Money::new(*max, unit)).into(),
         Test::Budget(budget) => named("meter", to_value(budget)?),
         Test::AlwaysAsk => named("approval", "always"),
         Test::Blocked => named("approval", "blocked"),

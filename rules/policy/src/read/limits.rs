@@ -123,6 +123,9 @@ fn among(node: Node<'_>, fact: Fact) -> Read<Test> {
             return Err(node.problem("add only = […], except = […] or both"));
         }
         Set::new(table.read("only", members)?, table.read("except", members)?, fact.matching())
+    } else if fact == Fact::Contact && node.value.as_array().is_some_and(|items| items.is_empty()) {
+        // Nobody, which an action that contacts nobody passes.
+        Set::new(Some(Vec::new()), None, fact.matching())
     } else {
         Set::new(Some(members(node)?), None, fact.matching())
     };

@@ -1,18 +1,18 @@
 //! What the log says.
 
 use parley_protocol_core::json::Object;
-use parley_protocol_core::{Money, PublicKey, Verdict};
+use parley_protocol_core::{Action, Money, PublicKey, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::{Judgement, redact};
+use super::{Judgement, facts, redact};
 use crate::Fault;
 use crate::proposal::cost_in_words;
 use crate::store::{LogEntry, encode};
 
 /// How much of a text that someone else chose is logged, in characters.
-const EXCERPT_CHARS: usize = 300;
+pub(super) const EXCERPT_CHARS: usize = 300;
 /// How many of an action's resources, and of its contacts, are logged.
-const NAMES: usize = 10;
+pub(super) const NAMES: usize = 10;
 
 /// One thing that happened under a principal's authority.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -109,6 +109,24 @@ impl AuditEntry {
         }
     }
 
+    /// The same with what the log keeps of an action.
+    #[must_use]
+    pub fn about(self, action: &Action) -> Self {
+        Self {
+            service: Some(action.service.clone()),
+            verb: Some(action.verb.as_str().into()),
+            capability: Some(action.capability.clone()),
+            hash: action.hash.clone(),
+            cost: action.cost.clone(),
+            undescribed: action.undescribed,
+            resources: first_names(action.resources.as_deref()),
+            contacts: first_names(action.contacts.as_deref()),
+            arguments: redact::arguments(action.args.iter().map(|(name, value)| (&**name, value))),
+            detail: facts::detail(action),
+            ..self
+        }
+    }
+
     /// Its cost in words, which are not yet safe to print.
     pub fn cost_in_words(&self) -> String {
         cost_in_words(self.cost.as_ref(), self.undescribed)
@@ -157,20 +175,11 @@ impl AuditEntry {
             agent: Some(grant.holder()),
             chain: Some(grant.chain_id().into()),
             ledger: Some(ledger.into()),
-            service: Some(action.service.clone()),
-            verb: Some(action.verb.as_str().into()),
-            capability: Some(action.capability.clone()),
-            hash: action.hash.clone(),
             summary: summary.map(|summary| redact::excerpt(summary, EXCERPT_CHARS)),
-            cost: action.cost.clone(),
-            undescribed: action.undescribed,
-            resources: first_names(action.resources.as_deref()),
-            contacts: first_names(action.contacts.as_deref()),
-            arguments: redact::arguments(action.args.iter().map(|(name, value)| (&**name, value))),
             approved_by: *approver,
             reason: Some(report.reason.as_str().into()),
             message: Some(lasting.iter().fold(report.message.clone(), |message, id| format!("{message} ({id})"))),
-            ..Self::new(event, grant.principal(), at)
+            ..Self::new(event, grant.principal(), at).about(action)
         })
     }
 

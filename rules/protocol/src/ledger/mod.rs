@@ -3,6 +3,7 @@
 mod audit;
 mod caller;
 mod doubts;
+mod facts;
 mod fractions;
 mod reads;
 pub(crate) mod redact;

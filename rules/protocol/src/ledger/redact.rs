@@ -2,7 +2,7 @@
 
 use parley_protocol_core::json::{Object, Value};
 
-const REDACTED: &str = "[redacted]";
+pub(super) const REDACTED: &str = "[redacted]";
 /// About how many bytes of one action's arguments are kept.
 const BUDGET: usize = 2048;
 const TEXT_CHARS: usize = 200;

@@ -4,6 +4,7 @@
 //! batch, and one `{"seal"}` at the end. The entries are one hash chain, and every signed line names the one before.
 
 mod actions;
+mod history;
 mod seal;
 mod verify;
 
@@ -14,6 +15,7 @@ use parley_protocol_core::PublicKey;
 use serde::{Deserialize, Serialize};
 
 pub use actions::Actions;
+pub use history::History;
 pub use seal::{Chunk, Exporting};
 pub use verify::{MAX_LINE_BYTES, Summary, Verifier};
 

@@ -1,0 +1,81 @@
+//! The worst case of a grant, in words.
+
+use std::collections::BTreeMap;
+
+use parley_protocol_core::terms::{self, Exposure, Most, WorstCase};
+use parley_protocol_core::{Grant, LastingApproval, Money};
+use parley_protocol_host::now;
+use parley_protocol_machines::authority::{AuthorityClient, Status};
+
+use crate::exit::Outcome;
+use crate::history;
+use crate::records::Records;
+
+/// By the id of the grant.
+pub(crate) type WorstCases = BTreeMap<String, WorstCase>;
+
+const LEDGERS: &str =
+    "A service that the agent reaches without its guard counts by itself, unless an authority clears purchases.";
+
+/// A heading and its items. They are not yet safe to print.
+pub(crate) fn lines(worst: &WorstCase) -> Vec<String> {
+    vec![
+        "The most that it and its sub-agents can spend:".into(),
+        format!("  - alone: {}", in_words(&worst.alone, "budget of money")),
+        format!("  - with approvals: {}", in_words(&worst.approved, "or_deny budget of money")),
+    ]
+}
+
+/// The same for a grant that is about to be signed, with what a bound rests on.
+pub(crate) fn of_new(grant: &Grant, lasting: &[(LastingApproval, i64)], now: i64) -> Vec<String> {
+    let worst = terms::worst_case(grant, lasting, now);
+    let has_sums = |it: &Exposure| matches!(it, Exposure::AtMost(sums) if !sums.is_empty());
+    let is_by_ledger = (has_sums(&worst.alone) || has_sums(&worst.approved)) && terms::cleared_by(grant).is_empty();
+    lines(&worst).into_iter().chain(is_by_ledger.then(|| format!("  {LEDGERS}"))).collect()
+}
+
+/// Those of the person's own grants that are in force. A delegation is within its parent's.
+pub(crate) async fn of_agents(records: &Records, client: AuthorityClient<'_>, status: &Status) -> Outcome<WorstCases> {
+    let mut kept = history::lasting(records, records.local()).await?;
+    if client.authority() != records.local().authority() {
+        kept.extend(history::lasting(records, client).await?);
+    }
+    let mut all = WorstCases::new();
+    for agent in status.agents.iter().filter(|agent| agent.depth == 0) {
+        let live = agent.grants.iter().filter(|it| !it.revoked && it.expires.is_none_or(|end| end > now()));
+        let live: Vec<_> = live.map(|grant| &*grant.id).collect();
+        let lasting = history::lasting_of(&kept, &history::family(status, agent.agent));
+        // An authority limits how often it is asked, and this store has most grants too.
+        for client in [records.local(), client] {
+            if live.iter().any(|id| !all.contains_key(*id)) {
+                let grants = records.run(|io| async move { client.grants(&io, agent.agent).await }).await?;
+                for grant in grants.iter().filter(|grant| live.contains(&grant.chain_id())) {
+                    all.insert(grant.chain_id().into(), terms::worst_case(grant, &lasting, now()));
+                }
+            }
+        }
+    }
+    Ok(all)
+}
+
+fn in_words(exposure: &Exposure, lacking: &str) -> String {
+    match exposure {
+        Exposure::AtMost(sums) if sums.is_empty() => "nothing".into(),
+        Exposure::AtMost(sums) => sums.iter().map(sum).collect::<Vec<_>>().join("; and "),
+        Exposure::Unbounded { permission, per_action } => {
+            let owner = permission.as_ref().map_or("the grant".into(), |id| format!("the permission \"{id}\""));
+            let each = per_action.as_ref().map(|max| format!(", and each purchase may cost {max}")).unwrap_or_default();
+            format!("NO BOUND, because {owner} has no {lacking}{each}")
+        }
+    }
+}
+
+fn sum(Most { currency, day, week, month, total }: &Most) -> String {
+    let money = |amount: &i64| Money::new(*amount, currency);
+    let periods = format!("{} in a day, {} in a week, {} in a calendar month", money(day), money(week), money(month));
+    match total {
+        Some(total) if total == day => format!("{} in all, which may go in one day", money(total)),
+        Some(total) => format!("{periods}, and {} before the grant ends", money(total)),
+        None => format!("{periods}, and NO BOUND in all, because the grant does not end within ten years"),
+    }
+}
