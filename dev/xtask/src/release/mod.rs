@@ -1,5 +1,6 @@
 //! `cargo xtask release-check`: what is too slow for CI. The checks share `target/`, so they run one at a time.
 
+mod agentdojo;
 pub(crate) mod git_dependency;
 pub(crate) mod kotlin;
 mod packages;
@@ -24,6 +25,7 @@ pub(crate) const ALL: &[Step] = &[
     Step::new("vendors", openapi::run_vendors),
     Step::new("seeds", seeds),
     Step::new("planted-bugs", |cx| Ok(cmd!(cx.sh, "dev/simulation/plant.sh").run()?)),
+    Step::new("agentdojo", agentdojo::run),
     Step::new("peers", peers),
     Step::new("git-dependency", git_dependency::run),
     Step::new("npm-git", npm_git),
