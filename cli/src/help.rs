@@ -5,7 +5,7 @@ use clap::Command;
 /// The everyday commands come first. One that is not named here is listed last, under "Other".
 const GROUPS: [(&str, &str); 9] = [
     ("Get started", "demo init doctor"),
-    ("Approve and watch", "approve status audit console pair doubts"),
+    ("Approve and watch", "approve status audit console pair notify doubts"),
     ("Set limits", "grant policy why whoami delegate grant-import"),
     ("Stop an agent", "pause resume restrict unrestrict payments disconnect reconnect revoke-permission revoke"),
     ("Connect an agent to tools", "gate openapi mcp install uninstall add remove services examples"),

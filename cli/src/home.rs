@@ -9,6 +9,7 @@ use parley_protocol::{Error, Home, PublicKey, SecretKey, Store};
 use parley_protocol_host::{Place, System};
 use parley_protocol_machines::agent_file;
 
+use crate::deputy;
 use crate::exit::{Failure, Outcome};
 
 /// What `--agent` names.
@@ -40,7 +41,7 @@ pub(crate) fn agent_key(home: &Home) -> Outcome<SecretKey> {
 
 /// The home's store, created if need be.
 pub(crate) async fn store(home: &Home) -> Outcome<Store> {
-    home.store().await.map_err(Failure::failed)
+    Ok(deputy::serve(home.store().await.map_err(Failure::failed)?, None))
 }
 
 /// The home's store. If the home has neither it nor an agent, an empty one in memory, so that nothing is created.
@@ -63,7 +64,7 @@ impl StoreFlag {
         self.store.is_none() || own.is_some() && self.file().and_then(|file| std::fs::canonicalize(file).ok()) == own
     }
 
-    fn file(&self) -> Option<PathBuf> {
+    pub(crate) fn file(&self) -> Option<PathBuf> {
         match Place::parse(self.store.as_ref()?, &System) {
             Ok(Place::Sqlite { path }) => Some(path),
             _ => None,
@@ -73,7 +74,7 @@ impl StoreFlag {
     /// Opens the store, and creates it if need be.
     pub(crate) async fn open(&self) -> Outcome<Store> {
         match &self.store {
-            Some(place) => Store::open(place).await.map_err(Failure::failed),
+            Some(place) => Ok(deputy::serve(Store::open(place).await.map_err(Failure::failed)?, Some(place.clone()))),
             None => store(&locate()?).await,
         }
     }

@@ -3,6 +3,7 @@
 mod api;
 mod clients;
 mod commands;
+mod deputy;
 mod exit;
 mod grants;
 mod help;

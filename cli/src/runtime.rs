@@ -2,11 +2,12 @@
 
 use tokio::runtime::Builder;
 
+use crate::deputy;
 use crate::exit::Outcome;
 
 /// Runs a command that does one thing at a time.
 pub(crate) fn run(command: impl Future<Output = Outcome>) -> Outcome {
-    run_on(Builder::new_current_thread(), command)
+    run_on(Builder::new_current_thread(), deputy::during(command))
 }
 
 /// Runs a server on every core.

@@ -9,7 +9,7 @@ use parley_protocol_machines::{Answer, ErrorCode, Event, Io, Need, Step, Task};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
-use crate::{Connections, Context, Failure, Store, handler, warn};
+use crate::{Connections, Context, Failure, Store, courier, handler, warn};
 
 /// How much news an activity may get ahead of its task.
 const BACKLOG: usize = 32;
@@ -79,6 +79,7 @@ impl<'a> Driver<'a> {
     /// Runs `work` to its end. Dropping the future is like a crash: safe, but a commit that is running is then in doubt.
     pub async fn run<T, F: Future<Output = T> + Send>(mut self, work: impl FnOnce(Io) -> F) -> T {
         let store = self.store;
+        courier::attend(store);
         let mut task = Task::new(random_seed(), work);
         let mut answer = Answer::Nothing;
         let mut activity = None;
@@ -92,7 +93,9 @@ impl<'a> Driver<'a> {
                     beside(&mut activity, store.read(&read)).await.map_or_else(store_failed, Answer::Rows)
                 }
                 Need::Apply { batch } => {
-                    beside(&mut activity, store.apply(&batch)).await.map_or_else(store_failed, Answer::Applied)
+                    let applied = beside(&mut activity, store.apply(&batch)).await;
+                    courier::notice(store, &batch);
+                    applied.map_or_else(store_failed, Answer::Applied)
                 }
                 Need::Call { call, wait_ms } => match &mut self.handler {
                     Some(handler) => {

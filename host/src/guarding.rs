@@ -13,7 +13,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
-use crate::{Connections, Driver, Failure, Store, disk, warn};
+use crate::{Connections, Driver, Failure, Store, courier, disk, warn};
 
 /// Reserves actions, and sees to it that their outcomes are recorded.
 #[derive(Clone, Debug)]
@@ -77,12 +77,13 @@ impl Guarding {
         Attendance { tell, task, is_read }
     }
 
-    /// Waits until every outcome that is known has been recorded.
+    /// Waits until every outcome that is known has been recorded, and the messages that are due have been tried.
     pub async fn close(&self) {
         self.recording.close();
         if timeout(Duration::from_secs(CLOSING_SECONDS.into()), self.recording.wait()).await.is_err() {
             warn(format_args!("{} outcomes are not recorded, and will be in doubt", self.recording.len()));
         }
+        courier::finish(&self.store).await;
     }
 }
 

@@ -6,6 +6,7 @@
 #![warn(missing_docs)]
 
 mod connections;
+pub mod courier;
 mod disk;
 mod driver;
 mod guarding;
@@ -13,6 +14,7 @@ mod handler;
 mod home;
 mod lines;
 pub mod outbound;
+pub mod push;
 mod server;
 mod store;
 pub mod tls;

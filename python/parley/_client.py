@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
 from . import _native
+from ._courier import Courier
 from ._home import Home
 from ._job import log, run_job
 from ._json import Duration, seconds
@@ -40,6 +41,7 @@ class Client:
     ) -> None:
         self._service, self._machine, self._on_event = service, machine, on_event
         self._store, self._transports = open_store(store), Transports(tls)
+        self._courier = Courier(self._store)
         self._owns_store = self._store is not store
 
     async def hello(self, *, budget: int | None = None) -> Reply:
@@ -91,7 +93,9 @@ class Client:
 
     async def _request(self, budget: int | None, **asked: object) -> Reply:
         request = _native.dumps({"service": self._service, "asked": asked, "budget": budget}).encode()
-        reply = await run_job(self._machine, "request", request, self._store, self._transports.send, self._emit)
+        reply = await run_job(
+            self._machine, "request", request, self._store, self._transports.send, self._emit, courier=self._courier
+        )
         return Reply._of(reply["frame"], reply["lens"], reply["approval"])
 
     async def _emit(self, event: dict[str, str]) -> None:
@@ -106,6 +110,7 @@ class Client:
 
     async def aclose(self) -> None:
         """Closes its connections, and its store unless that was given as a `Store`."""
+        await self._courier.aclose()
         await self._transports.aclose()
         if self._owns_store:
             await self._store.aclose()

@@ -13,6 +13,7 @@ from typing import Any, Self
 from . import _native
 from ._action import Action, Proof
 from ._blocking import RECORDING
+from ._courier import Courier
 from ._decision import Decision
 from ._disk import local_disk, look_up
 from ._errors import BadRequest
@@ -88,6 +89,7 @@ class Guard:
         self._machine = _native.Machine("guard", config)
         self._store = open_store(home.store if store is None else store)
         self._owns_store = self._store is not store
+        self._courier = Courier(self._store)
         self._transports = Transports(tls)
         self._closes_at = math.inf
         self._jobs: PerLoop[set[asyncio.Task[Any]]] = PerLoop(set)
@@ -218,7 +220,17 @@ class Guard:
 
         input = _native.dumps(subject).encode()
         job = asyncio.create_task(
-            run_job(self._machine, op, input, self._store, activity, lambda _: None, may_sleep, outlasts_cancel)
+            run_job(
+                self._machine,
+                op,
+                input,
+                self._store,
+                activity,
+                lambda _: None,
+                may_sleep,
+                outlasts_cancel,
+                self._courier,
+            )
         )
         self._jobs.get().add(job)
         job.add_done_callback(self._jobs.get().discard)
@@ -229,6 +241,7 @@ class Guard:
         self._closes_at = time.monotonic() + CLOSING_SECONDS
         await self._jobs.each(_finish)
         self._closes_at = math.inf
+        await self._courier.aclose()
         await self._transports.aclose()
         if self._owns_store:
             await self._store.aclose()

@@ -8,10 +8,13 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
 from .stores import Store
+
+if TYPE_CHECKING:
+    from ._courier import Courier
 
 log = logging.getLogger("parley")
 
@@ -63,7 +66,10 @@ async def run_job(
     emit: Callable[[dict[str, str]], Awaitable[None] | None],
     may_sleep: Callable[[], bool] = lambda: True,
     outlasts_cancel: Callable[[], bool] = lambda: False,
+    courier: "Courier | None" = None,
 ) -> Any:
+    if courier:
+        courier.attend()
     job, answer, news = machine.start(op, input, os.urandom(32)), NOTHING, News()
     running: asyncio.Task[str] | None = None
 
@@ -71,7 +77,10 @@ async def run_job(
         nonlocal news, running
         match step["need"]:
             case "read" | "apply":
-                return await _use(store, step)
+                used = await _use(store, step)
+                if courier and step.get("notifies"):
+                    courier.wake()
+                return used
             case "emit":
                 if (pending := emit(step["event"])) is not None:
                     await pending

@@ -12,6 +12,7 @@ from typing import Any, Generic, ParamSpec, Self, TypeVar
 from . import _limits, _native
 from ._asgi import App, AsgiApp
 from ._call import Call, invoke
+from ._courier import Courier
 from ._errors import BadRequest
 from ._home import Home
 from ._job import News, failed, log, run_job
@@ -93,6 +94,7 @@ class Service:
         }
         _native.Machine("service", self._config)
         self._store = open_store(Home().store if store is None else store)
+        self._courier = Courier(self._store)
         self._owns_store = self._store is not store
         self._machine: _native.Machine | None = None
 
@@ -213,7 +215,15 @@ class Service:
 
     async def _answer(self, op: str, input: bytes, emit: Callable[[str], None]) -> str:
         return str(
-            await run_job(self._started(), op, input, self._store, self._call, lambda event: emit(event["frame"]))
+            await run_job(
+                self._started(),
+                op,
+                input,
+                self._store,
+                self._call,
+                lambda event: emit(event["frame"]),
+                courier=self._courier,
+            )
         )
 
     async def _call(self, asked: dict[str, Any], news: News) -> str:
@@ -233,6 +243,7 @@ class Service:
 
     async def aclose(self) -> None:
         """Closes its store, unless that was given as a `Store`."""
+        await self._courier.aclose()
         if self._owns_store:
             await self._store.aclose()
 

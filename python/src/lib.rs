@@ -60,7 +60,7 @@ mod _native {
     #[pymodule_export]
     use crate::fork::{pause, resume, resume_in_child};
     #[pymodule_export]
-    use crate::machine::{Job, Machine, rule};
+    use crate::machine::{Job, Machine, rule, seal};
     #[pymodule_export]
     use crate::openapi::OpenApi;
     #[pymodule_export]

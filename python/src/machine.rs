@@ -2,8 +2,10 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use parley_protocol_core::Error;
+use parley_protocol_core::{Error, json};
+use parley_protocol_host::push;
 use parley_protocol_machines::boundary;
+use parley_protocol_machines::notify::Post;
 use pyo3::prelude::*;
 
 use crate::convert::to_value;
@@ -40,6 +42,16 @@ impl Job {
     fn close(&self) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
     }
+}
+
+type Headers = Vec<(String, String)>;
+
+/// The headers and the body of a post, as they are sent.
+#[pyfunction]
+pub(crate) fn seal(post: &str) -> Result<(Headers, Vec<u8>)> {
+    let mut post: Post = json::from_value(&json::parse(post)?)?;
+    let body = push::seal(&mut post)?;
+    Ok((post.headers, body))
 }
 
 /// One of the protocol's or the policies' rules that need no job. The result is JSON text.

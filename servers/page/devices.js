@@ -3,6 +3,7 @@
 import { command, confirm } from "./dialog.js";
 import { button, disc, h, heading, redrawing } from "./dom.js";
 import { date, moment, shortKey } from "./format.js";
+import { pushCard } from "./push.js";
 
 /** @type {(session: import("./session.js").Session) => import("./session.js").View} */
 export function devicesView(session) {
@@ -35,5 +36,5 @@ export function devicesView(session) {
   }
   const how = h("p", "soft", "Run this where your own key is, and scan the code that it shows.");
   const another = h("section", "card tight", h("h2", "", "Pair another device"), how, command("pair"));
-  return { element: h("div", "stack", heading("Devices"), list, another), update };
+  return { element: h("div", "stack", heading("Devices"), list, pushCard(session), another), update };
 }

@@ -35,6 +35,8 @@ const STATES = {
   undo_in_doubt: ["Undo's outcome unknown", "warn", "alert"],
   granted: ["Grant issued", "plain", "lock"],
   paired: ["Device paired", "plain", "device"],
+  channel_added: ["Notifications turned on", "plain", "alert"],
+  channel_removed: ["Notifications turned off", "plain", "alert"],
   vouched: ["You were vouched for", "plain", "lock"],
   verified: ["You were verified", "plain", "lock"],
 };

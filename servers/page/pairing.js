@@ -21,7 +21,18 @@ export function screen(symbol, title, ...rest) {
 /** @type {(title: string, why: string, ...rest: import("./dom.js").Child[]) => void} */
 export function showUnpaired(title, why, ...rest) {
   const how = `${why} Run this where your own key is, then open the link that it prints.`;
-  screen(disc("lock"), title, ...rest, h("p", "soft", how), command("pair"));
+  screen(disc("lock"), title, ...rest, h("p", "soft", how), command("pair"), pasteForm());
+}
+
+/** An installed app has no address bar, and on an iPhone shares no key with the browser in which a link opens. */
+function pasteForm() {
+  const link = h("input", { required: "true", pattern: `.*${INVITATION}.+`, autocomplete: "off" });
+  const form = h("form", "stack", h("label", "", "Or paste the link here", link), h("button", "quiet", "Continue"));
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    location.hash = link.value.slice(link.value.indexOf(INVITATION)).trim();
+  };
+  return form;
 }
 
 /**

@@ -18,6 +18,7 @@ mod hindsight;
 mod init;
 mod install;
 mod mcp;
+mod notify;
 mod offline;
 mod openapi;
 mod pair;
@@ -70,6 +71,9 @@ pub(crate) enum Command {
     Console(console::Console),
     /// Let a browser or a phone use the console; list and remove those that can
     Pair(pair::Pair),
+    /// Be told when something needs you, by ntfy or a webhook
+    #[command(subcommand)]
+    Notify(notify::Command),
     /// Add a service to those that `parley mcp` offers
     Add(services::Add),
     /// Forget a service, and the address to which its id is pinned
@@ -134,6 +138,7 @@ impl Command {
             Self::Authority(command) => command.run(output),
             Self::Console(command) => runtime::serve(command.run(output)),
             Self::Pair(command) => runtime::run(command.run(output)),
+            Self::Notify(command) => command.run(output),
             Self::Add(command) => runtime::run(command.run(output)),
             Self::Remove(command) => runtime::run(command.run(output)),
             Self::Services => runtime::run(services::list(output)),

@@ -27,10 +27,11 @@ pub use parley_protocol_machines::sql::Place;
 use parley_protocol_machines::store::{Batch, Memory, Read, Row};
 
 pub use self::system::System;
+use crate::courier::Courier;
 
 /// A store in memory, in a SQLite file or on a PostgreSQL server. Its clones share its connections.
 #[derive(Clone)]
-pub struct Store(Arc<Backend>);
+pub struct Store(Arc<Backend>, Arc<Courier>);
 
 enum Backend {
     Memory(Mutex<Memory>),
@@ -42,7 +43,7 @@ enum Backend {
 impl Store {
     /// A store for tests, which is lost with its last clone.
     pub fn memory() -> Self {
-        Self(Arc::new(Backend::Memory(Mutex::default())))
+        Self(Arc::new(Backend::Memory(Mutex::default())), Arc::default())
     }
 
     /// Opens the path of a SQLite file, a `postgres://` URL or `:memory:`, and creates the file and tables if need be.
@@ -61,7 +62,18 @@ impl Store {
             #[cfg(not(feature = "postgres"))]
             Place::Postgres(_) => return Err(Error::new("this build lacks the feature \"postgres\"")),
         };
-        Ok(Self(Arc::new(backend)))
+        Ok(Self(Arc::new(backend), Arc::default()))
+    }
+
+    pub(crate) fn courier(&self) -> &Arc<Courier> {
+        &self.1
+    }
+
+    /// A way back to it that does not keep it open.
+    pub(crate) fn downgrade(&self) -> impl Fn() -> Option<Self> + Send + use<> {
+        let backend = Arc::downgrade(&self.0);
+        let courier = self.1.clone();
+        move || Some(Self(backend.upgrade()?, courier.clone()))
     }
 
     /// Answers a read.

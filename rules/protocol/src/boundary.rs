@@ -9,6 +9,7 @@
 //!
 //! A step is a [`Need`](crate::Need), such as `{"need": "read", "read": {"keys": […]}}`, or `{"done": result}`. An answer
 //! is an [`Answer`]: `"nothing"`, `{"rows": […]}`, `{"applied": true}`, `{"returned": …}`, `{"failed": "why"}` and so on.
+//! An `apply` that has `"notifies": true` queues a message for the person, so the host then starts a `due` job.
 
 use std::sync::Arc;
 
@@ -19,8 +20,8 @@ use serde::{Deserialize, Serialize};
 use crate::ledger::{Credentials, Span};
 use crate::link::{Link, Question};
 use crate::{
-    Address, Answer, Client, ClientRequest, Deed, Fault, Guard, Io, Service, Step, Task, Ticket, agent_file, http,
-    limits, patched,
+    Address, Answer, Client, ClientRequest, Deed, Fault, Guard, Io, Need, Service, Step, Task, Ticket, agent_file,
+    http, limits, notify, patched,
 };
 
 /// A service, a client or a guard. It can run any number of jobs at once.
@@ -86,6 +87,13 @@ struct Verify {
     authority: Option<PublicKey>,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Sent {
+    claim: notify::Claim,
+    delivery: notify::Delivery,
+}
+
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Outcome<T> {
@@ -120,6 +128,8 @@ impl Machine {
     /// | guard | `attend` | a [`Ticket`] | null, or a [`Fault`] |
     /// | guard | `settle` | `{ticket, outcome}` | the same |
     /// | guard | `release` | `{service, hash}` | the same |
+    /// | any | `due` | the host's [`Abilities`](notify::Abilities) | a [`Round`](notify::Round), empty if the store is down |
+    /// | any | `sent` | `{claim, delivery}`; see [`notify::sent`] | null, or a [`Fault`] |
     pub fn start(&self, op: &str, input: &[u8], seed: [u8; 32]) -> Result<Job> {
         Ok(match (self.clone(), op) {
             (Self::Service(service), "handle") => {
@@ -169,6 +179,14 @@ impl Machine {
                 let Release { service, hash } = read(input)?;
                 Job::new(seed, |io| async move { Result::<(), Fault>::err(guard.release(&io, &service, &hash).await) })
             }
+            (_, "due") => {
+                let abilities = read(input)?;
+                Job::new(seed, |io| async move { notify::due(&io, abilities).await.unwrap_or_default() })
+            }
+            (_, "sent") => {
+                let Sent { claim, delivery } = read(input)?;
+                Job::new(seed, |io| async move { notify::sent(&io, &claim, delivery).await.err() })
+            }
             _ => return Err(Error::new("is not one of this machine's").at("op")),
         })
     }
@@ -205,6 +223,10 @@ impl Job {
         let task = self.0.as_mut().ok_or_else(|| Error::new("this job is done"))?;
         let answer = read(answer).unwrap_or_else(|error| Answer::Failed(format!("the answer cannot be read: {error}")));
         Ok(match task.resume(now, answer) {
+            Step::Needs(Need::Apply { batch }) if notify::is_news(&batch) => {
+                let step = Object::new().with("need", "apply").with("batch", to_value(&batch)?);
+                Value::from(step.with("notifies", true)).to_compact()
+            }
             Step::Needs(need) => to_value(&need)?.to_compact(),
             Step::Done(result) => {
                 self.0 = None;

@@ -28,6 +28,7 @@ pub mod ledger;
 pub mod limits;
 pub mod link;
 pub mod names;
+pub mod notify;
 mod plan;
 mod proposal;
 mod service;

@@ -29,6 +29,10 @@ pub const API_CONNECT_SECONDS: u32 = 10;
 pub const RECORD_SECONDS: u32 = 3;
 /// How long a guard or a gate that is closing waits for what is still to be answered, and to be recorded, in seconds.
 pub const CLOSING_SECONDS: u32 = 30;
+/// How long a channel may take over a message, in seconds.
+pub const POST_SECONDS: u32 = 10;
+/// How often a running process looks for messages that another has left in the queue, in seconds.
+pub const NOTICE_POLL_SECONDS: u32 = 15;
 
 /// How long a database works on one read or batch, or waits for another's lock, in seconds.
 pub const STORE_WAIT_SECONDS: u32 = 10;
@@ -49,6 +53,8 @@ pub(crate) fn for_hosts() -> Value {
         .with("idle_seconds", i64::from(IDLE_SECONDS))
         .with("record_seconds", i64::from(RECORD_SECONDS))
         .with("closing_seconds", i64::from(CLOSING_SECONDS))
+        .with("post_seconds", i64::from(POST_SECONDS))
+        .with("notice_poll_seconds", i64::from(NOTICE_POLL_SECONDS))
         .with("api_connect_seconds", i64::from(API_CONNECT_SECONDS))
         .with("store_wait_seconds", i64::from(STORE_WAIT_SECONDS))
         .with("store_answer_seconds", i64::from(STORE_ANSWER_SECONDS))

@@ -94,6 +94,11 @@ impl Client {
         self.request(Ok(ClientRequest::Expand { handle: handle.into() }))
     }
 
+    /// Waits until the messages that it has queued for its person have been tried. Call it before exiting.
+    pub async fn close(&self) {
+        parley_protocol_host::courier::finish(&self.agent.store).await;
+    }
+
     fn request<V>(&self, asked: Result<ClientRequest>) -> Request<'_, V> {
         Request::new(self, asked)
     }

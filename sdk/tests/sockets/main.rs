@@ -4,6 +4,7 @@ mod clients;
 mod guard;
 mod handlers;
 mod http;
+mod notify;
 mod processes;
 mod streams;
 mod till;

@@ -8,7 +8,7 @@ use parley_protocol_machines::{ErrorCode, Fault, Io, lasting_in_words};
 use serde::de::DeserializeOwned;
 
 use crate::console::pairing::{self, Guest};
-use crate::console::{log, overview, requests, roster, spending, terms, whereabouts};
+use crate::console::{log, overview, push, requests, roster, spending, terms, whereabouts};
 
 /// Answers a call for a `caller` that the host has authenticated.
 pub async fn handle(
@@ -82,6 +82,8 @@ async fn about_records(
         "terms" => json::to_value(&terms::terms(io, client).await?)?,
         "log" => json::to_value(&log::page(io, client, principal, &field(input, "query")?).await?)?,
         "spending" => json::to_value(&spending::spending(io, principal).await?)?,
+        "push_key" => push::key(io).await?.into(),
+        "channels" => json::to_value(&push::manage(io, principal, caller, field(input, "order")?, is_home).await?)?,
         "roster" => json::to_value(&roster::roster(io, principal, is_home).await?)?,
         _ => return Err(ErrorCode::NotFound.because(format_args!("there is no op called {op:.40}"))),
     })

@@ -10,6 +10,7 @@ mod outlook;
 mod overview;
 mod page;
 pub mod pairing;
+mod push;
 mod requests;
 mod roster;
 mod server;

@@ -13,8 +13,10 @@ files! {
     "text/javascript; charset=utf-8":
         "activity.js", "agents.js", "answers.js", "api.js", "budgets.js", "card.js", "chart.js", "device.js", "devices.js", "dialog.js",
         "dom.js", "fold.js", "format.js", "inbox.js", "lasting.js", "log.js", "main.js", "notices.js", "pairing.js", "permissions.js",
-        "requests.js", "rules.js", "services.js", "session.js";
+        "push.js", "requests.js", "rules.js", "services.js", "session.js", "worker.js";
     "text/css; charset=utf-8": "style.css";
     "image/svg+xml": "icon.svg";
+    "image/png": "icon.png";
+    "application/manifest+json": "manifest.json";
     "application/wasm": "rules.wasm";
 }

@@ -22,8 +22,8 @@ use crate::console::{HomeStore, PublicUrl, api, origin, page};
 const MAX_CALL_BYTES: usize = 128 << 10;
 
 const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self'; \
-    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
-    require-trusted-types-for 'script'; trusted-types 'none'";
+    connect-src 'self'; manifest-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    require-trusted-types-for 'script'; trusted-types worker";
 
 const HEADERS: [(&str, &str); 6] = [
     ("content-security-policy", POLICY),

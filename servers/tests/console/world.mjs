@@ -113,7 +113,7 @@ export class World {
   /** Starts an authority, links the home to it, and gives its address. */
   async useAuthority() {
     const store = POSTGRES ? ["--store", await newDatabase(), "--key", join(this.home, "authority.seed")] : [];
-    const args = ["authority", "--port", "0", "--vouch", this.principal, ...store];
+    const args = ["authority", "--port", "0", "--private-channels", "--vouch", this.principal, ...store];
     const [url] = await this.spawn(args, join(this.home, "authority")).find(/http:\S+/);
     await this.ok("authority", "use", url);
     return url;

@@ -68,11 +68,13 @@ export function link(
 
 async function ask<T>(op: string, input: object, place: StoreOption | undefined): Promise<T> {
   const store = new LazyStore(place);
+  const machine = new Machine("client", {});
   try {
-    const outcome = await new Machine("client", {}).run<{ ok: T } | { error: Fault }>(op, stringify(input), { store });
+    const outcome = await machine.run<{ ok: T } | { error: Fault }>(op, stringify(input), { store });
     if ("error" in outcome) throw new FaultError(outcome.error, printable(outcome.error.message), null);
     return outcome.ok;
   } finally {
+    await machine.settle();
     await store.close();
   }
 }

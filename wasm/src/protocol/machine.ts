@@ -6,6 +6,7 @@ import { messageOf } from "../core/errors.js";
 import { parse, stringify } from "../core/json.js";
 import type { PublicKey } from "../core/types.js";
 import { Activity, failed, NOTHING } from "./activity.js";
+import { Courier } from "./courier.js";
 import { native, rethrowing } from "./runtime.js";
 import type { Store } from "./store.js";
 import { type Exchange, type Line, send } from "./transport.js";
@@ -38,7 +39,7 @@ export interface Host {
 
 type Need =
   | { need: "read"; read: object }
-  | { need: "apply"; batch: object }
+  | { need: "apply"; batch: object; notifies?: true }
   | { need: "call"; call: Call; wait_ms: number }
   | { need: "send"; exchange: Exchange; wait_ms: number }
   | { need: "wait"; wait_ms: number }
@@ -47,6 +48,7 @@ type Need =
 export class Machine {
   readonly #native: Protocol.Machine;
   readonly #running = new Set<Promise<unknown>>();
+  #courier: Courier | undefined;
 
   constructor(kind: "service" | "client" | "guard", config: object) {
     this.#native = rethrowing(() => new native.Machine(kind, stringify(config)));
@@ -54,9 +56,9 @@ export class Machine {
 
   /** Runs a job to its end. Nothing cancels one, since a commit that is dropped is in doubt. */
   async run<T>(op: string, input: string | Uint8Array, host: Host): Promise<T> {
-    const seed = crypto.getRandomValues(new Uint8Array(32));
-    const job = rethrowing(() => this.#native.start(op, toBytes(input), seed));
-    const running = drive<T>(job, host);
+    const job = this.#start(op, input);
+    this.#courier ??= this.#courierFor(host.store);
+    const running = drive<T>(job, host, this.#courier);
     this.#running.add(running);
     try {
       return await running;
@@ -65,13 +67,24 @@ export class Machine {
     }
   }
 
-  /** Waits for the jobs that are running. */
+  /** Waits for the jobs that are running, and for the messages that are being sent. */
   async settle(): Promise<void> {
     await Promise.allSettled(this.#running);
+    await this.#courier?.close();
+    this.#courier = undefined;
+  }
+
+  #start(op: string, input: string | Uint8Array): Protocol.Job {
+    const seed = crypto.getRandomValues(new Uint8Array(32));
+    return rethrowing(() => this.#native.start(op, toBytes(input), seed));
+  }
+
+  #courierFor(store: Store): Courier {
+    return new Courier((op, input) => drive(this.#start(op, stringify(input)), { store }));
   }
 }
 
-async function drive<T>(job: Protocol.Job, host: Host): Promise<T> {
+async function drive<T>(job: Protocol.Job, host: Host, courier?: Courier): Promise<T> {
   let activity = new Activity();
   let reported: string | undefined;
 
@@ -79,8 +92,11 @@ async function drive<T>(job: Protocol.Job, host: Host): Promise<T> {
     switch (step.need) {
       case "read":
         return JSON.stringify({ rows: await host.store.read(step.read) });
-      case "apply":
-        return JSON.stringify({ applied: await host.store.apply(step.batch) });
+      case "apply": {
+        const applied = await host.store.apply(step.batch);
+        if (step.notifies) courier?.wake();
+        return JSON.stringify({ applied });
+      }
       case "emit":
         host.emit?.(step.event);
         return NOTHING;

@@ -41,6 +41,8 @@ interface Limits {
   transfer_seconds: number;
   idle_seconds: number;
   api_connect_seconds: number;
+  post_seconds: number;
+  notice_poll_seconds: number;
   store_wait_seconds: number;
   store_answer_seconds: number;
   max_store_connections: number;

@@ -9,6 +9,7 @@ use parley_protocol_machines::authority::{AgentStatus, AuthorityClient, Control,
 use parley_protocol_machines::link::Link;
 
 use crate::commands::agents::issued_grants;
+use crate::commands::notify::copy_channels;
 use crate::commands::pair;
 use crate::exit::{Failure, Outcome};
 use crate::output::Output;
@@ -119,5 +120,6 @@ async fn enrol(records: &Records, link: &Link) -> Outcome<Level> {
     for stop in stops::missing(&ours, &records.status(there).await?).into_values() {
         send(stop, &[]).await?;
     }
+    copy_channels(records, there).await?;
     Ok(theirs.identity.level)
 }

@@ -12,6 +12,7 @@ use parley_protocol::json::Object;
 use parley_protocol::{Home, Listener, PublicKey, Store};
 use parley_protocol_host::drive;
 use parley_protocol_machines::authority::Authority;
+use parley_protocol_machines::notify::Site;
 use parley_protocol_policy::parse_duration;
 use parley_protocol_servers::authority::{Oidc, Server, Settings};
 use parley_protocol_servers::console::PublicUrl;
@@ -89,6 +90,10 @@ pub(super) struct Serve {
     #[arg(long)]
     behind_proxy: bool,
 
+    /// Let people's channels be at addresses that are not public, such as an ntfy server on this network
+    #[arg(long)]
+    private_channels: bool,
+
     /// Verify people at this OpenID Connect provider. Its client secret, if any, is read from PARLEY_OIDC_SECRET
     #[arg(long, value_name = "URL", requires_all = ["oidc_client", "url"])]
     oidc_issuer: Option<String>,
@@ -115,7 +120,9 @@ impl Serve {
             drive(&store, |io| async move { authority.vouch(&io, principal, true).await }).await?;
         }
         let server = Server::new(authority.clone(), store.clone(), settings);
-        let router = server.router(parley_protocol_servers::console::router(authority.clone(), store, self.url, None));
+        let public = self.url.as_ref().map(PublicUrl::to_string);
+        let router =
+            server.router(parley_protocol_servers::console::router(authority.clone(), store.clone(), self.url, None));
 
         let tls = self.tls_cert.as_deref().zip(self.tls_key.as_deref());
         let host = self.host.trim_matches(['[', ']']);
@@ -124,6 +131,8 @@ impl Serve {
         let listener = Listener::http(&origin, tls, router).await.map_err(Failure::failed)?;
         let id = authority.public_key();
         let url = listener.url().to_owned();
+        let site = Site { url: public.or(Some(url.clone())), private_channels: self.private_channels };
+        drive(&store, |io| async move { site.save(&io).await }).await?;
         let mut running = pin!(listener.run());
         // The first poll catches the signals, so whoever has read the address can send one.
         if running.as_mut().now_or_never().is_none() {

@@ -6,6 +6,7 @@ mod firmware;
 mod gates;
 mod interop;
 mod mcp;
+mod notify;
 pub(crate) mod npm;
 mod oidc;
 pub(crate) mod openapi;
@@ -30,6 +31,7 @@ pub(crate) const ALL: &[Step] = &[
     Step::new("postgres", postgres::run),
     Step::new("console", console::run),
     Step::new("gates", gates::run),
+    Step::new("notify", notify::run),
     Step::new("same-bytes", same_bytes::run),
     Step::new("interop", interop::run),
     Step::new("api", crate::api::check),

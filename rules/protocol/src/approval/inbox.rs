@@ -129,7 +129,7 @@ fn call_prefix(grant: &Grant, service: &str, call: &str) -> String {
     prefix(&["call", grant.chain_id(), service, call])
 }
 
-fn entry_key(principal: PublicKey, id: &str) -> String {
+pub(crate) fn entry_key(principal: PublicKey, id: &str) -> String {
     key(&["inbox", &principal.to_string(), id])
 }
 
@@ -152,6 +152,7 @@ pub async fn file(io: &Io, entry: Entry) -> Result<Entry, Fault> {
         let row = format!("{}{:016}{}", call_prefix(&grant, service, call), MAX_NUMBER - expires, entry.id);
         writes.push(Write::put(row, entry.key(), Keep::Until(expires + WAITING_SECONDS)));
     }
+    writes.extend(crate::notify::asking(io, &entry, &grant).await);
     if io.apply(writes).await? {
         return Ok(entry);
     }

@@ -13,10 +13,12 @@ use crate::authority::standing::{read_grant, require_holder};
 use crate::inbox::{self, Entry};
 use crate::ledger::standing;
 use crate::link::{About, Filing, Polling, Showing, proof_target};
+use crate::notify::channels::{self, Order};
+use crate::notify::{Site, relay};
 use crate::{ErrorCode, Fault, Io, lasting};
 
 /// Every op that [`Authority::handle`] knows.
-pub const OPS: [&str; 16] = [
+pub const OPS: [&str; 19] = [
     "about",
     "verify",
     "standing",
@@ -33,6 +35,9 @@ pub const OPS: [&str; 16] = [
     "lasting",
     "audit",
     "export",
+    "channels",
+    "report",
+    "reachable",
 ];
 
 /// The input of the calls that read one person's records.
@@ -66,6 +71,14 @@ pub(crate) struct Answering {
     pub(crate) id: String,
     /// An `approval` or `refusal` statement, or a v1 consent grant.
     pub(crate) answer: String,
+}
+
+/// The input of `channels`.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Ordering {
+    pub(crate) principal: PublicKey,
+    pub(crate) order: Order,
 }
 
 impl Authority {
@@ -140,6 +153,18 @@ impl Authority {
                 let exporting: Exporting = read(input)?;
                 require_historian(io, signer()?, exporting.principal).await?;
                 reply(&self.export(io, &exporting).await?)
+            }
+            "channels" => {
+                let Ordering { principal, order } = read(input)?;
+                require_reader(io, signer()?, principal).await?;
+                let public_only = !Site::load(io).await?.private_channels;
+                reply(&channels::manage(io, principal, signer()?, order, public_only).await?)
+            }
+            "report" => relay::receive(io, self.id, read(input)?).await.map(|()| true.into()),
+            "reachable" => {
+                let grant = read_grant(&read::<Showing>(input)?.grant)?;
+                require_holder(signer()?, &grant)?;
+                reply(&relay::is_reachable(io, grant.principal()).await?)
             }
             _ => Err(ErrorCode::NotFound.because(format_args!("there is no op called {op:.40}"))),
         }

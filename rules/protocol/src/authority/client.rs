@@ -4,13 +4,14 @@ use parley_protocol_core::{Block, Grant, PublicKey, SecretKey, json, terms};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::authority::api::Answering;
+use crate::authority::api::{Answering, Ordering};
 use crate::authority::audit::{Chunk, Exporting, Filter, Page};
 use crate::authority::records::is_root;
 use crate::authority::{ATTEMPTS, Authority, Control, Outcome, RecordQuery, Status};
 use crate::inbox::{Entry, Pages, State};
 use crate::lasting::Kept;
 use crate::link::{Asking, Link, Polling, Question, Showing, Verified};
+use crate::notify::channels::{Listed, Order};
 use crate::{ErrorCode, Fault, Io};
 
 /// How many times in a row a call waits out the authority's rate limit, a second each.
@@ -158,6 +159,11 @@ impl<'a> AuthorityClient<'a> {
     /// The lasting approvals that still count.
     pub async fn lasting(&self, io: &Io) -> Result<Vec<Kept>, Fault> {
         self.call(io, "lasting", &RecordQuery::from(self.principal)).await
+    }
+
+    /// Carries out an order about the person's channels, and lists them.
+    pub async fn channels(&self, io: &Io, order: Order) -> Result<Vec<Listed>, Fault> {
+        self.call(io, "channels", &Ordering { principal: self.principal, order }).await
     }
 
     /// A page of the log.

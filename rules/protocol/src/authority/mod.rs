@@ -15,7 +15,7 @@ pub mod holdings;
 mod identity;
 mod leeway;
 mod reach;
-mod records;
+pub(crate) mod records;
 mod standing;
 mod state;
 mod status;

@@ -17,6 +17,7 @@ use crate::ledger::{
     run_id,
 };
 use crate::limits::ATTEMPTS;
+use crate::notify::Patience;
 use crate::store::{Keep, Write, contended, decode, encode, key};
 use crate::{Agent, ErrorCode, Fault, Fix, Io, Pending, Proposal, names};
 
@@ -127,6 +128,14 @@ impl Guard {
         action: Action,
     ) -> Guarded {
         self.reserve_shown(io, shown, holder, action).await.unwrap_or_else(Guarded::from)
+    }
+
+    /// If `guarded` waits for the person, waits too, and says whether they have answered.
+    pub async fn hold(&self, io: &Io, guarded: &Guarded, patience: Patience) -> bool {
+        let (Some(agent), Some(fault), Some(pending)) = (&self.agent, &guarded.fault, &guarded.approval) else {
+            return false;
+        };
+        patience.hold(io, agent.key(), fault, pending).await
     }
 
     /// The span of a ticket that nobody [attends](Self::attend).

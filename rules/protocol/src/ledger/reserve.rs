@@ -8,7 +8,7 @@ use super::run::{LEASE_SECONDS, Run, new_attempt};
 use super::twins::Twins;
 use super::{AuditEntry, Caller, Fraction, Judgement, Ledger, Prior, Running};
 use crate::store::{Batch, Write, key};
-use crate::{ErrorCode, Fault, Io};
+use crate::{ErrorCode, Fault, Io, notify};
 
 /// A meter's name leaves out its offset, so another grant may still be counting in it after this one's window ends.
 const COUNTER_GRACE: i64 = 2 * 86_400;
@@ -89,6 +89,7 @@ impl Ledger {
             }
             let running = Running::new(run, io.now())?;
             if self.begin(io, &judgement, grant, &running, job).await? {
+                notify::budgets(io, grant, &judgement.report).await;
                 return Ok(Reservation::Reserved(judgement, running));
             }
         }

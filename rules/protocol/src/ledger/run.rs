@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{AuditEntry, Ledger};
 use crate::store::{Batch, Expect, Keep, LogEntry, Write, decode, encode, key};
-use crate::{Answer, ErrorCode, Fault, Io};
+use crate::{Answer, ErrorCode, Fault, Io, notify};
 
 pub(super) const LEASE_SECONDS: i64 = 10;
 const RENEW_SECONDS: i64 = 3;
@@ -198,8 +198,10 @@ impl Running {
 
     /// Says now, rather than when the lease lapses, that the outcome is unknown.
     pub async fn doubt(&self, io: &Io, why: &str) {
-        if let Ok(entry) = self.entry("in_doubt", Some(why), io) {
-            let _ = io.apply(Batch::from([self.unchanged(), self.lease(0)]).logging(entry)).await;
+        if let Ok(entry) = self.entry("in_doubt", Some(why), io)
+            && io.apply(Batch::from([self.unchanged(), self.lease(0)]).logging(entry)).await == Ok(true)
+        {
+            notify::doubt(io, &self.run.allowed).await;
         }
     }
 

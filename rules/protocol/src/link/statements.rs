@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Link;
 use crate::ledger::{Caller, Ledger, run_id};
+use crate::notify::relay::Relay;
 use crate::store::{Keep, Write, key};
 use crate::{ErrorCode, Fault, Io, Proposal};
 
@@ -117,8 +118,8 @@ async fn standing(
         (Ok(token), _) => {
             let Fetched { token, row, expires, .. } = read(token).ok_or_else(|| not_its_own(authority))?;
             let other = if *row == anywhere { &only_here } else { &anywhere };
-            io.apply([Write::put(row.clone(), token.clone(), Keep::Until(expires)), Write::delete(other.clone())])
-                .await?;
+            let writes = [Write::put(row.clone(), token.clone(), Keep::Until(expires)), Write::delete(other.clone())];
+            io.apply(writes.into_iter().chain(Relay::renewal(agent, grant, authority, io.now()))).await?;
             Ok(token)
         }
         (Err(_), Some(kept)) if io.now() + 1 < kept.expires => Ok(kept.token),

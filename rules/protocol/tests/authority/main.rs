@@ -7,6 +7,7 @@ mod clearances;
 mod controls;
 mod lasting;
 mod linked;
+mod notify;
 mod rig;
 #[path = "../../../../cli/tests/fixtures/rows.rs"]
 mod rows;

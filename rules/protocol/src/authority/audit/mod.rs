@@ -21,13 +21,14 @@ pub use verify::{MAX_LINE_BYTES, Summary, Verifier};
 
 /// Every event that a log can have.
 #[rustfmt::skip]
-pub const EVENTS: [&str; 34] = [
+pub const EVENTS: [&str; 36] = [
     "allowed", "denied", "approval_required", "read", "done", "released", "in_doubt", "approved", "refused",
     "forgotten",
     "paused", "resumed", "restricted", "unrestricted", "revoked", "compromised", "grant_revoked", "permission_revoked",
     "disconnected", "reconnected", "payments_off", "payments_on",
     "agent_created", "granted", "delegated", "agent_replaced", "clearance_withdrawn",
     "enrolled", "vouched", "unvouched", "verified", "paired", "watchdog_named", "key_rotated",
+    "channel_added", "channel_removed",
 ];
 
 /// An export's first line. Every later version keeps these two fields there.

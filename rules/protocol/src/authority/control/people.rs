@@ -9,6 +9,7 @@ use crate::authority::records::{AGENT, APPROVER, Agent, Approver, Person, primar
 use crate::authority::{Authority, Spent};
 use crate::ledger::AuditEntry;
 use crate::ledger::standing::Head;
+use crate::notify::channels;
 use crate::store::{Expect, Keep, Write, decode, encode};
 use crate::{ErrorCode, Fault};
 
@@ -108,6 +109,7 @@ impl Change<'_> {
             self.write(put(watchdog_row(to, key), &key)?);
         }
         self.move_switches(to).await?;
+        channels::moved(io, from, to).await?.into_iter().for_each(|write| self.write(write));
         self.move_agents(to, grants).await?;
 
         self.entry.chain = None;
