@@ -35,6 +35,10 @@ pub(crate) struct Mcp {
     #[arg(long, value_name = "FILE")]
     tools: Option<PathBuf>,
 
+    /// Hold a call that needs approval for this many seconds [default: 45 if you have a channel or a paired device, else 0]
+    #[arg(long, value_name = "SECONDS")]
+    wait: Option<u32>,
+
     #[command(flatten)]
     upstream: Upstream,
 }
@@ -95,7 +99,7 @@ impl Mcp {
         let mut config = GuardConfig::default();
         config.key = Some(key);
         let guarding = Guarding::new(Guard::new(config)?, store, Connections::new());
-        let gate = Gate { service: self.id, tools, guarding, timeout: self.upstream.timeout };
+        let gate = Gate { service: self.id, tools, guarding, timeout: self.upstream.timeout, wait: self.wait };
         Ok(gate.serve(&server, stop_signal()).await?)
     }
 }

@@ -23,6 +23,10 @@ pub(crate) struct Mcp {
     #[command(flatten)]
     link: Link,
 
+    /// Hold a call that needs approval for this many seconds [default: 45 if you have a channel or a paired device, else 0]
+    #[arg(long, value_name = "SECONDS")]
+    wait: Option<u32>,
+
     /// Offer a REST API from this process. The OpenAPI 3 or Swagger 2 document is a file or a URL
     #[arg(long, value_name = "SPEC", group = "document")]
     openapi: Option<PathBuf>,
@@ -47,7 +51,15 @@ impl Mcp {
         } else {
             (None, self.link.timeout)
         };
-        let config = Config { key, store, addresses: self.services, hosted, timeout, ca_file: self.link.ca_file };
+        let config = Config {
+            key,
+            store,
+            addresses: self.services,
+            hosted,
+            timeout,
+            wait: self.wait,
+            ca_file: self.link.ca_file,
+        };
         Bridge::new(config)?.serve_stdio().await.map_err(Failure::failed)?;
         Ok(Status::Done)
     }

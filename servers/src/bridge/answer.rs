@@ -9,6 +9,7 @@ use tokio::task::spawn_blocking;
 use super::Bridge;
 use super::call::{Call, Work};
 use super::directory::in_a_line;
+use super::hold::Hold;
 use super::pages::{Content, Origin, PAGES_AT_ONCE};
 use super::search::search;
 use super::tools::DEFAULT_BUDGET;
@@ -43,9 +44,14 @@ impl From<Reply> for Said {
 }
 
 impl Bridge {
-    pub(super) async fn answer(self, call: Result<Call, Fault>, tell: impl FnMut(Event) + Send) -> CallToolResult {
+    pub(super) async fn answer(
+        self,
+        call: Result<Call, Fault>,
+        hold: &Hold,
+        tell: impl FnMut(Event) + Send,
+    ) -> CallToolResult {
         let budget = call.as_ref().map_or(DEFAULT_BUDGET, |call| call.budget);
-        let said = async { self.carry_out(call?, tell).await }.await;
+        let said = async { self.carry_out(call?, hold, tell).await }.await;
         let Said { origin, content, note, is_error } = said.unwrap_or_else(|fault| Reply::from(fault).into());
         // A small budget is for data, and must not hide what went wrong.
         let budget = if is_error { budget.max(DEFAULT_BUDGET) } else { budget };
@@ -55,7 +61,7 @@ impl Bridge {
         }
     }
 
-    async fn carry_out(&self, call: Call, tell: impl FnMut(Event) + Send) -> Result<Said, Fault> {
+    async fn carry_out(&self, call: Call, hold: &Hold, mut tell: impl FnMut(Event) + Send) -> Result<Said, Fault> {
         let Call { service, budget, work } = call;
         let directory = &*self.directory;
         let budget = Some(budget.saturating_mul(PAGES_AT_ONCE));
@@ -74,24 +80,40 @@ impl Bridge {
                 }
                 let asked = &asked;
                 let service = &directory.resolve(service.as_deref(), asked).await?;
-                let sending = directory.driver().on_event(tell).run(|io| async move {
-                    let capability = match asked {
-                        ClientRequest::Ask { capability, .. } => capability.clone(),
-                        ClientRequest::Expand { handle } => {
-                            directory.client.capability_of(&io, service, handle).await?
-                        }
-                        _ => String::new(),
-                    };
-                    let reply = directory.client.request(&io, service, asked, budget).await;
-                    Ok(Said { origin: Origin { service: service.clone(), capability }, ..self.said(reply) })
-                });
-                sending.await
+                let capability = match asked {
+                    ClientRequest::Ask { capability, .. } => capability.clone(),
+                    ClientRequest::Expand { handle } => {
+                        let driver = directory.driver();
+                        driver
+                            .run(|io| async move { directory.client.capability_of(&io, service, handle).await })
+                            .await?
+                    }
+                    _ => String::new(),
+                };
+                loop {
+                    let driver = directory.driver().on_event(&mut tell);
+                    let reply = driver
+                        .run(|io| async move { directory.client.request(&io, service, asked, budget).await })
+                        .await;
+                    if !hold.is_answered(directory, &reply).await {
+                        return Ok(Said {
+                            origin: Origin { service: service.clone(), capability },
+                            ..self.said(reply)
+                        });
+                    }
+                }
             }
             Work::Act(act) => {
                 let service = &directory.resolve(service.as_deref(), &ClientRequest::Hello {}).await?;
-                let driver = directory.driver().on_event(tell);
-                let acted = driver.run(|io| async move { directory.client.act(&io, service, act, budget).await });
-                Ok(self.said_of_act(acted.await))
+                loop {
+                    let driver = directory.driver().on_event(&mut tell);
+                    let act = act.clone();
+                    let acted =
+                        driver.run(|io| async move { directory.client.act(&io, service, act, budget).await }).await;
+                    if !hold.is_answered(directory, acted.held.as_ref().unwrap_or(&acted.reply)).await {
+                        return Ok(self.said_of_act(acted));
+                    }
+                }
             }
         }
     }

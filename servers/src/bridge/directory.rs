@@ -55,7 +55,7 @@ pub(crate) struct Offer {
 }
 
 impl Directory {
-    pub(crate) fn new(Config { key, store, addresses, hosted, timeout, ca_file }: Config) -> Result<Self, Error> {
+    pub(crate) fn new(Config { key, store, addresses, hosted, timeout, ca_file, .. }: Config) -> Result<Self, Error> {
         let hosted_id = hosted.as_ref().map(|server| server.id().to_owned());
         let mut config = ClientConfig::default();
         config.name = Some("parley-mcp".into());

@@ -18,6 +18,7 @@ use tokio_util::task::TaskTracker;
 
 use super::call::Call;
 use super::directory::Directory;
+use super::hold::Hold;
 use super::menu::Menu;
 use super::pages::Pages;
 use super::transport::Stdio;
@@ -33,6 +34,7 @@ pub struct Bridge {
     pub(super) menu: Arc<Menu>,
     pub(super) pages: Arc<Pages>,
     pub(super) has_agent: bool,
+    wait: Option<u32>,
     calls: TaskTracker,
     logging: TaskTracker,
     input_ended: CancellationToken,
@@ -43,6 +45,7 @@ impl Bridge {
     pub fn new(config: Config) -> Result<Self, Error> {
         Ok(Self {
             has_agent: config.key.is_some(),
+            wait: config.wait,
             directory: Directory::new(config)?.into(),
             menu: Arc::default(),
             pages: Arc::default(),
@@ -69,6 +72,7 @@ impl Bridge {
             () = stop_signal() => Ok(()),
         };
         watching.abort();
+        self.input_ended.cancel();
         self.calls.close();
         self.calls.wait().await;
         self.logging.close();
@@ -145,11 +149,12 @@ impl ServerHandler for Bridge {
             let typed = self.menu.find(&self.directory, name).await.ok_or_else(unknown)?;
             arguments.map(|arguments| Call::typed(&typed, &arguments))
         };
+        let hold = Hold::new(self.wait, [context.ct.clone(), self.input_ended.clone()]);
         let (tell, passing) = progress::relay(context);
         let this = self.clone();
         // On a task of its own, a commit outlives a client that cancels it, and so is not left in doubt.
         let answering = self.calls.spawn(async move {
-            let answer = this.clone().answer(call, tell).await;
+            let answer = this.clone().answer(call, &hold, tell).await;
             this.log_reads();
             answer
         });

@@ -6,6 +6,7 @@ mod answer;
 mod call;
 mod directory;
 mod handler;
+mod hold;
 mod menu;
 mod pages;
 mod progress;
@@ -34,6 +35,8 @@ pub struct Config {
     pub hosted: Option<Server>,
     /// How many seconds it waits for a reply, if not 120.
     pub timeout: Option<u32>,
+    /// How many seconds to hold a call for its approval, if the user has chosen that.
+    pub wait: Option<u32>,
     /// The root certificates to trust, if not the system's.
     pub ca_file: Option<PathBuf>,
 }

@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use parley_protocol_core::json::{self, Object, Value};
-use parley_protocol_host::{Failure, warn};
+use parley_protocol_host::{Failure, now, warn};
 use parley_protocol_machines::ledger::Span;
-use parley_protocol_machines::{Deed, ErrorCode, Fault, Fix, digest, in_key_order};
+use parley_protocol_machines::notify::Patience;
+use parley_protocol_machines::{Deed, ErrorCode, Fault, Fix, Guarded, digest, in_key_order};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
@@ -75,9 +76,7 @@ impl Call {
     /// Hands the request to the server, unless it has ended meanwhile.
     pub(crate) fn send(&mut self) -> Result<(), End> {
         match self.end.try_recv() {
-            Ok(End::Cancelled) => Err(End::Cancelled),
-            Ok(End::Lost(lost)) => Err(End::Lost(Lost::unsent(lost.why))),
-            Ok(End::Answered(_) | End::Garbled(_)) => Err(End::Lost(Lost::unsent("the server answered too soon"))),
+            Ok(end) => Err(unsent(end)),
             Err(_) => (self.relay.to_server.try_send(self.request.clone()))
                 .map_err(|_| End::Lost(Lost::unsent("the server is not reading"))),
         }
@@ -98,7 +97,7 @@ impl Call {
         }
     }
 
-    pub(crate) async fn judge(self, mut deed: Deed) {
+    pub(crate) async fn judge(mut self, mut deed: Deed) {
         let relay = self.relay.clone();
         // A retry follows its cancellation at once, and must find the first call in doubt.
         while relay.has_unrecorded_doubt() {
@@ -110,7 +109,10 @@ impl Call {
             Err(fault) => return self.refuse(&fault).await,
         }
         deed.disk.clone_from(&lock(&relay.disk));
-        let guarded = relay.gate.guarding.reserve(deed.clone(), Span::Renewed).await;
+        let guarded = match self.reserve(&deed).await {
+            Ok(guarded) => guarded,
+            Err(end) => return self.finish(end).await,
+        };
         let Some(ticket) = guarded.ticket else {
             return self
                 .refuse(&guarded.fault.unwrap_or_else(|| ErrorCode::Internal.because("it was not judged")))
@@ -131,6 +133,28 @@ impl Call {
             Some((call, End::Garbled(_))) => call.refuse(&in_doubt(GARBLED)).await,
             Some((call, end)) => call.finish(end).await,
             None => {}
+        }
+    }
+
+    /// Judges a call, and again after each answer of the person's. While it is held nothing is reserved, so it can end
+    /// at any time.
+    async fn reserve(&mut self, deed: &Deed) -> Result<Guarded, End> {
+        let Gate { guarding, wait, .. } = &self.relay.gate;
+        let patience = Patience::new(*wait, now());
+        loop {
+            let guarded = guarding.reserve(deed.clone(), Span::Renewed).await;
+            if guarded.approval.is_none() {
+                return Ok(guarded);
+            }
+            let asked = &guarded;
+            let is_answered = tokio::select! {
+                biased;
+                end = &mut self.end => return Err(unsent(end.unwrap_or(End::Cancelled))),
+                is_answered = guarding.drive(|io| async move { guarding.guard().hold(&io, asked, patience).await }) => is_answered,
+            };
+            if !is_answered {
+                return Ok(guarded);
+            }
         }
     }
 
@@ -286,6 +310,15 @@ fn uncached(answer: &str) -> Option<String> {
     // A task has a `ttlMs` too, with another meaning and no scope.
     answer.contains("cacheScope").then(|| skim::at(answer, &["result", "cacheScope"]))??;
     Some(with_result(answer, &[("ttlMs", "0")]))
+}
+
+/// What an end means for a request that the server has not been given.
+fn unsent(end: End) -> End {
+    match end {
+        End::Cancelled => End::Cancelled,
+        End::Lost(lost) => End::Lost(Lost::unsent(lost.why)),
+        End::Answered(_) | End::Garbled(_) => End::Lost(Lost::unsent("the server answered too soon")),
+    }
 }
 
 fn in_doubt(why: &str) -> Fault {

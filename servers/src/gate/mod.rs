@@ -28,4 +28,6 @@ pub struct Gate {
     pub guarding: Guarding,
     /// How long the server may take over a request, or between two reports of its progress.
     pub timeout: Duration,
+    /// How many seconds to hold a call for its approval, if the user has chosen that.
+    pub wait: Option<u32>,
 }

@@ -61,8 +61,9 @@ export const serve = async (home, ...args) =>
 /** Starts the example shop. The result orders more tea than the starter grant allows, and gives the request's id. */
 export async function shop(home, owner = home) {
   const url = await serve(owner, "examples", "shop");
+  let quantity = 4;
   return async () => {
-    const ran = await parley(home, "do", url, "shop.order", "sku=s7", "quantity=4", "--json");
+    const ran = await parley(home, "do", url, "shop.order", "sku=s7", `quantity=${quantity++}`, "--json");
     assert.equal(ran.code, 3, ran.stderr);
     return JSON.parse(ran.stdout).approval.id;
   };

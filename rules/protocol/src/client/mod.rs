@@ -17,6 +17,7 @@ use memory::Origin;
 pub use reply::{FaultError, Reply};
 
 use crate::ledger::{AGENT_LEDGER, Caller, Judgement, Ledger, Reads, run_id};
+use crate::notify::Patience;
 use crate::proposal::with_args;
 use crate::service::{auto_target, bound_target, no_params};
 use crate::{Address, Agent, ErrorCode, Fault, Fix, Io, digest, names, wallet};
@@ -132,6 +133,14 @@ impl Client {
     /// A URL can name a program to run, so never pass on one that a model or a remote document chose.
     pub async fn request(&self, io: &Io, service: &str, asked: &ClientRequest, budget: Option<u32>) -> Reply {
         self.reach(io, service, asked, budget).await.unwrap_or_else(Reply::from)
+    }
+
+    /// If `reply` waits for the person, waits too, and says whether they have answered.
+    pub async fn hold(&self, io: &Io, reply: &Reply, patience: Patience) -> bool {
+        let (Some(agent), Some(fault), Some(pending)) = (&self.agent, reply.fault(), &reply.approval) else {
+            return false;
+        };
+        patience.hold(io, agent.key(), &fault, pending).await
     }
 
     /// Writes the reads that have been noted, unless another task is about to. Run it off a request's path.
