@@ -3,29 +3,33 @@ import { test } from "node:test";
 import { Home, PYTHON } from "../gates/support/home.mjs";
 import { link, until, webhook } from "./support.mjs";
 
-/** Scripts that spend some cents, fail half way, and end without closing anything. */
+/** Scripts that spend some cents, fail half way, and end after some seconds without closing anything. */
 const SCRIPTS = {
-  TypeScript: (cents) => [
+  TypeScript: (cents, seconds = 0) => [
     process.execPath,
     "--input-type=module",
     "--eval",
     `import { Guard } from "parley-protocol";
      const plan = { summary: "Tea", cost: { amount: ${cents}, currency: "USD" }, effects: [] };
-     const run = new Guard().run({ service: "shop", capability: "order", plan }, () => Promise.reject(new Error()));
-     await run.catch((error) => console.log(error.fault?.code ?? "broke"));`,
+     globalThis.guard = new Guard();
+     const run = guard.run({ service: "shop", capability: "order", plan }, () => Promise.reject(new Error()));
+     await run.catch((error) => console.log(error.fault?.code ?? "broke"));
+     setTimeout(() => {}, ${seconds * 1000});`,
   ],
-  Python: (cents) => [
+  Python: (cents, seconds = 0) => [
     PYTHON,
     "-c",
     `import asyncio, parley
 async def main():
+    guard = parley.Guard()
     try:
-        async with parley.Guard().act("shop", "order", parley.Plan("Tea", [], cost=parley.Money(${cents}, "USD"))):
+        async with guard.act("shop", "order", parley.Plan("Tea", [], cost=parley.Money(${cents}, "USD"))):
             raise OSError
     except parley.ConsentRequired:
         print("consent_required", flush=True)
     except OSError:
         print("broke")
+    await asyncio.sleep(${seconds})
 asyncio.run(main())`,
   ],
 };
@@ -39,6 +43,15 @@ for (const [language, script] of Object.entries(SCRIPTS)) {
     assert.equal((await hook.message(0)).notices[0].topic, "approval");
     hook.held[0].end();
     await until("was it recorded", () => home.parley("notify", "list").includes("✓ sent"));
+  });
+
+  test(`a ${language} program that goes on running tries a failed message again`, async (t) => {
+    const home = new Home(t);
+    const hook = await webhook(home);
+    hook.status = 503;
+    await home.serve(script(9000, 100));
+    await hook.post(0);
+    assert.equal((await hook.message(1)).notices[0].topic, "approval");
   });
 
   test(`a ${language} script reports a doubt to its authority`, async (t) => {
