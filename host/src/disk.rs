@@ -12,7 +12,7 @@ const MAX_LINKS: usize = 40;
 /// This machine's disk, for a program that takes a relative path from the working folder or from one of `folders`.
 pub fn local_disk(folders: impl IntoIterator<Item = PathBuf>) -> Disk {
     let folders = env::current_dir().into_iter().chain(folders).map(|folder| text(&folder));
-    Disk { folders: folders.collect(), home: env::home_dir().as_deref().map(text), found: None }
+    Disk { folders: folders.collect(), home: env::home_dir().as_deref().map(text), ..Disk::default() }
 }
 
 pub(crate) fn look_up(asked: Lookups) -> Found {

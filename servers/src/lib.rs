@@ -5,6 +5,7 @@
 
 pub mod authority;
 pub mod bridge;
+pub mod commands;
 pub mod console;
 pub mod gate;
 mod wire;

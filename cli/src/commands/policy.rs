@@ -52,7 +52,7 @@ pub(crate) enum Command {
 
 #[derive(Args)]
 pub(crate) struct Source {
-    /// A TOML file, - for standard input, or a preset: cautious, balanced, familiar or autonomous
+    /// A TOML file, - for standard input, or a preset: cautious, balanced, familiar, autonomous or coding
     policy: PathBuf,
 }
 

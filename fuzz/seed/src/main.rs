@@ -34,6 +34,9 @@ fn main() -> Result {
     for document in files("rules/openapi/presets", "yaml")?.into_iter().chain(files("fuzz/seed/openapi", "yaml")?) {
         add("openapi", document + OPENAPI_CALL)?;
     }
+    for list in files("servers/tests/commands", "txt")? {
+        list.lines().try_for_each(|line| add("commands", line.replace('⏎', "\n")))?;
+    }
     files("fuzz/seed/frames", "txt")?.into_iter().try_for_each(|talk| add("frames", talk))
 }
 

@@ -14,12 +14,13 @@ use crate::rules::Permission;
 use crate::text::list;
 use crate::{MAX_POLICY_BYTES, check_delegation, read, write};
 
-/// The presets' names and files, from the narrowest.
+/// The presets' names and files: from the narrowest, and then the one for coding agents.
 pub const PRESETS: &[(&str, &str)] = &[
     ("cautious", include_str!("../presets/cautious.toml")),
     ("balanced", include_str!("../presets/balanced.toml")),
     ("familiar", include_str!("../presets/familiar.toml")),
     ("autonomous", include_str!("../presets/autonomous.toml")),
+    ("coding", include_str!("../presets/coding.toml")),
 ];
 
 /// The file of the preset with this name, in any case.

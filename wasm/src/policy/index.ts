@@ -78,7 +78,7 @@ export function tryPolicy(policy: string, action: Omit<Action, "hash">, options:
 }
 
 /** Each preset's file. */
-export function presets(): Record<"cautious" | "balanced" | "familiar" | "autonomous", string> {
+export function presets(): Record<"cautious" | "balanced" | "familiar" | "autonomous" | "coding", string> {
   return run("policy_presets", {});
 }
 

@@ -18,4 +18,4 @@ pub mod mcp;
 mod tool;
 pub mod x402;
 
-pub use tool::{Facts, Tool, Tools, draft, names};
+pub use tool::{Facts, Tool, Tools, draft, names, usage};

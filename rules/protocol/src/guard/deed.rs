@@ -104,7 +104,9 @@ impl Deed {
         Self { collectable_for: Some(seconds), ..self }
     }
 
-    pub(crate) fn call_in_words(&self) -> String {
+    /// Its capability and arguments in a line, without credentials.
+    #[doc(hidden)]
+    pub fn call_in_words(&self) -> String {
         call_in_words(&self.capability, &self.params)
     }
 

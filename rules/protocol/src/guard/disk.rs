@@ -17,6 +17,9 @@ const MAX_LOOKUPS: usize = 50_000;
 /// The most files and folders that are listed for one action.
 const MAX_CONTENTS: usize = 20_000;
 
+const PROJECT: &str = "/<project>";
+const PARLEY_HOME: &str = "/<parley>";
+
 /// The disk on which an action takes place.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,6 +28,10 @@ pub struct Disk {
     pub folders: Vec<String>,
     /// What `~` stands for.
     pub home: Option<String>,
+    /// What `/<project>` stands for in a grant. With none, nothing is in the project.
+    pub project: Option<String>,
+    /// What `/<parley>` stands for: Parley's home.
+    pub parley_home: Option<String>,
     /// The answer to the guard's latest [`Lookups`].
     pub found: Option<Found>,
 }
@@ -67,6 +74,11 @@ pub(super) fn locate(action: &mut Action, caller: &Caller, disk: Option<&Disk>) 
     if named.is_empty() {
         return Ok(None);
     }
+    if named.iter().any(|text| [PROJECT, PARLEY_HOME].iter().any(|name| Paths::tidy(text).starts_with(name))) {
+        return Err(
+            ErrorCode::InvalidParams.because("only a policy can say /<project> or /<parley>; give the real path")
+        );
+    }
     let paths = action.paths.get_or_insert_default();
     let Some(disk) = disk else {
         let meanings =
@@ -82,8 +94,9 @@ pub(super) fn locate(action: &mut Action, caller: &Caller, disk: Option<&Disk>) 
     if (named.len() + limits.starts.len()) * (folders.len() + 1) > MAX_LOOKUPS {
         return Err(ErrorCode::InvalidParams.because("this names too many paths to be judged; split it up"));
     }
-    let texts = named.iter().map(String::as_str).chain(limits.starts.iter().copied());
-    let candidates: BTreeMap<_, _> = texts.map(|text| (text, disk.candidates(text, &folders))).collect();
+    let starts = limits.starts.iter().map(|&start| (start, disk.candidates(&disk.fill_in(start), &folders)));
+    let candidates: BTreeMap<_, _> =
+        named.iter().map(|text| (&**text, disk.candidates(text, &folders))).chain(starts).collect();
     // Only a search finds `**/.env` in a folder that is moved, or a link in one that is read.
     if is_commit && limits.need_search {
         paths.trees.extend(named.iter().cloned());
@@ -114,6 +127,21 @@ pub(super) fn locate(action: &mut Action, caller: &Caller, disk: Option<&Disk>) 
 }
 
 impl Disk {
+    /// Its project, unless that is the user's home folder or one above it.
+    pub fn project(&self) -> Option<String> {
+        let project = Paths::tidy(self.project.as_ref()?);
+        let home = self.home.as_deref().map(Paths::tidy).unwrap_or_default();
+        let holds_home = format!("{home}/").starts_with(&format!("{project}/"));
+        (project.starts_with('/') && project != "/" && !holds_home).then_some(project)
+    }
+
+    /// The start of a pattern, with the folder in place of a name that the host supplies.
+    fn fill_in(&self, start: &str) -> String {
+        let folders = [(PROJECT, self.project()), (PARLEY_HOME, self.parley_home.clone())];
+        let filled = folders.into_iter().find_map(|(name, folder)| Some(folder? + start.strip_prefix(name)?));
+        filled.unwrap_or_else(|| start.into())
+    }
+
     /// The absolute paths that `text` may stand for. Before the system sees a path, a tool may tidy it, trim it, or take
     /// it for another with the same letters in Unicode.
     fn candidates(&self, text: &str, folders: &[String]) -> Vec<String> {

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use toml::de::DeTable;
 
 use super::Tool;
+use super::usage::Usage;
 use crate::Deed;
 
 /// What the owner says of a server's tools, or of an API's operations. Names are compared exactly.
@@ -18,6 +19,8 @@ use crate::Deed;
 pub struct Tools {
     #[serde(default)]
     tools: BTreeMap<String, Tool>,
+    #[serde(default)]
+    commands: BTreeMap<String, Usage>,
 }
 
 impl Tools {
@@ -42,6 +45,12 @@ impl Tools {
     /// Each tool that it names.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Tool)> {
         self.tools.iter().map(|(name, tool)| (&**name, tool))
+    }
+
+    /// Each shell command that it describes.
+    #[doc(hidden)]
+    pub fn commands(&self) -> impl Iterator<Item = (&str, &Usage)> {
+        self.commands.iter().map(|(name, usage)| (&**name, usage))
     }
 
     /// The deed of one call.

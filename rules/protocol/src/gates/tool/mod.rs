@@ -5,6 +5,7 @@ mod file;
 pub mod names;
 mod price;
 pub(crate) mod urls;
+pub mod usage;
 
 use std::collections::BTreeSet;
 use std::str::FromStr;

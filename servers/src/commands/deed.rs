@@ -1,0 +1,235 @@
+//! From the steps of a script to the deeds that a guard judges.
+
+use std::collections::BTreeSet;
+
+use parley_protocol_core::json::Object;
+use parley_protocol_core::{Class, Error, Paths};
+use parley_protocol_machines::gates::Tools;
+use parley_protocol_machines::gates::usage::Role;
+use parley_protocol_machines::{Deed, Effect, Plan, Touches, digest};
+
+use super::call::{Argument, Call};
+use super::script::{Script, Step};
+use super::word::Word;
+use super::{Place, SERVICE, join};
+
+const MAX_ARGUMENTS: usize = 5000;
+/// The most folders on the way to a file.
+const MAX_FOLDERS: usize = 64;
+const MAX_NAME_BYTES: usize = 100;
+/// What may be named in `/dev` and `/proc`. The rest means one thing to the shell and another to us.
+const SINKS: [&str; 3] = ["/dev/null", "/dev/stdout", "/dev/stderr"];
+const SOURCES: [&str; 7] =
+    ["/dev/null", "/dev/stdin", "/dev/zero", "/dev/urandom", "/proc/cpuinfo", "/proc/meminfo", "/proc/version"];
+
+pub(super) struct Reader<'a> {
+    command: &'a str,
+    place: &'a Place,
+    own: &'a Tools,
+    deeds: Vec<Deed>,
+    /// The name of the first thing that was not understood.
+    unknown: Option<String>,
+    /// Where earlier steps may leave links, which the disk does not show yet.
+    links: BTreeSet<String>,
+    /// That an earlier step may change what a glob hands to a program: a link, or a name that looks like a flag.
+    has_upset_globs: bool,
+    arguments: usize,
+}
+
+/// The absolute paths that one call names.
+#[derive(Default)]
+struct Files {
+    read: BTreeSet<String>,
+    trees: BTreeSet<String>,
+    written: BTreeSet<String>,
+    deleted: BTreeSet<String>,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(command: &'a str, place: &'a Place, own: &'a Tools) -> Self {
+        let links = BTreeSet::new();
+        Self { command, place, own, deeds: Vec::new(), unknown: None, links, has_upset_globs: false, arguments: 0 }
+    }
+
+    pub(super) fn deeds(mut self, script: &Script<'_>) -> Result<Vec<Deed>, Error> {
+        for step in &script.steps {
+            self.step(step)?;
+        }
+        match self.unknown.take() {
+            Some(name) => self.undescribed(&name),
+            None if self.deeds.is_empty() => self.push(Deed::read(SERVICE, "true").resources([""; 0])),
+            None => {}
+        }
+        Ok(self.deeds)
+    }
+
+    fn step(&mut self, step: &Step) -> Result<(), Error> {
+        let mut redirection = Call::default();
+        redirection.name.push("redirect");
+        redirection.paths.extend(step.inputs.iter().map(|path| (Role::Read, path.clone())));
+        redirection.paths.extend(step.outputs.iter().map(|path| (Role::Write, path.clone())));
+        self.count(redirection.paths.len())?;
+        if self.call(&redirection, &step.folder).is_none() {
+            self.not_understood(&redirection.name);
+        }
+
+        let mut arguments = Vec::new();
+        for word in &step.words {
+            let expanded = expand(word, &step.folder, self.place);
+            self.count(expanded.len())?;
+            arguments.extend(expanded);
+        }
+        let is_wild = step.words.iter().any(|word| word.is_glob);
+        let is_unsure = is_wild && (self.has_upset_globs || step.folder.contains(['*', '?']) || step.words[0].is_glob);
+        let mut call = Call::default();
+        let is_understood = arguments.is_empty()
+            || call.read(&arguments, self.own).and_then(|()| self.call(&call, &step.folder)).is_some();
+        if !is_understood || is_unsure || step.is_partial {
+            self.not_understood(&call.name);
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, arguments: usize) -> Result<(), Error> {
+        self.arguments += arguments;
+        if self.arguments > MAX_ARGUMENTS {
+            return Err(Error::new(format_args!("the command has more than {MAX_ARGUMENTS} arguments; split it up")));
+        }
+        Ok(())
+    }
+
+    fn not_understood(&mut self, name: &[&str]) {
+        let is_plain = |word: &&str| word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"./_-+".contains(&byte));
+        let name = name.iter().copied().take_while(is_plain).collect::<Vec<_>>().join(".");
+        let name = if name.is_empty() || name.len() > MAX_NAME_BYTES { "sh".into() } else { name };
+        // A grant can only forbid Parley's own controls if it is told of them.
+        if self.unknown.is_none() || name.split('.').next() == Some("parley") {
+            self.unknown = Some(name);
+        }
+    }
+
+    /// Adds the deeds of a call, and then says whether they are all that it does.
+    fn call(&mut self, call: &Call<'_>, start: &str) -> Option<()> {
+        let folder = call.folders.iter().fold(start.to_owned(), |folder, next| join(&folder, next));
+        // Programs differ on whether `-C` moves their other paths.
+        let bases = BTreeSet::from([start, &*folder]);
+        let files = self.files(call, &bases);
+        let capability = call.capability();
+        let here = call.works_in_folder.then(|| inside(&folder));
+        let changes = plan(call, &files, here.clone());
+        if !files.read.is_empty() || changes.is_none() && call.class.is_some() {
+            let mut deed = Deed::read(SERVICE, &capability).resources(&files.read);
+            deed.trees = files.trees.iter().cloned().collect();
+            self.push(deed);
+        }
+        if let Some(plan) = changes {
+            self.push(Deed::act(SERVICE, &capability, plan));
+        }
+
+        let named = files.read.iter().chain(&files.written).chain(&files.deleted).chain(&here);
+        let is_certain = named.into_iter().all(|path| {
+            path.matches('/').count() <= MAX_FOLDERS && !is_device(path) && !self.may_pass_a_new_link(path)
+        });
+        let is_dashed = |path: &String| path.contains("/-");
+        self.has_upset_globs |= !call.links.is_empty() || files.written.iter().any(is_dashed);
+        self.links.extend(bases.iter().flat_map(|base| call.links.iter().map(|link| Paths::tidy(&join(base, link)))));
+        is_certain.then_some(())
+    }
+
+    fn files(&self, call: &Call<'_>, bases: &BTreeSet<&str>) -> Files {
+        let paths = bases.iter().flat_map(|base| call.paths.iter().map(|(role, path)| (*role, join(base, path))));
+        let project = self.place.disk().project();
+        let is_in_project = |path: &str| project.as_ref().is_some_and(|project| is_below(&Paths::tidy(path), project));
+        // Only a project is known to hide or ignore its secrets.
+        let skips_secrets = paths.clone().all(|(role, path)| role != Role::Search || is_in_project(&path));
+        let mut files = Files::default();
+        for (role, path) in paths {
+            // With `://` in it, a guard would take it for a URL.
+            let path = path.replace("://", ":/./");
+            match role {
+                Role::Write if SINKS.contains(&&*path) => {}
+                Role::Write => drop(files.written.insert(path)),
+                Role::Delete => drop(files.deleted.insert(path)),
+                Role::In => drop(files.written.insert(inside(&path))),
+                _ if SOURCES.contains(&&*path) => {}
+                _ => {
+                    files
+                        .trees
+                        .extend((role == Role::Tree || role == Role::Search && !skips_secrets).then(|| path.clone()));
+                    files.read.insert(path);
+                }
+            }
+        }
+        files
+    }
+
+    /// A lasting approval holds to one capability and its paths. So this one's name has the digest of the whole text,
+    /// any part of which may change what the rest does.
+    fn undescribed(&mut self, name: &str) {
+        let here = inside(&self.place.cwd);
+        let mut plan = Plan::default().effect(Effect::other(&here));
+        plan.undescribed = true;
+        plan.touches = Some(Touches { resources: Some(vec![here]), trees: Vec::new(), contacts: None });
+        self.push(Deed::act(SERVICE, format!("{name}#{}", digest(self.command)), plan));
+    }
+
+    fn push(&mut self, deed: Deed) {
+        let mut deed = deed.params(Object::new().with("command", self.command).with("folder", &*self.place.cwd));
+        let summary = deed.call_in_words();
+        deed.plan.iter_mut().for_each(|plan| plan.summary.clone_from(&summary));
+        deed.disk = Some(self.place.disk());
+        if !self.deeds.contains(&deed) {
+            self.deeds.push(deed);
+        }
+    }
+
+    fn may_pass_a_new_link(&self, path: &str) -> bool {
+        let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
+        !self.links.is_empty() && ends.map(|end| Paths::tidy(&path[..end])).any(|step| self.links.contains(&step))
+    }
+}
+
+/// What it changes or sends, if anything.
+fn plan(call: &Call<'_>, files: &Files, here: Option<String>) -> Option<Plan> {
+    let sends = call.class == Some(Class::Send) || !call.contacts.is_empty();
+    let itself = (sends && call.contacts.is_empty()).then(|| call.name.join("."));
+    let contacts: Vec<_> = call.contacts.iter().cloned().chain(itself).collect();
+    let deletes_here = call.class == Some(Class::Delete);
+    let mut plan = Plan::default();
+    plan.effects.extend(contacts.iter().map(Effect::send));
+    plan.effects.extend(here.iter().map(|here| if deletes_here { Effect::delete(here) } else { Effect::other(here) }));
+    plan.effects.extend(files.written.iter().map(Effect::other));
+    plan.effects.extend(files.deleted.iter().map(Effect::delete));
+    plan.risk = call.risk;
+    let resources: BTreeSet<_> = files.written.iter().chain(&files.deleted).cloned().chain(here).collect();
+    let trees = files.deleted.iter().cloned().collect();
+    plan.touches = Some(Touches { resources: Some(resources.into_iter().collect()), trees, contacts: Some(contacts) });
+    (!plan.effects.is_empty()).then_some(plan)
+}
+
+/// The arguments that a word becomes. A glob that matches nothing stays as it is.
+fn expand<'a>(word: &'a Word, folder: &str, place: &'a Place) -> Vec<Argument<'a>> {
+    let Some((glob, paths)) =
+        word.glob_in(folder).and_then(|glob| place.globs.get_key_value(&glob)).filter(|(_, paths)| !paths.is_empty())
+    else {
+        return vec![Argument { text: &word.text, is_unordered: false }];
+    };
+    let base = &glob[..glob.len() - word.text.len()];
+    let argument =
+        |path: &'a String| Argument { text: path.strip_prefix(base).unwrap_or(path), is_unordered: paths.len() > 1 };
+    paths.iter().map(argument).collect()
+}
+
+/// Stands for the files in a folder that a program picks by itself. The folder's own name would stand for all of them.
+fn inside(folder: &str) -> String {
+    join(folder, "*")
+}
+
+fn is_below(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn is_device(path: &str) -> bool {
+    let ends = path.match_indices("/..").map(|(at, _)| at).chain([path.len()]);
+    ends.map(|end| Paths::tidy(&path[..end])).any(|step| is_below(&step, "/dev") || is_below(&step, "/proc"))
+}
