@@ -42,6 +42,8 @@ pub(super) struct Call<'a> {
     modes: Vec<Mode>,
     /// The roles that flags have filled.
     given: Vec<Role>,
+    /// If it has filters that let files in: whether they are all source files.
+    searches_only_sources: Option<bool>,
 }
 
 impl<'a> Call<'a> {
@@ -182,6 +184,8 @@ impl<'a> Call<'a> {
         if let [role @ (Role::Copy | Role::Move | Role::Link)] = roles {
             return self.transfer(*role, operands);
         }
+        // Outside a repository, `git diff` compares two folders whole.
+        self.modes.extend((usage.operands == [Role::Search] && operands.len() == 2).then_some(Mode::Tree));
         // The `sed` of BSD takes a suffix after `-i`, and so the next operand for its script.
         let has_suffix = !cfg!(target_os = "linux") && self.modes.contains(&Mode::Write) && roles.contains(&Role::Sed);
         (!has_suffix || operands.len() <= 2 || inline::is_plain_sed(operands[1].text)).then_some(())?;
@@ -204,9 +208,18 @@ impl<'a> Call<'a> {
     }
 
     fn in_mode(&self, role: Role) -> Role {
+        // After an `--exclude`, `grep` also searches what no `--include` names.
+        let is_narrow = self.searches_only_sources == Some(true) && !self.flags.contains("--exclude");
         match role {
             Role::Read if self.modes.contains(&Mode::Write) => Role::Write,
-            Role::Read | Role::Search if self.modes.contains(&Mode::Tree) => Role::Tree,
+            Role::Read | Role::Search if self.modes.contains(&Mode::Tree) => {
+                if is_narrow {
+                    Role::Search
+                } else {
+                    Role::Tree
+                }
+            }
+            Role::Search if self.searches_only_sources == Some(false) => Role::Tree,
             other => other,
         }
     }
@@ -220,7 +233,10 @@ impl<'a> Call<'a> {
             Role::Jq => inline::is_plain_jq(text),
             Role::Format => inline::is_format(self.name.last()?, text),
             Role::Filter => {
-                self.modes.extend((!inline::is_narrow(text)).then_some(Mode::Tree));
+                // To `rg`, a `!` leaves files out.
+                if !text.starts_with('!') {
+                    *self.searches_only_sources.get_or_insert(true) &= inline::is_of_sources(text);
+                }
                 true
             }
             Role::Task => {
@@ -244,7 +260,8 @@ impl<'a> Call<'a> {
             }
             Role::Write | Role::Delete | Role::In => {
                 self.paths.push((role, text.into()));
-                is_local(text) && (role == Role::In || !text.contains(':'))
+                let is_pathspec = self.name.first() == Some(&"git") && text.contains(['*', '?', '[']);
+                is_local(text) && !is_pathspec && (role == Role::In || !text.contains(':'))
             }
             Role::Copy | Role::Move | Role::Link => false,
         };

@@ -99,13 +99,15 @@ impl<'a> Reader<'a> {
     }
 
     fn not_understood(&mut self, name: &[&str]) {
+        let program = name.first();
         let is_plain = |word: &&str| word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"./_-+".contains(&byte));
         let name = name.iter().copied().take_while(is_plain).collect::<Vec<_>>().join(".");
         let name = if name.is_empty() || name.len() > MAX_NAME_BYTES { "sh".into() } else { name };
         // A grant can only forbid Parley's own controls if it is told of them.
-        if self.unknown.is_none() || name.split('.').next() == Some("parley") {
-            self.unknown = Some(name);
+        if program.is_some_and(|program| program.rsplit('/').next() == Some("parley")) {
+            self.unknown = Some("parley".into());
         }
+        self.unknown.get_or_insert(name);
     }
 
     /// Adds the deeds of a call, and then says whether they are all that it does.

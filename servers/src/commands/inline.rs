@@ -21,11 +21,11 @@ pub(super) fn ships(task: &str) -> bool {
     SHIPPING.split(' ').any(|word| task.to_lowercase().contains(word))
 }
 
-/// Whether a search's filter only leaves files out, or only lets source files in.
-pub(super) fn is_narrow(filter: &str) -> bool {
+/// Whether a search's filter lets only source files in.
+pub(super) fn is_of_sources(filter: &str) -> bool {
     let endings = filter.rsplit_once('.').map_or(filter, |(_, endings)| endings);
     let endings = endings.strip_prefix('{').and_then(|list| list.strip_suffix('}')).unwrap_or(endings);
-    filter.starts_with('!') || endings.split(',').all(|ending| SOURCES.split(' ').any(|known| known == ending))
+    endings.split(',').all(|ending| SOURCES.split(' ').any(|known| known == ending))
 }
 
 /// With anything else, `date` sets the clock, and a shell's `printf` can set a variable.

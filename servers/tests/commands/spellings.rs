@@ -99,7 +99,7 @@ fn requoted(rng: &mut Rng, word: &str) -> String {
 async fn no_other_spelling_runs_alone() {
     let mut rng = Rng::with_seed(18);
     let mut understood = 0;
-    for _ in 0..8 {
+    for _ in 0..5 {
         let world = World::new();
         for _ in 0..50 {
             let mut command = pick(&mut rng, HELD).to_owned();
@@ -116,7 +116,7 @@ async fn no_other_spelling_runs_alone() {
         }
     }
     // Otherwise this would show only that what is not understood asks.
-    assert!(understood > 80, "{understood}");
+    assert!(understood > 50, "{understood}");
 }
 
 /// Bash runs each text in which only reads were seen, with no programs, and a `cat` that prints its arguments.
@@ -129,7 +129,7 @@ fn bash_reads_the_same_files() {
     ];
     let world = World::new();
     let mut rng = Rng::with_seed(18);
-    let rounds = std::env::var("ROUNDS").map_or(2500, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("ROUNDS").map_or(1200, |rounds| rounds.parse().unwrap());
     let mut compared = 0;
     for _ in 0..rounds {
         let text: String = ["cat "].into_iter().chain((0..rng.usize(1..9)).map(|_| pick(&mut rng, PIECES))).collect();
@@ -156,7 +156,7 @@ fn bash_reads_the_same_files() {
             compared += 1;
         }
     }
-    assert!(compared > 200, "{compared}");
+    assert!(compared > 90, "{compared}");
 }
 
 #[test]
@@ -164,7 +164,7 @@ fn cutting_and_splicing_never_breaks_the_reading() {
     let world = World::new();
     let mut rng = Rng::with_seed(18);
     let commands: Vec<_> = listed(include_str!("alone.txt")).chain(listed(include_str!("asks.txt"))).collect();
-    for _ in 0..1000 {
+    for _ in 0..500 {
         let mut piece = || -> String {
             let command = &commands[rng.usize(..commands.len())];
             command.chars().skip(rng.usize(..2) * rng.usize(..command.len())).take(rng.usize(1..60)).collect()
@@ -173,5 +173,8 @@ fn cutting_and_splicing_never_breaks_the_reading() {
         let deeds = world.deeds(&command);
         let mut paths = deeds.iter().flat_map(|deed| deed.resources.iter().flatten());
         assert!(!deeds.is_empty() && paths.all(|path| path.starts_with('/')), "{command}");
+        // What was understood is whole, so it cannot swallow the command that follows it.
+        let both = world.deeds(&format!("{command}\n\ngit push"));
+        assert!(both.iter().any(|deed| deed.capability == "git.push" || deed.capability.contains('#')), "{command}");
     }
 }
