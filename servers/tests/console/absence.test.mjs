@@ -25,16 +25,18 @@ test("a lost connection says so, and mends itself", async () => {
 });
 
 test("back after two requests' time is up, the one that was approved is not called expired", async () => {
-  const bought = await world.tryOrder("Order a teapot", 4400, "lasts=20");
-  await world.tryOrder("Order a trivet", 4500, "lasts=20");
-  const expires = Math.ceil(Date.now() / 60_000 + 1 / 3) * 60_000;
+  await page.context().setOffline(true);
+  const bought = await world.tryOrder("Order a teapot", 4400);
+  await world.tryOrder("Order a trivet", 4500);
+  const expires = (Math.ceil(Date.now() / 1000) + 25) * 1000;
+  world.endRequestsAt(expires / 1000);
+  await page.context().setOffline(false);
   await sees("teapot");
   await sees("trivet");
   await page.context().setOffline(true);
   await sees("Connection lost");
   await world.ok("approve", bought.id, "--yes");
   await assertEnds(bought.commit(), 0, /placed/);
-  // A service rounds its expiry up to a minute.
   await setTimeout(expires + 1000 - Date.now());
   assert.doesNotMatch(await card("teapot").innerText(), /Expired/);
   await page.context().setOffline(false);

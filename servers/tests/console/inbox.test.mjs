@@ -77,7 +77,8 @@ test("a request that was changed on its way is not shown", async () => {
 test("terms that we do not know are shown, and a plain v1 service's request is sent to the terminal", async () => {
   await changeReplies("request", async (text) => {
     const reply = JSON.parse(text);
-    const { chain, waives, detail, ...consent } = JSON.parse(reply.ok);
+    const { chain, waives, call, lasting, detail, ...consent } = JSON.parse(reply.ok);
+    consent.expires = detail.expires;
     const proposal = { ...detail, summary: "Join a tea club", renews: "<b>monthly</b>", context: { country: "DE" } };
     const hash = (await import("/console/rules.js")).ask("hash", proposal);
     return JSON.stringify({ ...reply, ok: JSON.stringify({ ...consent, hash, detail: { ...proposal, hash } }) });

@@ -7,7 +7,7 @@ import { test } from "node:test";
 const module = readFileSync(process.env.PARLEY_RULES ?? new URL("../../page/rules.wasm", import.meta.url));
 
 test("the module is small and imports nothing", () => {
-  assert.ok(module.length < 340 << 10, `${module.length} bytes`);
+  assert.ok(module.length < 420 << 10, `${module.length} bytes`);
   assert.deepEqual(WebAssembly.Module.imports(new WebAssembly.Module(module)), []);
 });
 

@@ -6,8 +6,8 @@ const shop = service({ id: process.argv[2], name: "Corner Shop" });
 shop.ask("shop.hours", { summary: "When it is open", run: () => ({ opens: 9 }) });
 shop.intent("shop.order", {
   summary: "Order something",
-  params: { summary: "string", cents: "int", "lasts?": "int" },
-  plan: ({ params: { summary, cents, lasts } }) => ({
+  params: { summary: "string", cents: "int" },
+  plan: ({ params: { summary, cents } }) => ({
     summary,
     effects: [
       { op: "create", target: "order", detail: "Delivery on Friday" },
@@ -15,7 +15,6 @@ shop.intent("shop.order", {
     ],
     cost: { amount: cents, currency: "USD" },
     undoWindow: 7200,
-    expiresIn: lasts,
   }),
   commit: () => ({ status: "placed" }),
   undo: () => ({ status: "cancelled" }),

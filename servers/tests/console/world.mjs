@@ -191,6 +191,15 @@ export class World {
     return { page, stdout, link: terminal.link };
   }
 
+  /** Cuts short the day for which every request waits, straight in the database. */
+  endRequestsAt(seconds) {
+    const database = new Database(join(this.home, "parley.db"));
+    database.exec(
+      `UPDATE parley_rows SET value = json_set(value, '$.request.expires', ${seconds}) WHERE key LIKE 'inbox/%'`,
+    );
+    database.close();
+  }
+
   /** Appends purchases of a cent each, straight to the database. */
   lengthenLog(rows) {
     const database = new Database(join(this.home, "parley.db"));
