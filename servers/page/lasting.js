@@ -41,7 +41,7 @@ export function lastingView(session) {
 function row(session, { statement, agent, by, capability, bounds: lines, expires }) {
   const props = { class: "quiet bad", "aria-label": `Forget ${capability}`, "data-key": statement };
   const forget = button("Forget", props, () =>
-    session.stop({ type: "forget", approval: statement }, `Forget ${capability}`, `${capability} will ask again`),
+    session.stop({ type: "forget", approval: statement }, `Forget ${capability}`, "That approval has ended"),
   );
   const given = h("small", "", `Given ${session.placeOf(by)}, until ${moment(expires)}`);
   const name = h("div", "grow", h("p", "name", h("bdi", "", session.nameOf(agent)), `: ${capability}`), given);

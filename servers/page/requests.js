@@ -87,9 +87,7 @@ export class Request {
     this.#isAnswering = true;
     const { api } = this.session;
     try {
-      const input = { request: this.#text, cost, reason, ...always };
-      const once = await api.sign(verdict, input);
-      const answer = always ? `${once} ${await api.sign("lasting", input)}` : once;
+      const answer = await api.sign(always ? "lasting" : verdict, { request: this.#text, cost, reason, ...always });
       this.#end({
         state: await this.session.call("answer", { id: this.waiting.asking.id, answer }),
         by: api.device.key,

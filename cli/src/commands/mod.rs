@@ -92,7 +92,7 @@ pub(crate) enum Command {
     /// Put the agent's policy in front of an MCP server
     #[command(subcommand)]
     Gate(gate::Command),
-    /// Add `parley mcp` to Claude Code, Claude Desktop or Cursor
+    /// Add `parley mcp` to an MCP client, such as Claude, Codex, Cursor, Gemini or VS Code
     Install(install::Install),
     /// Remove `parley mcp` from those clients
     Uninstall(install::Install),

@@ -198,10 +198,6 @@ async fn commit(target: &Target, client: &Client, proposal: &str, hash: Option<&
     }
     if let Some(pending) = reply.approval.as_ref() {
         terminal::note(format_args!("A person with no access to this home can run: parley approve {}", pending.code));
-        terminal::note(format_args!(
-            "Once it is approved, use `parley commit` on {}; a new `do` would ask again.",
-            terminal::lines(&[proposal.into()])
-        ));
     }
     reply
 }

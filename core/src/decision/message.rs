@@ -9,12 +9,16 @@ use crate::caveat::{self, Budget, Budgets, Compiled, Limit, Rule, Unit};
 use crate::error::Excerpt;
 use crate::lens::{Time, printable};
 use crate::proof::PROOF_WINDOW;
-use crate::{Action, Money, Request};
+use crate::{Action, Claim, Money, Request};
 
 pub(super) fn explain(decision: &Decision<'_>, trace: &Trace<'_>) -> String {
     let request = decision.request;
     let is_waiting = decision.verdict == Verdict::RequireApproval;
-    let first = trace.failures.iter().find(|failure| failure.is_soft == is_waiting && !decision.is_allowed());
+    let mut failures = trace.failures.iter().filter(|failure| failure.is_soft == is_waiting && !decision.is_allowed());
+    // Whoever has approved its like always must hear of what that cannot lift.
+    let has_lasting = decision.statements.iter().any(|statement| matches!(statement.claim(), Claim::Lasting(_)));
+    let is_budget = |failure: &&Failure<'_>| is_waiting && matches!(failure.reason, Reason::Spend | Reason::Meter);
+    let first = failures.clone().find(is_budget).filter(|_| has_lasting).or_else(|| failures.next());
     let words = match (&decision.answer, first) {
         (Answer::Refused { refusal, .. }, _) => refused(refusal, request),
         _ if decision.lasting_approval().is_some() => "the principal always allows this".into(),

@@ -51,7 +51,7 @@ impl Bridge {
         tell: impl FnMut(Event) + Send,
     ) -> CallToolResult {
         let budget = call.as_ref().map_or(DEFAULT_BUDGET, |call| call.budget);
-        let said = async { self.carry_out(call?, hold, tell).await }.await;
+        let said = async { self.carry_out_with_digits(call?, hold, tell).await }.await;
         let Said { origin, content, note, is_error } = said.unwrap_or_else(|fault| Reply::from(fault).into());
         // A small budget is for data, and must not hide what went wrong.
         let budget = if is_error { budget.max(DEFAULT_BUDGET) } else { budget };
@@ -59,6 +59,20 @@ impl Bridge {
             Ok(text) if !is_error => CallToolResult::success(vec![ContentBlock::text(text)]),
             text => CallToolResult::error(vec![ContentBlock::text(text.unwrap_or_else(|error| error.to_string()))]),
         }
+    }
+
+    /// Only the service knows where it wants an integer, so a long one that came as text is unquoted when it says so.
+    async fn carry_out_with_digits(
+        &self,
+        mut call: Call,
+        hold: &Hold,
+        mut tell: impl FnMut(Event) + Send,
+    ) -> Result<Said, Fault> {
+        let said = self.carry_out(call.clone(), hold, &mut tell).await?;
+        let (Content::Reply(refusal), Some(params)) = (&said.content, call.params_mut()) else { return Ok(said) };
+        let Some(unquoted) = super::digits::unquoted(params, refusal) else { return Ok(said) };
+        *params = unquoted;
+        self.carry_out(call, hold, tell).await
     }
 
     async fn carry_out(&self, call: Call, hold: &Hold, mut tell: impl FnMut(Event) + Send) -> Result<Said, Fault> {

@@ -11,12 +11,14 @@ use serde::Deserialize;
 use super::tools::{self, DEFAULT_BUDGET};
 use super::typed::Typed;
 
+#[derive(Clone)]
 pub(crate) struct Call {
     pub(crate) service: Option<String>,
     pub(crate) budget: u32,
     pub(crate) work: Work,
 }
 
+#[derive(Clone)]
 pub(crate) enum Work {
     Search(String),
     Request(ClientRequest),
@@ -84,6 +86,14 @@ impl Call {
             budget: budget.map_err(|error| error.at("budget"))?.map_or(DEFAULT_BUDGET, NonZeroU32::get),
             work,
         })
+    }
+
+    pub(crate) fn params_mut(&mut self) -> Option<&mut Value> {
+        match &mut self.work {
+            Work::Act(Act { params, .. })
+            | Work::Request(ClientRequest::Ask { params, .. } | ClientRequest::Intent { params, .. }) => Some(params),
+            _ => None,
+        }
     }
 
     pub(crate) fn typed(tool: &Typed, arguments: &Object) -> Self {

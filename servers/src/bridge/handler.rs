@@ -141,6 +141,8 @@ impl ServerHandler for Bridge {
     ) -> Result<CallToolResponse, ErrorData> {
         let name = &*request.name;
         let arguments = json::to_value(&request.arguments.unwrap_or_default()).map_err(Fault::from);
+        let arguments =
+            arguments.and_then(|arguments| super::digits::require_unrounded(&arguments).map(|()| arguments));
         let arguments = arguments.map(|arguments| arguments.as_object().cloned().unwrap_or_default());
         let call = if tools::is_own(name) {
             arguments.and_then(|arguments| Call::own(name, &arguments))

@@ -4,6 +4,7 @@
 
 mod answer;
 mod call;
+mod digits;
 mod directory;
 mod handler;
 mod hold;

@@ -170,8 +170,7 @@ async fn answered(io: &Io, asking: &Asking, answer: &AuditEntry, story: &[AuditE
     if answer.event == "refused" {
         return Outcome::Refused { by };
     }
-    let statement =
-        answer.detail.get("answer").and_then(|token| Statement::verify(token.as_str()?.split(' ').next()?).ok());
+    let statement = answer.detail.get("answer").and_then(|token| Statement::verify(token.as_str()?).ok());
     let cost = match statement.as_ref().map(Statement::claim) {
         Some(Claim::Approval(approval)) if answer.cost.is_none() => approval.cost.clone(),
         _ => None,

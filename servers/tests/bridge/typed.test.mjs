@@ -163,3 +163,18 @@ test("a number keeps its digits or is refused", async (t) => {
   assert.equal(await call("9007199254740993"), "name: Rex");
   assert.deepEqual(seen, ["GET /a?n=9007199254740993 undefined"]);
 });
+
+test("a JavaScript client can give a long integer as text, and one that it may have rounded is refused", async (t) => {
+  const world = ready(t);
+  const { spec, seen } = await world.api({
+    "/a": { get: { operationId: "get", parameters: [query("n", "integer")] } },
+  });
+  const { client, ok } = await world.bridge(["--openapi", spec]);
+  const said = async (n) => (await client.callTool({ name: "zoo_get", arguments: { n } })).content[0].text;
+  for (const digits of ["9007199254740993", "1234567890123456789"]) {
+    assert.match(await said(Number(digits)), /may have been rounded.*\n.*as a string/);
+    assert.equal(await ok("zoo_get", { n: digits }), "name: Rex");
+  }
+  assert.match(await said("7"), /must be an integer/);
+  assert.deepEqual(seen, ["GET /a?n=9007199254740993 undefined", "GET /a?n=1234567890123456789 undefined"]);
+});

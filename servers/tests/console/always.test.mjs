@@ -12,7 +12,7 @@ test("Always says what it covers, and the Agents tab lists it and ends it", asyn
   const order = world.order("Order a teapot", 5200);
   await press(card("teapot"), "Always…");
   await sees("For up to 52.00 USD each time", dialog());
-  await sees("Never past a budget or a stop", dialog());
+  await sees("never past a budget or a stop", dialog());
   await dialog().getByLabel("For how long").selectOption("3600");
   await assertUsable();
   await press(dialog(), "Approve always");
@@ -25,7 +25,7 @@ test("Always says what it covers, and the Agents tab lists it and ends it", asyn
   await sees("Given on this device");
   await assertUsable();
   await press(page, "Forget shop.order");
-  await sees("shop.order will ask again");
+  await sees("That approval has ended");
   const { status, id } = await world.tryOrder("Order another jug", 5000);
   assert.equal(status, 3);
   await world.ok("approve", id, "--refuse", "--yes");

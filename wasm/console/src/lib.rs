@@ -55,10 +55,9 @@ fn run(op: &str, input: &Value) -> Result<Value> {
             let request = request()?;
             let now = number("now")?;
             let cost = field::<Option<&str>>(input, "cost")?.filter(|text| !text.trim().is_empty());
-            let claim = match (op, input.get("seconds")) {
-                ("refusal", _) => request.refusal(field(input, "reason")?)?,
-                (_, Some(_)) => request.approval_with_always()?,
-                (_, None) => request.approval(cost.map(parse_cost).transpose()?)?,
+            let claim = match op {
+                "approval" => request.approval(cost.map(parse_cost).transpose()?)?,
+                _ => request.refusal(field(input, "reason")?)?,
             };
             draft(&claim, now, request.good_until(now)?)?
         }

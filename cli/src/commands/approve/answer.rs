@@ -10,7 +10,7 @@ use crate::exit::Outcome;
 pub(crate) enum Answer {
     /// At this cost, if the person says what an undescribed action costs.
     Approve(Option<Money>),
-    /// This once, and its like for so many seconds.
+    /// It and its like, for so many seconds.
     Always { approval: Box<LastingApproval>, seconds: i64 },
     /// With a consent grant to this agent.
     Consent(PublicKey),
@@ -31,10 +31,7 @@ pub(crate) async fn sign(
         let until = request.good_until(now)?;
         let token = match answer {
             Answer::Approve(cost) => request.approve_at_cost(key, cost, now)?,
-            Answer::Always { approval, seconds } => {
-                let once = request.approval_with_always()?.sign(key, now, until)?;
-                format!("{once} {}", Claim::Lasting(approval).sign(key, now, now + seconds)?)
-            }
+            Answer::Always { approval, seconds } => Claim::Lasting(approval).sign(key, now, now + seconds)?,
             Answer::Consent(holder) => {
                 let consent = request.consent_grant(key, holder, now, &io.random_id("", 22))?;
                 // The agent's own ledger takes no consent.

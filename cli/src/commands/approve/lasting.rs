@@ -13,9 +13,9 @@ use crate::output::Output;
 use crate::records::Records;
 use crate::{home, terminal};
 
-/// The short id of the lasting approval in an answer, if it has one.
+/// The short id of an answer that is a lasting approval.
 pub(super) fn id_in(answer: &str) -> Option<String> {
-    let statement = Statement::verify(answer.rsplit(' ').next()?).ok()?;
+    let statement = Statement::verify(answer).ok()?;
     matches!(statement.claim(), Claim::Lasting(_)).then(|| lasting::label(statement.id()))
 }
 
@@ -39,12 +39,15 @@ pub(super) async fn forget(id: &str, output: Output) -> Outcome {
         let client = records.reading(false)?;
         known = records.run(|io| async move { client.lasting(&io).await }).await?;
     }
-    let Some(Kept { statement, .. }) = known.into_iter().find(|kept| kept.id == id) else {
+    let Some(Kept { statement, approval, .. }) = known.iter().find(|kept| kept.id == id).cloned() else {
         return Err(Failure::failed(format_args!(
             "there is no lasting approval {id:.40}; `parley approve --always` lists them"
         )));
     };
     records.control(records.key()?, &Control::Forget { approval: statement }, &[]).await?;
     output.print(&Object::new().with("id", id).with("state", "forgotten"), format_args!("forgot {id}"))?;
+    for wider in known.iter().filter(|kept| kept.approval != approval && kept.approval.covers(&approval)) {
+        terminal::warn(format_args!("warning: {} still covers all that it did", wider.id));
+    }
     Ok(Status::Done)
 }

@@ -89,7 +89,7 @@ fn answer(world: &mut World, signer: Signer, Entry { id, request, .. }: Entry) {
     let signed = if approves { request.approve_at_cost(key, cost, now) } else { request.refuse(key, now) };
     let Ok(mut token) = signed else { return };
     if let Some(always) = always {
-        token = format!("{token} {}", Claim::Lasting(always.into()).sign(key, now, now + 3600).expect("a statement"));
+        token = Claim::Lasting(always.into()).sign(key, now, now + 3600).expect("a statement");
         world.history.always.push(order);
         world.within(5000, super::agents::place_orders);
         world.say(Some(order), format_args!("person: always approves its like"));

@@ -1,6 +1,6 @@
 //! The lasting approvals that a request offers, and the person's choice among them.
 
-use parley_protocol_core::{Claim, Class, Error, LastingApproval, Money, json};
+use parley_protocol_core::{Claim, Class, Error, LastingApproval, Liftable, Reason, json};
 
 use super::ApprovalRequest;
 
@@ -28,7 +28,8 @@ impl ApprovalRequest {
             && !(detail.is_undescribed() && detail.may_cost())
             && offer.waives.iter().all(|waived| was_shown(waived.as_str()))
             && offer.folders.is_empty()
-            && !self.is_v1()
+            && consent.call.is_some()
+            && consent.waives.iter().flatten().all(|waived| can_lift(waived, detail.is_undescribed()))
             && json::to_value(offer).is_ok_and(|offer| offer.to_compact().len() <= MAX_OFFER_BYTES)
     }
 
@@ -44,7 +45,7 @@ impl ApprovalRequest {
                 Vec::from_iter(self.lasting.iter().filter_map(|offer| offer.kind.map(Class::as_str))).join(", ");
             return Err(match (self.lasting.is_empty(), self.detail.is_undescribed()) {
                 (true, true) => Error::new(
-                    "this can only be approved once: it may spend money, or lacks a fact that the grant limits. Describe it in a tools file",
+                    "this can only be approved once: its name, its arguments or its schema has a word for money, or the grant limits a fact that it does not give. Describe it in a tools file",
                 ),
                 (true, false) => Error::new(
                     "this can only be approved once: it asks because of a budget, a stop, a doubt or a fact that is not known",
@@ -60,14 +61,16 @@ impl ApprovalRequest {
         chosen.ok_or_else(|| Error::new("the folder must hold one of the request's files, and must not be /"))
     }
 
-    /// The approval of this one action that goes with a lasting one, by which an undescribed action is free.
-    pub fn approval_with_always(&self) -> Result<Claim, Error> {
-        self.approval(self.needs_cost().then(|| Money::new(0, "USD")))
-    }
-
     /// Whether `claim` is a lasting approval that the person could have chosen.
     pub(super) fn offered(&self, claim: &Claim) -> bool {
         let Claim::Lasting(signed) = claim else { return false };
         self.always(signed.kind, signed.folders.first().map(|folder| &**folder)).is_ok_and(|chosen| chosen == **signed)
     }
+}
+
+/// Whether a lasting approval would do away with this reason for asking. An undescribed action is asked about for every
+/// limit that it might pass, and is judged again once the person has said what it is.
+fn can_lift(waived: &str, is_undescribed: bool) -> bool {
+    let is_final = [Reason::Restricted, Reason::InDoubt].iter().any(|reason| reason.as_str() == waived);
+    waived.parse::<Liftable>().is_ok() || is_undescribed && !is_final
 }

@@ -23,7 +23,7 @@ pub(super) struct Said {
     pub(super) state: State,
     pub(super) signer: PublicKey,
     pub(super) reason: Option<String>,
-    /// The id of the lasting approval that goes with it.
+    /// Its id, if it is a lasting approval.
     pub(super) always: Option<String>,
 }
 
@@ -37,16 +37,7 @@ impl Said {
 pub(super) fn read_answer(request: &ApprovalRequest, answer: &str, now: i64) -> Option<Said> {
     let Some((first, second)) = answer.split_once(' ') else { return read_token(request, answer, now) };
     let said = read_token(request, first, now).filter(|said| said.state == State::Approved)?;
-    let is_lasting = |statement: &Statement| {
-        request.offered(statement.claim())
-            && statement.issuer() == said.signer
-            && statement.is_current(now)
-            && statement.expires() - statement.issued_at() <= lasting::LONGEST_SECONDS
-    };
-    match Statement::verify(second).ok().filter(is_lasting) {
-        Some(statement) => Some(Said { always: Some(statement.id().into()), ..said }),
-        None => read_token(request, second, now).filter(|also| *also == said),
-    }
+    read_token(request, second, now).filter(|also| *also == said && said.always.is_none())
 }
 
 fn read_token(request: &ApprovalRequest, token: &str, now: i64) -> Option<Said> {
@@ -61,6 +52,11 @@ fn read_token(request: &ApprovalRequest, token: &str, now: i64) -> Option<Said> 
     match statement.claim() {
         claim @ Claim::Approval(Approval { cost, .. }) => {
             (request.approval(cost.clone().filter(|_| request.takes_cost())).as_ref() == Ok(claim)).then_some(said)
+        }
+        claim @ Claim::Lasting(_) => {
+            let is_offered =
+                request.offered(claim) && statement.expires() - statement.issued_at() <= lasting::LONGEST_SECONDS;
+            is_offered.then(|| Said { always: Some(statement.id().into()), ..said })
         }
         Claim::Other { typ, body } if typ == "refusal" => {
             let reason = body.get("reason").and_then(json::Value::as_str);

@@ -345,8 +345,8 @@ async fn has_run(io: &Io, entry: &Entry) -> Result<bool, Fault> {
     Ok(false)
 }
 
-/// Records the person's answer to the request `id`: a refusal, an approval, a v1 consent grant and an approval, or an
-/// approval and a lasting one. Two tokens have a space between them. If a key other than the principal's signed it,
+/// Records the person's answer to the request `id`: a refusal, an approval, a lasting one, or a v1 consent grant,
+/// which an approval for the agent's own ledger may follow after a space. If a key other than the principal's signed it,
 /// `approver` is the principal's statement that names that key.
 pub async fn answer(
     io: &Io,

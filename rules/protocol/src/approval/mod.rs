@@ -205,7 +205,7 @@ impl ApprovalRequest {
             Some(long) if long.chars().count() > MAX_REASON_CHARS => {
                 return Err(Error::new(format_args!("has more than {MAX_REASON_CHARS} characters")).at("reason"));
             }
-            Some(reason) => drop(body.insert("reason", reason)),
+            Some(reason) => body.insert("reason", reason),
             None => {}
         }
         Ok(Claim::Other { typ: "refusal".into(), body: body.into() })

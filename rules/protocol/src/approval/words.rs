@@ -59,6 +59,6 @@ pub fn lasting_in_words(approval: &LastingApproval) -> Vec<String> {
     lines.extend(waives.contains(&Liftable::Hours).then(|| "at any hour".into()));
     let lifted = Vec::from_iter(waives.iter().map(|waived| limit_in_words(waived.as_str())));
     lines.extend((!lifted.is_empty()).then(|| format!("past {}", lifted.join(" and "))));
-    lines.push("never past a budget or a stop".into());
+    lines.push("any number of times, but never past a budget or a stop".into());
     lines
 }

@@ -120,7 +120,9 @@ fn code(reply: &Reply) -> Option<ErrorCode> {
 fn unless_held(reply: Reply, offer: Reply, proposal: &Proposal) -> Acted {
     let tried = Some(proposal.id().into());
     match code(&reply) {
-        Some(ErrorCode::ConsentRequired | ErrorCode::Forbidden) => Acted { reply: offer, held: Some(reply), tried },
+        Some(ErrorCode::ConsentRequired | ErrorCode::Forbidden) if !reply.is_declined() => {
+            Acted { reply: offer, held: Some(reply), tried }
+        }
         _ => Acted { reply, held: None, tried },
     }
 }

@@ -292,7 +292,7 @@ impl Client {
         if let Some((ledger, allowed)) = self.ledger.as_ref().zip(allowed)
             && self.is_bridge
             && action.verb == Verb::Ask
-            && !reply.fault().is_some_and(|fault| is_turned_away(fault.code))
+            && (reply.is_declined() || !reply.fault().is_some_and(|fault| is_turned_away(fault.code)))
         {
             self.reads.note(ledger, &allowed, io.now())?;
         }

@@ -88,10 +88,21 @@ impl Reply {
     }
 }
 
+impl Reply {
+    /// Whether it is a `forbidden` of the service's own, such as a card that is declined, and not the grant's.
+    pub(super) fn is_declined(&self) -> bool {
+        self.frame.get("id").and_then(Value::as_str) != Some(LOCAL)
+            && self.fault().is_some_and(|fault| fault.code == ErrorCode::Forbidden && fault.need.is_empty())
+    }
+}
+
+/// The id of a reply that no service sent.
+const LOCAL: &str = "local";
+
 impl From<Fault> for Reply {
     fn from(fault: Fault) -> Self {
         let plain = format!("✗ {fault}");
-        let frame = Body::from(fault).into_frame("local", "?");
+        let frame = Body::from(fault).into_frame(LOCAL, "?");
         Self { lens: lens::display_reply(&frame).unwrap_or(plain), frame, approval: None }
     }
 }

@@ -25,8 +25,8 @@ fn always_approved() -> (World, Grant, Client) {
     let waiting: Vec<Entry> =
         json::from_value(&world.call(PHONE, "inbox", js!({"principal": id(PERSON)})).unwrap()).unwrap();
     let Entry { id: asked, request, .. } = &waiting[0];
-    let claims = [request.approval_with_always().unwrap(), Claim::Lasting(request.always(None, None).unwrap().into())];
-    let answer = claims.map(|claim| claim.sign(&key(PHONE), START, START + 3600).unwrap()).join(" ");
+    let answer =
+        Claim::Lasting(request.always(None, None).unwrap().into()).sign(&key(PHONE), START, START + 3600).unwrap();
     world.call(PHONE, "answer", js!({"principal": id(PERSON), "id": asked, "answer": answer})).unwrap();
     (world, grant, agent)
 }

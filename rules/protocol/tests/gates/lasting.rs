@@ -25,8 +25,7 @@ fn always(world: &World, held: &Guarded, kind: Option<Class>) -> Result<String, 
     let approval = request.always(kind, None)?;
     let words = lasting_in_words(&approval).join("\n");
     let now = world.now.get();
-    let claims = [request.approval_with_always()?, Claim::Lasting(approval.into())];
-    let token = &claims.map(|claim| claim.sign(&key(PERSON), now, now + 3600).unwrap()).join(" ");
+    let token = &Claim::Lasting(approval.into()).sign(&key(PERSON), now, now + 3600)?;
     let id = &held.approval.as_ref().unwrap().id;
     world.drive(|io| async move { inbox::answer(&io, key(PERSON).public_key(), id, token, None).await }).unwrap();
     Ok(words)
@@ -53,8 +52,9 @@ fn it_is_charged_and_stops_at_the_budget() {
     assert!(always(&world, &pay(20), None).unwrap().contains("for up to 20.00 USD each time"));
     assert_eq!([20, 21, 15, 16].map(|dollars| pay(dollars).fault.is_none()), [true, false, true, false]);
     assert_eq!(world.used("USD"), 3500);
-    assert!(pay(10).fault.is_none());
-    assert!(always(&world, &pay(6), None).unwrap_err().to_string().contains("a budget"));
+    let over_both = pay(17);
+    assert!(over_both.fault.as_ref().unwrap().message.contains("would pass the budget"));
+    assert!(always(&world, &over_both, None).unwrap_err().to_string().contains("a budget"));
 }
 
 #[test]
@@ -97,8 +97,7 @@ fn an_answer_cannot_carry_more_than_was_offered() {
     let held = world.run(&deed("pay", js!({"n": 20})));
     let mut wider = request(&held).always(None, None).unwrap();
     wider.cost = Some(Money::new(900_000, "USD"));
-    let claims = [request(&held).approval_with_always().unwrap(), Claim::Lasting(wider.into())];
-    let token = &claims.map(|claim| claim.sign(&key(PERSON), START, START + 60).unwrap()).join(" ");
+    let token = &Claim::Lasting(wider.into()).sign(&key(PERSON), START, START + 60).unwrap();
     let id = &held.approval.as_ref().unwrap().id;
     assert!(
         world.drive(|io| async move { inbox::answer(&io, key(PERSON).public_key(), id, token, None).await }).is_err()

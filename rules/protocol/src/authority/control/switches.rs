@@ -64,7 +64,11 @@ impl Change<'_> {
             return Err(Error::new("is not the id of a statement").at("approval").into());
         }
         let known = lasting::unexpired(self.io, self.principal, &[]).await?;
-        if let Some(Kept { approval, .. }) = known.into_iter().find(|kept| kept.statement == id) {
+        if let Some(Kept { approval, .. }) = known.iter().find(|kept| kept.statement == id).cloned() {
+            // Two like requests may each have been answered with "always".
+            for twin in known.into_iter().filter(|kept| kept.approval == approval) {
+                self.set(Switch::Revoked(twin.statement)).await?;
+            }
             self.entry.agent = Some(approval.agent);
             self.entry.service = Some(approval.service);
             self.entry.capability = Some(approval.capability);
