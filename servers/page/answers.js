@@ -54,8 +54,10 @@ export async function approveAlways(request, { kinds, folders }) {
 
 /** @type {(request: Request, review: Review) => Promise<void>} */
 export async function refuseWithReason(request, { group }) {
-  const { groups, requests } = request.session;
-  const size = groups[group] ?? 1;
+  const { session } = request;
+  // Those that come while the person reads this are not refused.
+  const alike = await session.call("alike", { group });
+  const size = alike.length;
   const reason = h("input", { maxlength: "300", autocomplete: "off" });
   const answer = await show("Refuse", (close) => [
     h("label", "", "What to tell the agent", reason),
@@ -68,7 +70,8 @@ export async function refuseWithReason(request, { group }) {
     ),
   ]);
   if (answer === "one") await request.answer("refusal", { reason: reason.value });
-  if (answer === "all") toast(`Refused ${count(await requests.refuseAlike(group, reason.value), "request")}`);
+  if (answer === "all")
+    toast(`Refused ${count(await session.requests.refuseAlike(group, alike, reason.value), "request")}`);
 }
 
 /** @type {(text: (value: string) => string) => (value: string) => [string, string]} */

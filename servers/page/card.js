@@ -150,7 +150,7 @@ function showWhole(request, review, place) {
 /** @type {(request: Request, review: Review) => import("./session.js").View} */
 function answering(request, review) {
   const cost = h("input", { placeholder: "20 USD, or 0", autocomplete: "off" });
-  const costLabel = review.needs_cost ? "What it costs (required)" : "What it costs, or no budget counts it";
+  const costLabel = review.needs_cost ? "What it costs (required)" : "What it costs (if empty, it is not counted)";
   const refuse = button("Refuse", "", () => request.answer("refusal"));
   const approve = button("Approve", "solid good", () =>
     review.v1

@@ -41,7 +41,7 @@ const sum = (amounts) =>
 function chart(currency, days) {
   const show = (/** @type {number} */ amount) => money(amount, currency);
   /** @param {Omit<Day, "start">} day */
-  const inWords = ({ paid, refunded }) => (refunded ? `${show(paid)} paid, ${show(refunded)} refunded` : show(paid));
+  const inWords = ({ paid, refunded }) => (refunded ? `${show(paid)} counted, ${show(refunded)} refunded` : show(paid));
   const all = { paid: sum(days.map(({ paid }) => paid)), refunded: sum(days.map(({ refunded }) => refunded)) };
   const most = Math.max(1, ...days.map(({ paid }) => paid));
   const reading = h("small", "reading");

@@ -9,7 +9,7 @@ import { amounts, ask, money } from "./rules.js";
 /**
  * @typedef {import("./session.js").Session} Session
  * @typedef {import("./rules.js").Money} Money
- * @typedef {{key: string, n: number, at: number, state: string, steps: string[], agent: string | null, service: string | null, verb: string | null, capability: string | null, summary: string | null, cost: Money | null, is_cost_unknown: boolean, refund: Money | null, why: string | null, by: string | null, permission: string | null, device: string | null, arguments: string, resources: string[], contacts: string[]}} Row
+ * @typedef {{key: string, n: number, at: number, state: string, steps: string[], agent: string | null, service: string | null, verb: string | null, capability: string | null, summary: string | null, cost: Money | null, is_cost_unknown: boolean, refund: Money | null, why: string | null, by: string | null, is_always: boolean, permission: string | null, device: string | null, arguments: string, resources: string[], contacts: string[]}} Row
  * @typedef {{rows: Row[], next: number | null, changed: string[]}} Page
  */
 
@@ -122,7 +122,8 @@ function item(session, row) {
   const [what, tone, symbol] = look(state);
   const subject = (summary || capability) && (VERBS[verb ?? ""] ?? "") + (summary || capability);
   const whom = [agent, row.device].map((key) => key && session.nameOf(key));
-  const signer = by && (subject ? `${state === "refused" ? "Refused" : "Approved"} ` : "") + session.placeOf(by);
+  const answer = row.is_always ? "Always approved " : state === "refused" ? "Refused " : "Approved ";
+  const signer = by && (subject && state !== "forgotten" ? answer : "") + session.placeOf(by);
   const text = h(
     "div",
     "grow",

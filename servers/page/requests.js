@@ -120,13 +120,13 @@ export class Requests {
   }
 
   /**
-   * Refuses all that wait in a group, and gives how many those were.
-   * @type {(group: string, reason: string) => Promise<number>}
+   * Refuses these requests of one group, and gives how many of them still waited.
+   * @type {(group: string, askings: Waiting["asking"][], reason: string) => Promise<number>}
    */
-  async refuseAlike(group, reason) {
+  async refuseAlike(group, askings, reason) {
     const { session } = this;
     let refused = 0;
-    for (const asking of await session.call("alike", { group })) {
+    for (const asking of askings) {
       try {
         const request = await session.call("request", { asking });
         if (ask("review", { request }).group !== group) continue;

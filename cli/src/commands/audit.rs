@@ -138,7 +138,9 @@ fn lines(Numbered { n, entry, .. }: &Numbered, person: PublicKey) -> Vec<String>
 
     let approver = entry.approved_by.map(|key| if key == person { "you".into() } else { format!("the device {key}") });
     let refund = entry.refund.as_ref().filter(|_| entry.event == "undone");
-    let details = entry.particulars().into_iter().chain(approver.map(|who| format!("approved by {who}")));
+    let lasting = entry.detail.get("lasting").and_then(|id| id.as_str()).map(|id| format!(", always ({id})"));
+    let approved = approver.map(|who| format!("approved by {who}{}", lasting.unwrap_or_default()));
+    let details = entry.particulars().into_iter().chain(approved);
     let details = details.chain(refund.map(|cost| format!("refund of {cost}, which no budget gets back")));
     [heading].into_iter().chain(details.map(|line| format!("{:7}{line}", ""))).collect()
 }

@@ -39,6 +39,15 @@ fn an_approval_buys_one_order_once() {
 }
 
 #[test]
+fn the_same_order_again_uses_the_approval_and_is_one_action_in_the_log() {
+    let user = User::ready();
+    let _shop = user.shop();
+    user.run(&format!("approve {} --yes", text(&over_the_limit(&user, "shop.example").1["id"]))).exits(0);
+    user.run("do shop.example shop.order sku=s7 quantity=4").exits(0);
+    assert_eq!(user.run("audit").exits(0).says("approved by you").out.matches("Order 4").count(), 1);
+}
+
+#[test]
 fn a_refusal_is_final() {
     let user = User::ready();
     let _shop = user.shop();

@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use crate::approval::inbox::{self, Entry, State};
 use crate::approval::{WAITING_SECONDS, lasting};
-use crate::ledger::{Caller, Ledger};
+use crate::ledger::{AuditEntry, Caller, Ledger};
+use crate::store::Batch;
 use crate::wallet::{self, Held};
 use crate::{ApprovalRequest, Consent, ErrorCode, Fault, Fix, Io, Proposal, link, upgrade};
 
@@ -162,7 +163,20 @@ impl Agent {
         let entry = link::file(io, &self.key, grant, inbox::file(io, entry).await?).await?;
         if entry.state == State::Refused {
             let reason = entry.refusal.map(|reason| format!(", and said: {}", printable(&reason))).unwrap_or_default();
-            return Err(ErrorCode::Forbidden.because(format_args!("the person refused this{reason}")));
+            let refused = ErrorCode::Forbidden.because(format_args!("the person refused this{reason}"));
+            if entry.request.consent().hash != told.hash {
+                // The log must not say that this proposal waits. If it is down, the refusal holds all the same.
+                let mut logged = AuditEntry::new("denied", told.principal, io.now());
+                logged.agent = told.holder;
+                logged.service = Some(told.service);
+                logged.capability = Some(told.capability);
+                logged.hash = Some(told.hash);
+                logged.summary = Some(told.summary);
+                logged.reason = Some("refused".into());
+                logged.message = Some(refused.message.clone());
+                let _ = io.apply(Batch::default().logging(logged.to_log()?)).await;
+            }
+            return Err(refused);
         }
         let command = format!("parley approve {}{}", if entry.request.is_v1() { "--v1 " } else { "" }, entry.id);
         let fix = Fix::new(format_args!("ask the person to run `{command}`, then try again"));

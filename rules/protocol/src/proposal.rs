@@ -155,7 +155,7 @@ impl Proposal {
 
     /// What it says besides its summary and effects, by name, in text that is not yet safe to print.
     pub fn context(&self) -> Vec<(&'static str, String)> {
-        let Context { title, category, country, params, touches, may_cost } = self.known.context.clone();
+        let Context { title, category, country, params, touches, .. } = self.known.context.clone();
         let Touches { resources, trees, contacts } = touches.unwrap_or_default();
         let shown: BTreeSet<_> = self.targets().collect();
         let unshown = |names: Vec<String>| names.iter().any(|name| !shown.contains(&**name)).then(|| names.join(", "));
@@ -167,7 +167,6 @@ impl Proposal {
             ("with all inside", (!trees.is_empty()).then(|| trees.join(", "))),
             ("contacts", contacts.and_then(unshown)),
             ("params", params),
-            ("note", may_cost.then(|| "it can take an amount of money".into())),
         ];
         context.into_iter().filter_map(|(name, text)| Some((name, text?))).collect()
     }

@@ -1,7 +1,7 @@
 //! Integers beyond 2^53. A JavaScript client rounds them before we see them, so a model must be able to give them as text.
 
-use parley_protocol::json::{self, MAX_SAFE_INTEGER, Object, Value};
 use parley_protocol::{ErrorCode, Fault, Fix};
+use parley_protocol_core::json::{self, MAX_SAFE_INTEGER, Object, Value};
 use parley_protocol_machines::patched;
 
 /// Refuses a long integer that is what a rounded one would look like.

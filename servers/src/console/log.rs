@@ -76,6 +76,8 @@ struct Row {
     why: Option<String>,
     /// Who signed its answer, or the control.
     by: Option<PublicKey>,
+    /// That a lasting approval allowed it, and nobody was asked.
+    is_always: bool,
     permission: Option<String>,
     /// The device that was paired.
     device: Option<String>,
@@ -140,11 +142,17 @@ pub(crate) async fn page(
     let oldest = found.values().filter(|it| it.entry.hash.is_some()).map(|it| it.n - LEAD_ENTRIES).min();
     let mut stories = BTreeMap::<String, Vec<Numbered>>::new();
     let mut changed = BTreeSet::new();
+    // The requests whose approvals ran later proposals, which have rows of their own.
+    let mut continued = BTreeSet::new();
     if let Some(past) = oldest.into_iter().chain(query.after).min() {
         let rest = LogQuery { principal: principal.to_string(), past: Some(past.max(0)), ..LogQuery::default() };
         read_all(io, rest, |n, entry| {
             let key = key_of(n, &entry);
-            changed.extend(query.after.filter(|&after| n > after).map(|_| key.clone()));
+            let request = entry.request().map(|hash| action_key(&entry, hash));
+            if query.after.is_some_and(|after| n > after) {
+                changed.extend([key.clone()].into_iter().chain(request.clone()));
+            }
+            continued.extend(request);
             if found.contains_key(&key) {
                 stories.entry(key).or_default().push(Numbered::new(n, entry));
             }
@@ -155,6 +163,7 @@ pub(crate) async fn page(
         let story = stories.remove(&key).unwrap_or_else(|| vec![logged.clone()]);
         Row::of(key, &logged, &story).filter(|row| query.kind.has(row))
     };
+    found.retain(|key, _| query.kind == Kind::Approvals || !continued.contains(key));
     let mut rows: Vec<_> = found.into_iter().filter_map(row).collect();
     rows.sort_by_key(|row| -row.n);
     Ok(Page { rows, next, changed })
@@ -169,7 +178,11 @@ impl Row {
         let entries = || story.iter().map(|logged| &logged.entry);
         let state = state_of(&last);
         let mut steps = Vec::new();
-        for step in entries().map(state_of).filter(|&step| is_milestone(step, state)).chain([state]) {
+        // Nobody was asked about a call that had been refused before.
+        let was_refused_before = last.reason.as_deref() == Some("refused");
+        for step in
+            entries().map(state_of).filter(|&step| is_milestone(step, state) && !was_refused_before).chain([state])
+        {
             steps.retain(|earlier| earlier != step);
             steps.push(step.to_owned());
         }
@@ -185,6 +198,7 @@ impl Row {
             steps,
             why: Some(&last).filter(is_explained).or(asked).and_then(|entry| entry.message.clone()),
             by: last.approved_by.or_else(|| signer(&last)),
+            is_always: detail("lasting").is_some(),
             permission: detail("permission"),
             device: detail("approver"),
             is_cost_unknown: last.undescribed && last.cost.is_none() && last.refund.is_none(),
@@ -229,8 +243,11 @@ pub(crate) fn signer(entry: &AuditEntry) -> Option<PublicKey> {
 }
 
 fn key_of(n: i64, entry: &AuditEntry) -> String {
-    let service = entry.service.as_deref().unwrap_or_default();
-    entry.hash.as_ref().map_or_else(|| n.to_string(), |hash| digest(&key(&[service, hash])))
+    entry.hash.as_ref().map_or_else(|| n.to_string(), |hash| action_key(entry, hash))
+}
+
+fn action_key(entry: &AuditEntry, hash: &str) -> String {
+    digest(&key(&[entry.service.as_deref().unwrap_or_default(), hash]))
 }
 
 /// The number of the last entry.

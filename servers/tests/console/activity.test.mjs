@@ -25,7 +25,7 @@ test("an undone order is one row with its refund, which the chart counts and the
   assert.equal(await row(/jam|Undo/).count(), 1);
   await sees(/^13\.50 USD$/, chart());
   // The day's amounts need no hover.
-  await sees(/: 26\.50 USD paid, 13\.00 USD refunded$/, chart());
+  await sees(/: 26\.50 USD counted, 13\.00 USD refunded$/, chart());
 });
 
 test("an action is listed under its last state, with its reasons", async () => {

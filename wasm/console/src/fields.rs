@@ -44,10 +44,13 @@ impl Field {
     }
 }
 
-/// Pairs of a label and a value. Amounts come first, so that a fold does not hide them.
+/// Pairs of a label and a value. Amounts come first and the items of lists last, so that a fold hides neither the amount
+/// nor the payee.
 pub(crate) fn listed(mut fields: Vec<Field>) -> Value {
+    let is_item = |field: &Field| field.label.split(" › ").any(|step| step.parse::<usize>().is_ok());
+    let items: Vec<_> = fields.extract_if(.., |field| is_item(field)).collect();
     let amounts: Vec<_> = fields.extract_if(.., |field| field.is_amount).collect();
-    amounts.into_iter().chain(fields).map(|field| Value::from(vec![field.label, field.value])).collect()
+    amounts.into_iter().chain(fields).chain(items).map(|field| Value::from(vec![field.label, field.value])).collect()
 }
 
 /// Every leaf of `value`, under its path from `label`.

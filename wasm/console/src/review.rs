@@ -85,7 +85,8 @@ fn lift(waived: &str, limit: &str, is_cost_unknown: bool) -> Value {
             Some("The same action was started before, and nobody knows how it ended. This could do it twice."),
         ),
         "contents" => ("A folder may hold something that you excepted".into(), None),
-        "restricted" => ("You restricted this agent".into(), Some("It must ask before every change.")),
+        "restricted" => ("This agent was restricted when it asked".into(), Some("")),
+        "risk" => ("Riskier than it may be alone".into(), Some("")),
         "approval" => ("Your policy always asks for this".into(), Some("")),
         _ => (format!("Because of {limit}"), None),
     };

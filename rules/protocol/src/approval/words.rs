@@ -53,7 +53,7 @@ pub fn lasting_in_words(approval: &LastingApproval) -> Vec<String> {
         (_, None) => "touching anything, since it does not say what".into(),
     });
     lines.extend(args.iter().map(|(name, value)| format!("with {name} = {value}, or within its limit")));
-    lines.push(format!("with any {}arguments that the grant allows", if args.is_empty() { "" } else { "other " }));
+    lines.push("with any other arguments that the grant allows, even if one names another payee or recipient".into());
     lines.extend(category.iter().map(|category| format!("also in the category \"{category}\"")));
     lines.extend(country.iter().map(|country| format!("also in the country \"{country}\"")));
     lines.extend(waives.contains(&Liftable::Hours).then(|| "at any hour".into()));

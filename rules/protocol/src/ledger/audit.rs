@@ -151,6 +151,11 @@ impl AuditEntry {
         parts.iter().filter(|(_, text)| !summary.contains(text)).map(|(word, text)| format!("{word} {text}")).collect()
     }
 
+    /// The hash of the earlier proposal whose approval allowed this one.
+    pub fn request(&self) -> Option<&str> {
+        self.detail.get("request")?.as_str()
+    }
+
     /// The entry as a batch takes it.
     pub fn to_log(&self) -> Result<LogEntry, Fault> {
         let mut entry = self.clone();
@@ -171,16 +176,24 @@ impl AuditEntry {
             Verdict::Deny => "denied",
             Verdict::RequireApproval => "approval_required",
         };
-        Some(Self {
+        let mut entry = Self {
             agent: Some(grant.holder()),
             chain: Some(grant.chain_id().into()),
             ledger: Some(ledger.into()),
             summary: summary.map(|summary| redact::excerpt(summary, EXCERPT_CHARS)),
             approved_by: *approver,
             reason: Some(report.reason.as_str().into()),
-            message: Some(lasting.iter().fold(report.message.clone(), |message, id| format!("{message} ({id})"))),
+            message: Some(report.message.clone()),
             ..Self::new(event, grant.principal(), at).about(action)
-        })
+        };
+        let approvals = format!("approval/{}/", action.service);
+        let spent = report.charges.iter().find_map(|charge| charge.counter.strip_prefix(&approvals));
+        for (name, value) in
+            [("request", spent.filter(|&hash| Some(hash) != action.hash.as_deref())), ("lasting", lasting.as_deref())]
+        {
+            value.into_iter().for_each(|value| entry.detail.insert(name, value));
+        }
+        Some(entry)
     }
 
     /// What became of the action that this entry allowed.

@@ -22,12 +22,13 @@ impl Actions {
             entry.event = "undone".into();
         }
         let Some(hash) = entry.hash.clone() else { return self.rows.push(older) };
-        match self.places.get(&(entry.service.clone(), hash.clone())).map(|&place| &mut self.rows[place].entry) {
-            Some(latest) => complete(latest, older.entry),
-            None => {
-                self.places.insert((entry.service.clone(), hash), self.rows.len());
-                self.rows.push(older);
-            }
+        let service = entry.service.clone();
+        let request = entry.request().map(String::from);
+        let place = *self.places.entry((service.clone(), hash)).or_insert(self.rows.len());
+        self.places.extend(request.map(|hash| ((service, hash), place)));
+        match self.rows.get_mut(place) {
+            Some(latest) => complete(&mut latest.entry, older.entry),
+            None => self.rows.push(older),
         }
     }
 
