@@ -84,7 +84,7 @@ fn always_covers_the_like_until_it_is_forgotten_or_the_grant_changes() {
     let twins = [0; 2].map(|_| text(&over_the_limit(&user, "shop.example").1["id"]));
     let given = twins.map(|id| text(&user.json(&format!("approve {id} --always --yes"))["lasting"]));
     user.run(&format!("approve --forget {}", given[0])).exits(0);
-    always("");
+    always("--for 2h ");
     user.run("grant --per 20USD").exits(0);
     order(4).exits(3);
     assert_eq!((orders(&user), user.json("approve --always")), (4, json!([])));

@@ -19,10 +19,14 @@ fn always_approved() -> impl Iterator<Item = (u64, Scenario, LastingApproval)> {
     })
 }
 
-fn without_it(scenario: &Scenario) -> Report {
+/// The decisions without it and with it. Their wording may differ where nothing else does.
+fn decisions(scenario: &Scenario) -> (Report, Report) {
     let mut request = scenario.request.clone();
     request.statements.pop();
-    authorize(&request).unwrap().report()
+    let mut before = authorize(&request).unwrap().report();
+    let after = scenario.report();
+    before.message.clone_from(&after.message);
+    (before, after)
 }
 
 #[test]
@@ -30,8 +34,7 @@ fn it_lifts_its_limits_but_no_budget_stop_or_doubt() {
     let mut seen = [0; 3];
     for (seed, mut scenario, _) in always_approved() {
         for round in 0..3 {
-            let before = without_it(&scenario);
-            let after = scenario.report();
+            let (before, after) = decisions(&scenario);
             let is_liftable = |waived: &String| waived.parse::<Liftable>().is_ok();
             if before.approval.as_ref().is_some_and(|needed| needed.waives.iter().all(is_liftable)) {
                 assert_eq!(after.decision, Verdict::Allow, "seed {seed}: {after}");
@@ -70,7 +73,7 @@ fn it_covers_no_more_than_the_action_that_was_shown() {
                 _ => action.hash = Some("a-later-one".into()),
             }
             request.action = action.clone();
-            let (before, after) = (without_it(&scenario), scenario.report());
+            let (before, after) = decisions(&scenario);
             seen[usize::from(after == before)] += 1;
             if after == before {
                 continue;

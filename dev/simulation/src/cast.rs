@@ -15,7 +15,7 @@ pub(crate) const AUTHORITY_URL: &str = "http://authority.invalid";
 pub(crate) const AUTHORITY_LEDGER: &str = "authority";
 pub(crate) const CAPABILITY: &str = "order";
 pub(crate) const PURCHASE_PERMISSION: &str = "buy";
-pub(crate) const PER_ACTION: i64 = 4000;
+pub(crate) const PER_ACTION: i64 = 3000;
 const HANDLER_SECONDS: u32 = 12;
 const REPLY_SECONDS: u32 = 30;
 

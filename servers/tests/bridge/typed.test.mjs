@@ -178,3 +178,16 @@ test("a JavaScript client can give a long integer as text, and one that it may h
   assert.match(await said("7"), /must be an integer/);
   assert.deepEqual(seen, ["GET /a?n=9007199254740993 undefined", "GET /a?n=1234567890123456789 undefined"]);
 });
+
+test("what the API itself declines is not shown as waiting, and such a read is logged", async (t) => {
+  const world = ready(t);
+  const decline = (_, response) => Object.assign(response, { statusCode: 402 }) && { error: "no funds" };
+  const { spec, seen } = await world.api(PETS, decline);
+  const tools = world.file("tools.toml", 'tools.feed.class = "write"');
+  const { fails } = await world.bridge(["--openapi", spec, "--tools", tools]);
+  for (const tool of ["zoo_get", "zoo_feed"]) assert.match(await fails(tool, { id: "7" }), /^✗ forbidden.*402/);
+  assert.equal(seen.length, 2);
+  const reads = () => JSON.parse(world.parley("audit", "--event", "read", "--json"));
+  for (let tries = 0; tries < 100 && reads().length === 0; tries++) await sleep(50);
+  assert.equal(reads().length, 1);
+});

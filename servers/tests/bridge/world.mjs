@@ -108,7 +108,7 @@ export class World {
     const seen = [];
     const api = createHttpServer((request, response) => {
       seen.push(`${request.method} ${request.url} ${request.headers.authorization}`);
-      response.setHeader("content-type", "application/json").end(JSON.stringify(answer(request)));
+      response.setHeader("content-type", "application/json").end(JSON.stringify(answer(request, response)));
     });
     await once(api.listen(0, "127.0.0.1"), "listening");
     this.cleanups.push(() => api.close().closeAllConnections());

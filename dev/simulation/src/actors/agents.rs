@@ -19,7 +19,7 @@ pub(super) fn place_orders(world: &mut World) {
     let busy = world.pick(&Place::ALL);
     for _ in 0..world.random.usize(1..=4) {
         let place = if world.chance(700) { busy } else { world.pick(&Place::ALL) };
-        let cents = if world.chance(100) { 0 } else { world.random.i64(500..5000) };
+        let cents = if world.chance(100) { 0 } else { world.random.i64(500..4000) };
         let order = world.history.orders.len();
         let agent = world.random.usize(..world.cast.agents.len());
         // Once the person has said "always", try the edges of that.
@@ -30,7 +30,7 @@ pub(super) fn place_orders(world: &mut World) {
             }
             None => (agent, place, cents),
         };
-        let is_undescribed = place == Place::Till && world.chance(250);
+        let is_undescribed = place == Place::Till && world.chance(400);
         world.history.orders.push(Order { is_undescribed, ..Order::new(agent, place, cents, world.now) });
         world.note(Event::Ordered, Some(order), format_args!("agent{agent}, {cents} cents at {place}"));
         let auto = world.chance(300);

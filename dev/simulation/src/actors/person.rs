@@ -71,7 +71,7 @@ pub(super) fn read_inbox(world: &mut World) {
     let work = async move |io, cast: Arc<Cast>| client(&cast, &link, signer).inbox(&io, |entry| entry).await;
     world.spawn(Process::Person, None, work, move |world, _, entries| {
         for entry in entries.and_then(Result::ok).unwrap_or_default() {
-            if world.chance(500) {
+            if world.chance(650) {
                 answer(world, signer, entry);
             }
         }
