@@ -4,11 +4,11 @@ use clap::Command;
 
 /// The everyday commands come first. One that is not named here is listed last, under "Other".
 const GROUPS: [(&str, &str); 9] = [
-    ("Get started", "demo init doctor"),
+    ("Get started", "demo protect init doctor"),
     ("Approve and watch", "approve status audit console pair notify doubts"),
     ("Set limits", "grant policy why whoami delegate grant-import"),
     ("Stop an agent", "pause resume restrict unrestrict payments disconnect reconnect revoke-permission revoke"),
-    ("Connect an agent to tools", "gate openapi mcp install uninstall add remove services examples"),
+    ("Connect an agent to tools", "gate openapi mcp install uninstall unprotect hook add remove services examples"),
     ("Act as the agent", "hello ask do intent commit undo expand"),
     ("Manage keys", "agent rotate-key"),
     ("Work across machines", "authority verify"),

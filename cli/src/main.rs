@@ -9,6 +9,7 @@ mod grants;
 mod help;
 mod history;
 mod home;
+mod hook;
 mod input;
 mod issue;
 mod key_file;

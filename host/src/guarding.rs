@@ -7,7 +7,7 @@ use futures_util::FutureExt as _;
 use parley_protocol_core::json::Value;
 use parley_protocol_machines::ledger::Span;
 use parley_protocol_machines::limits::{CLOSING_SECONDS, RECORD_SECONDS};
-use parley_protocol_machines::{Deed, ErrorCode, Fault, Guard, Guarded, Io, Ticket};
+use parley_protocol_machines::{Deed, ErrorCode, Fault, Guard, Guarded, Hooked, HookedCall, Io, Ticket};
 use tokio::sync::oneshot;
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::timeout;
@@ -57,6 +57,20 @@ impl Guarding {
             match spawn_blocking(|| disk::look_up(lookups)).await {
                 Ok(found) => disk.found = Some(found),
                 Err(error) => return ErrorCode::Internal.because(error).into(),
+            }
+        }
+    }
+
+    /// Judges and counts a call that a hook was shown, after whatever look-ups its paths need.
+    pub async fn before(&self, call: &mut HookedCall) -> Result<Hooked, Fault> {
+        loop {
+            let brought = &*call;
+            let hooked = self.drive(|io| async move { self.guard.before(&io, brought).await }).await?;
+            let Hooked::LookUp(wanted) = hooked else { return Ok(hooked) };
+            for (place, lookups) in wanted {
+                let Some(disk) = &mut call.deeds[place].disk else { return Ok(Hooked::LookUp(vec![(place, lookups)])) };
+                // A hook has nothing else to do meanwhile.
+                disk.found = Some(disk::look_up(lookups));
             }
         }
     }

@@ -1,12 +1,19 @@
 //! The MCP clients that we know, and where each keeps its configuration.
 
+mod dialect;
 mod file;
+mod launch;
+mod protection;
 mod servers;
 
-use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{env, fmt};
 
 use clap::ValueEnum;
+pub(crate) use dialect::Dialect;
+pub(crate) use file::replace_file;
+pub(crate) use launch::{Launch, tools_file};
+pub(crate) use protection::{Protection, Setup};
 pub(crate) use servers::Servers;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -35,6 +42,28 @@ impl Client {
         })
     }
 
+    /// The file that `parley protect` changes.
+    pub(crate) fn protected_file(self) -> Option<PathBuf> {
+        let servers = self.file()?;
+        Some(match self {
+            Self::ClaudeCode => {
+                variable("CLAUDE_CONFIG_DIR").unwrap_or_else(|| servers.with_file_name(".claude")).join("settings.json")
+            }
+            Self::Codex | Self::Cursor => servers.with_file_name("hooks.json"),
+            Self::Copilot => servers.with_file_name("hooks").join("parley.json"),
+            Self::ClaudeDesktop | Self::Gemini => servers,
+            Self::Vscode => return None,
+        })
+    }
+
+    /// Those that this user has, and that `parley protect` knows.
+    pub(crate) fn protectable() -> Vec<Self> {
+        let is_here = |client: &Self| {
+            client.protected_file().is_some_and(|file| client.is_set_up() || file.parent().is_some_and(Path::is_dir))
+        };
+        Self::value_variants().iter().copied().filter(is_here).collect()
+    }
+
     pub(crate) fn is_set_up(self) -> bool {
         self.file().is_some_and(|file| match self {
             Self::ClaudeCode => file.exists(),
@@ -44,8 +73,13 @@ impl Client {
 
     /// Every client's name, for a message.
     pub(crate) fn names() -> String {
-        let values = Self::value_variants().iter().filter_map(Self::to_possible_value);
-        values.map(|value| value.get_name().to_owned()).collect::<Vec<_>>().join(", ")
+        Self::value_variants().iter().map(Self::to_string).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl fmt::Display for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_possible_value().map_or(Ok(()), |value| f.write_str(value.get_name()))
     }
 }
 

@@ -6,8 +6,8 @@ use std::path::{self, Path};
 use clap::ValueEnum as _;
 use parley_protocol_core::json::{Object, Value};
 
-use super::Client;
 use super::file::{ConfigFile, Syntax, unusable};
+use super::{Client, Launch};
 use crate::exit::Outcome;
 
 /// Its format, with `mcpServers`, is also that of most clients that we do not name.
@@ -63,6 +63,10 @@ impl Servers {
         Ok(())
     }
 
+    pub(crate) fn launches(&self) -> Vec<(String, Launch)> {
+        launches(&self.file, self.client)
+    }
+
     /// An entry of this name must be ours: other programs are called parley too.
     fn has_bridge(&self, name: &str) -> Outcome<bool> {
         let Some(entry) = self.file.get(&[key(self.client), name]) else { return Ok(false) };
@@ -73,6 +77,17 @@ impl Servers {
         }
         Ok(true)
     }
+}
+
+/// Each server in a client's file, by name.
+pub(super) fn launches(file: &ConfigFile, client: Client) -> Vec<(String, Launch)> {
+    let servers = file.get(&[key(client)]).unwrap_or_default();
+    servers
+        .as_object()
+        .into_iter()
+        .flat_map(Object::iter)
+        .map(|(name, entry)| (name.into(), Launch::of(entry)))
+        .collect()
 }
 
 fn syntax(client: Client) -> Syntax {

@@ -15,6 +15,7 @@ use parley_protocol_machines::store::{Keep, Write};
 use parley_protocol_machines::{Io, inbox, ledger, pins};
 use serde::Serialize;
 
+use crate::clients::{self, Protection};
 use crate::exit::{Failure, Outcome, Status};
 use crate::output::Output;
 use crate::principal::Principal;
@@ -67,6 +68,7 @@ pub(crate) async fn run(output: Output) -> Outcome {
         let checked = findings.store(&home, &store, agent.as_ref()).await;
         findings.unless_failed("store", checked);
     }
+    findings.clients(&home);
 
     let line = |Finding { check, health, message }: &Finding| match health {
         Health::Ok => format!("✓ {check}: {message}"),
@@ -164,6 +166,22 @@ impl Findings {
             self.add("trust", Health::Warning, "services started here will not trust you; look at PARLEY_TRUST");
         }
         Ok(())
+    }
+
+    fn clients(&mut self, home: &Home) {
+        for client in clients::Client::protectable() {
+            let gap = Protection::read(client).map_or_else(|failure| Some(failure.to_string()), |it| it.gap(home));
+            let bound = match client.dialect() {
+                // Codex's is about trust, which has just been checked.
+                Some(dialect) => match dialect.caveat.filter(|_| client != clients::Client::Codex) {
+                    Some(caveat) => format!("only the hook binds it, and no sandbox of Parley's; {caveat}"),
+                    None => "only the hook binds it, and no sandbox of Parley's".into(),
+                },
+                None => "each server in its file has a gate".into(),
+            };
+            let health = if gap.is_some() { Health::Warning } else { Health::Ok };
+            self.add("client", health, format_args!("{client}: {}", gap.unwrap_or(bound)));
+        }
     }
 
     #[cfg(unix)]

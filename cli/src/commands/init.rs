@@ -1,7 +1,7 @@
 //! `parley init` and `whoami`.
 
 use clap::Args;
-use parley_protocol::{Home, Inspection, PublicKey, inspect, random};
+use parley_protocol::{Home, Inspection, PublicKey, SecretKey, inspect, random};
 use parley_protocol_policy::Draft;
 use serde::Serialize;
 use zeroize::Zeroizing;
@@ -46,19 +46,7 @@ impl Init {
             return describe(&home, output).await;
         }
 
-        let mut key = if has_key { None } else { Some(principal.create(!self.no_passphrase)?) };
-        if self.no_passphrase && !has_key {
-            terminal::warn(
-                "warning: your key has no passphrase, so any program that can read your files can sign as you",
-            );
-        }
-        let person = match (principal.folder.principal().map_err(Failure::failed)?, &key) {
-            (Some(person), _) => person,
-            (None, Some(key)) => key.public_key(),
-            (None, None) => key.insert(principal.unlock()?).public_key(),
-        };
-        publish(&principal.folder, person)?;
-        publish(&home, person)?;
+        let key = make_keys(&home, self.no_passphrase)?;
         let agent = agent(&home)?;
         let store = home::store(&home).await?;
         if grants::held(&store, agent).await?.is_empty() {
@@ -73,6 +61,28 @@ impl Init {
         }
         describe(&home, output).await
     }
+}
+
+/// Makes whichever of the person's and the agent's keys is missing. It gives the person's, if that had to be opened.
+pub(super) fn make_keys(home: &Home, no_passphrase: bool) -> Outcome<Option<SecretKey>> {
+    let principal = Principal::locate()?;
+    let has_key = principal.key_path().exists();
+    if !has_key && (home.principal_path().exists() || principal.folder.principal_path().exists()) {
+        return Err(Failure::failed("your key is elsewhere; run `parley init`, which says how to get a grant"));
+    }
+    let mut key = if has_key { None } else { Some(principal.create(!no_passphrase)?) };
+    if no_passphrase && !has_key {
+        terminal::warn("warning: your key has no passphrase, so any program that can read your files can sign as you");
+    }
+    let person = match (principal.folder.principal().map_err(Failure::failed)?, &key) {
+        (Some(person), _) => person,
+        (None, Some(key)) => key.public_key(),
+        (None, None) => key.insert(principal.unlock()?).public_key(),
+    };
+    publish(&principal.folder, person)?;
+    publish(home, person)?;
+    agent(home)?;
+    Ok(key)
 }
 
 fn agent(home: &Home) -> Outcome<PublicKey> {

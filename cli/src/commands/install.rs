@@ -100,7 +100,7 @@ impl Install {
     }
 }
 
-fn as_text(path: PathBuf) -> Outcome<String> {
+pub(super) fn as_text(path: PathBuf) -> Outcome<String> {
     let text = path.into_os_string().into_string();
     text.map_err(|path| {
         Failure::failed(format_args!("a client's configuration cannot hold the path {}", path.display()))

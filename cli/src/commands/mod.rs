@@ -23,6 +23,7 @@ mod offline;
 mod openapi;
 mod pair;
 mod policy;
+mod protect;
 mod request;
 mod rotate;
 mod services;
@@ -40,6 +41,12 @@ use crate::runtime;
 pub(crate) enum Command {
     /// Watch an agent work within limits; it needs no set-up and saves nothing
     Demo,
+    /// Put a coding agent's shell, files, web and MCP tools under your limits
+    Protect(protect::Protect),
+    /// Take Parley's hooks and gates out of those clients again
+    Unprotect(protect::Which),
+    /// Judge one call for a client; `parley protect` sets this up
+    Hook(crate::hook::Hook),
     /// Make your key and your agent's, and give the agent a starter grant
     Init(init::Init),
     /// Show the keys, and what the agent may do
@@ -98,7 +105,7 @@ pub(crate) enum Command {
     Uninstall(install::Install),
     /// List the commits whose outcome is unknown, or settle one
     Doubts(doubts::Doubts),
-    /// Check the keys, the grant, the store and the added services
+    /// Check the keys, the grant, the store, the clients and the added services
     Doctor,
     /// Decide a request: ALLOW, DENY or REQUIRE_APPROVAL
     Authorize(offline::Authorize),
@@ -124,6 +131,9 @@ impl Command {
         match self {
             Self::Demo => runtime::run(demo::run(output)),
             Self::Init(command) => runtime::run(command.run(output)),
+            Self::Protect(command) => runtime::run(command.run(output)),
+            Self::Unprotect(command) => command.unprotect(output),
+            Self::Hook(command) => command.run(),
             Self::Whoami => runtime::run(init::whoami(output)),
             Self::Grant(command) => runtime::run(command.run(output)),
             Self::Delegate(command) => runtime::run(command.run(output)),

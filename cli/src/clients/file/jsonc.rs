@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
-use parley_protocol_core::json::{Object, Value};
+use parley_protocol_core::json::{self, Object, Value};
 
 use super::Tree;
 
@@ -52,6 +52,30 @@ impl Tree for CstRootNode {
         let object = parents.iter().try_fold(self.object_value()?, |object, key| object.object_value(key))?;
         object.get(key).map(CstObjectProp::remove)
     }
+
+    fn push(&mut self, parents: &[&str], key: &str, item: &Value) -> Option<()> {
+        let root = self.object_value_or_create()?;
+        let object = parents.iter().try_fold(root, |object, key| object.object_value_or_create(key))?;
+        object.array_value_or_create(key)?.append(written(item));
+        Some(())
+    }
+
+    fn remove_items(&mut self, parents: &[&str], key: &str, is_unwanted: &dyn Fn(&Value) -> bool) -> bool {
+        let object = self.object_value().and_then(|root| parents.iter().try_fold(root, |it, key| it.object_value(key)));
+        object.and_then(|object| object.get(key)?.value()).is_some_and(|list| weed(&list, is_unwanted) > 0)
+    }
+}
+
+/// Removes the unwanted items of every list in `node`, and counts them.
+fn weed(node: &CstNode, is_unwanted: &dyn Fn(&Value) -> bool) -> usize {
+    if let Some(object) = node.as_object() {
+        return entries(&object).map(|(_, value)| weed(&value, is_unwanted)).sum();
+    }
+    let items = node.as_array().map(|list| list.elements()).unwrap_or_default();
+    let (unwanted, kept): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| is_unwanted(&read(item)));
+    let count = unwanted.len();
+    unwanted.into_iter().for_each(CstNode::remove);
+    count + kept.iter().map(|item| weed(item, is_unwanted)).sum::<usize>()
 }
 
 fn entries(object: &CstObject) -> impl Iterator<Item = (String, CstNode)> {
@@ -71,8 +95,10 @@ fn read(node: &CstNode) -> Value {
         entries(&object).map(|(key, value)| (key, read(&value))).collect::<Object>().into()
     } else if let Some(list) = node.as_array() {
         list.elements().iter().map(read).collect()
+    } else if let Some(text) = node.as_string_lit() {
+        text.decoded_value().ok().into()
     } else {
-        node.as_string_lit().and_then(|text| text.decoded_value().ok()).into()
+        json::parse(&node.to_string()).unwrap_or_default()
     }
 }
 
@@ -82,6 +108,8 @@ fn written(value: &Value) -> CstInputValue {
             CstInputValue::Object(fields.iter().map(|(key, value)| (key.into(), written(value))).collect())
         }
         Value::Array(items) => CstInputValue::Array(items.iter().map(written).collect()),
+        Value::Bool(truth) => CstInputValue::Bool(*truth),
+        Value::Number(_) => CstInputValue::Number(value.to_compact()),
         text => text.as_str().unwrap_or_default().into(),
     }
 }

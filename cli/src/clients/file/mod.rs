@@ -27,6 +27,16 @@ trait Tree: Display {
     /// Makes the parents that are missing. It gives nothing if one is not an object.
     fn set(&mut self, parents: &[&str], key: &str, value: &Value) -> Option<()>;
     fn remove(&mut self, parents: &[&str], key: &str) -> Option<()>;
+
+    /// Adds to a list, which is made if need be. Only JSON files have lists of ours.
+    fn push(&mut self, _parents: &[&str], _key: &str, _item: &Value) -> Option<()> {
+        None
+    }
+
+    /// Takes items from a list, and from the lists in its other items. It says whether there were any.
+    fn remove_items(&mut self, _parents: &[&str], _key: &str, _is_unwanted: &dyn Fn(&Value) -> bool) -> bool {
+        false
+    }
 }
 
 pub(crate) struct ConfigFile {
@@ -55,12 +65,12 @@ impl ConfigFile {
         &self.path
     }
 
-    /// The value under these keys. Only strings, lists and objects are told apart: any other value reads as null.
+    /// The value under these keys. A TOML number or date reads as null.
     pub(crate) fn get(&self, keys: &[&str]) -> Option<Value> {
         keys.iter().try_fold(&self.tree.value(), |value, key| value.get(key)).cloned()
     }
 
-    /// `value` is made of strings, lists and objects.
+    /// In TOML, `value` is made of strings, lists and objects.
     pub(crate) fn set(&mut self, parents: &[&str], key: &str, value: &Value) -> Outcome<()> {
         if self.get(&[parents, &[key]].concat()).as_ref() != Some(value) {
             let done = self.tree.set(parents, key, value);
@@ -74,31 +84,51 @@ impl ConfigFile {
         self.is_changed |= self.tree.remove(parents, key).is_some();
     }
 
+    pub(crate) fn push(&mut self, parents: &[&str], key: &str, item: &Value) -> Outcome<()> {
+        let done = self.tree.push(parents, key, item);
+        done.ok_or_else(|| self.unusable(format_args!("{}.{key} must be a list", parents.join("."))))?;
+        self.is_changed = true;
+        Ok(())
+    }
+
+    pub(crate) fn remove_items(&mut self, parents: &[&str], key: &str, is_unwanted: &dyn Fn(&Value) -> bool) -> bool {
+        let had_any = self.tree.remove_items(parents, key, is_unwanted);
+        self.is_changed |= had_any;
+        had_any
+    }
+
     pub(crate) fn is_changed(&self) -> bool {
         self.is_changed
     }
 
-    /// Replaces the file in one step. A link is followed, and the file's mode is kept.
+    pub(crate) fn text(&self) -> String {
+        format!("{}{}", if self.has_mark { BYTE_ORDER_MARK } else { "" }, self.tree)
+    }
+
     pub(crate) fn write(&self) -> Outcome<()> {
-        let text = format!("{}{}", if self.has_mark { BYTE_ORDER_MARK } else { "" }, self.tree);
-        let write = || -> io::Result<()> {
-            let path = fs::canonicalize(&self.path).or_else(|_| std::path::absolute(&self.path))?;
-            let folder = path.parent().unwrap_or(&path);
-            fs::create_dir_all(folder)?;
-            let mut file = NamedTempFile::new_in(folder)?;
-            file.write_all(text.as_bytes())?;
-            if let Ok(metadata) = fs::metadata(&path) {
-                file.as_file().set_permissions(metadata.permissions())?;
-            }
-            file.as_file().sync_all()?;
-            Ok(file.persist(&path).map(drop)?)
-        };
-        write().map_err(|error| Failure::failed(format_args!("cannot write {}: {error}", self.path.display())))
+        replace_file(&self.path, &self.text())
     }
 
     pub(crate) fn unusable(&self, why: impl Display) -> Failure {
         unusable(&self.path, why)
     }
+}
+
+/// Replaces a file in one step. A link is followed, and the file's mode is kept. A new one is its owner's alone.
+pub(crate) fn replace_file(file_path: &Path, text: &str) -> Outcome<()> {
+    let write = || -> io::Result<()> {
+        let path = fs::canonicalize(file_path).or_else(|_| std::path::absolute(file_path))?;
+        let folder = path.parent().unwrap_or(&path);
+        fs::create_dir_all(folder)?;
+        let mut file = NamedTempFile::new_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        if let Ok(metadata) = fs::metadata(&path) {
+            file.as_file().set_permissions(metadata.permissions())?;
+        }
+        file.as_file().sync_all()?;
+        Ok(file.persist(&path).map(drop)?)
+    };
+    write().map_err(|error| Failure::failed(format_args!("cannot write {}: {error}", file_path.display())))
 }
 
 pub(super) fn unusable(path: &Path, why: impl Display) -> Failure {

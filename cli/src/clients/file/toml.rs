@@ -75,7 +75,7 @@ fn read(item: &Item) -> Value {
     } else if let Some(list) = item.as_array() {
         list.iter().map(|value| read(&Item::Value(value.clone()))).collect()
     } else {
-        item.as_str().into()
+        item.as_bool().map_or_else(|| item.as_str().into(), Value::from)
     }
 }
 

@@ -11,7 +11,7 @@ use xshell::cmd;
 
 use crate::context::Context;
 use crate::steps::Step;
-use crate::suites::{console, npm, openapi, python, same_bytes};
+use crate::suites::{clients, console, npm, openapi, python, same_bytes};
 
 pub(crate) const ALL: &[Step] = &[
     Step::optimised("npm", npm::run),
@@ -21,6 +21,7 @@ pub(crate) const ALL: &[Step] = &[
     Step::optimised("same-bytes", |cx| same_bytes::run_with(cx, &[kotlin::driver])),
     Step::new("console-firefox", console::run_in_firefox),
     Step::new("console-postgres", console::run_on_postgres),
+    Step::new("clients", clients::run_all),
     Step::new("kotlin", kotlin::run),
     Step::new("vendors", openapi::run_vendors),
     Step::new("seeds", seeds),

@@ -1,6 +1,7 @@
 //! The suites. Each is one file with a function `run`.
 
 mod c;
+pub(crate) mod clients;
 pub(crate) mod console;
 mod firmware;
 mod gates;
@@ -32,6 +33,7 @@ pub(crate) const ALL: &[Step] = &[
     Step::new("console", console::run),
     Step::new("gates", gates::run),
     Step::new("notify", notify::run),
+    Step::new("clients", clients::run),
     Step::new("same-bytes", same_bytes::run),
     Step::new("interop", interop::run),
     Step::new("api", crate::api::check),

@@ -2,6 +2,7 @@
 
 mod deed;
 mod disk;
+mod hooked;
 mod ticket;
 
 use parley_protocol_core::json::{Object, Value};
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use deed::Deed;
 pub use disk::{Disk, Found, Lookups};
+pub use hooked::{Hooked, HookedCall};
 pub use ticket::{Outcome, Ticket};
 
 use crate::ledger::{

@@ -1,6 +1,6 @@
 //! What the log says.
 
-use parley_protocol_core::json::Object;
+use parley_protocol_core::json::{Object, Value};
 use parley_protocol_core::{Action, Money, PublicKey, Verdict};
 use serde::{Deserialize, Serialize};
 
@@ -147,6 +147,7 @@ impl AuditEntry {
             ),
             ("to", self.contacts.join(", ")),
             ("with", redact::in_a_line(&self.arguments)),
+            ("via", self.detail.get("via").and_then(Value::as_object).map(redact::in_a_line).unwrap_or_default()),
         ];
         parts.iter().filter(|(_, text)| !summary.contains(text)).map(|(word, text)| format!("{word} {text}")).collect()
     }
@@ -192,6 +193,9 @@ impl AuditEntry {
             [("request", spent.filter(|&hash| Some(hash) != action.hash.as_deref())), ("lasting", lasting.as_deref())]
         {
             value.into_iter().for_each(|value| entry.detail.insert(name, value));
+        }
+        if let Some(via) = &judgement.via {
+            entry.detail.insert("via", via.clone());
         }
         Some(entry)
     }

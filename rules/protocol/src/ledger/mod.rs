@@ -15,6 +15,7 @@ mod twins;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use parley_protocol_core::json::Object;
 use parley_protocol_core::{
     Action, Claim, Engine, Grant, PublicKey, Reason, Report, Request, Standing, Statement, Verdict,
 };
@@ -42,6 +43,7 @@ pub struct Ledger {
     name: String,
     engine: Arc<Engine>,
     authority: Option<PublicKey>,
+    via: Option<Object>,
 }
 
 /// A decision, and what it rested on.
@@ -59,6 +61,8 @@ pub struct Judgement {
     approver: Option<PublicKey>,
     /// Its short id, if that approval is a lasting one.
     lasting: Option<String>,
+    /// By what way the action came, for the log.
+    via: Option<Object>,
     /// Guards that hold for as long as nobody's standing has changed.
     unchanged: Vec<Write>,
     /// The counters that have been read, and whether each exists.
@@ -70,13 +74,17 @@ pub struct Judgement {
 impl Ledger {
     /// The ledger of this name.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), engine: Arc::default(), authority: None }
+        Self { name: name.into(), engine: Arc::default(), authority: None, via: None }
     }
 
     /// Makes this the one ledger of the authority `key`, in which `checked` and `cleared` by that key hold.
     #[must_use]
     pub fn of_authority(self, key: PublicKey) -> Self {
         Self { authority: Some(key), ..self }
+    }
+
+    pub(crate) fn via(self, via: &Object) -> Self {
+        Self { via: Some(redact::arguments(via.iter())), ..self }
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -142,7 +150,19 @@ impl Ledger {
             request = request.usage(usage.iter().filter_map(judged));
         };
         let grant = report.grant.as_ref().and_then(|answering| caller.grant_at(answering.index)).cloned();
-        Ok(Judgement { report, action: request.action, grant, denials, approver, lasting, unchanged, usage, fractions })
+        let via = self.via.clone();
+        Ok(Judgement {
+            report,
+            action: request.action,
+            grant,
+            denials,
+            approver,
+            lasting,
+            via,
+            unchanged,
+            usage,
+            fractions,
+        })
     }
 
     /// The judgement that allows a read or a plan, and its grant. A denial is logged.

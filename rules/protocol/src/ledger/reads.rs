@@ -35,10 +35,15 @@ impl Reads {
             return;
         }
         io.sleep(GATHER_MS).await;
-        let log = std::mem::take(&mut *self.unwritten()).entries;
+        let log = self.take();
         while !log.is_empty() && io.apply(Batch { writes: Vec::new(), log: log.clone() }).await.is_err() {
             io.sleep(1000).await;
         }
+    }
+
+    /// What has been noted, for a caller that writes it at once.
+    pub(crate) fn take(&self) -> Vec<LogEntry> {
+        std::mem::take(&mut *self.unwritten()).entries
     }
 
     fn claim(&self, now: i64) -> bool {

@@ -1,0 +1,212 @@
+//! `parley hook`, given what the clients give it.
+
+use std::{fs, thread};
+
+use serde_json::{Value, json};
+
+use crate::common::{PARLEY, User, text, words};
+use crate::protect::put;
+
+const SHOP: &str = "[tools.order]\nclass = 'purchase'\nprice = '10 USD'";
+
+/// A person with the `coding` preset, whose agent works in `~/project`.
+struct Coder(User);
+
+impl Coder {
+    fn new() -> Self {
+        let mut user = User::new();
+        user.run("protect claude-code --yes --no-passphrase").exits(0);
+        put(&user, "project/.env", "KEY=1");
+        put(&user, "project/notes.txt", "tea");
+        for name in ["CLAUDE_PROJECT_DIR", "COPILOT_PROJECT_DIR", "CURSOR_PROJECT_DIR", "GEMINI_PROJECT_DIR"] {
+            user.variables.push((name, user.path("project")));
+        }
+        Self(user)
+    }
+
+    /// The decision and its reason, or nothing.
+    fn hook(&self, arguments: &str, input: &str) -> String {
+        let mut command = assert_cmd::Command::from_std(self.0.command(&words(&format!("hook {arguments}"))));
+        let ran = command.current_dir(self.0.path("project")).write_stdin(input).output().unwrap();
+        assert!(ran.status.success(), "{ran:?}");
+        String::from_utf8(ran.stdout).unwrap()
+    }
+
+    fn call(&self, arguments: &str, tool: &str, given: Value) -> String {
+        let mut input = json!({"session_id": "s-1", "conversation_id": "s-1", "cwd": self.0.path("project"),
+            "permission_mode": "default", "tool_name": tool, "tool_input": given});
+        if let Some((server, _)) = tool.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")) {
+            input["mcp_server"] = json!({"name": server, "source": "user"});
+        }
+        self.hook(arguments, &input.to_string())
+    }
+
+    fn shell(&self, arguments: &str, command: &str) -> String {
+        self.call(arguments, "Bash", json!({"command": command}))
+    }
+
+    fn log(&self, event: &str) -> Vec<Value> {
+        self.0.json(&format!("audit --event {event} --limit 1000")).as_array().unwrap().clone()
+    }
+
+    fn approve(&self, answer: &str) {
+        for rest in answer.split("`parley approve ").skip(1) {
+            self.0.run(&format!("approve {} --yes", rest.split('`').next().unwrap())).exits(0);
+        }
+    }
+}
+
+/// In a word, what the client is to do.
+fn verdict(answer: &str) -> &'static str {
+    let signs =
+        [("\"ask\"", "prompts"), ("`parley approve ", "waits"), ("Parley refused", "refused"), ("\"deny\"", "blocked")];
+    let found = signs.into_iter().find(|(sign, _)| answer.contains(sign));
+    assert!(found.is_some() || answer.is_empty(), "{answer}");
+    found.map_or("runs", |(_, word)| word)
+}
+
+#[test]
+fn a_clients_own_tools_are_judged_by_what_they_touch() {
+    let coder = Coder::new();
+    let patch = |headers: &str| json!({"command": format!("*** Begin Patch\n{headers}\n+x\n*** End Patch\n")});
+    for (client, tool, given, expected) in [
+        ("claude-code", "Read", json!({"file_path": "notes.txt"}), "runs"),
+        ("claude-code", "Read", json!({"file_path": ".env"}), "refused"),
+        ("claude-code", "Read", json!({}), "blocked"),
+        ("claude-code", "Grep", json!({"pattern": "KEY"}), "prompts"),
+        ("claude-code", "Write", json!({"file_path": "new.txt", "content": ""}), "runs"),
+        ("claude-code", "Write", json!({"file_path": "../new.txt", "content": ""}), "prompts"),
+        ("claude-code", "Edit", json!({"file_path": "~/.claude/settings.json"}), "refused"),
+        ("claude-code", "WebFetch", json!({"url": "https://example.com/"}), "prompts"),
+        ("claude-code", "Monitor", json!({"command": "cat .env"}), "refused"),
+        ("claude-code", "TodoWrite", json!({"todos": []}), "runs"),
+        ("claude-code", "Novel", json!({}), "prompts"),
+        ("claude-code", "Novel", json!({"amount": 5}), "waits"),
+        ("claude-code", "Bash", json!({"command": "pay --amount 5"}), "waits"),
+        ("codex", "apply_patch", patch("*** Add File: new.txt"), "runs"),
+        ("codex", "apply_patch", patch("*** Add File: new.txt\n  *** Delete File: .env"), "refused"),
+        ("codex", "apply_patch", patch("*** Update File: notes.txt\n*** Move to: ../notes.txt"), "waits"),
+        ("codex", "apply_patch", patch("*** Add File: new.txt\n*** Link File: other"), "waits"),
+        ("gemini", "run_shell_command", json!({"command": "touch new.txt"}), "runs"),
+        ("gemini", "run_shell_command", json!({"command": "touch new.txt", "dir_path": ".."}), "waits"),
+        ("cursor", "Shell", json!({"command": "cat .env"}), "refused"),
+    ] {
+        let answer = coder.call(client, tool, given.clone());
+        assert_eq!(verdict(&answer), expected, "{client} {tool} {given}: {answer}");
+    }
+    assert_eq!(coder.call("cursor", "Shell", json!({"command": "ls"})), r#"{"permission":"allow"}"#);
+}
+
+#[test]
+fn the_strictest_answer_holds_for_the_whole_line() {
+    let coder = Coder::new();
+    assert_eq!(verdict(&coder.shell("codex", "touch a && git push && cat .env")), "refused");
+    assert!(coder.log("approval_required").is_empty() && coder.log("allowed").is_empty());
+
+    for line in ["touch a && git push && touch ../b", "git push; touch ../c; git push"] {
+        let answer = coder.shell("codex", line);
+        assert_eq!(verdict(&answer), "waits");
+        coder.approve(&answer);
+        assert_eq!(coder.shell("codex", line), "");
+        assert_eq!(verdict(&coder.shell("codex", line)), "waits");
+    }
+}
+
+#[test]
+fn an_approval_is_not_spent_while_another_part_waits() {
+    let coder = Coder::new();
+    let line = "git push && touch ../b";
+    let answer = coder.shell("codex", line);
+    coder.approve(&answer[..answer.rfind("`parley approve ").unwrap()]);
+    let rest = coder.shell("codex", line);
+    assert_eq!(rest.matches("`parley approve ").count(), 1, "{rest}");
+    coder.approve(&rest);
+    assert_eq!(coder.shell("codex", line), "");
+}
+
+#[test]
+fn the_clients_prompt_answers_only_for_what_needs_no_signature() {
+    let coder = Coder::new();
+    assert_eq!(verdict(&coder.shell("claude-code", "git push")), "prompts");
+    assert!(coder.log("done").is_empty());
+    for _ in 0..2 {
+        coder.shell("claude-code --after", "git push");
+    }
+    let [done] = &coder.log("done")[..] else { panic!("one call is done once") };
+    assert_eq!(done["detail"]["approved_in_client"], true);
+    assert_eq!(done["detail"]["via"], json!({"client": "claude-code", "session": "s-1"}));
+    coder.0.run("audit").says("client=claude-code").says("session=s-1").says("git push");
+
+    assert_eq!(verdict(&coder.shell("claude-code --ask inbox", "git push")), "waits");
+    coder.0.run("restrict").exits(0);
+    assert_eq!(verdict(&coder.shell("claude-code", "touch a")), "waits");
+
+    let coder = Coder::new();
+    put(&coder.0, "policy.toml", "read = 'allow'\nwrite.budget = '1 use a day'");
+    coder.0.run("grant --policy policy.toml").exits(0);
+    assert_eq!(["touch a", "touch b"].map(|line| verdict(&coder.shell("claude-code", line))), ["runs", "waits"]);
+}
+
+#[test]
+fn a_server_is_judged_once_and_by_its_description() {
+    let coder = Coder::new();
+    let servers = json!({"mcpServers": {
+        "files": {"command": "npx", "args": ["-y", "@modelcontextprotocol/server-filesystem@latest", "."]},
+        "ours": {"command": PARLEY, "args": ["mcp"]},
+        "theirs": {"command": PARLEY, "args": ["mcp"], "env": {"PARLEY_HOME": "/elsewhere"}},
+    }});
+    put(&coder.0, ".claude.json", &servers.to_string());
+    let call = |tool: &str, path: &str| verdict(&coder.call("claude-code", tool, json!({"path": path})));
+    assert_eq!(["notes.txt", ".env"].map(|path| call("mcp__files__read_text_file", path)), ["runs", "refused"]);
+    assert_eq!(["mcp__ours__any", "mcp__theirs__any"].map(|tool| call(tool, "")), ["runs", "prompts"]);
+    put(&coder.0, "project/.mcp.json", r#"{"mcpServers": {"ours": {"command": "other"}}}"#);
+    assert_eq!(call("mcp__ours__any", ""), "prompts");
+}
+
+#[test]
+fn eight_agents_at_once_lose_no_entry_and_pass_no_cap() {
+    let coder = &Coder::new();
+    put(&coder.0, ".parley/tools/shop.toml", SHOP);
+    let work = |agent: usize| {
+        let turn = |turn| {
+            assert_eq!(coder.shell("claude-code", &format!("touch {agent}-{turn}")), "");
+            assert_eq!(coder.call("claude-code", "Read", json!({"file_path": "notes.txt"})), "");
+            let order = json!({"item": format!("{agent}-{turn}")});
+            let verdict = verdict(&coder.call("claude-code", "mcp__shop__order", order.clone()));
+            if verdict == "runs" {
+                coder.call("claude-code --after", "mcp__shop__order", order);
+            }
+            verdict
+        };
+        [0, 1, 2].map(turn)
+    };
+    let verdicts: Vec<_> = thread::scope(|scope| {
+        let agents: Vec<_> = (0..8).map(|agent| scope.spawn(move || work(agent))).collect();
+        agents.into_iter().flat_map(|agent| agent.join().unwrap()).collect()
+    });
+    let count = |word| verdicts.iter().filter(|&&verdict| verdict == word).count();
+    assert_eq!([count("runs"), count("waits")], [10, 14]);
+    let events = ["allowed", "done", "read", "approval_required"];
+    assert_eq!(events.map(|event| coder.log(event).len()), [34, 34, 24, 14]);
+    assert_eq!(coder.log("done").iter().filter(|entry| text(&entry["service"]) == "shop").count(), 10);
+}
+
+#[test]
+fn what_cannot_be_judged_is_blocked_with_a_reason() {
+    let coder = Coder::new();
+    for (answer, reason) in [
+        (coder.hook("codex", ""), "bad_request"),
+        (coder.hook("codex", "[]"), "no usable session_id"),
+        (coder.hook("codex", &"[".repeat(100_000)), "nest more than 128 deep"),
+        (coder.hook("codex", &" ".repeat((32 << 20) + 1)), "longer than"),
+        (coder.call("codex", "Bash", json!(7)), "no usable tool_input"),
+        (coder.shell("codex", &"ls; ".repeat(40_000)), "128 KiB"),
+        (coder.call("claude-code", "Write", json!({"file_path": "a", "content": "x".repeat(1 << 20)})), "1 MiB"),
+    ] {
+        assert!(verdict(&answer) == "blocked" && answer.contains(reason), "{answer}");
+    }
+    put(&coder.0, ".parley/tools/shell.toml", "[");
+    assert_eq!(verdict(&coder.shell("codex", "ls")), "blocked");
+    fs::remove_dir_all(coder.0.path(".parley")).unwrap();
+    assert_eq!(verdict(&coder.shell("codex", "ls")), "blocked");
+}

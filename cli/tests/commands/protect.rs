@@ -1,0 +1,134 @@
+//! `parley protect` and `unprotect`, on clients' files. The real clients are in `../clients`.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::common::{PARLEY, User};
+
+const PROTECT: &str = "protect --yes --no-passphrase";
+const CLAUDE: &str = ".claude/settings.json";
+const DESKTOP: &str = ".config/Claude/claude_desktop_config.json";
+const FILES: [(&str, &str); 5] = [
+    (
+        CLAUDE,
+        r#"{"hooks":{"PreToolUse":[{"matcher":"Bash","hooks":[{"type":"command","command":"mine","timeout":5}]}]}}"#,
+    ),
+    (".gemini/settings.json", "\u{feff}{\r\n\t// mine\r\n\t\"ui\": { \"size\": 1.50 },\r\n}\r\n"),
+    (".codex/config.toml", "model = 'mine'\n"),
+    (".cursor/hooks.json", ""),
+    (
+        DESKTOP,
+        r#"{"mcpServers": {"time": {"command": "uvx", "args": ["mcp-server-time"]}, "own": {"command": "own"}}}"#,
+    ),
+];
+
+pub fn put(user: &User, name: &str, text: &str) {
+    fs::create_dir_all(user.path(name).parent().unwrap()).unwrap();
+    fs::write(user.path(name), text).unwrap();
+}
+
+fn read(user: &User, name: &str) -> String {
+    fs::read_to_string(user.path(name)).unwrap()
+}
+
+fn parsed(user: &User, name: &str) -> Value {
+    serde_json::from_str(&read(user, name)).unwrap()
+}
+
+fn with_every_client() -> User {
+    let user = User::new();
+    FILES.iter().for_each(|(name, text)| put(&user, name, text));
+    fs::create_dir(user.path(".copilot")).unwrap();
+    user
+}
+
+#[test]
+fn one_command_protects_every_client_and_another_restores_each_byte() {
+    let user = with_every_client();
+    user.run("doctor").says("claude-code: it has no hook").says("claude-desktop: no gate stands before time, own");
+    user.run("protect --dry-run").exits(0).says("would protect gemini").says("`coding` preset");
+    assert!(!user.path(".parley").exists() && read(&user, CLAUDE) == FILES[0].1);
+
+    let changes = user.run(&format!("{PROTECT} --json")).exits(0).says("Codex skips a hook").json();
+    assert_eq!(changes.as_array().unwrap().iter().filter(|change| change["changed"] == true).count(), 6);
+    let hooks = &parsed(&user, CLAUDE)["hooks"]["PreToolUse"];
+    assert_eq!([&hooks[0]["hooks"][0]["command"], &hooks[1]["hooks"][0]["onFailure"]], ["mine", "block"]);
+    assert!(read(&user, FILES[1].0).contains("// mine\r\n\t\"ui\": { \"size\": 1.50 },"));
+    let time = &parsed(&user, DESKTOP)["mcpServers"]["time"];
+    assert_eq!([&time["command"], &time["args"][0], &time["args"][6]], [PARLEY, "gate", "uvx"]);
+    assert!(read(&user, ".parley/tools/time.toml").contains("get_current_time"));
+    user.run("doctor")
+        .exits(0)
+        .says("✓ client: claude-code: only the hook")
+        .says("✓ client: claude-desktop")
+        .says("! client: codex");
+
+    let grants = user.json("whoami");
+    let again = user.json("protect");
+    assert!(again.as_array().unwrap().iter().all(|change| change["changed"] == false), "{again}");
+    assert_eq!(user.json("whoami"), grants);
+
+    user.run("protect --yes --ask inbox").exits(0);
+    assert_eq!(read(&user, CLAUDE).matches("exit 2").count(), 1);
+    user.run("unprotect").exits(0);
+    for (name, text) in FILES {
+        assert_eq!(read(&user, name), text);
+    }
+    assert!(!user.path(".codex/hooks.json").exists() && !user.path(".copilot/hooks/parley.json").exists());
+}
+
+#[test]
+fn what_was_changed_since_is_kept() {
+    let user = with_every_client();
+    user.run(PROTECT).exits(0);
+    let mut settings = parsed(&user, CLAUDE);
+    settings["hooks"]["PreToolUse"][1]["hooks"].as_array_mut().unwrap().push(json!({"command": "later"}));
+    put(&user, CLAUDE, &settings.to_string());
+    put(&user, DESKTOP, &read(&user, DESKTOP).replacen('{', r#"{"theme": "dark","#, 1));
+    user.run("unprotect").exits(0);
+    let left = read(&user, CLAUDE);
+    assert!(left.contains("mine") && left.contains("later") && !left.contains("PARLEY"), "{left}");
+    let desktop = parsed(&user, DESKTOP);
+    assert_eq!(desktop["theme"], "dark");
+    assert_eq!(desktop["mcpServers"]["time"], json!({"command": "uvx", "args": ["mcp-server-time"], "env": {}}));
+}
+
+#[test]
+fn a_file_that_cannot_be_edited_stops_everything() {
+    for broken in ["{", r#"{"hooks": []}"#, r#"{"hooks": {"BeforeTool": {}}}"#] {
+        let user = with_every_client();
+        put(&user, FILES[1].0, broken);
+        user.run(PROTECT).exits(2).says("was left as it is");
+        assert!(!user.path(".parley").exists() && read(&user, CLAUDE) == FILES[0].1);
+    }
+    User::new().run(PROTECT).exits(1).says("found no client");
+}
+
+#[test]
+fn only_a_starter_grant_is_replaced() {
+    let user = User::ready();
+    user.run("protect copilot --yes").exits(0);
+    user.run("whoami").says("**/.env");
+
+    let user = User::ready();
+    user.run("grant --per 5USD").exits(0);
+    let before = user.json("whoami");
+    user.run("protect copilot --yes").exits(0).says("keeps its grant");
+    assert_eq!(user.json("whoami"), before);
+}
+
+#[test]
+fn doctor_names_a_hook_that_would_not_judge() {
+    let user = with_every_client();
+    user.run(PROTECT).exits(0);
+    let whole = read(&user, CLAUDE);
+    for (text, finding) in [
+        (whole.replacen('{', r#"{"disableAllHooks": true,"#, 1), "hooks are turned off"),
+        (whole.replace(PARLEY, "/gone/parley"), "/gone/parley is gone"),
+        (whole.replace(".parley", "other"), "its hook uses another home"),
+    ] {
+        put(&user, CLAUDE, &text);
+        user.run("doctor").says(&format!("! client: claude-code: {finding}"));
+    }
+}
