@@ -18,6 +18,7 @@ use crate::exit::{Failure, Outcome, Status};
 use crate::hook::Asking;
 use crate::issue::Order;
 use crate::output::Output;
+use crate::principal::Principal;
 use crate::records::Records;
 use crate::{grants, home, terminal};
 
@@ -197,14 +198,16 @@ fn install(home: &Home, Protection { client, file, descriptions }: &Protection) 
 
 /// Whether the agent has nothing that the person chose. Where their key is elsewhere, nothing can be signed.
 async fn has_only_starter(home: &Home) -> Outcome<bool> {
-    let is_not_date = |caveat: &Value| caveat.get("exp").is_none();
-    let mut starter = grants::starter().iter().map(json::to_value).collect::<Result<Vec<_>, _>>()?;
-    starter.retain(is_not_date);
-    for held in grants::held(&home::store(home).await?, home::agent_key(home)?.public_key()).await? {
-        let grant: Grant = held.token.parse()?;
-        if !grant.blocks().flat_map(|block| block.caveats()).filter(|caveat| is_not_date(caveat)).eq(&starter) {
+    let limits = |grant: &Grant| -> Vec<Value> {
+        let caveats = grant.blocks().flat_map(|block| block.caveats());
+        caveats.filter(|caveat| caveat.get("exp").is_none()).cloned().collect()
+    };
+    let agent = home::agent_key(home)?.public_key();
+    let starter = limits(&Draft::new(grants::starter()).preview(agent, now())?);
+    for held in grants::held(&home::store(home).await?, agent).await? {
+        if limits(&held.token.parse()?) != starter {
             return Ok(false);
         }
     }
-    Ok(crate::principal::Principal::locate()?.key_path().exists())
+    Ok(Principal::locate()?.key_path().exists())
 }

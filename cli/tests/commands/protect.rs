@@ -23,7 +23,7 @@ const FILES: [(&str, &str); 5] = [
     ),
 ];
 
-pub fn put(user: &User, name: &str, text: &str) {
+pub(crate) fn put(user: &User, name: &str, text: &str) {
     fs::create_dir_all(user.path(name).parent().unwrap()).unwrap();
     fs::write(user.path(name), text).unwrap();
 }
