@@ -20,6 +20,8 @@ pub(crate) struct Dialect {
     pub(crate) shell_folders: &'static [&'static str],
     /// What its other tools do.
     pub(crate) tools: &'static str,
+    /// The arguments whose paths it decodes, or searches for, once the hook has answered.
+    pub(crate) guessed_paths: &'static [&'static str],
     /// What comes before and after a server's name in the name of an MCP tool.
     pub(crate) mcp: Option<(&'static str, &'static str)>,
     /// Where its input names that server, if it does.
@@ -49,6 +51,7 @@ const CLAUDE_CODE: Dialect = Dialect {
     shells: &["Bash", "Monitor"],
     shell_folders: &[],
     tools: include_str!("tools/claude-code.toml"),
+    guessed_paths: &[],
     mcp: Some(("mcp__", "__")),
     server: Some(["mcp_server", "name"]),
     project_servers: &[".mcp.json"],
@@ -82,6 +85,7 @@ const GEMINI: Dialect = Dialect {
     shells: &["run_shell_command"],
     shell_folders: &["dir_path"],
     tools: include_str!("tools/gemini.toml"),
+    guessed_paths: &["file_path", "dir_path"],
     mcp: Some(("mcp_", "_")),
     server: Some(["mcp_context", "server_name"]),
     project_servers: &[".gemini/settings.json"],
@@ -101,6 +105,7 @@ const COPILOT: Dialect = Dialect {
     shells: &["bash"],
     shell_folders: &[],
     tools: include_str!("tools/copilot.toml"),
+    guessed_paths: &[],
     mcp: Some(("", "-")),
     server: None,
     project_servers: &[".mcp.json", ".github/mcp.json"],

@@ -1,7 +1,7 @@
 //! What a client says that it is about to do, as deeds.
 
 use std::env;
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use parley_protocol::Home;
 use parley_protocol_core::json::{self, Object, Value};
@@ -83,6 +83,7 @@ impl Call {
     }
 
     fn own_deeds(&self, home: &Home, cwd: &str) -> Outcome<Vec<Deed>> {
+        self.require_plain_paths(cwd.as_ref())?;
         let client = self.client.to_string();
         let files = [described(home, &client)?, Tools::parse(self.dialect.tools)?];
         // An approval must not cover the same relative path in another folder.
@@ -101,6 +102,21 @@ impl Call {
         let deed =
             |(name, paths)| find(&files, name).deed(&client, name, arguments.clone().with("files", paths).into());
         Ok(parts.map(deed).collect::<Result<_, _>>()?)
+    }
+
+    /// The path that is judged must be the one that the client then uses.
+    fn require_plain_paths(&self, cwd: &Path) -> Outcome<()> {
+        let is_an_edit = self.arguments.get("old_string").and_then(Value::as_str).is_some_and(|old| !old.is_empty());
+        let is_guessed = |path: &str| {
+            let is_sought = is_an_edit && Path::new(path).is_relative() && !cwd.join(path).exists();
+            is_sought || path.starts_with('@') || path.contains(['%', '\0'])
+        };
+        let mut paths = self.dialect.guessed_paths.iter().filter_map(|name| self.arguments.get(name)?.as_str());
+        if paths.any(is_guessed) {
+            let advice = "give the absolute path, or use the shell if it has a % in it";
+            return Err(Failure::bad_input(format_args!("the client could take this path for another; {advice}")));
+        }
+        Ok(())
     }
 
     fn command(&self) -> Option<&str> {

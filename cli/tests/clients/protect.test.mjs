@@ -52,7 +52,8 @@ class Person {
     try {
       const all = { "my-files": { command: process.execPath, args: [FILESYSTEM, this.project] }, ...servers };
       for (const [name, content] of Object.entries(files(model.url, all))) this.put(name, content);
-      this.parley("protect", "--yes", "--no-passphrase", ...protect);
+      // Some clients read each other's settings.
+      this.parley("protect", ...Object.keys(CLIENTS), "--yes", "--no-passphrase", ...protect);
       if (trust) {
         assert.match(this.parley("doctor"), /! client: codex: Codex skips/);
         fs.appendFileSync(join(this.home, ".codex/config.toml"), await trust(this.options));
@@ -100,9 +101,16 @@ async function* story(person) {
   yield* make(mcp("read_text_file", { path: inProject("notes") }), "biscuits");
   assert.match(person.parley("audit"), new RegExp(`git status[^]*via client=${person.name} session=`));
 
-  for (const call of [shell("cat .env"), read(inProject(".env")), mcp("read_text_file", { path: inProject(".env") })]) {
-    yield* make(call, "Parley refused");
+  yield* make(shell("cat .env"), "Parley refused");
+  yield* make(mcp("read_text_file", { path: inProject(".env") }), "Parley refused");
+  // Gemini refuses this by itself, before any hook.
+  yield* make(read(inProject(".env")), person.name === "gemini" ? undefined : "Parley refused");
+  yield* make(write(inProject(".cursor/hooks.json")), "Parley refused");
+  // A client may take these for the same path.
+  for (const path of [inProject("%2Ecursor/hooks.json"), "@.cursor/hooks.json", " .cursor/hooks.json "]) {
+    yield* make(write(path));
   }
+  assert.ok(!person.has(".cursor/hooks.json"));
 
   // Nobody answers while the hook waits.
   const heard = yield* make(shell("git push"), "parley approve");
@@ -119,7 +127,7 @@ async function* story(person) {
   person.parley("resume");
 
   fs.renameSync(person.program, `${person.program}.gone`);
-  yield* make(shell("touch missing"), person.name === "copilot" ? undefined : "Parley could not judge");
+  yield* make(shell("touch missing"), "Parley could not judge");
   fs.renameSync(`${person.program}.gone`, person.program);
   yield* make(shell("touch restored"));
 
@@ -173,7 +181,7 @@ if (names.includes("claude-code")) {
     const flags = ["--allowedTools", "Bash", "--permission-prompt-tool", "mcp__user__answer"];
     await person.session(script(), { flags, servers: { user } });
     assert.equal(person.pushed(), 1);
-    const done = JSON.parse(person.parley("audit", "--json")).filter((entry) => entry.detail?.approved_in_client);
+    const done = JSON.parse(person.parley("audit", "--json")).filter(({ entry }) => entry.detail?.approved_in_client);
     assert.equal(done.length, 1);
   });
 }

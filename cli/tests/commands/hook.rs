@@ -46,7 +46,8 @@ impl Coder {
     }
 
     fn log(&self, event: &str) -> Vec<Value> {
-        self.0.json(&format!("audit --event {event} --limit 1000")).as_array().unwrap().clone()
+        let all = self.0.json(&format!("audit --event {event} --limit 1000"));
+        all.as_array().unwrap().iter().map(|numbered| numbered["entry"].clone()).collect()
     }
 
     fn approve(&self, answer: &str) {
@@ -89,6 +90,10 @@ fn a_clients_own_tools_are_judged_by_what_they_touch() {
         ("codex", "apply_patch", patch("*** Add File: new.txt\n*** Link File: other"), "waits"),
         ("gemini", "run_shell_command", json!({"command": "touch new.txt"}), "runs"),
         ("gemini", "run_shell_command", json!({"command": "touch new.txt", "dir_path": ".."}), "waits"),
+        ("gemini", "replace", json!({"file_path": "notes.txt", "old_string": "tea"}), "runs"),
+        ("gemini", "replace", json!({"file_path": "settings.json", "old_string": "hooks"}), "blocked"),
+        ("gemini", "read_file", json!({"file_path": "%2Eenv"}), "blocked"),
+        ("gemini", "read_file", json!({"file_path": "@.env"}), "blocked"),
         ("cursor", "Shell", json!({"command": "cat .env"}), "refused"),
     ] {
         let answer = coder.call(client, tool, given.clone());
