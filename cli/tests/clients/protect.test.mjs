@@ -8,6 +8,7 @@ import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
+import { call, connectOlder } from "../../../servers/tests/gates/support/clients.mjs";
 import { FILESYSTEM, PARLEY, temporaryFolder } from "../../../servers/tests/gates/support/home.mjs";
 import { CLIENTS } from "./clients.mjs";
 import { serveModel } from "./model.mjs";
@@ -127,7 +128,8 @@ async function* story(person) {
   person.parley("resume");
 
   fs.renameSync(person.program, `${person.program}.gone`);
-  yield* make(shell("touch missing"), "Parley could not judge");
+  // Copilot does not pass on what a failed hook says.
+  yield* make(shell("touch missing"), person.name === "copilot" ? undefined : "Parley could not judge");
   fs.renameSync(`${person.program}.gone`, person.program);
   yield* make(shell("touch restored"));
 
@@ -148,6 +150,19 @@ for (const name of names) {
     await person.session(story(person), { protect: ["--ask", "inbox", "--wait", "1s"] });
   });
 }
+
+test("a server in Claude Desktop's file starts behind the gate", async (t) => {
+  const person = new Person(t, "claude-desktop");
+  const file = ".config/Claude/claude_desktop_config.json";
+  person.put(file, { mcpServers: { files: { command: process.execPath, args: [FILESYSTEM, person.project] } } });
+  person.put("project/notes", "biscuits");
+  person.parley("protect", "--yes", "--no-passphrase");
+  const { files } = JSON.parse(fs.readFileSync(join(person.home, file), "utf8")).mcpServers;
+  const client = await connectOlder(t, { ...files, env: { ...files.env, HOME: person.home }, stderr: "ignore" });
+  const read = (name) => call(client, "read_text_file", { path: join(person.project, name) });
+  assert.equal(await read("notes"), "biscuits");
+  assert.match(await read(".env"), /forbidden/);
+});
 
 if (names.includes("claude-code")) {
   const { shell } = CLIENTS["claude-code"];
