@@ -9,6 +9,7 @@ use parley_protocol_core::json::{self, Value};
 use parley_protocol_host::now;
 use parley_protocol_machines::digest;
 use parley_protocol_policy::{Draft, Options};
+use parley_protocol_servers::commands;
 use serde::{Deserialize, Serialize};
 
 use super::install::as_text;
@@ -20,7 +21,7 @@ use crate::issue::Order;
 use crate::output::Output;
 use crate::principal::Principal;
 use crate::records::Records;
-use crate::{grants, home, terminal};
+use crate::{grants, home, names, terminal};
 
 #[derive(Args)]
 pub(crate) struct Protect {
@@ -97,6 +98,11 @@ impl Protect {
         }
 
         let key = if is_new { init::make_keys(&home, self.no_passphrase)? } else { None };
+        // A grant may name these before any call has. An undescribed command's name ends in a digest.
+        names::note(commands::SERVICE, &["parley#", "parley.approve#"]).await;
+        for protection in &all {
+            names::note(&protection.client.to_string(), &[]).await;
+        }
         if needs_grant {
             let records = key.into_iter().fold(Records::open().await?, Records::with_key);
             let preset = Draft::of_policy(&policy::load(Path::new("coding"), Options::at(now()))?)?;

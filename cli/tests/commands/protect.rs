@@ -108,7 +108,7 @@ fn a_file_that_cannot_be_edited_stops_everything() {
 #[test]
 fn only_a_starter_grant_is_replaced() {
     let user = User::ready();
-    user.run("protect copilot --yes").exits(0);
+    assert!(!user.run("protect copilot --yes").exits(0).err.contains("warning"));
     user.run("whoami").says("**/.env");
 
     let user = User::ready();
