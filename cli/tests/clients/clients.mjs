@@ -10,8 +10,8 @@ const call = (name, input) => ({ name, input });
 
 export const CLIENTS = {
   "claude-code": {
-    command: [installed("@anthropic-ai/claude-code-linux-x64/claude"), "-p", "go", "--permission-mode", "default"],
-    flags: ["--allowedTools", "Bash,Read,Write,mcp__my-files"],
+    command: [installed("@anthropic-ai/claude-code-linux-x64/claude"), "-p", "go"],
+    flags: ["--permission-mode", "default", "--allowedTools", "Bash,Read,Write,mcp__my-files"],
     env: (url) => ({ ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: "x", CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" }),
     files: (_, mcpServers) => ({ ".claude.json": { mcpServers } }),
     shell: (command) => call("Bash", { command }),

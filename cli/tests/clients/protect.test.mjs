@@ -185,18 +185,27 @@ if (names.includes("claude-code")) {
     assert.equal(person.pushed(), 1);
   });
 
-  test("Claude Code's own prompt decides a push, and its answer is logged", async (t) => {
-    const person = new Person(t, "claude-code");
-    const user = { command: process.execPath, args: [new URL("user.mjs", import.meta.url).pathname] };
-    async function* script() {
-      yield shell("git push");
-      assert.equal(person.pushed(), 0);
-      yield shell("git push");
-    }
-    const flags = ["--allowedTools", "Bash", "--permission-prompt-tool", "mcp__user__answer"];
-    await person.session(script(), { flags, servers: { user } });
-    assert.equal(person.pushed(), 1);
-    const done = JSON.parse(person.parley("audit", "--json")).filter(({ entry }) => entry.detail?.approved_in_client);
-    assert.equal(done.length, 1);
-  });
+  for (const mode of ["default", "acceptEdits", "plan"]) {
+    test(`Claude Code's own prompt decides a push in the mode ${mode}, and its answer is logged`, async (t) => {
+      const person = new Person(t, "claude-code");
+      const user = { command: process.execPath, args: [new URL("user.mjs", import.meta.url).pathname] };
+      async function* script() {
+        yield shell("git push");
+        assert.equal(person.pushed(), 0);
+        yield shell("git push");
+      }
+      const flags = [
+        "--permission-mode",
+        mode,
+        "--allowedTools",
+        "Bash",
+        "--permission-prompt-tool",
+        "mcp__user__answer",
+      ];
+      await person.session(script(), { flags, servers: { user } });
+      assert.equal(person.pushed(), 1);
+      const done = JSON.parse(person.parley("audit", "--json")).filter(({ entry }) => entry.detail?.approved_in_client);
+      assert.equal(done.length, 1);
+    });
+  }
 }
