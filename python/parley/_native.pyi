@@ -22,6 +22,7 @@ __all__ = [
     "resume",
     "resume_in_child",
     "rule",
+    "seal",
 ]
 
 VERSION: str

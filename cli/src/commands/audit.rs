@@ -122,7 +122,10 @@ impl Audit {
 }
 
 fn lines(Numbered { n, entry, .. }: &Numbered, person: PublicKey) -> Vec<String> {
-    let is_explained = matches!(&*entry.event, "denied" | "approval_required" | "released" | "in_doubt");
+    let is_explained = matches!(
+        &*entry.event,
+        "denied" | "approval_required" | "released" | "in_doubt" | "approved" | "refused" | "forgotten"
+    );
     let has_cost = entry.cost.is_some() || entry.undescribed;
     let parts = [
         entry.agent.map(|agent| format!("{:.16}…", agent.to_string())),

@@ -62,9 +62,13 @@ impl Relay {
         if self.is_over_http && is_stateless {
             tools.retain(Listed::can_be_mirrored);
         }
-        let takes_an_amount =
-            |listed: &&Listed<'_>| listed.tool.get("inputSchema").is_none_or(|it| is_an_amount("", it));
-        crate::lock(&self.taking_amounts).extend(tools.iter().filter(takes_an_amount).map(|tool| tool.name().into()));
+        for listed in &tools {
+            let mut free = crate::lock(&self.taking_no_amount);
+            match listed.tool.get("inputSchema").is_none_or(|schema| is_an_amount("", schema)) {
+                true => free.remove(listed.name()),
+                false => free.insert(listed.name().into()),
+            };
+        }
         let gate = &self.gate;
         let outlines: Vec<_> = tools.iter().map(|tool| gate.tools.outline(&gate.service, tool.name())).collect();
         let guard = gate.guarding.guard();

@@ -23,8 +23,8 @@ pub(crate) struct Relay {
     /// Where the server's paths lie, if that is on this machine.
     pub(crate) disk: Mutex<Option<Disk>>,
     pub(crate) folders: Folders,
-    /// The listed tools whose schemas have an argument that may be an amount of money.
-    pub(crate) taking_amounts: Mutex<HashSet<String>>,
+    /// The listed tools whose schemas have no argument that may be an amount of money.
+    pub(crate) taking_no_amount: Mutex<HashSet<String>>,
     pub(crate) is_over_http: bool,
     pub(crate) to_server: mpsc::Sender<Value>,
     pub(crate) to_client: mpsc::Sender<String>,

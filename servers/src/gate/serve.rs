@@ -47,7 +47,7 @@ impl Gate {
             gate: self,
             disk: Mutex::new(folders.disk()),
             folders,
-            taking_amounts: Default::default(),
+            taking_no_amount: Default::default(),
             is_over_http: matches!(server, Server::Http { .. }),
             to_server: outbox,
             to_client,
@@ -165,7 +165,7 @@ impl Session {
             Err(error) => return Some(call.refusal(&Fault::from(error))),
             Ok(Route::Judge(mut deed)) => {
                 if let Some(plan) = deed.plan.as_mut().filter(|plan| plan.undescribed) {
-                    plan.may_cost = crate::lock(&self.relay.taking_amounts).contains(&deed.capability);
+                    plan.may_cost = !crate::lock(&self.relay.taking_no_amount).contains(&deed.capability);
                 }
                 Box::pin(call.resume_paused()?.judge(*deed)) as Task
             }

@@ -99,9 +99,8 @@ impl World {
     pub(crate) async fn approve_always(&self, command: &str, kind: Option<Class>) {
         let pending = self.reserve(self.deeds(command).pop().unwrap()).await.approval.unwrap();
         let request = ApprovalRequest::from_code(&pending.code).unwrap();
-        let claims =
-            [request.approval_with_always().unwrap(), Claim::Lasting(request.always(kind, None).unwrap().into())];
-        let token = &claims.map(|claim| claim.sign(&person(), now(), now() + 3600).unwrap()).join(" ");
+        let claim = Claim::Lasting(request.always(kind, None).unwrap().into());
+        let token = &claim.sign(&person(), now(), now() + 3600).unwrap();
         let id = &pending.id;
         let answer = |io| async move { inbox::answer(&io, person().public_key(), id, token, None).await };
         self.guarding.drive(answer).await.unwrap();

@@ -50,9 +50,9 @@ impl ApprovalRequest {
                 (true, false) => Error::new(
                     "this can only be approved once: it asks because of a budget, a stop, a doubt or a fact that is not known",
                 ),
-                (false, true) => {
-                    Error::new(format_args!("nobody has described this, so say which kind it is: {kinds}"))
-                }
+                (false, true) => Error::new(format_args!(
+                    "nobody has described this, so say which kind it is: {kinds}. As any other kind, the grant denies it or limits a fact that it does not give"
+                )),
                 (false, false) => Error::new("this is already described, so it takes no kind"),
             });
         };

@@ -434,5 +434,8 @@ pub async fn denial(io: &Io, principal: PublicKey, id: &str) -> Result<Option<St
     let caller = Caller::new(grant.holder(), vec![grant], answers);
     let action = request.proposal().action(&request.consent().service, &json::Value::Null);
     let Judgement { report, denials, .. } = Ledger::new(AGENT_LEDGER).judge(io, &caller, action).await?;
-    Ok(denials.iter().any(|reason| matches!(reason, Reason::Per | Reason::Meter)).then_some(report.message))
+    Ok(denials
+        .iter()
+        .any(|reason| matches!(reason, Reason::Per | Reason::Meter | Reason::Permit))
+        .then_some(report.message))
 }
