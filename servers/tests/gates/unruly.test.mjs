@@ -208,3 +208,18 @@ test("a bad set-up stops the gate with its cause", (t) => {
   assert.match(misspelled.stderr, /tools\.toml: line 2: /);
   assert.deepEqual([absent.status, misspelled.status], [1, 2]);
 });
+
+test("an undescribed tool can be approved always only once its schema is known to take no amount", async (t) => {
+  const { server } = setUp(t);
+  const home = new Home(t, 'write = "allow"');
+  const client = await connectOlder(t, home.gate(server, "[tools]"));
+  const kindsOffered = async (args) => {
+    const [id] = /a_\w+/.exec(await call(client, "noisy", args));
+    const request = JSON.parse(home.parley("approve", "--json")).find((it) => it.id === id);
+    return request.lasting?.map((offer) => offer.kind);
+  };
+  assert.equal(await kindsOffered({ text: "unlisted" }), undefined);
+  await client.listTools({ cursor: "second" });
+  assert.deepEqual(await kindsOffered({ text: "listed" }), ["write"]);
+  assert.equal(await kindsOffered({ unitPrice: 5 }), undefined);
+});
