@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::authorize::{Failure, Trace};
 use crate::caveat::{Limit, Rule, has_dot_segment};
+use crate::error::{Error, Result};
 use crate::grant::{Block, Chain};
-use crate::json::{self, Object, Value};
+use crate::json::{Object, Value, field};
 use crate::words::words;
 use crate::{Action, Class, Money, PublicKey, Reason, Risk, Verb, base64url, money};
 
@@ -29,13 +30,13 @@ pub struct LastingApproval {
     /// For an undescribed action, what the person says that it is. It then spends no money.
     pub kind: Option<Class>,
     /// The classes that the action may have.
-    pub classes: BTreeSet<Class>,
+    pub classes: Vec<Class>,
     /// The highest risk.
     pub risk: Risk,
     /// The most for one action. With none, it must be free.
     pub cost: Option<Money>,
     /// The soft limits that it lifts.
-    pub waives: BTreeSet<Liftable>,
+    pub waives: Vec<Liftable>,
     /// Whom it may contact, in lower case. `None` covers only an action that does not say either.
     pub contacts: Option<BTreeSet<String>>,
     /// What it may touch, besides `files`. `None` is as for `contacts`.
@@ -76,21 +77,53 @@ words! {
     }
 }
 
-/// The keys of its body, none of which may be left out.
-pub(crate) const KEYS: &str = "agent terms service capability kind classes risk cost waives contacts resources files folders args category country";
-
 /// The soft failures that say nothing about the action itself. No lasting approval lifts one.
 pub(crate) const CIRCUMSTANCES: [Reason; 4] = [Reason::Spend, Reason::Meter, Reason::Restricted, Reason::InDoubt];
 
 impl LastingApproval {
+    /// Reads a statement's body, from which no key may be left out. The derived reader is twice the size in firmware.
+    pub(crate) fn read(body: &Value) -> Result<Self> {
+        const KEYS: &str = "agent terms service capability kind classes risk cost waives contacts resources files \
+                            folders args category country";
+        let is_whole = |body: &&Object| {
+            body.len() == KEYS.split(' ').count() && KEYS.split(' ').all(|key| body.get(key).is_some())
+        };
+        let body = body
+            .as_object()
+            .filter(is_whole)
+            .ok_or_else(|| Error::new(format_args!("expected exactly the keys {KEYS}")))?;
+        Ok(Self {
+            agent: field(body, "agent")?,
+            terms: field(body, "terms")?,
+            service: field(body, "service")?,
+            capability: field(body, "capability")?,
+            kind: field(body, "kind")?,
+            classes: field(body, "classes")?,
+            risk: field(body, "risk")?,
+            cost: field(body, "cost")?,
+            waives: field(body, "waives")?,
+            contacts: field(body, "contacts")?,
+            resources: field(body, "resources")?,
+            files: field(body, "files")?,
+            folders: field(body, "folders")?,
+            args: field(body, "args")?,
+            category: field(body, "category")?,
+            country: field(body, "country")?,
+        })
+    }
+
     /// The narrowest one that covers `action`, whose judging left `trace`. There is none if a fact is unknown.
     pub(crate) fn narrowest(chain: &Chain, action: &Action, kind: Option<Class>, trace: &Trace<'_>) -> Option<Self> {
         if action.is_purchase() && action.cost.is_none() {
             return None;
         }
         let failures = trace.failures.iter().filter(|it| it.is_soft && !CIRCUMSTANCES.contains(&it.reason));
-        let waives: BTreeSet<Liftable> =
-            failures.clone().map(|failure| failure.reason.as_str().parse().ok()).collect::<Option<_>>()?;
+        let is_about = |failure: &Failure<'_>, limit: &Liftable| failure.reason.as_str() == limit.as_str();
+        if !failures.clone().all(|failure| Liftable::ALL.iter().any(|limit| is_about(failure, limit))) {
+            return None;
+        }
+        let has_failed = |limit: &Liftable| failures.clone().any(|failure| is_about(failure, limit));
+        let waives: Vec<_> = Liftable::ALL.iter().copied().filter(has_failed).collect();
         let mut lasting = Self {
             agent: chain.last().holder,
             terms: fingerprint(chain.blocks()),
@@ -100,7 +133,7 @@ impl LastingApproval {
             classes: Class::ALL.iter().copied().filter(|&class| action.has_class(class)).collect(),
             risk: action.risk?,
             cost: action.cost.clone().filter(|cost| cost.amount > 0),
-            contacts: action.contacts.as_ref().map(|all| all.iter().map(|to| to.to_ascii_lowercase()).collect()),
+            contacts: action.contacts.as_ref().map(|_| BTreeSet::new()),
             resources: action.resources.as_ref().map(|_| BTreeSet::new()),
             files: BTreeSet::new(),
             folders: BTreeSet::new(),
@@ -109,6 +142,9 @@ impl LastingApproval {
             country: action.country.clone().filter(|_| waives.contains(&Liftable::Geo)),
             waives,
         };
+        for contact in action.contacts.iter().flatten() {
+            lasting.contacts.get_or_insert_default().insert(contact.to_ascii_lowercase());
+        }
         lasting.pin_resources(action);
         failures.into_iter().try_for_each(|failure| lasting.pin_arguments(action, failure)).map(|()| lasting)
     }
@@ -142,8 +178,8 @@ impl LastingApproval {
     #[doc(hidden)]
     pub fn covers(&self, other: &Self) -> bool {
         let is_subset = |theirs: &Option<BTreeSet<String>>, ours: &Option<BTreeSet<String>>| match (theirs, ours) {
-            (Some(theirs), Some(ours)) => theirs.is_subset(ours),
-            (theirs, ours) => theirs == ours,
+            (Some(theirs), Some(ours)) => theirs.iter().all(|name| ours.contains(name)),
+            (theirs, ours) => theirs.is_none() && ours.is_none(),
         };
         let is_in_a_folder = |path: &String| self.folders.iter().any(|folder| is_inside(path, folder));
         let is_affordable = |cost: &Money| {
@@ -151,14 +187,14 @@ impl LastingApproval {
         };
         (self.agent, &self.terms, self.kind) == (other.agent, &other.terms, other.kind)
             && (&self.service, &self.capability) == (&other.service, &other.capability)
-            && other.classes.is_subset(&self.classes)
+            && other.classes.iter().all(|class| self.classes.contains(class))
             && other.risk <= self.risk
             && other.cost.as_ref().is_none_or(is_affordable)
-            && other.waives.is_subset(&self.waives)
+            && other.waives.iter().all(|limit| self.waives.contains(limit))
             && is_subset(&other.contacts, &self.contacts)
             && is_subset(&other.resources, &self.resources)
-            && other.files.difference(&self.files).all(is_in_a_folder)
-            && other.folders.difference(&self.folders).all(is_in_a_folder)
+            && other.files.iter().all(|path| self.files.contains(path) || is_in_a_folder(path))
+            && other.folders.iter().all(|path| self.folders.contains(path) || is_in_a_folder(path))
             && other.args.iter().all(|(name, value)| self.args.get(name) == Some(value))
             && (other.category.is_none() || other.category == self.category)
             && (other.country.is_none() || other.country == self.country)
@@ -207,7 +243,7 @@ pub fn fingerprint<'a>(blocks: impl Iterator<Item = &'a Block>) -> String {
         let caveats: Value = block.caveats().filter(|caveat| !is_date(caveat)).map(without_offsets).collect();
         Value::from(Vec::from([Value::from(alloc::format!("{}", block.signer)), (*block.holder_text).into(), caveats]))
     };
-    base64url::sha256(&json::canonical(&blocks.map(terms).collect()).unwrap_or_default())
+    base64url::sha256(&blocks.map(terms).collect::<Value>().to_compact())
 }
 
 fn without_offsets(value: &Value) -> Value {

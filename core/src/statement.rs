@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use crate::envelope::{self, Envelope};
 use crate::error::{Error, Result};
 use crate::json::{self, Object, Value};
-use crate::{LastingApproval, Money, PublicKey, SecretKey, Standing, lasting};
+use crate::{LastingApproval, Money, PublicKey, SecretKey, Standing};
 
 const PREFIX: &str = "ps1.";
 
@@ -123,7 +123,7 @@ impl Claim {
                 let keys: Vec<_> = ["chain", "service", "hash", "waives"].into_iter().chain(given).collect();
                 Self::Approval(exactly(&body, &keys)?)
             }
-            "lasting" => Self::Lasting(exactly(&body, &lasting::KEYS.split(' ').collect::<Vec<_>>())?),
+            "lasting" => Self::Lasting(LastingApproval::read(&body)?.into()),
             "approver" => Self::Approver(exactly::<KeyBody>(&body, &["key"])?.key),
             "signer" => Self::Signer(exactly::<KeyBody>(&body, &["key"])?.key),
             "clearance" => Self::Clearance(exactly(&body, &["chain", "service", "hash", "cost"])?),

@@ -90,6 +90,8 @@ impl Protection {
             format!("its hook uses another home, {its_home}")
         } else if !Path::new(&program).is_file() {
             format!("{program} is gone, so every call is blocked; run `parley protect`")
+        } else if !self.is_as_written(dialect, place) {
+            "its hook has been edited, so it may miss calls; run `parley protect`".into()
         } else if is(&["disableAllHooks"], true) || is(&["hooksConfig", "enabled"], false) {
             format!("hooks are turned off in {}", self.file.path().display())
         } else if self.client == Client::Codex && !self.is_trusted_by_codex(place) {
@@ -98,6 +100,14 @@ impl Protection {
             return None;
         };
         Some(gap)
+    }
+
+    /// Whether the entry in this place is what `protect` writes round its command, with no narrower matcher or other setting.
+    fn is_as_written(&self, dialect: &Dialect, place: usize) -> bool {
+        let entries = self.file.get(&["hooks", dialect.before]).unwrap_or_default();
+        let Some(entry) = entries.as_array().and_then(|entries| entries.get(place)) else { return false };
+        let line = hooks(entry).iter().find_map(command_of).filter(|line| line.ends_with(OR_BLOCK));
+        line.is_some_and(|line| *entry == Value::from((dialect.entry)(line, DEADLINE_SECONDS + 20, true)))
     }
 
     /// Whether the person has ever trusted the hook in this place. Only Codex can tell whether it has changed since.
@@ -161,9 +171,13 @@ fn is_ours(entry: &Value) -> bool {
     !hooks(entry).is_empty() && hooks(entry).iter().all(|hook| our_line(hook).is_some())
 }
 
+fn command_of(hook: &Value) -> Option<&str> {
+    hook.get("command").or(hook.get("bash"))?.as_str()
+}
+
 /// The home and the program of a hook that we wrote.
 fn our_line(hook: &Value) -> Option<(String, String)> {
-    let words = shlex::split(hook.get("command").or(hook.get("bash"))?.as_str()?)?;
+    let words = shlex::split(command_of(hook)?)?;
     let [home, _, program, verb, ..] = &words[..] else { return None };
     Some((home.strip_prefix("PARLEY_HOME=").filter(|_| verb == "hook")?.into(), program.clone()))
 }

@@ -26,11 +26,12 @@ pub(super) struct Range {
 
 impl Args {
     pub(super) fn compile(content: &Value) -> Result<Self> {
-        let compile_one = |(name, bound): (Text, Value)| match Bound::compile(&bound) {
-            Ok(bound) => Ok((name, bound)),
-            Err(fault) => Err(fault.at(&name)),
-        };
-        from_value::<Object>(content)?.into_iter().map(compile_one).collect::<Result<_>>().map(Self)
+        let mut bounds = BTreeMap::new();
+        for (name, bound) in from_value::<Object>(content)? {
+            let bound = Bound::compile(&bound).map_err(|fault| fault.at(&name))?;
+            bounds.insert(name, bound);
+        }
+        Ok(Self(bounds))
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {

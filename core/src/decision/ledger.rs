@@ -49,16 +49,18 @@ pub(super) fn charges(judged: &Judged, request: &Request, approved: Option<&str>
         until: None,
     });
 
-    let mut charges: Vec<Charge> = budgets.filter(|charge| charge.amount > 0).chain(approval).collect();
-    charges.sort_by(|a, b| a.counter.cmp(&b.counter));
-    charges.dedup_by(|again, kept| {
-        let is_same = again.counter == kept.counter;
-        if is_same {
-            kept.max = kept.max.into_iter().chain(again.max).min();
-            kept.until = kept.until.max(again.until);
+    // There are few, and a sort would cost firmware kilobytes of flash.
+    let mut charges: Vec<Charge> = Vec::new();
+    for charge in budgets.filter(|charge| charge.amount > 0).chain(approval) {
+        let place = charges.partition_point(|kept| kept.counter < charge.counter);
+        match charges.get_mut(place).filter(|kept| kept.counter == charge.counter) {
+            Some(kept) => {
+                kept.max = kept.max.into_iter().chain(charge.max).min();
+                kept.until = kept.until.max(charge.until);
+            }
+            None => charges.insert(place, charge),
         }
-        is_same
-    });
+    }
     charges
 }
 

@@ -21,7 +21,7 @@ impl Object {
     pub(super) fn from_entries(mut entries: Vec<(Text, Value)>) -> (Self, Option<Text>) {
         let repeated = if surely_distinct(&entries) { None } else { merge_repeats(&mut entries) };
         if entries.iter().any(|(key, _)| array_index(key).is_some()) {
-            entries.sort_by_cached_key(|(key, _)| rank(key));
+            entries = in_rank_order(entries);
         }
         (Self(entries), repeated)
     }
@@ -131,7 +131,7 @@ fn merge_repeats(entries: &mut Vec<(Text, Value)>) -> Option<Text> {
         let Some(((_, (key, value)), later)) = same_key.split_first_mut() else { continue };
         for (place, (_, later_value)) in later {
             *value = mem::take(later_value);
-            spare_places.push(*place);
+            spare_places.push(*place as u64);
             repeated.get_or_insert_with(|| key.clone());
         }
     }
@@ -139,6 +139,14 @@ fn merge_repeats(entries: &mut Vec<(Text, Value)>) -> Option<Text> {
     let mut places = 0..;
     entries.retain(|_| places.next().is_some_and(|place| spare_places.binary_search(&place).is_err()));
     repeated
+}
+
+/// All that is sorted by number here is sorted as `u64`, since each further type costs firmware 5 KiB of flash.
+fn in_rank_order(mut entries: Vec<(Text, Value)>) -> Vec<(Text, Value)> {
+    let ranked = entries.iter().zip(0..).map(|((key, _), place)| u64::from(rank(key)) << 32 | place);
+    let mut order: Vec<u64> = ranked.collect();
+    order.sort_unstable();
+    order.into_iter().filter_map(|ranked| entries.get_mut(ranked as u32 as usize).map(mem::take)).collect()
 }
 
 /// Every key that is not an array index has the same rank, after them all.

@@ -12,6 +12,9 @@ pub(crate) const OPENAPI: &str = "openapi::";
 /// Not a test, but a process that tests start.
 const REPLICA: &str = "processes::replica";
 
+/// Not a test either, but a measurement of a list that its user brings.
+const MEASUREMENT: &str = "share_of_a_list_that_runs_alone";
+
 /// Runs those whose names hold `filter`, from the build that `cargo test --workspace` makes.
 pub(crate) fn run(cx: &Context, filter: &str, flags: &[&str]) -> Result<()> {
     ensure!(!list(cx, &[&[filter], flags].concat())?.is_empty(), "no ignored test has {filter} in its name");
@@ -19,7 +22,7 @@ pub(crate) fn run(cx: &Context, filter: &str, flags: &[&str]) -> Result<()> {
 }
 
 pub(crate) fn check_each_has_a_suite(cx: &Context) -> Result<()> {
-    let strays = list(cx, &[POSTGRES, OIDC, OPENAPI, REPLICA].map(|filter| ["--skip", filter]).concat())?;
+    let strays = list(cx, &[POSTGRES, OIDC, OPENAPI, REPLICA, MEASUREMENT].map(|filter| ["--skip", filter]).concat())?;
     ensure!(strays.is_empty(), "no suite runs these ignored tests: {strays:?}. See dev/xtask/src/ignored.rs");
     Ok(())
 }
