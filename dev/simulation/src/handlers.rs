@@ -76,8 +76,19 @@ impl World {
             {
                 self.trace.count(Event::CommittedAlways);
             }
+            let orders = &self.history.orders;
+            let repeats_a_doubt = orders[order].repeats.is_some_and(|first| !orders[first].was_looked_into);
             let proposal = call.proposal.clone();
-            self.history.deeds.push(Deed { order, is_undo, at: self.now, seen, stops, waived, proposal });
+            self.history.deeds.push(Deed {
+                order,
+                is_undo,
+                at: self.now,
+                seen,
+                stops,
+                waived,
+                repeats_a_doubt,
+                proposal,
+            });
         }
         ending
     }

@@ -72,6 +72,8 @@ pub(crate) struct Deed {
     /// The stops on it at that moment.
     pub(crate) stops: Vec<Stop>,
     pub(crate) waived: BTreeSet<String>,
+    /// Whether it repeats an order that no operator had yet begun to settle. By the end, one has settled them all.
+    pub(crate) repeats_a_doubt: bool,
     pub(crate) proposal: Option<String>,
 }
 

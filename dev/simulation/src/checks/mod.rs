@@ -72,9 +72,8 @@ fn once(world: &World) -> Result<(), Violation> {
 fn not_again(world: &World) -> Result<(), Violation> {
     let orders = &world.history.orders;
     let is_unasked = |deed: &&Deed| {
-        let is_in_doubt = orders[deed.order].repeats.is_some_and(|first| !orders[first].was_looked_into);
         let Order { cents, is_undescribed, .. } = orders[deed.order];
-        is_in_doubt && (cents > 0 || is_undescribed) && !deed.waived.contains("in_doubt")
+        deed.repeats_a_doubt && (cents > 0 || is_undescribed) && !deed.waived.contains("in_doubt")
     };
     match world.history.deeds.iter().find(is_unasked) {
         Some(deed) => Err(Promise::Once.broken(Some(deed.order), "it repeats an order in doubt, and nobody was asked")),
