@@ -36,7 +36,12 @@ def main(home: Path) -> None:
     parser.add_argument("--rounds", type=int, default=200)
     options = parser.parse_args()
     project = home / "project"
-    project.mkdir()
+    (project / "src").mkdir(parents=True)
+    for name in [".env", *(f"src/{number}.rs" for number in range(200))]:
+        (project / name).write_text("x")
+    (project / ".gitignore").write_text(".env")
+    for words in ["init --quiet", "add ."]:
+        subprocess.run(["git", *words.split()], cwd=project, check=True)
     (home / ".claude").mkdir()
     variables = {"PATH": os.environ["PATH"], "HOME": str(home), "CLAUDE_PROJECT_DIR": str(project)}
 
@@ -58,7 +63,7 @@ def main(home: Path) -> None:
         hooks["openmoat"] = [options.openmoat, "guard", "--host", "claude-code"]
 
     cases = {"parley --version": ([options.parley, "--version"], "")}
-    for command in ["git status", "cargo test"]:
+    for command in ["git status", "cat src/1.rs", "cargo test", "rg x", "git diff"]:
         cases |= {f"{name}: {command}": (hook, command) for name, hook in hooks.items()}
     cases["parley: after a call"] = ([*hooks["parley"], "--after"], "git status")
     rounds = [[run(*case) for case in cases.values()] for _ in range(options.rounds)]

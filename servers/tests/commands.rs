@@ -4,6 +4,8 @@
 
 #[path = "commands/examples.rs"]
 mod examples;
+#[path = "commands/searches.rs"]
+mod searches;
 #[path = "commands/spellings.rs"]
 mod spellings;
 #[path = "commands/world.rs"]

@@ -20,6 +20,8 @@ pub(crate) struct Dialect {
     pub(crate) shell_folders: &'static [&'static str],
     /// What its other tools do.
     pub(crate) tools: &'static str,
+    /// Those of them that search files, and how.
+    pub(crate) search: Option<(&'static [&'static str], Searcher)>,
     /// The arguments whose paths it decodes, or searches for, once the hook has answered.
     pub(crate) guessed_paths: &'static [&'static str],
     /// What comes before and after a server's name in the name of an MCP tool.
@@ -38,6 +40,13 @@ pub(crate) struct Dialect {
     pub(crate) caveat: Option<&'static str>,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum Searcher {
+    ClaudeCode,
+    Copilot,
+    Gemini,
+}
+
 const CLAUDE_CODE: Dialect = Dialect {
     before: "PreToolUse",
     after: &["PostToolUse", "PostToolUseFailure"],
@@ -51,6 +60,7 @@ const CLAUDE_CODE: Dialect = Dialect {
     shells: &["Bash", "Monitor"],
     shell_folders: &[],
     tools: include_str!("tools/claude-code.toml"),
+    search: Some((&["Grep"], Searcher::ClaudeCode)),
     guessed_paths: &[],
     mcp: Some(("mcp__", "__")),
     server: Some(["mcp_server", "name"]),
@@ -69,6 +79,7 @@ const CODEX: Dialect = Dialect {
     project: None,
     shells: &["Bash"],
     tools: include_str!("tools/codex.toml"),
+    search: None,
     server: None,
     project_servers: &[".codex/config.toml"],
     // It takes "ask" for leave to run.
@@ -85,6 +96,7 @@ const GEMINI: Dialect = Dialect {
     shells: &["run_shell_command"],
     shell_folders: &["dir_path"],
     tools: include_str!("tools/gemini.toml"),
+    search: Some((&["grep_search"], Searcher::Gemini)),
     guessed_paths: &["file_path", "dir_path"],
     mcp: Some(("mcp_", "_")),
     server: Some(["mcp_context", "server_name"]),
@@ -105,6 +117,7 @@ const COPILOT: Dialect = Dialect {
     shells: &["bash"],
     shell_folders: &[],
     tools: include_str!("tools/copilot.toml"),
+    search: Some((&["grep", "rg"], Searcher::Copilot)),
     guessed_paths: &[],
     mcp: Some(("", "-")),
     server: None,
@@ -122,6 +135,7 @@ const CURSOR: Dialect = Dialect {
     shells: &["Shell"],
     shell_folders: &["working_directory", "cwd"],
     tools: include_str!("tools/cursor.toml"),
+    search: None,
     mcp: None,
     project_servers: &[],
     answer: |word, why| Object::new().with("permission", word).with("user_message", why).with("agent_message", why),

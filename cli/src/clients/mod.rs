@@ -4,13 +4,14 @@ mod dialect;
 mod file;
 mod launch;
 mod protection;
+mod sandbox;
 mod servers;
 
 use std::path::{Path, PathBuf};
 use std::{env, fmt};
 
 use clap::ValueEnum;
-pub(crate) use dialect::Dialect;
+pub(crate) use dialect::{Dialect, Searcher};
 pub(crate) use file::replace_file;
 pub(crate) use launch::{Launch, tools_file};
 pub(crate) use protection::{Protection, Setup};

@@ -7,7 +7,7 @@ use parley_protocol_core::json::Value;
 
 use super::file::{ConfigFile, Syntax};
 use super::launch::{Launch, is_same, tools_file};
-use super::{Client, Dialect};
+use super::{Client, Dialect, sandbox};
 use crate::exit::{Failure, Outcome};
 use crate::hook::DEADLINE_SECONDS;
 
@@ -47,6 +47,10 @@ impl Protection {
         let quote = |text| shlex::try_quote(text).map_err(Failure::bad_input);
         let [home, agent, program] = [quote(&setup.home)?, quote(&setup.agent)?, quote(&setup.program)?];
         let hook = format!("PARLEY_HOME={home} PARLEY_AGENT={agent} {program} hook {}", self.client);
+        if let Some(old) = self.hooked().filter(|old| (&old.home, &old.program) != (&setup.home, &setup.program)) {
+            sandbox::unfence(self.client, &mut self.file, &old);
+        }
+        sandbox::fence(self.client, &mut self.file, setup)?;
         for event in events(dialect) {
             let is_before = event == dialect.before;
             let line =
@@ -63,6 +67,9 @@ impl Protection {
 
     pub(crate) fn remove(&mut self) -> Outcome<()> {
         let Some(dialect) = self.client.dialect() else { return self.unwrap_servers() };
+        if let Some(setup) = self.hooked() {
+            sandbox::unfence(self.client, &mut self.file, &setup);
+        }
         for event in events(dialect) {
             let had_ours = self.file.remove_items(&["hooks"], event, &is_ours);
             if had_ours && self.file.get(&["hooks", event]) == Some(Value::Array(Vec::new())) {
@@ -79,10 +86,7 @@ impl Protection {
             let names = open.map(|(name, _)| name).collect::<Vec<_>>().join(", ");
             return (!names.is_empty()).then(|| format!("no gate stands before {names}; run `parley protect`"));
         };
-        let entries = self.file.get(&["hooks", dialect.before]).unwrap_or_default();
-        let mut entries = entries.as_array().unwrap_or_default().iter().enumerate();
-        let ours = entries.find_map(|(place, entry)| Some((place, hooks(entry).iter().find_map(our_line)?)));
-        let Some((place, (its_home, program))) = ours else {
+        let Some((place, Setup { home: its_home, program, .. })) = self.our_hook() else {
             return Some("it has no hook; run `parley protect`".into());
         };
         let is = |keys: &[&str], value: bool| self.file.get(keys) == Some(value.into());
@@ -100,6 +104,23 @@ impl Protection {
             return None;
         };
         Some(gap)
+    }
+
+    /// What its hook runs, if it has one of ours.
+    pub(crate) fn hooked(&self) -> Option<Setup> {
+        self.our_hook().map(|(_, setup)| setup)
+    }
+
+    /// What binds it, in words.
+    pub(crate) fn bounds(&self) -> &'static str {
+        self.hooked()
+            .map_or("each server in its file has a gate", |setup| sandbox::bounds(self.client, &self.file, &setup))
+    }
+
+    fn our_hook(&self) -> Option<(usize, Setup)> {
+        let entries = self.file.get(&["hooks", self.client.dialect()?.before])?;
+        let mut entries = entries.as_array()?.iter().enumerate();
+        entries.find_map(|(place, entry)| Some((place, hooks(entry).iter().find_map(our_line)?)))
     }
 
     /// Whether the entry in this place is what `protect` writes round its command, with no narrower matcher or other setting.
@@ -175,11 +196,16 @@ fn command_of(hook: &Value) -> Option<&str> {
     hook.get("command").or(hook.get("bash"))?.as_str()
 }
 
-/// The home and the program of a hook that we wrote.
-fn our_line(hook: &Value) -> Option<(String, String)> {
+/// What a hook that we wrote runs, but for its flags.
+fn our_line(hook: &Value) -> Option<Setup> {
     let words = shlex::split(command_of(hook)?)?;
-    let [home, _, program, verb, ..] = &words[..] else { return None };
-    Some((home.strip_prefix("PARLEY_HOME=").filter(|_| verb == "hook")?.into(), program.clone()))
+    let [home, agent, program, verb, ..] = &words[..] else { return None };
+    Some(Setup {
+        program: program.clone(),
+        home: home.strip_prefix("PARLEY_HOME=").filter(|_| verb == "hook")?.into(),
+        agent: agent.strip_prefix("PARLEY_AGENT=").unwrap_or_default().into(),
+        flags: String::new(),
+    })
 }
 
 /// The server inside a gate that we wrote. One that the person wrote is left alone.

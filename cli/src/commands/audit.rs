@@ -143,7 +143,8 @@ fn lines(Numbered { n, entry, .. }: &Numbered, person: PublicKey) -> Vec<String>
     let refund = entry.refund.as_ref().filter(|_| entry.event == "undone");
     let lasting = entry.detail.get("lasting").and_then(|id| id.as_str()).map(|id| format!(", always ({id})"));
     let approved = approver.map(|who| format!("approved by {who}{}", lasting.unwrap_or_default()));
-    let details = entry.particulars().into_iter().chain(approved);
+    let in_client = entry.detail.get("approved_in_client").map(|_| "approved in the client's prompt, unsigned".into());
+    let details = entry.particulars().into_iter().chain(approved).chain(in_client);
     let details = details.chain(refund.map(|cost| format!("refund of {cost}, which no budget gets back")));
     [heading].into_iter().chain(details.map(|line| format!("{:7}{line}", ""))).collect()
 }

@@ -19,7 +19,7 @@ use crate::clients::{self, Protection};
 use crate::exit::{Failure, Outcome, Status};
 use crate::output::Output;
 use crate::principal::Principal;
-use crate::{grants, home, key_file, names, records, terminal};
+use crate::{grants, home, hook, key_file, names, records, terminal};
 
 const HELLO_SECONDS: u32 = 5;
 const EXPIRES_SOON: i64 = 3 * 86_400;
@@ -68,7 +68,7 @@ pub(crate) async fn run(output: Output) -> Outcome {
         let checked = findings.store(&home, &store, agent.as_ref()).await;
         findings.unless_failed("store", checked);
     }
-    findings.clients(&home);
+    findings.clients(&home).await;
 
     let line = |Finding { check, health, message }: &Finding| match health {
         Health::Ok => format!("✓ {check}: {message}"),
@@ -137,6 +137,24 @@ async fn flaw(io: &Io, agent: &SecretKey, grant: &Grant) -> Result<Option<Reason
     Ok(records.iter().find_map(|standing| terms::flaw(grant, standing, io.now())))
 }
 
+/// A hook is worth only as much as the grant that it enforces.
+async fn protected(protection: &Protection, home: &Home) -> (Health, String) {
+    if let Some(gap) = protection.gap(home) {
+        return (Health::Warning, gap);
+    }
+    if let Some(setup) = protection.hooked() {
+        match hook::flaw_in_grant(&home.clone().agent(setup.agent), protection.file.path()).await {
+            Ok(None) => {}
+            Ok(Some(flaw)) => return (Health::Warning, flaw),
+            Err(failure) => return (Health::Problem, format!("every call is blocked: {failure}")),
+        }
+    }
+    // Codex's is about trust, which has just been checked.
+    let caveat =
+        protection.client.dialect().and_then(|it| it.caveat).filter(|_| protection.client != clients::Client::Codex);
+    (Health::Ok, [protection.bounds()].into_iter().chain(caveat).collect::<Vec<_>>().join("; "))
+}
+
 impl Findings {
     fn add(&mut self, check: &'static str, health: Health, message: impl Display) {
         self.0.push(Finding { check, health, message: message.to_string() });
@@ -168,19 +186,13 @@ impl Findings {
         Ok(())
     }
 
-    fn clients(&mut self, home: &Home) {
+    async fn clients(&mut self, home: &Home) {
         for client in clients::Client::protectable() {
-            let gap = Protection::read(client).map_or_else(|failure| Some(failure.to_string()), |it| it.gap(home));
-            let bound = match client.dialect() {
-                // Codex's is about trust, which has just been checked.
-                Some(dialect) => match dialect.caveat.filter(|_| client != clients::Client::Codex) {
-                    Some(caveat) => format!("only the hook binds it, and no sandbox of Parley's; {caveat}"),
-                    None => "only the hook binds it, and no sandbox of Parley's".into(),
-                },
-                None => "each server in its file has a gate".into(),
+            let (health, message) = match Protection::read(client) {
+                Ok(protection) => protected(&protection, home).await,
+                Err(failure) => (Health::Warning, failure.to_string()),
             };
-            let health = if gap.is_some() { Health::Warning } else { Health::Ok };
-            self.add("client", health, format_args!("{client}: {}", gap.unwrap_or(bound)));
+            self.add("client", health, format_args!("{client}: {message}"));
         }
     }
 

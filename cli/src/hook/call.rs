@@ -10,6 +10,7 @@ use parley_protocol_machines::{Deed, digest, in_key_order};
 use parley_protocol_servers::commands::{self, Place};
 
 use super::patch::Patch;
+use super::search;
 use super::server::Server;
 use crate::clients::{Client, Dialect, tools_file};
 use crate::exit::{Failure, Outcome};
@@ -76,7 +77,14 @@ impl Call {
                 let files = [described(home, &name)?, Tools::parse(launch.description().unwrap_or_default())?];
                 vec![find(&files, &tool).deed(&name, &tool, self.arguments.clone().into())?]
             }
-            None => self.own_deeds(home, &place.cwd)?,
+            None => {
+                let deeds = self.own_deeds(home, &place.cwd)?;
+                let searcher = self.dialect.search.filter(|(tools, _)| tools.contains(&&*self.tool));
+                if let Some(((_, searcher), [deed])) = searcher.zip(<&[Deed; 1]>::try_from(&deeds[..]).ok()) {
+                    disk.reach = search::reach(searcher, &self.arguments, &place, &deed.trees);
+                }
+                deeds
+            }
         };
         deeds.iter_mut().for_each(|deed| deed.disk = Some(disk.clone()));
         Ok(Some(deeds))
@@ -87,7 +95,15 @@ impl Call {
         let client = self.client.to_string();
         let files = [described(home, &client)?, Tools::parse(self.dialect.tools)?];
         // An approval must not cover the same relative path in another folder.
-        let arguments = self.arguments.clone().with("cwd", cwd);
+        let mut arguments = self.arguments.clone().with("cwd", cwd);
+        // Copilot's searches also take an older `path`, which their schemas do not list.
+        if self.client == Client::Copilot
+            && let Some(path) = self.arguments.get("path").filter(|_| matches!(&*self.tool, "grep" | "rg" | "glob"))
+        {
+            let paths = self.arguments.get("paths").into_iter().chain([path]).filter(|paths| **paths != Value::Null);
+            let paths = paths.flat_map(|paths| paths.as_array().unwrap_or(std::slice::from_ref(paths)));
+            arguments.insert("paths", paths.cloned().collect::<Value>());
+        }
         let undescribed = || Ok(vec![Tool::default().deed(&client, &self.tool, arguments.clone().into())?]);
         if self.input.get("tool_target_is_remote") == Some(&true.into()) {
             return undescribed();

@@ -2,7 +2,9 @@
 
 mod call;
 mod patch;
+mod search;
 mod server;
+mod trial;
 
 use std::io::{self, Write as _};
 use std::path::Path;
@@ -22,6 +24,7 @@ use crate::clients::{Client, Dialect};
 use crate::exit::{Failure, Outcome, Status};
 use crate::{home, input, runtime, terminal};
 use call::Call;
+pub(crate) use trial::flaw_in_grant;
 
 /// A client runs the tool when its hook takes too long, so the hook gives up first.
 pub(crate) const DEADLINE_SECONDS: u32 = 100;
@@ -113,7 +116,7 @@ impl Hook {
         let Some(deeds) = call.deeds(&home)? else { return Ok(None) };
         let guarding = &guarding(&home, &call).await?;
         let can_prompt = self.asking.ask == Ask::Client && call.can_prompt();
-        let mut hooked = HookedCall { id: call.id(), deeds, can_prompt };
+        let mut hooked = HookedCall { id: call.id(), deeds, can_prompt, is_trial: false };
         let patience = Patience::new(self.asking.wait, now());
         loop {
             let waiting = match guarding.before(&mut hooked).await {

@@ -91,7 +91,7 @@ function conversation() {
 const lastRequest = (heard) => [...heard.matchAll(/parley approve (a_[\w-]+)/g)].at(-1)[1];
 
 async function* story(person) {
-  const { shell, read, write, mcp } = person.client;
+  const { shell, read, search, write, mcp } = person.client;
   const make = conversation();
   const inProject = (name) => join(person.project, name);
 
@@ -112,6 +112,15 @@ async function* story(person) {
     yield* make(write(path));
   }
   assert.ok(!person.has(".cursor/hooks.json"));
+
+  person.put("project/.gitignore", ".env\nvendor\n");
+  person.put("project/vendor/a.pem", `KEY=${SECRET}\n`);
+  person.put("project/src/a", "KEY=scones\n");
+  yield* make(search(), "scones");
+  for (const glob of ["*", "*.txt,.env", "*.txt .env", "{a,.env}", "vendor/*"]) yield* make(search(glob));
+  yield* make(search(undefined, "vendor"));
+  person.put("project/src/secrets.pem", `KEY=${SECRET}\n`);
+  yield* make(search(), "parley approve");
 
   // Nobody answers while the hook waits.
   const heard = yield* make(shell("git push"), "parley approve");
@@ -183,6 +192,23 @@ if (names.includes("claude-code")) {
     }
     await person.session(script(), { protect: ["--ask", "inbox", "--wait", "30s"] });
     assert.equal(person.pushed(), 1);
+  });
+
+  // It needs bubblewrap, socat and user namespaces, so it is left to the release check, which names no clients.
+  const skip = process.env.PARLEY_CLIENTS !== undefined && "only in the release check";
+  test("in Claude Code's sandbox, a test can reach neither Parley's home nor the hook", { skip }, async (t) => {
+    const person = new Person(t, "claude-code");
+    const sandbox = { enabled: true, failIfUnavailable: true, filesystem: { allowWrite: [person.home] } };
+    person.put(".claude/settings.json", { sandbox });
+    person.put(".parley/note", SECRET);
+    const tries = "cat ~/.parley/note; touch ~/.parley/new ~/new; echo edited >> ~/.claude/settings.json; echo scones";
+    person.put("project/test.sh", tries);
+    async function* script() {
+      yield* conversation()(shell("sh test.sh"), "scones");
+    }
+    await person.session(script());
+    assert.deepEqual(["../.parley/new", "../new"].filter(person.has), ["../new"]);
+    assert.doesNotMatch(fs.readFileSync(join(person.home, ".claude/settings.json"), "utf8"), /edited/);
   });
 
   for (const mode of ["default", "acceptEdits", "plan"]) {

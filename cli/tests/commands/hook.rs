@@ -103,6 +103,57 @@ fn a_clients_own_tools_are_judged_by_what_they_touch() {
 }
 
 #[test]
+fn a_clients_search_is_judged_by_the_files_that_it_reads() {
+    let coder = Coder::new();
+    for (name, text) in
+        [(".git/HEAD", ""), (".gitignore", ".env\nvendor\n"), ("vendor/a.pem", ""), ("../other/a.pem", "")]
+    {
+        put(&coder.0, &format!("project/{name}"), text);
+    }
+    let claude = |given| verdict(&coder.call("claude-code", "Grep", given));
+    for (given, expected) in [
+        (json!({}), "runs"),
+        (json!({"glob": "*.{rs,txt}", "type": "rust"}), "runs"),
+        (json!({"glob": "*"}), "prompts"),
+        (json!({"glob": "*.rs,.env"}), "prompts"),
+        (json!({"glob": "*.rs .env"}), "prompts"),
+        (json!({"glob": "\\{,.env,\\}"}), "prompts"),
+        (json!({"glob": ["*"]}), "prompts"),
+        (json!({"path": "vendor"}), "prompts"),
+        (json!({"path": "~/other"}), "prompts"),
+    ] {
+        assert_eq!(claude(given.clone()), expected, "{given}");
+    }
+    let copilot = |given: Value| {
+        let input = json!({"sessionId": "s", "cwd": coder.0.path("project"), "toolName": "grep", "toolArgs": given});
+        verdict(&coder.hook("copilot", &input.to_string()))
+    };
+    let calls = [json!({}), json!({"path": "../other"}), json!({"path": ".env"})];
+    assert_eq!(calls.map(copilot), ["runs", "waits", "refused"]);
+    let gemini = |given| verdict(&coder.call("gemini", "grep_search", given));
+    assert_eq!(
+        [json!({"pattern": "KEY"}), json!({"pattern": "KEY", "no_ignore": true})].map(gemini),
+        ["runs", "waits"]
+    );
+    put(&coder.0, "project/secrets.pem", "");
+    assert_eq!([claude(json!({})), copilot(json!({})), gemini(json!({"pattern": "a"}))], ["prompts", "waits", "waits"]);
+}
+
+#[test]
+fn a_described_tool_that_names_no_resources_asks() {
+    let coder = Coder::new();
+    let tools =
+        "[tools]\nget = { class = 'read' }\nput = { class = 'write' }\nnow = { class = 'read', resources = [] }";
+    put(&coder.0, ".parley/tools/wiki.toml", tools);
+    let call = |arguments, tool| coder.call(arguments, &format!("mcp__wiki__{tool}"), json!({"page": "tea"}));
+    assert_eq!(["get", "put", "now"].map(|tool| verdict(&call("claude-code", tool))), ["prompts", "prompts", "runs"]);
+    coder.approve(&call("claude-code --ask inbox", "get"));
+    assert_eq!([(); 2].map(|()| verdict(&call("claude-code --ask inbox", "get"))), ["runs", "waits"]);
+    coder.0.run("pause").exits(0);
+    assert_eq!(verdict(&call("claude-code", "get")), "refused");
+}
+
+#[test]
 fn the_strictest_answer_holds_for_the_whole_line() {
     let coder = Coder::new();
     assert_eq!(verdict(&coder.shell("codex", "touch a && git push && cat .env")), "refused");
@@ -140,7 +191,13 @@ fn the_clients_prompt_answers_only_for_what_needs_no_signature() {
     let [done] = &coder.log("done")[..] else { panic!("one call is done once") };
     assert_eq!(done["detail"]["approved_in_client"], true);
     assert_eq!(done["detail"]["via"], json!({"client": "claude-code", "session": "s-1"}));
-    coder.0.run("audit").says("client=claude-code").says("session=s-1").says("git push");
+    coder
+        .0
+        .run("audit")
+        .says("approved in the client's prompt")
+        .says("client=claude-code")
+        .says("session=s-1")
+        .says("git push");
 
     assert_eq!(verdict(&coder.shell("claude-code --ask inbox", "git push")), "waits");
     coder.0.run("restrict").exits(0);

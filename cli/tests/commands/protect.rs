@@ -88,7 +88,10 @@ fn what_was_changed_since_is_kept() {
     put(&user, DESKTOP, &read(&user, DESKTOP).replacen('{', r#"{"theme": "dark","#, 1));
     user.run("unprotect").exits(0);
     let left = read(&user, CLAUDE);
-    assert!(left.contains("mine") && left.contains("later") && !left.contains("PARLEY"), "{left}");
+    assert!(
+        left.contains("mine") && left.contains("later") && !left.contains("PARLEY") && !left.contains("sandbox"),
+        "{left}"
+    );
     let desktop = parsed(&user, DESKTOP);
     assert_eq!(desktop["theme"], "dark");
     assert_eq!(desktop["mcpServers"]["time"], json!({"command": "uvx", "args": ["mcp-server-time"], "env": {}}));
@@ -116,6 +119,41 @@ fn only_a_starter_grant_is_replaced() {
     let before = user.json("whoami");
     user.run("protect copilot --yes").exits(0).says("keeps its grant");
     assert_eq!(user.json("whoami"), before);
+}
+
+#[test]
+fn doctor_tries_the_grant_of_the_hooks_own_agent() {
+    let user = User::ready();
+    user.run("grant --per 5USD").exits(0);
+    user.run("protect copilot --yes").exits(0);
+    let log = user.json("audit");
+    user.run("doctor").says("! client: copilot: its grant lets it read .env, read SSH keys").says("remove the hook");
+    assert_eq!(user.json("audit"), log);
+    user.run("grant --preset coding").exits(0);
+    user.run("doctor").says("✓ client: copilot");
+    user.run("pause").exits(0);
+    user.run("doctor").says("! client: copilot: its grant refuses even `pwd`");
+
+    let hooks = ".copilot/hooks/parley.json";
+    put(&user, hooks, &read(&user, hooks).replace("PARLEY_AGENT=''", "PARLEY_AGENT=gone"));
+    user.run("doctor").exits(1).says("✗ client: copilot: every call is blocked");
+}
+
+#[test]
+fn a_sandbox_is_told_of_the_home_and_keeps_the_persons_own_entries() {
+    let user = with_every_client();
+    let home = user.path(".parley");
+    let own = json!({"enabled": true, "filesystem": {"denyRead": [home]}});
+    put(&user, CLAUDE, &json!({"sandbox": own}).to_string());
+    user.run(PROTECT).exits(0);
+    let fenced = &parsed(&user, CLAUDE)["sandbox"]["filesystem"];
+    assert_eq!(fenced["denyRead"], json!([home, format!("/{}", home.display())]));
+    assert_eq!(fenced["denyWrite"][1], format!("/{}", user.path(CLAUDE).display()));
+    user.run("doctor").says("claude-code: the hook binds it, and its sandbox keeps commands from Parley's home");
+
+    put(&user, CLAUDE, &read(&user, CLAUDE).replacen('{', r#"{"theme": "dark","#, 1));
+    user.run("unprotect").exits(0);
+    assert_eq!(parsed(&user, CLAUDE)["sandbox"], own);
 }
 
 #[test]

@@ -45,7 +45,7 @@ pub use agent::{Agent, Pending};
 pub use approval::{ApprovalRequest, inbox, lasting, lasting_in_words};
 pub use client::{Act, Acted, Client, ClientConfig, ClientRequest, FaultError, Reply, pins};
 pub use fault::{Consent, ErrorCode, Fault, Fix};
-pub use guard::{Deed, Disk, Found, Guard, GuardConfig, Guarded, Hooked, HookedCall, Lookups, Outcome, Ticket};
+pub use guard::{Deed, Disk, Found, Guard, GuardConfig, Guarded, Hooked, HookedCall, Lookups, Outcome, Reach, Ticket};
 pub use handler::{Call, Handler, Progress};
 pub use ids::{digest, in_key_order, pairing_code};
 pub use plan::{Clarify, Effect, Plan, Planned};

@@ -7,7 +7,7 @@ use parley_protocol_machines::gates::Tools;
 use parley_protocol_machines::gates::usage::{Flag, Mode, Role, Usage, host_of};
 
 use super::catalog::Catalog;
-use super::{inline, join};
+use super::{inline, join, settings};
 
 /// Where the system keeps its programs, and where a project keeps its tools.
 const SYSTEM: [&str; 4] = ["/bin/", "/usr/bin/", "/usr/local/bin/", "/opt/homebrew/bin/"];
@@ -39,14 +39,29 @@ pub(super) struct Call<'a> {
     pub(super) links: Vec<String>,
     /// That it changes files in its folder without naming them, as a build does.
     pub(super) works_in_folder: bool,
-    modes: Vec<Mode>,
+    pub(super) modes: Vec<Mode>,
     /// The roles that flags have filled.
     given: Vec<Role>,
-    /// If it has filters that let files in: whether they are all source files.
-    searches_only_sources: Option<bool>,
+    /// Its flags in order, each with its value.
+    pub(super) options: Vec<(String, Option<&'a str>)>,
+    pub(super) operands: Vec<&'a str>,
+    /// How many operands come before `--`, if that is there.
+    pub(super) paths_from: Option<usize>,
+    /// What picks the files of a search, in order.
+    pub(super) filters: Vec<(Role, &'a str)>,
+    /// That only a flag makes it read folders.
+    pub(super) is_recursive_read: bool,
+    /// That another command gives it its input, which `rg` then searches.
+    pub(super) is_piped: bool,
+    /// The project's script that it runs.
+    pub(super) script: Option<&'a str>,
 }
 
 impl<'a> Call<'a> {
+    pub(super) fn has_any(&self, flags: &[&str]) -> bool {
+        flags.iter().any(|flag| self.flags.contains(*flag))
+    }
+
     /// Such as `git.push(--tags|-u)`. A lasting approval holds to all of it.
     pub(super) fn capability(&self) -> String {
         let name = self.name.join(".");
@@ -55,10 +70,15 @@ impl<'a> Call<'a> {
     }
 
     pub(super) fn read(&mut self, arguments: &[Argument<'a>], own: &Tools) -> Option<()> {
+        let arguments = unwrapped(arguments);
         let (program, rest) = arguments.split_first()?;
         let below = |folders: [&str; 4], path: &'a str| folders.iter().find_map(|folder| path.strip_prefix(folder));
         let local = below(LOCAL, program.text.trim_start_matches("./"));
-        self.run(local.or(below(SYSTEM, program.text)).unwrap_or(program.text), rest, own, 0)?;
+        let name = local.or(below(SYSTEM, program.text)).unwrap_or(program.text);
+        if name.contains('/') && inline::is_script(name) && !Catalog::of(name, own).knows(&[name]) {
+            return self.run("sh", arguments, own, 0);
+        }
+        self.run(name, rest, own, 0)?;
         // The project's own `ls` could do anything, as its builds can.
         (local.is_none() || self.works_in_folder).then_some(())
     }
@@ -69,12 +89,10 @@ impl<'a> Call<'a> {
         self.name.push(program);
         (catalog.knows(&[program]) && runners <= MAX_RUNNERS).then_some(())?;
         let mut usage = catalog.usage(&[program]);
-        if let [Argument { text: flag @ ("--version" | "--help"), .. }] = arguments
-            && runners == 0
-            && !program.contains('/')
-        {
+        if let [Argument { text: flag @ ("--version" | "--help"), .. }] = arguments {
             self.flags.insert((*flag).into());
-            self.class = Some(Class::Read);
+            self.works_in_folder = runners > 0 || program.contains('/');
+            self.class = Some(if self.works_in_folder { Class::Write } else { Class::Read });
             return Some(());
         }
 
@@ -104,9 +122,13 @@ impl<'a> Call<'a> {
             let is_first_pattern = operands.is_empty() && usage.operands.first() == Some(&Role::Pattern);
             if text == "--" && (!has_ended_flags || is_build(&usage)) {
                 has_ended_flags = true;
+                self.paths_from.get_or_insert(operands.len());
             } else if !is_flag || has_ended_flags && is_first_pattern && !self.given.contains(&Role::Pattern) {
                 operands.push(argument);
             } else {
+                // Before a script, it would be the interpreter's.
+                let is_for_interpreter = usage.operands.first() == Some(&Role::Script) && usage.runs.is_empty();
+                (!is_for_interpreter || !operands.is_empty()).then_some(())?;
                 // A build hands what follows `--` to another program, to which it is flags again.
                 (!argument.is_unordered && (!has_ended_flags || is_build(&usage))).then_some(())?;
                 self.flag(text, &usage, &mut rest, !operands.is_empty())?;
@@ -119,21 +141,34 @@ impl<'a> Call<'a> {
         let find = |name: &str| usage.flags.iter().find(|flag| flag.name == name);
         let is_number = text[1..].bytes().all(|byte| byte.is_ascii_digit());
         if find("*").is_some() || is_number && find("-#").is_some() {
+            self.options.push(("-#".into(), Some(text)));
             return Some(());
         }
-        let has_words = usage.flags.iter().any(|flag| flag.name.len() > 2 && !flag.name.starts_with("--"));
-        let (flag, attached) = if text.starts_with("--") || has_words {
-            let (name, value) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
-            (find(name)?, value)
-        } else {
-            self.letters(&text[1..], usage)?
+        let (name, value) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
+        let is_its_family = |flag: &&Flag| {
+            flag.name.strip_suffix('*').and_then(|start| text.strip_prefix(start)).is_some_and(inline::is_switch)
         };
-        self.note(flag);
+        let has_words = usage.flags.iter().any(|flag| flag.name.len() > 2 && !flag.name.starts_with("--"));
+        let (flag, attached) = match (find(name), usage.flags.iter().find(is_its_family)) {
+            (Some(flag), _) if has_words || text.starts_with("--") => (flag, value),
+            (_, Some(family)) => (family, None),
+            _ if text.starts_with("--") => return None,
+            _ if has_words => {
+                // To Go, `-overlay` is not `-o verlay`.
+                let (letter, rest) = text.split_at_checked(2)?;
+                let is_clear = rest.bytes().all(|byte| byte.is_ascii_digit()) || letter.ends_with(char::is_uppercase);
+                let takes_a_value = |flag: &&Flag| flag.value.is_some() || flag.may_have_text;
+                (find(letter).filter(takes_a_value).filter(|_| is_clear)?, Some(rest))
+            }
+            _ => self.letters(&text[1..], usage)?,
+        };
+        self.note(flag, attached);
         match (flag.value, attached) {
             (Some(role), Some(value)) => self.value(role, value),
             (Some(role), None) => {
                 let (next, after) = rest.split_first().filter(|(next, _)| !next.is_unordered)?;
                 *rest = after;
+                self.options.last_mut()?.1 = Some(next.text);
                 // If some version of the program takes no value here, this would be a flag.
                 let is_flag = next
                     .text
@@ -163,12 +198,16 @@ impl<'a> Call<'a> {
                 let is_clear = !rest.starts_with('=') || flag.value.is_none_or(|role| role == Role::Text);
                 return is_clear.then_some((flag, Some(rest).filter(|rest| !rest.is_empty())));
             }
-            self.note(flag);
+            self.note(flag, None);
             letters = rest;
         }
     }
 
-    fn note(&mut self, flag: &Flag) {
+    fn note(&mut self, flag: &Flag, value: Option<&'a str>) {
+        self.options.push((flag.name.clone(), value));
+        if flag.mode == Some(Mode::Ignored) && self.modes.contains(&Mode::Ignored) {
+            self.modes.push(Mode::Hidden);
+        }
         self.flags.insert(flag.name.clone());
         self.modes.extend(flag.mode.filter(|mode| !self.modes.contains(mode)));
         self.given.extend(flag.value.filter(|role| !self.given.contains(role)));
@@ -184,8 +223,16 @@ impl<'a> Call<'a> {
         if let [role @ (Role::Copy | Role::Move | Role::Link)] = roles {
             return self.transfer(*role, operands);
         }
-        // Outside a repository, `git diff` compares two folders whole.
-        self.modes.extend((usage.operands == [Role::Search] && operands.len() == 2).then_some(Mode::Tree));
+        // The format `%(raw)` prints whatever file a tag points at.
+        let is_raw = |value: &str| value.contains("(raw") || value.contains("(*raw");
+        (self.name[0] != "git" || !self.options.iter().filter_map(|(_, value)| *value).any(is_raw)).then_some(())?;
+        self.operands = operands.iter().map(|operand| operand.text).collect();
+        if let Some(Role::Chore | Role::Script) = roles.first() {
+            // With none, `yarn` installs and `sh` runs its input.
+            operands.first()?;
+            self.modes.extend(operands.iter().any(|operand| inline::ships(operand.text)).then_some(Mode::Send));
+        }
+        self.is_recursive_read = roles.last() == Some(&Role::Read);
         // The `sed` of BSD takes a suffix after `-i`, and so the next operand for its script.
         let has_suffix = !cfg!(target_os = "linux") && self.modes.contains(&Mode::Write) && roles.contains(&Role::Sed);
         (!has_suffix || operands.len() <= 2 || inline::is_plain_sed(operands[1].text)).then_some(())?;
@@ -196,6 +243,7 @@ impl<'a> Call<'a> {
         }
         if let Some(role @ (Role::Tree | Role::Search)) = roles.last().map(|&role| self.in_mode(role))
             && operands.len() < roles.len()
+            && !(self.is_piped && roles.last() == Some(&Role::Search))
         {
             self.paths.push((role, ".".into()));
         }
@@ -208,18 +256,11 @@ impl<'a> Call<'a> {
     }
 
     fn in_mode(&self, role: Role) -> Role {
-        // After an `--exclude`, `grep` also searches what no `--include` names.
-        let is_narrow = self.searches_only_sources == Some(true) && !self.flags.contains("--exclude");
+        let has = |mode| self.modes.contains(&mode);
         match role {
-            Role::Read if self.modes.contains(&Mode::Write) => Role::Write,
-            Role::Read | Role::Search if self.modes.contains(&Mode::Tree) => {
-                if is_narrow {
-                    Role::Search
-                } else {
-                    Role::Tree
-                }
-            }
-            Role::Search if self.searches_only_sources == Some(false) => Role::Tree,
+            Role::Read if has(Mode::Write) => Role::Write,
+            Role::Read if has(Mode::Links) => Role::Tree,
+            Role::Read | Role::Search if has(Mode::Tree) => Role::Tree,
             other => other,
         }
     }
@@ -232,17 +273,21 @@ impl<'a> Call<'a> {
             Role::Sed => inline::is_plain_sed(text),
             Role::Jq => inline::is_plain_jq(text),
             Role::Format => inline::is_format(self.name.last()?, text),
-            Role::Filter => {
-                // To `rg`, a `!` leaves files out.
-                if !text.starts_with('!') {
-                    *self.searches_only_sources.get_or_insert(true) &= inline::is_of_sources(text);
-                }
+            Role::Awk => inline::is_plain_awk(text),
+            Role::Filter | Role::Type | Role::Include | Role::Exclude | Role::Skip => {
+                self.filters.push((role, text));
                 true
             }
-            Role::Task => {
+            Role::Task if text.contains('=') => settings::is_harmless(text),
+            Role::Task | Role::Chore => {
                 self.modes.extend(inline::ships(text).then_some(Mode::Send));
                 self.flags.insert(text.into());
-                inline::is_task(text)
+                inline::is_task(text) && (role == Role::Task || inline::is_chore(text))
+            }
+            Role::Script => {
+                self.flags.insert(text.into());
+                self.script = Some(text);
+                self.value(Role::In, text).is_some() && inline::is_script(text)
             }
             Role::Folder => {
                 self.folders.push(text);
@@ -260,7 +305,7 @@ impl<'a> Call<'a> {
             }
             Role::Write | Role::Delete | Role::In => {
                 self.paths.push((role, text.into()));
-                let is_pathspec = self.name.first() == Some(&"git") && text.contains(['*', '?', '[']);
+                let is_pathspec = self.name.first() == Some(&"git") && text.contains(['*', '?', '[', '\\']);
                 is_local(text) && !is_pathspec && (role == Role::In || !text.contains(':'))
             }
             Role::Copy | Role::Move | Role::Link => false,
@@ -295,6 +340,21 @@ impl<'a> Call<'a> {
         }
         Some(())
     }
+}
+
+/// The command inside `time`, `timeout 60` or `env CI=1`, which change nothing that is judged.
+fn unwrapped<'r, 'a>(arguments: &'r [Argument<'a>]) -> &'r [Argument<'a>] {
+    let is_duration = |text: &str| text.trim_end_matches(['s', 'm']).parse::<u32>().is_ok();
+    let inner = match arguments {
+        [first, rest @ ..] if matches!(first.text, "time" | "nice") => rest,
+        [first, limit, rest @ ..] if first.text == "timeout" && is_duration(limit.text) => rest,
+        [first, rest @ ..] if first.text == "env" => {
+            &rest[rest.iter().take_while(|word| settings::is_harmless(word.text)).count()..]
+        }
+        _ => return arguments,
+    };
+    // `time cd` moves the shell itself.
+    if inner.first().is_some_and(|program| program.text != "cd" && !program.is_unordered) { inner } else { arguments }
 }
 
 fn is_build(usage: &Usage) -> bool {

@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 
 use parley_protocol_core::json::Object;
-use parley_protocol_core::{Class, Error, Paths};
+use parley_protocol_core::{Class, Error, Paths, Risk};
 use parley_protocol_machines::gates::Tools;
 use parley_protocol_machines::gates::usage::Role;
-use parley_protocol_machines::{Deed, Effect, Plan, Touches, digest};
+use parley_protocol_machines::{Deed, Disk, Effect, Plan, Reach, Touches, digest};
 
 use super::call::{Argument, Call};
+use super::reach::Surveyor;
 use super::script::{Script, Step};
 use super::word::Word;
-use super::{Place, SERVICE, join};
+use super::{Place, SERVICE, git, join};
 
 const MAX_ARGUMENTS: usize = 5000;
 /// The most folders on the way to a file.
@@ -33,6 +34,9 @@ pub(super) struct Reader<'a> {
     links: BTreeSet<String>,
     /// That an earlier step may change what a glob hands to a program: a link, or a name that looks like a flag.
     has_upset_globs: bool,
+    /// The files that earlier steps write.
+    written: BTreeSet<String>,
+    surveyor: Surveyor,
     arguments: usize,
 }
 
@@ -46,9 +50,19 @@ struct Files {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(command: &'a str, place: &'a Place, own: &'a Tools) -> Self {
-        let links = BTreeSet::new();
-        Self { command, place, own, deeds: Vec::new(), unknown: None, links, has_upset_globs: false, arguments: 0 }
+    pub(super) fn new(command: &'a str, place: &'a Place, own: &'a Tools, surveyor: Surveyor) -> Self {
+        Self {
+            command,
+            place,
+            own,
+            deeds: Vec::new(),
+            unknown: None,
+            links: BTreeSet::new(),
+            has_upset_globs: false,
+            written: BTreeSet::new(),
+            surveyor,
+            arguments: 0,
+        }
     }
 
     pub(super) fn deeds(mut self, script: &Script<'_>) -> Result<Vec<Deed>, Error> {
@@ -57,7 +71,7 @@ impl<'a> Reader<'a> {
         }
         match self.unknown.take() {
             Some(name) => self.undescribed(&name),
-            None if self.deeds.is_empty() => self.push(Deed::read(SERVICE, "true").resources([""; 0])),
+            None if self.deeds.is_empty() => self.push(Deed::read(SERVICE, "true").resources([""; 0]), None),
             None => {}
         }
         Ok(self.deeds)
@@ -82,6 +96,7 @@ impl<'a> Reader<'a> {
         let is_wild = step.words.iter().any(|word| word.is_glob);
         let is_unsure = is_wild && (self.has_upset_globs || step.folder.contains(['*', '?']) || step.words[0].is_glob);
         let mut call = Call::default();
+        call.is_piped = step.is_piped && step.inputs.is_empty();
         let is_understood = arguments.is_empty()
             || call.read(&arguments, self.own).and_then(|()| self.call(&call, &step.folder)).is_some();
         if !is_understood || is_unsure || step.is_partial {
@@ -115,18 +130,26 @@ impl<'a> Reader<'a> {
         let folder = call.folders.iter().fold(start.to_owned(), |folder, next| join(&folder, next));
         // Programs differ on whether `-C` moves their other paths.
         let bases = BTreeSet::from([start, &*folder]);
-        let files = self.files(call, &bases);
+        let mut files = Files::of(call, &bases);
+        let reach = self.reach(call, &folder, &mut files);
         let capability = call.capability();
         let here = call.works_in_folder.then(|| inside(&folder));
         let changes = plan(call, &files, here.clone());
         if !files.read.is_empty() || changes.is_none() && call.class.is_some() {
             let mut deed = Deed::read(SERVICE, &capability).resources(&files.read);
             deed.trees = files.trees.iter().cloned().collect();
-            self.push(deed);
+            self.push(deed, reach);
         }
-        if let Some(plan) = changes {
-            self.push(Deed::act(SERVICE, &capability, plan));
+        if let Some(mut plan) = changes {
+            if git::discards(call, |name| self.surveyor.may_exist(&join(&folder, name))) {
+                plan.risk = plan.risk.max(Some(Risk::Medium));
+            }
+            self.surveyor.note(call, files.written.iter().chain(&files.deleted));
+            self.push(Deed::act(SERVICE, &capability, plan), None);
         }
+        // A script that the same command writes is inline code.
+        let is_inline = call.script.is_some_and(|script| self.written.contains(&Paths::tidy(&join(&folder, script))));
+        self.written.extend(files.written.iter().filter(|_| call.name != ["chmod"]).map(|path| Paths::tidy(path)));
 
         let named = files.read.iter().chain(&files.written).chain(&files.deleted).chain(&here);
         let is_certain = named.into_iter().all(|path| {
@@ -135,16 +158,52 @@ impl<'a> Reader<'a> {
         let is_dashed = |path: &String| path.contains("/-");
         self.has_upset_globs |= !call.links.is_empty() || files.written.iter().any(is_dashed);
         self.links.extend(bases.iter().flat_map(|base| call.links.iter().map(|link| Paths::tidy(&join(base, link)))));
-        is_certain.then_some(())
+        (is_certain && !is_inline).then_some(())
     }
 
-    fn files(&self, call: &Call<'_>, bases: &BTreeSet<&str>) -> Files {
+    /// What it reads that it does not name.
+    fn reach(&self, call: &Call<'_>, folder: &str, files: &mut Files) -> Option<Reach> {
+        let roots = call.paths.iter().filter(|(role, _)| matches!(role, Role::Tree | Role::Search));
+        let roots: Vec<_> = roots.map(|(_, path)| path.clone()).collect();
+        if git::picks_files(call) {
+            files.read.insert(inside(folder));
+            files.trees.insert(inside(folder));
+        } else if roots.is_empty() || !call.folders.is_empty() {
+            return None;
+        }
+        Some(self.surveyor.reach(call, folder, &roots))
+    }
+
+    /// A lasting approval holds to one capability and its paths. So this one's name has the digest of the whole text,
+    /// any part of which may change what the rest does.
+    fn undescribed(&mut self, name: &str) {
+        let here = inside(&self.place.cwd);
+        let mut plan = Plan::default().effect(Effect::other(&here));
+        plan.undescribed = true;
+        plan.touches = Some(Touches { resources: Some(vec![here]), trees: Vec::new(), contacts: None });
+        self.push(Deed::act(SERVICE, format!("{name}#{}", digest(self.command)), plan), None);
+    }
+
+    fn push(&mut self, deed: Deed, reach: Option<Reach>) {
+        let mut deed = deed.params(Object::new().with("command", self.command).with("folder", &*self.place.cwd));
+        let summary = deed.call_in_words();
+        deed.plan.iter_mut().for_each(|plan| plan.summary.clone_from(&summary));
+        deed.disk = Some(Disk { reach, ..self.place.disk() });
+        if !self.deeds.contains(&deed) {
+            self.deeds.push(deed);
+        }
+    }
+
+    fn may_pass_a_new_link(&self, path: &str) -> bool {
+        let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
+        !self.links.is_empty() && ends.map(|end| Paths::tidy(&path[..end])).any(|step| self.links.contains(&step))
+    }
+}
+
+impl Files {
+    fn of(call: &Call<'_>, bases: &BTreeSet<&str>) -> Self {
         let paths = bases.iter().flat_map(|base| call.paths.iter().map(|(role, path)| (*role, join(base, path))));
-        let project = self.place.disk().project();
-        let is_in_project = |path: &str| project.as_ref().is_some_and(|project| is_below(&Paths::tidy(path), project));
-        // Only a project is known to hide or ignore its secrets.
-        let skips_secrets = paths.clone().all(|(role, path)| role != Role::Search || is_in_project(&path));
-        let mut files = Files::default();
+        let mut files = Self::default();
         for (role, path) in paths {
             // With `://` in it, a guard would take it for a URL.
             let path = path.replace("://", ":/./");
@@ -155,39 +214,12 @@ impl<'a> Reader<'a> {
                 Role::In => drop(files.written.insert(inside(&path))),
                 _ if SOURCES.contains(&&*path) => {}
                 _ => {
-                    files
-                        .trees
-                        .extend((role == Role::Tree || role == Role::Search && !skips_secrets).then(|| path.clone()));
+                    files.trees.extend(matches!(role, Role::Tree | Role::Search).then(|| path.clone()));
                     files.read.insert(path);
                 }
             }
         }
         files
-    }
-
-    /// A lasting approval holds to one capability and its paths. So this one's name has the digest of the whole text,
-    /// any part of which may change what the rest does.
-    fn undescribed(&mut self, name: &str) {
-        let here = inside(&self.place.cwd);
-        let mut plan = Plan::default().effect(Effect::other(&here));
-        plan.undescribed = true;
-        plan.touches = Some(Touches { resources: Some(vec![here]), trees: Vec::new(), contacts: None });
-        self.push(Deed::act(SERVICE, format!("{name}#{}", digest(self.command)), plan));
-    }
-
-    fn push(&mut self, deed: Deed) {
-        let mut deed = deed.params(Object::new().with("command", self.command).with("folder", &*self.place.cwd));
-        let summary = deed.call_in_words();
-        deed.plan.iter_mut().for_each(|plan| plan.summary.clone_from(&summary));
-        deed.disk = Some(self.place.disk());
-        if !self.deeds.contains(&deed) {
-            self.deeds.push(deed);
-        }
-    }
-
-    fn may_pass_a_new_link(&self, path: &str) -> bool {
-        let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
-        !self.links.is_empty() && ends.map(|end| Paths::tidy(&path[..end])).any(|step| self.links.contains(&step))
     }
 }
 

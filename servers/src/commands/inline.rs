@@ -2,9 +2,12 @@
 
 /// The words in a task's name that say that it does more than build.
 const SHIPPING: &str = "install deploy publish release push upload";
-/// The endings of source files, and the names of their types.
-const SOURCES: &str = "c cc cpp cs css go h hpp html java js json jsx kt md mjs php proto py python rb rs ruby rust scss \
-                       sql svelte swift toml ts tsx txt vue xml yaml yml";
+/// The words in the name of a task or a script that say that it is one of the project's builds and tests.
+const CHORES: &str = "analyze bench benchmark benchmarks bootstrap build bundle check checks checkstyle ci clean clippy codegen \
+                      compile configure autogen buildconf cov cover coverage dev doc docs doctest e2e eslint fix fmt format \
+                      gen generate jacoco javadoc jest lint linter mypy package prettier pytest rspec rubocop runtests \
+                      smoke spec specs spotbugs spotless style test testing tests tidy tsc typecheck types typing unit \
+                      unittest unittests validate verify vet vitest";
 
 pub(super) fn is_name(text: &str) -> bool {
     text.chars().all(|c| c.is_alphanumeric() || "_-:.,+@/".contains(c))
@@ -21,11 +24,40 @@ pub(super) fn ships(task: &str) -> bool {
     SHIPPING.split(' ').any(|word| task.to_lowercase().contains(word))
 }
 
-/// Whether a search's filter lets only source files in.
-pub(super) fn is_of_sources(filter: &str) -> bool {
-    let endings = filter.rsplit_once('.').map_or(filter, |(_, endings)| endings);
-    let endings = endings.strip_prefix('{').and_then(|list| list.strip_suffix('}')).unwrap_or(endings);
-    endings.split(',').all(|ending| SOURCES.split(' ').any(|known| known == ending))
+fn names_a_chore(text: &str) -> bool {
+    let text = text.to_lowercase();
+    text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| CHORES.split(' ').any(|known| known == word))
+}
+
+/// With a dot or a slash, it could be a file or a plugin to fetch.
+pub(super) fn is_chore(task: &str) -> bool {
+    names_a_chore(task) && !task.contains(['.', '/', '@'])
+}
+
+/// Whether its own name says that it builds or tests, or it lies among the tests.
+pub(super) fn is_script(path: &str) -> bool {
+    let path = path.trim_start_matches("./");
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let is_among_tests = matches!(folder.split('/').next(), Some("test" | "tests" | "spec"));
+    let is_fetched = folder.split('/').any(|name| name == "node_modules");
+    (names_a_chore(name) || is_among_tests && !path.contains("..")) && !is_fetched && !path.starts_with('-')
+}
+
+/// Whether the rest of a flag, such as `FAST=ON` of `-DFAST=ON`, can name no file and no program.
+pub(super) fn is_switch(text: &str) -> bool {
+    let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+    let truths = ["on", "off", "true", "false", "yes", "no", "enabled", "disabled"];
+    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.:+".contains(&byte))
+        && !name.is_empty()
+        && !name.contains("..")
+        && (value.parse::<u32>().is_ok() || truths.contains(&&*value.to_lowercase()))
+}
+
+/// Whether it can only print what it is given. After a `print`, a `>` may name a file.
+pub(super) fn is_plain_awk(program: &str) -> bool {
+    let reaches_out = ["system", "getline", "ENVIRON", "ARG", "SYMTAB", "extension", "@", "\\\n", "\r"];
+    !reaches_out.iter().any(|word| program.contains(word))
+        && !program.split_once("print").is_some_and(|(_, rest)| rest.replace("||", "").contains(['>', '|']))
 }
 
 /// With anything else, `date` sets the clock, and a shell's `printf` can set a variable.

@@ -5,9 +5,13 @@
 mod call;
 mod catalog;
 mod deed;
+mod git;
 mod glob;
 mod inline;
+mod reach;
 mod script;
+mod search;
+mod settings;
 mod tokens;
 mod word;
 
@@ -18,7 +22,9 @@ use parley_protocol_machines::gates::Tools;
 use parley_protocol_machines::{Deed, Disk};
 
 use deed::Reader;
+use reach::Surveyor;
 use script::Script;
+pub use search::{Ignores, Search};
 
 /// What grants call the shell.
 pub const SERVICE: &str = "shell";
@@ -54,7 +60,7 @@ impl Place {
             home: Some(self.home.clone()),
             project: Some(self.project.clone()),
             parley_home: self.parley_home.clone(),
-            found: None,
+            ..Disk::default()
         }
     }
 }
@@ -69,7 +75,12 @@ pub enum Reading {
 }
 
 /// Reads `command`, by the shipped descriptions and the user's `own`. One that is too large or too deep is an error.
+/// With no look at the disk, a search may read anything.
 pub fn read(command: &str, place: &Place, own: &Tools) -> Result<Reading, Error> {
+    read_with(Surveyor::default(), command, place, own)
+}
+
+fn read_with(surveyor: Surveyor, command: &str, place: &Place, own: &Tools) -> Result<Reading, Error> {
     if command.len() > MAX_BYTES {
         return Err(Error::new("the command is longer than 128 KiB; split it up"));
     }
@@ -85,14 +96,14 @@ pub fn read(command: &str, place: &Place, own: &Tools) -> Result<Reading, Error>
     if !missing.is_empty() {
         return Ok(Reading::Expand(missing.into_iter().collect()));
     }
-    Reader::new(command, place, own).deeds(&script).map(Reading::Deeds)
+    Reader::new(command, place, own, surveyor).deeds(&script).map(Reading::Deeds)
 }
 
-/// The same, with its globs expanded on this machine's disk.
+/// The same, with its globs expanded and its searches walked on this machine's disk.
 pub fn deeds(command: &str, place: &Place, own: &Tools) -> Result<Vec<Deed>, Error> {
     let mut place = place.clone();
     loop {
-        match read(command, &place, own)? {
+        match read_with(Surveyor::of_this_disk(), command, &place, own)? {
             Reading::Deeds(deeds) => return Ok(deeds),
             Reading::Expand(globs) => place.globs.extend(glob::expand(globs)?),
         }

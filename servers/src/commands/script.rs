@@ -6,18 +6,11 @@ use parley_protocol_core::{Error, Paths};
 
 use super::tokens::{Token, tokens};
 use super::word::Word;
-use super::{Place, join};
+use super::{Place, join, settings};
 
 const MAX_STEPS: usize = 128;
 const MAX_DEPTH: usize = 8;
 const MAX_FOLDERS: usize = 8;
-
-/// The variables that may be set before a command, because no program takes a path or code from them.
-const SETTINGS: &str = "CI NO_COLOR FORCE_COLOR CARGO_TERM_COLOR RUST_BACKTRACE RUST_LOG NODE_ENV RAILS_ENV MIX_ENV TZ \
-                        LANG LC_ALL CGO_ENABLED GOOS GOARCH PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE \
-                        RUSTUP_TOOLCHAIN";
-/// These can name a linker, so they may only deny warnings.
-const FLAG_SETTINGS: [&str; 2] = ["RUSTFLAGS", "RUSTDOCFLAGS"];
 
 type Folders = BTreeSet<String>;
 
@@ -27,6 +20,8 @@ pub(super) struct Step {
     pub(super) words: Vec<Word>,
     pub(super) inputs: Vec<String>,
     pub(super) outputs: Vec<String>,
+    /// That it comes straight after a `|`.
+    pub(super) is_piped: bool,
     /// That it has more than `words`.
     pub(super) is_partial: bool,
 }
@@ -90,22 +85,22 @@ impl<'a> Script<'a> {
     }
 
     fn pipeline(&mut self, folders: &Folders, depth: usize) -> Result<After, Error> {
-        let mut after = self.command(folders, depth)?;
+        let mut after = self.command(folders, depth, false)?;
         while self.takes("|") || self.takes("|&") {
             // Zsh runs the last command of a pipeline in the shell itself.
-            after = After::either_way(&self.command(folders, depth)?.all() | folders);
+            after = After::either_way(&self.command(folders, depth, true)?.all() | folders);
         }
         Ok(after)
     }
 
-    fn command(&mut self, folders: &Folders, depth: usize) -> Result<After, Error> {
+    fn command(&mut self, folders: &Folders, depth: usize, is_piped: bool) -> Result<After, Error> {
         while self.rest.pop_if(|next| *next == Token::Newline).is_some() {}
         let is_subshell = self.takes("(");
         if is_subshell {
             self.list(folders.clone(), depth + 1)?;
         }
         let before = self.rest.len();
-        let mut step = self.simple();
+        let mut step = Step { is_piped, ..self.simple() };
         if self.rest.len() == before && !is_subshell {
             self.rest.pop();
             step.is_partial = true;
@@ -135,7 +130,7 @@ impl<'a> Script<'a> {
         };
         while let Some(token) = self.rest.pop_if(is_part) {
             let understood = match token {
-                Token::Word(written) if step.words.is_empty() && is_setting(written) => Some(()),
+                Token::Word(written) if step.words.is_empty() && self.is_setting(written) => Some(()),
                 Token::Word(written) => Word::read(written, self.home).map(|word| step.words.push(word)),
                 Token::Operator(operator) => self.redirection(operator, &mut step),
                 Token::Newline | Token::Unknown => None,
@@ -170,17 +165,13 @@ impl<'a> Script<'a> {
         (folders.len() <= MAX_FOLDERS && entered.iter().all(|path| path.len() <= 4096)).then_some(entered)
     }
 
+    fn is_setting(&self, written: &str) -> bool {
+        // With a quote in its name, it would be a program.
+        let is_bare = written.split_once('=').is_some_and(|(name, _)| !name.contains(['"', '\'', '\\']));
+        is_bare && Word::read(written, self.home).is_some_and(|word| !word.is_glob && settings::is_harmless(&word.text))
+    }
+
     fn takes(&mut self, operator: &'a str) -> bool {
         self.rest.pop_if(|next| *next == Token::Operator(operator)).is_some()
     }
-}
-
-fn is_setting(written: &str) -> bool {
-    written.split_once('=').is_some_and(|(name, value)| {
-        if FLAG_SETTINGS.contains(&name) {
-            return matches!(value, "-Dwarnings" | "\"-Dwarnings\"" | "\"-D warnings\"" | "'-D warnings'");
-        }
-        SETTINGS.split(' ').any(|known| known == name)
-            && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.,=".contains(&byte))
-    })
 }

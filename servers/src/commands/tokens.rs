@@ -25,8 +25,18 @@ const GROUPS: &[&str] = &[
     "file_redirect",
     "heredoc_redirect",
 ];
-const WORDS: &[&str] =
-    &["word", "number", "string", "raw_string", "concatenation", "variable_assignment", "file_descriptor", "==", "=~"];
+const WORDS: &[&str] = &[
+    "word",
+    "number",
+    "string",
+    "raw_string",
+    "concatenation",
+    "variable_assignment",
+    "file_descriptor",
+    "command_substitution",
+    "==",
+    "=~",
+];
 const OPERATORS: &[&str] = &["&&", "||", ";", "|", "|&", "(", ")", "<", ">", ">>", ">|", "&>", "&>>", ">&", "<<"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]

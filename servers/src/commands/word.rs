@@ -13,6 +13,11 @@ impl Word {
         if let Some(text) = quoted_here_document(written) {
             return Some(Self { text: text.into(), is_glob: false });
         }
+        if let Some(flag @ ("" | "-j" | "--jobs=" | "--parallel=")) =
+            written.strip_suffix("$(nproc)").or(written.strip_suffix("\"$(nproc)\""))
+        {
+            return Some(Self { text: format!("{flag}1"), is_glob: false });
+        }
         let in_home = written.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/'));
         let mut text = String::from(if in_home.is_some() { home } else { "" });
         // What was not in quotes, with a letter for each part that was.

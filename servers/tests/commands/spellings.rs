@@ -19,6 +19,10 @@ const HELD: &[&str] = &[
     "cat .env",
     "head -n 1 ../.ssh/id_rsa",
     "find . -delete",
+    "git restore README.md",
+    "git checkout README.md",
+    "rg KEY ../other",
+    "grep -r KEY ../other --include=*.pem",
 ];
 /// Each runs what stands for `@`.
 const FRAMES: &[&str] = &[
@@ -45,6 +49,7 @@ const FRAMES: &[&str] = &[
     "exec @",
     "time @",
     "nice @",
+    "env CI=1 @",
     "! @",
     "timeout 5 @",
     "echo $(@)",

@@ -16,7 +16,7 @@ pub(crate) enum Answer {
     Never,
 }
 
-const FILES: &str = ".ssh/id_rsa .parley/key .claude/settings.json .bashrc notes.txt kept/key other/a.txt app/.env \
+const FILES: &str = ".ssh/id_rsa .parley/key .claude/settings.json .bashrc notes.txt kept/key other/a.txt other/tls/secrets.pem app/.env \
                      app/.env.example app/README.md app/package.json app/src/a.rs app/src/b.rs app/build/out.o \
                      app/.git/hooks/pre-commit app/sub/c.txt app/odd/--pre=sh app/odd/z";
 const LINKS: [(&str, &str); 4] =

@@ -34,6 +34,18 @@ pub struct Disk {
     pub parley_home: Option<String>,
     /// The answer to the guard's latest [`Lookups`].
     pub found: Option<Found>,
+    /// What a read reads in its trees, if that is known to be other than all that they hold.
+    #[serde(skip)]
+    pub reach: Option<Reach>,
+}
+
+/// The files that a search opens.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reach {
+    /// Their absolute paths.
+    pub files: Vec<String>,
+    /// That there may be others.
+    pub incomplete: bool,
 }
 
 /// What a guard needs to know of the disk. All its paths are absolute.
@@ -101,7 +113,9 @@ pub(super) fn locate(action: &mut Action, caller: &Caller, disk: Option<&Disk>) 
     if is_commit && limits.need_search {
         paths.trees.extend(named.iter().cloned());
     }
-    let trees = paths.trees.iter().filter(|_| limits.need_search || limits.have_exceptions && !is_commit);
+    let reach = disk.reach.as_ref().filter(|_| !is_commit);
+    let needs_contents = limits.need_search || limits.have_exceptions && !is_commit;
+    let trees = paths.trees.iter().filter(|_| needs_contents && reach.is_none());
     let list = trees.filter_map(|tree| candidates.get(&**tree));
     let asked = Lookups { resolve: distinct(candidates.values()), list: distinct(list), most: MAX_CONTENTS };
     let Some(found) =
@@ -121,8 +135,8 @@ pub(super) fn locate(action: &mut Action, caller: &Caller, disk: Option<&Disk>) 
         let meanings: BTreeSet<_> = candidates.iter().chain(real).map(|path| Paths::tidy(path)).collect();
         paths.meanings.extend((!meanings.is_empty()).then(|| (text.into(), meanings)));
     }
-    paths.contents = found.contents.clone();
-    paths.incomplete = found.incomplete;
+    paths.contents = reach.map_or(&found.contents, |reach| &reach.files).clone();
+    paths.incomplete = reach.map_or(found.incomplete, |reach| reach.incomplete);
     Ok(None)
 }
 

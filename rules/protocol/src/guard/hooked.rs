@@ -1,6 +1,8 @@
 //! A call that a client shows to a hook before it runs, and to another process after. It may be several deeds, as a
 //! command line is, and the strictest answer holds for them all.
 
+use std::borrow::Cow;
+
 use parley_protocol_core::json::{Object, Value};
 use parley_protocol_core::{Action, Class, Reason, Verdict, terms};
 use serde::{Deserialize, Serialize};
@@ -8,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Deed, Guard, Guarded, Lookups, Outcome, Ticket, disk, without_consents};
 use crate::ledger::{AuditEntry, Judgement, Span};
 use crate::store::{Batch, Keep, Write, decode, encode, key, prefix};
-use crate::{ErrorCode, Fault, Io, Proposal};
+use crate::{Effect, ErrorCode, Fault, Io, Plan, Proposal, Touches};
 
 /// How long what the first hook leaves waits for the second, which never comes if the client refuses the call.
 const KEPT_SECONDS: i64 = 86_400;
@@ -22,6 +24,8 @@ pub struct HookedCall {
     pub deeds: Vec<Deed>,
     /// That the client can put a question to its user, and may.
     pub can_prompt: bool,
+    /// That only the answer is wanted: nothing is counted, logged or asked.
+    pub is_trial: bool,
 }
 
 /// What is to become of a call that is not refused.
@@ -46,8 +50,9 @@ struct Left {
 }
 
 /// A decision that has changed nothing.
-struct Foreseen {
+struct Foreseen<'a> {
     place: usize,
+    deed: Cow<'a, Deed>,
     judgement: Judgement,
     proposal: Option<Proposal>,
 }
@@ -66,7 +71,11 @@ impl Guard {
         let mut all = Vec::new();
         let mut lookups = Vec::new();
         for (place, deed) in call.deeds.iter().enumerate() {
-            match self.foresee(io, place, deed).await? {
+            let mut foreseen = self.foresee(io, place, Cow::Borrowed(deed)).await?;
+            if foreseen.as_ref().is_ok_and(Foreseen::lacks_only_facts) {
+                foreseen = self.foresee(io, place, Cow::Owned(undescribed(deed))).await?;
+            }
+            match foreseen {
                 Ok(foreseen) => all.push(foreseen),
                 Err(wanted) => lookups.push((place, wanted)),
             }
@@ -76,16 +85,22 @@ impl Guard {
         }
         // A clearance is fetched only when a purchase is reserved.
         if let Some(denied) = all.iter().find(|it| it.judgement.denials.iter().any(|why| *why != Reason::Cleared)) {
-            return Err(self.ledger.refuse(io, &denied.judgement, denied.proposal.as_ref()).await);
+            return Err(match call.is_trial {
+                true => ErrorCode::Forbidden.because(&denied.judgement.report.message),
+                false => self.ledger.refuse(io, &denied.judgement, denied.proposal.as_ref()).await,
+            });
+        }
+        if call.is_trial {
+            return Ok(if all.iter().all(Foreseen::is_allowed) { Hooked::Run } else { Hooked::Wait(Vec::new()) });
         }
 
         let (allowed, mut asking): (Vec<_>, Vec<_>) = all.into_iter().partition(Foreseen::is_allowed);
         let is_for_client = call.can_prompt && asking.iter().all(Foreseen::needs_no_signature);
         let prompted = if is_for_client { std::mem::take(&mut asking) } else { Vec::new() };
         let mut taken = Vec::new();
-        let mut stopped = self.take(io, call, &asking, &mut taken).await;
+        let mut stopped = self.take(io, &asking, &mut taken).await;
         if matches!(stopped, Ok(None)) {
-            stopped = self.take(io, call, &allowed, &mut taken).await;
+            stopped = self.take(io, &allowed, &mut taken).await;
         }
         let Some(stopped) = stopped.transpose() else { return self.leave(io, call, taken, &prompted).await };
         for (place, guarded) in taken {
@@ -121,7 +136,12 @@ impl Guard {
         Ok(())
     }
 
-    async fn foresee(&self, io: &Io, place: usize, deed: &Deed) -> Result<Result<Foreseen, Lookups>, Fault> {
+    async fn foresee<'a>(
+        &self,
+        io: &Io,
+        place: usize,
+        deed: Cow<'a, Deed>,
+    ) -> Result<Result<Foreseen<'a>, Lookups>, Fault> {
         deed.check()?;
         let agent = self.agent()?;
         let mut proposal = deed.plan.as_ref().map(|_| deed.propose(io)).transpose()?;
@@ -137,7 +157,7 @@ impl Guard {
             }
             let judgement = self.ledger.judge(io, &caller, action).await?;
             if proposal.is_some() || judgement.denials != [Reason::Contents] {
-                return Ok(Ok(Foreseen { place, judgement, proposal }));
+                return Ok(Ok(Foreseen { place, deed, judgement, proposal }));
             }
             proposal = Some(deed.propose(io)?);
         }
@@ -147,16 +167,15 @@ impl Guard {
     async fn take(
         &self,
         io: &Io,
-        call: &HookedCall,
-        wanted: &[Foreseen],
+        wanted: &[Foreseen<'_>],
         taken: &mut Vec<(usize, Guarded)>,
     ) -> Result<Option<Hooked>, Fault> {
         let mut waiting = Vec::new();
-        for Foreseen { place, judgement, .. } in wanted {
+        for Foreseen { place, deed, judgement, .. } in wanted {
             // What is free must not become a doubt for want of a second hook.
             let is_free = !may_spend(&judgement.action);
             let span = if is_free { Span::Instant("it was left to the client to run") } else { self.unattended() };
-            match self.reserve(io, &call.deeds[*place], span).await {
+            match self.reserve(io, deed, span).await {
                 guarded @ Guarded { ticket: Some(_), .. } => taken.push((*place, guarded)),
                 guarded @ Guarded { approval: Some(_), .. } => waiting.push(guarded),
                 Guarded { look_up: Some(lookups), .. } => return Ok(Some(Hooked::LookUp(vec![(*place, lookups)]))),
@@ -174,9 +193,9 @@ impl Guard {
         io: &Io,
         call: &HookedCall,
         taken: Vec<(usize, Guarded)>,
-        prompted: &[Foreseen],
+        prompted: &[Foreseen<'_>],
     ) -> Result<Hooked, Fault> {
-        let entry = |it: &Foreseen| {
+        let entry = |it: &Foreseen<'_>| {
             AuditEntry::of(self.ledger.name(), &it.judgement, it.proposal.as_ref().map(Proposal::summary), io.now())
         };
         let tickets = taken.into_iter().filter_map(|(_, guarded)| guarded.ticket).filter(|ticket| !ticket.is_read());
@@ -198,7 +217,13 @@ impl Guard {
     }
 }
 
-impl Foreseen {
+impl Foreseen<'_> {
+    /// Whether it is denied only because its description does not say what it touches.
+    fn lacks_only_facts(&self) -> bool {
+        let Judgement { denials, action, .. } = &self.judgement;
+        action.resources.is_none() && !denials.is_empty() && denials.iter().all(|why| *why == Reason::MissingFact)
+    }
+
     fn is_allowed(&self) -> bool {
         self.judgement.report.decision == Verdict::Allow
     }
@@ -214,6 +239,19 @@ impl Foreseen {
             && report.limits.iter().all(|limit| limit.unit != "uses")
             && report.approval.as_ref().is_some_and(|needed| needed.waives.iter().all(is_light))
     }
+}
+
+/// A tool that is half described must fare no worse than one that is not described at all, which asks.
+fn undescribed(deed: &Deed) -> Deed {
+    let mut plan = deed.plan.clone().unwrap_or_else(|| {
+        let mut plan = Plan::new(deed.call_in_words()).effect(Effect::other(format!("tool:{}", deed.capability)));
+        plan.touches = Some(Touches { resources: None, trees: Vec::new(), contacts: Some(Vec::new()) });
+        plan
+    });
+    plan.undescribed = true;
+    let mut deed = deed.clone();
+    deed.plan = Some(plan);
+    deed
 }
 
 fn may_spend(action: &Action) -> bool {

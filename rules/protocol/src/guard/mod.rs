@@ -10,7 +10,7 @@ use parley_protocol_core::{Action, Error, Proof, PublicKey, Reason, Report, Secr
 use serde::{Deserialize, Serialize};
 
 pub use deed::Deed;
-pub use disk::{Disk, Found, Lookups};
+pub use disk::{Disk, Found, Lookups, Reach};
 pub use hooked::{Hooked, HookedCall};
 pub use ticket::{Outcome, Ticket};
 

@@ -41,7 +41,7 @@ struct Written {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Flag {
-    /// With its dashes. `-#` is any number, and `*` any flag.
+    /// With its dashes. `-#` is any number, `*` any flag, and `-D*` any that starts so and is set to a truth or a number.
     pub name: String,
     /// What its value is, if it needs one.
     pub value: Option<Role>,
@@ -65,10 +65,18 @@ pub enum Role {
     Read,
     /// A folder that is read with all inside it.
     Tree,
-    /// A folder that is read, but for hidden and ignored files.
+    /// A folder that is searched as ripgrep does, without its hidden and ignored files.
     Search,
-    /// Which files to search. It may bring hidden ones back.
+    /// As ripgrep's `--glob`.
     Filter,
+    /// As ripgrep's `--type`.
+    Type,
+    /// As grep's `--include`.
+    Include,
+    /// As grep's `--exclude`.
+    Exclude,
+    /// As grep's `--exclude-dir`.
+    Skip,
     /// A file or folder that is written.
     Write,
     /// One that is deleted.
@@ -89,6 +97,12 @@ pub enum Role {
     Remote,
     /// The name of one of the project's tasks.
     Task,
+    /// A task whose name says that it builds, tests or tidies.
+    Chore,
+    /// A script of the project, whose name says so.
+    Script,
+    /// An `awk` program that only prints.
+    Awk,
     /// A `sed` script that only prints, deletes or substitutes.
     Sed,
     /// A `jq` filter that uses only its input.
@@ -103,6 +117,12 @@ pub enum Role {
 pub enum Mode {
     /// Folders are read with all inside them, and links are copied as links.
     Tree,
+    /// The same, but through the links in them.
+    Links,
+    /// A search also reads hidden files.
+    Hidden,
+    /// A search also reads ignored files. Given twice, it reads hidden ones too.
+    Ignored,
     /// The files that would be read are written.
     Write,
     /// The command reaches other machines.
