@@ -138,7 +138,7 @@ async fn connect(url: &str) -> tokio_postgres::Client {
 }
 
 /// The URL of a new database.
-async fn database(name: &str) -> String {
+pub(super) async fn database(name: &str) -> String {
     let server = std::env::var("PARLEY_TEST_POSTGRES").unwrap();
     let name = format!("{name}_{}", std::process::id());
     connect(&server).await.batch_execute(&format!("CREATE DATABASE {name}")).await.unwrap();

@@ -5,6 +5,7 @@ mod http;
 mod large;
 mod linked;
 mod local;
+mod notices;
 mod stored;
 
 use serde_json::Value;
