@@ -3,20 +3,13 @@
 use std::collections::BTreeSet;
 
 use parley_protocol::{Action, LastingApproval, PublicKey};
+use parley_protocol_machines::authority::AuthorityClient;
 use parley_protocol_machines::authority::audit::{Filter, History, Numbered};
-use parley_protocol_machines::authority::{AuthorityClient, Status};
 use parley_protocol_machines::lasting::Kept;
 
 use crate::exit::Outcome;
 use crate::records::Records;
 use crate::terminal;
-
-/// The keys of `agent` and of all below it.
-pub(crate) fn family(status: &Status, agent: PublicKey) -> BTreeSet<PublicKey> {
-    let mut tree = status.agents.iter().skip_while(|it| it.agent != agent);
-    let depth = tree.next().map_or(0, |it| it.depth);
-    tree.take_while(|it| it.depth > depth).map(|it| it.agent).chain([agent]).collect()
-}
 
 pub(crate) async fn of(
     records: &Records,

@@ -158,7 +158,7 @@ async fn renewed_approvals(
     if !earlier.iter().any(is_renewed) {
         return Ok(Vec::new());
     }
-    let family = history::family(&records.status(records.local()).await?, holder);
+    let family = records.status(records.local()).await?.family(holder);
     Ok(history::lasting_of(&history::lasting(records, records.local()).await?, &family))
 }
 

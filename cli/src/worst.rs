@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use parley_protocol_core::terms::{self, Exposure, Most, WorstCase};
-use parley_protocol_core::{Grant, LastingApproval, Money};
+use parley_protocol_core::terms::{self, Exposure, WorstCase};
+use parley_protocol_core::{Grant, LastingApproval};
 use parley_protocol_host::now;
 use parley_protocol_machines::authority::{AuthorityClient, Status};
+use parley_protocol_policy::worst_in_words;
 
 use crate::exit::Outcome;
 use crate::history;
@@ -19,11 +20,8 @@ const LEDGERS: &str =
 
 /// A heading and its items. They are not yet safe to print.
 pub(crate) fn lines(worst: &WorstCase) -> Vec<String> {
-    vec![
-        "The most that it and its sub-agents can spend:".into(),
-        format!("  - alone: {}", in_words(&worst.alone, "budget of money")),
-        format!("  - with approvals: {}", in_words(&worst.approved, "or_deny budget of money")),
-    ]
+    let items = worst_in_words(worst).into_iter().map(|line| format!("  - {line}"));
+    ["The most that it and its sub-agents can spend:".into()].into_iter().chain(items).collect()
 }
 
 /// The same for a grant that is about to be signed, with what a bound rests on.
@@ -44,7 +42,7 @@ pub(crate) async fn of_agents(records: &Records, client: AuthorityClient<'_>, st
     for agent in status.agents.iter().filter(|agent| agent.depth == 0) {
         let live = agent.grants.iter().filter(|it| !it.revoked && it.expires.is_none_or(|end| end > now()));
         let live: Vec<_> = live.map(|grant| &*grant.id).collect();
-        let lasting = history::lasting_of(&kept, &history::family(status, agent.agent));
+        let lasting = history::lasting_of(&kept, &status.family(agent.agent));
         // An authority limits how often it is asked, and this store has most grants too.
         for client in [records.local(), client] {
             if live.iter().any(|id| !all.contains_key(*id)) {
@@ -56,26 +54,4 @@ pub(crate) async fn of_agents(records: &Records, client: AuthorityClient<'_>, st
         }
     }
     Ok(all)
-}
-
-fn in_words(exposure: &Exposure, lacking: &str) -> String {
-    match exposure {
-        Exposure::AtMost(sums) if sums.is_empty() => "nothing".into(),
-        Exposure::AtMost(sums) => sums.iter().map(sum).collect::<Vec<_>>().join("; and "),
-        Exposure::Unbounded { permission, per_action } => {
-            let owner = permission.as_ref().map_or("the grant".into(), |id| format!("the permission \"{id}\""));
-            let each = per_action.as_ref().map(|max| format!(", and each purchase may cost {max}")).unwrap_or_default();
-            format!("NO BOUND, because {owner} has no {lacking}{each}")
-        }
-    }
-}
-
-fn sum(Most { currency, day, week, month, total }: &Most) -> String {
-    let money = |amount: &i64| Money::new(*amount, currency);
-    let periods = format!("{} in a day, {} in a week, {} in a calendar month", money(day), money(week), money(month));
-    match total {
-        Some(total) if total == day => format!("{} in all, which may go in one day", money(total)),
-        Some(total) => format!("{periods}, and {} before the grant ends", money(total)),
-        None => format!("{periods}, and NO BOUND in all, because the grant does not end within ten years"),
-    }
 }

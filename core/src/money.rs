@@ -61,12 +61,19 @@ impl fmt::Display for Money {
     }
 }
 
-const AMOUNTS: &str = "amount price cost total subtotal cent fee tip bid budget money currency usd eur gbp dollar euro";
+const SUMS: &str = "amount price cost total subtotal cent fee tip bid usd eur gbp dollar euro";
+/// These name no sum that is paid, but one is seldom far from them.
+const HINTS: &str = "budget money currency";
 const PAYMENTS: &str = "pay payment payout buy purchase charge checkout order refund transfer withdraw withdrawal \
                         deposit invoice bill donate subscribe subscription trade book capture";
 
 /// The words of a name, in lower case. `deleteAPIKey` is three.
 pub fn words_of(name: &str) -> Vec<String> {
+    words_between(name, |letter| !letter.is_ascii_alphabetic())
+}
+
+/// The same where only some characters are gaps.
+pub fn words_between(name: &str, is_gap: fn(char) -> bool) -> Vec<String> {
     let mut letters = name.chars().peekable();
     let mut follows_small = false;
     let mut spaced = String::new();
@@ -74,19 +81,33 @@ pub fn words_of(name: &str) -> Vec<String> {
         if letter.is_ascii_uppercase() && (follows_small || letters.peek().is_some_and(char::is_ascii_lowercase)) {
             spaced.push(' ');
         }
-        spaced.push(if letter.is_ascii_alphabetic() { letter.to_ascii_lowercase() } else { ' ' });
+        spaced.push(if is_gap(letter) { ' ' } else { letter.to_ascii_lowercase() });
         follows_small = letter.is_ascii_lowercase();
     }
     spaced.split(' ').filter(|word| !word.is_empty()).map(Into::into).collect()
 }
 
-fn has_word(name: &str, wanted: &str) -> bool {
-    words_of(name).iter().any(|word| wanted.split(' ').any(|it| it == word || Some(it) == word.strip_suffix('s')))
+fn is_among(word: &str, wanted: &str) -> bool {
+    wanted.split(' ').any(|it| it == word || Some(it) == word.strip_suffix('s'))
+}
+
+/// Whether a word names a sum of money.
+pub fn is_sum(word: &str) -> bool {
+    is_among(word, SUMS)
+}
+
+/// Whether a word names a way to spend money.
+pub fn is_paying(word: &str) -> bool {
+    is_among(word, PAYMENTS)
+}
+
+fn is_about_money(word: &str) -> bool {
+    is_sum(word) || is_among(word, HINTS)
 }
 
 /// Whether an argument, or any field in it, may be an amount of money.
 pub fn is_an_amount(name: &str, value: &Value) -> bool {
-    has_word(name, AMOUNTS)
+    words_of(name).iter().any(|word| is_about_money(word))
         || match value {
             Value::Array(items) => items.iter().any(|item| is_an_amount("", item)),
             Value::Object(fields) => fields.iter().any(|(name, field)| is_an_amount(name, field)),
@@ -96,5 +117,5 @@ pub fn is_an_amount(name: &str, value: &Value) -> bool {
 
 /// Whether a capability of this name may spend money.
 pub(crate) fn is_a_payment(name: &str) -> bool {
-    has_word(name, PAYMENTS) || has_word(name, AMOUNTS)
+    words_of(name).iter().any(|word| is_paying(word) || is_about_money(word))
 }

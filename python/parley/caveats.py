@@ -94,14 +94,16 @@ def meter(
     every: Literal["day", "week", "month", "ever"],
     offset: int = 0,
     of: str | None = None,
+    each: str | None = None,
 ) -> Caveat:
     """Ask before a total of money or of uses passes `max`. Its windows start `offset` seconds east of UTC.
 
     All the signer's grants that name the meter share it, unless `of="holder"` makes it the agent's own.
+    With `each`, every value of that argument has a total of its own.
     """
     unit, amount = (max.currency, max.amount) if isinstance(max, Money) else ("uses", max)
-    account = {} if of is None else {"of": of}
-    return {"meter": {"name": name, "unit": unit, "max": amount, "every": every, "offset": offset, **account}}
+    more = {key: value for key, value in [("of", of), ("each", each)] if value is not None}
+    return {"meter": {"name": name, "unit": unit, "max": amount, "every": every, "offset": offset, **more}}
 
 
 def risk(highest: Risk) -> Caveat:

@@ -214,3 +214,13 @@ def test_the_typed_api_renders_every_vector(op, function):
     for case in vectors(op):
         if "ok" in case:
             assert function(json.loads(case["input"], parse_int=as_the_core_reads)) == case["ok"], case["name"]
+
+
+def test_a_policy_is_data_and_its_values_stay_values():
+    policy = {"send": {"contacts": {"value": "to"}}, "purchase": {"per_action": {"value": "cap"}}}
+    values = {"to": ["ana@example.com"], "cap": Money(4000, "USD")}
+    words = parley.policy.compile(policy, values=values).words
+    assert "only ana@example.com" in words and "40.00 USD" in words
+    assert parley.policy.check(policy, values=values | {"to": "*@example.com"}).path == "send.contacts"
+    assert parley.policy.diff(policy, policy, old_values=values, new_values=values | {"cap": "50 USD"}).wider
+    assert parley.policy.try_action(policy, order(4001), values=values).decision != "ALLOW"

@@ -65,6 +65,6 @@ pub mod lens {
 #[cfg(feature = "host")]
 pub mod policy {
     pub use parley_protocol_policy::{
-        Diff, Fault, Options, PRESETS, Policy, Trial, check_delegation, parse_money, preset,
+        Diff, Fault, Options, PRESETS, Policy, Source, Trial, check_delegation, parse_money, preset,
     };
 }

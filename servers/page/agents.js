@@ -1,5 +1,6 @@
 // The tree of agents, what each may do, and the controls that take it away.
 
+import { bounds } from "./answers.js";
 import { oneAtATime } from "./api.js";
 import { budgets } from "./budgets.js";
 import { command, confirm, showCommand } from "./dialog.js";
@@ -12,7 +13,7 @@ import { servicesView } from "./services.js";
 /**
  * @typedef {import("./session.js").Session} Session
  * @typedef {import("./session.js").Agent} Agent
- * @typedef {{grants: Record<string, import("./permissions.js").Words[]>, services: string[]}} Terms
+ * @typedef {{grants: Record<string, import("./permissions.js").Words[]>, worst: Record<string, string[]>, services: string[]}} Terms
  */
 
 /** @type {Record<string, [import("./dom.js").Tone, string]>} */
@@ -31,15 +32,19 @@ const STATES = {
 /** @type {(session: Session) => import("./session.js").View} */
 export function agentsView(session) {
   /** @type {Terms} */
-  let terms = { grants: {}, services: [] };
+  let terms = { grants: {}, worst: {}, services: [] };
   let termsFor = "";
   const [body, services] = [h("div"), servicesView(session, () => terms.services)];
-  const lasting = lastingView(session);
+  let approvals = "";
+  const lasting = lastingView(session, (ids) => {
+    approvals = ids;
+    void readTerms();
+  });
   const redraw = redrawing(body);
 
-  // What a grant says never changes.
+  // What a grant says never changes, and what it can cost only with the lasting approvals.
   const readTerms = oneAtATime(async () => {
-    const ids = session.status.agents.flatMap(({ grants }) => grants.map(({ id }) => id)).join();
+    const ids = session.status.agents.flatMap(({ grants }) => grants.map(({ id }) => id)).join() + approvals;
     if (ids === termsFor) return;
     terms = await session.call("terms");
     termsFor = ids;
@@ -96,10 +101,17 @@ function agentCard(session, terms, agent) {
     agent.out_of_reach && outOfReach(agent.out_of_reach.until, Boolean(isUnbound)),
     ...budgets(live),
     ...live.map((grant) => permissions(session, agent, grant, terms.grants[grant.id])),
+    ...live.map(({ id }) => worstCase(id, terms.worst[id])),
     controls(session, agent),
   ];
   card.append(...parts.flatMap((part) => part || []));
   return card;
+}
+
+/** @type {(grant: string, lines?: string[]) => HTMLElement | undefined} */
+function worstCase(grant, lines) {
+  const summary = h("summary", { "data-key": `worst summary ${grant}` }, h("span", "", "The most that it can spend"));
+  return lines && h("details", { "data-key": `worst ${grant}` }, summary, bounds(lines));
 }
 
 /** @type {(agent: Agent, ended: number) => HTMLElement} */

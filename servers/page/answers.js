@@ -26,10 +26,12 @@ export async function approveAlways(request, { kinds, folders }) {
   const seconds = select(SECONDS.map(String).map(pairOf((it) => span(Number(it)))));
   const chosen = () => ({ kind: kind.value || null, folder: folder.value || null, seconds: Number(seconds.value) });
   const isChosen = () => kinds.length === 0 || kind.value !== "";
+  const { always: warning } = request.waiting.outlook;
   const words = h("div", { "aria-live": "polite" });
   const choices = h(
     "div",
     { class: "scroller stack", tabindex: "0", role: "group", "aria-label": "What it covers" },
+    warning && h("p", "note warn", amounts(warning)),
     kinds.length > 0 && h("label", "", "What it is", kind),
     folders.length > 0 && h("label", "", "Which files", folder),
     h("label", "", "For how long", seconds),

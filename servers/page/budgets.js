@@ -24,6 +24,11 @@ export function budgets(grants) {
 function bar(budget, all) {
   const { unit, max, used, left, every, resets, inherited } = budget;
   const show = (/** @type {number} */ amount) => (unit === "uses" ? count(amount, "use") : money(amount, unit));
+  // Each value has a count of its own, so no one bar could show it.
+  if (budget.each) {
+    const words = `Up to ${show(max)} ${PERIODS[every]} for each ${budget.each}${inherited ? ", from an agent above" : ""}`;
+    return h("div", "tight", h("p", "", capitalised(budget.title)), h("small", "", words));
+  }
   const share = (/** @type {number} */ amount) => 100 * (max > 0 ? Math.min(1, amount / max) : 1);
   const [label, spent] = [capitalised(budget.title), `${show(used)} of ${show(max)} ${PERIODS[every]}`];
   const [filled, barred] = [h("div"), h("div", "barred")];

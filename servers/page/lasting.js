@@ -10,8 +10,8 @@ import { moment } from "./format.js";
  * @typedef {{statement: string, agent: string, by: string, capability: string, bounds: string[], expires: number}} Lasting
  */
 
-/** @type {(session: Session) => import("./session.js").View} */
-export function lastingView(session) {
+/** @type {(session: Session, onRead: (ids: string) => void) => import("./session.js").View} */
+export function lastingView(session, onRead) {
   const rows = h("ul", "lines");
   const redraw = redrawing(rows);
   const element = h("section", "card stack", h("h2", "", "Always approved"), rows);
@@ -25,6 +25,7 @@ export function lastingView(session) {
     if (logged === readAt) return;
     all = await session.call("lasting");
     readAt = logged;
+    onRead(all.map(({ statement }) => statement).join());
     update();
   });
 

@@ -6,7 +6,7 @@ import { ask } from "./rules.js";
 
 /**
  * @typedef {import("./session.js").Session} Session
- * @typedef {{excesses: string[][], obstacle: string | null, caution: string | null}} Outlook
+ * @typedef {{excesses: string[][], obstacle: string | null, caution: string | null, always: string | null}} Outlook
  * @typedef {{asking: {id: string, version: string}, is_long: boolean, reason: string, outlook: Outlook}} Waiting
  * @typedef {{op: string, verb: string, target: string, notes: string[]}} Effect
  * @typedef {[label: string, value: string]} Field

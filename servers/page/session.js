@@ -5,7 +5,7 @@ import { shortKey } from "./format.js";
 import { Requests } from "./requests.js";
 
 /**
- * @typedef {{counter: string, title: string, inherited: boolean, unit: string, max: number, used: number, left: number, limited_by?: string, every: string, resets: number | null}} Budget
+ * @typedef {{counter: string, title: string, inherited: boolean, unit: string, max: number, used: number, left: number, limited_by?: string, every: string, resets: number | null, each?: string}} Budget
  * @typedef {{id: string, revoked: boolean, allows: string[], lost: string[]}} Permission
  * @typedef {{id: string, expires: number | null, revoked: boolean, checked: boolean, permissions: Permission[], inherited: Permission[][], budgets: Budget[]}} Grant
  * @typedef {{agent: string, name: string | null, primary: boolean, state: string, out_of_reach?: {until: number | null, recorded: string}, paused: boolean, restricted: boolean, revoked: boolean, depth: number, parent: string | null, grants: Grant[]}} Agent

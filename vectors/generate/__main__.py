@@ -7,6 +7,7 @@ from pathlib import Path
 from . import (
     approvals,
     caveats,
+    each,
     encoding,
     lasting,
     lens,
@@ -29,6 +30,7 @@ FOLDER = Path(__file__).parent.parent
 SUITES: dict[str, Suite] = {
     "approvals": approvals.suite,
     "caveats": caveats.suite,
+    "each": each.suite,
     "encoding": encoding.suite,
     "lasting": lasting.suite,
     "lens": lens.suite,

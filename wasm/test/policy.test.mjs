@@ -13,6 +13,22 @@ const order = (amount) => ({
   cost: { amount, currency: "USD" },
 });
 
+test("a policy is data, and its values stay values", () => {
+  const policy = { send: { contacts: { value: "to" } }, purchase: { per_action: { value: "cap" } } };
+  const values = { to: ["ana@example.com"], cap: { amount: 4000, currency: "USD" } };
+  assert.match(parley.compilePolicy(policy, { values }).words, /only ana@example\.com/);
+  assert.equal(parley.checkPolicy(policy, { values: { ...values, to: "*@example.com" } }).path, "send.contacts");
+  assert.equal(
+    parley.diffPolicies(policy, policy, { before: values, after: { ...values, cap: "50 USD" } }).wider.length,
+    1,
+  );
+  assert.equal(parley.tryPolicy(policy, order(4001), { values }).reason, "per");
+  assert.throws(
+    () => parley.compilePolicy({ send: { risk: "low", contacts: undefined } }),
+    /send\.contacts: undefined/,
+  );
+});
+
 test("a compiled policy decides as its trial says", () => {
   const [person, agent] = [parley.SecretKey.generate(), parley.SecretKey.generate()];
   const grant = person.issue({ holder: agent.publicKey, caveats: parley.compilePolicy("balanced").caveats });

@@ -15,7 +15,7 @@ use crate::{history, terminal, worst};
 pub(super) async fn replay(policy: String, since: i64, output: Output) -> Outcome {
     let records = Records::open().await?;
     let client = records.reading(false)?;
-    let family = history::family(&records.status(client).await?, records.agent(None).await?);
+    let family = records.status(client).await?.family(records.agent(None).await?);
     let history = history::of(&records, client, &family, since).await?;
     let replay = Replay::of(&policy, &history.actions, now())?;
     let ending = format!("{}; {} would be decided differently.", tally(&replay), replay.changes.len());
@@ -30,7 +30,7 @@ pub(super) async fn suggest(since: i64, output: Output) -> Outcome {
     let agent = records.agent(None).await?;
     let status = records.status(client).await?;
     let grant = present_grant(&records, client, agent).await?;
-    let family = history::family(&status, agent);
+    let family = status.family(agent);
     let history = history::of(&records, client, &family, since).await?.actions;
     let lasting = history::lasting_of(&history::lasting(&records, client).await?, &family);
     let always: Vec<_> = lasting.iter().map(|(approval, _)| Past::of_lasting(approval, now())).collect();

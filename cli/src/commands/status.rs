@@ -4,7 +4,8 @@ use clap::Args;
 use parley_protocol::Money;
 use parley_protocol_host::now;
 use parley_protocol_machines::authority::{AgentStatus, Budget, GrantStatus, Level, Permission};
-use parley_protocol_machines::wallet;
+use parley_protocol_machines::{authority, wallet};
+use serde::Serialize;
 
 use crate::exit::{Outcome, Status};
 use crate::output::Output;
@@ -17,6 +18,13 @@ pub(crate) struct Show {
     /// Show this home's store, not the linked authority
     #[arg(long)]
     local: bool,
+}
+
+#[derive(Serialize)]
+struct Shown<'a> {
+    #[serde(flatten)]
+    status: &'a authority::Status,
+    worst_cases: &'a WorstCases,
 }
 
 impl Show {
@@ -50,9 +58,9 @@ impl Show {
         lines.extend(
             status.approvers.iter().map(|it| format!("device: {} {}", it.key, it.name.as_deref().unwrap_or_default())),
         );
-        let worst = if output.json { WorstCases::new() } else { worst::of_agents(&records, client, &status).await? };
+        let worst = worst::of_agents(&records, client, &status).await?;
         lines.extend(status.agents.iter().flat_map(|it| agent(it, &worst)));
-        output.print(&status, terminal::lines(&lines))?;
+        output.print(&Shown { status: &status, worst_cases: &worst }, terminal::lines(&lines))?;
 
         let here = records.local();
         if client.authority() != here.authority() {
@@ -127,12 +135,16 @@ fn budget(Budget { allowance, left, used, limited_by, title, inherited, .. }: &B
         "day" => "today".into(),
         every => format!("this {every}"),
     };
+    let whose = if *inherited { " (above)" } else { "" };
+    if let Some(argument) = &allowance.each {
+        let less = if *left < allowance.max { format!(", held down to {}", amount(*left)) } else { String::new() };
+        return format!("budget {title}{whose}: up to {} {window} for each {argument}{less}", amount(allowance.max));
+    }
     let why = match all.iter().find(|other| Some(&other.allowance.counter) == limited_by.as_ref()) {
         Some(other) => format!(", held down by {}{}", other.title, if other.inherited { " above" } else { "" }),
         None if *left < allowance.max - used => ", as no permission is left to spend it".into(),
         None => String::new(),
     };
-    let whose = if *inherited { " (above)" } else { "" };
     format!("budget {title}{whose}: {} left of {} {window}{why}", amount(*left), amount(allowance.max))
 }
 

@@ -4,8 +4,8 @@ use clap::Args;
 use parley_protocol::json::{Object, Value, to_value};
 use parley_protocol::{Action, Grant, Reason};
 use parley_protocol_core::Block;
-use parley_protocol_machines::authority::AuthorityClient;
 use parley_protocol_machines::authority::audit::{Filter, Numbered};
+use parley_protocol_machines::authority::{AuthorityClient, counted};
 use parley_protocol_machines::inbox;
 use parley_protocol_machines::ledger::AuditEntry;
 use parley_protocol_policy::{Edit, Remedy, remedy};
@@ -125,8 +125,12 @@ async fn remedy_now(
     let at = grant.blocks().map(Block::issued_at).fold(at, i64::max);
     let counters: Vec<_> = grant.allowances(at).into_iter().map(|allowance| allowance.counter).collect();
     let budgets = status.agents.into_iter().flat_map(|it| it.grants).flat_map(|it| it.budgets);
-    let used: Vec<_> =
+    let mut used: Vec<_> =
         budgets.filter(|it| counters.contains(&it.allowance.counter)).map(|it| (it.allowance, it.used)).collect();
+    // A status does not list the counts for each value of an argument, which this store has.
+    let asked = &action;
+    let here = records.run(|io| async move { counted(&io, grant, asked, at).await }).await?;
+    used.extend(here.into_iter().filter(|(allowance, _)| allowance.each.is_some()));
     history::place(&mut action);
     remedy(grant, &action, at, &used).map_err(Failure::failed)
 }

@@ -73,9 +73,32 @@ fn a_lasting_approval_counts_in_the_worst_case_and_raises_no_limit_of_a_draft() 
     let _shop = user.shop();
     user.run("grant --preset cautious").exits(0).says("alone: nothing");
     let id = text(&order(&user, 1, 3)["approval"]["id"]);
-    user.run(&format!("approve {id} --always --yes")).exits(0);
+    user.run(&format!("approve {id} --always --yes")).exits(0).says("No budget bounds the total");
     user.run("status").exits(0).says("alone: NO BOUND").says("each purchase may cost 13.00 USD");
+    let status = user.json("status");
+    let worst = &status["worst_cases"][text(&status["agents"][0]["grants"][0]["id"])];
+    assert_eq!(worst["alone"]["unbounded"]["per_action"]["amount"], 1300);
     user.run("grant --exp 9d").exits(0).says("alone: NO BOUND");
     user.run("policy suggest").exits(0).says("shop.order, which will ask again").says("alone: nothing");
     user.run("grant --per 5USD").exits(0).says("alone: nothing");
+}
+
+#[test]
+fn a_budget_for_each_value_asks_for_that_value_alone() {
+    let user = User::ready();
+    let _shop = user.shop();
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("policy.toml");
+    fs::write(&file, "read = 'allow'\nwrite = 'allow'\npurchase.budget = '30 USD for each sku'").unwrap();
+    user.run(&format!("grant --policy {}", file.display())).exits(0).says("NO BOUND").says("counts for each sku");
+    order(&user, 2, 0);
+    let id = text(&order(&user, 1, 3)["approval"]["id"]);
+    user.run("do shop.example shop.order sku=s1").exits(0);
+    user.run("status").exits(0).says("up to 30.00 USD in all for each sku");
+    user.run("why").exits(0).says("with 4.00 USD left").says("+ budget = \"39.00 USD in total for each sku\"");
+    user.run(&format!("approve {id} --always --yes")).says("only be approved once");
+    user.run(&format!("approve {id} --yes")).exits(0);
+    order(&user, 1, 0);
+    user.run("grant --exp 9d").exits(0);
+    order(&user, 1, 3);
 }

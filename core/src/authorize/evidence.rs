@@ -101,7 +101,7 @@ impl<'a> Evidence<'a> {
                     && approval.cost.as_ref() == action.cost.as_ref().filter(|_| action.undescribed)
                     && !findings.has(Reason::CostUnknown, true)
                     && self.may_approve(statement.issuer())
-                    && findings.waives(self.chain, self.request.now).all(|waived| approval.waives.contains(&*waived))
+                    && findings.waives(self.chain, self.request).all(|waived| approval.waives.contains(&*waived))
             }
             _ => false,
         };

@@ -2,10 +2,10 @@
 
 use alloc::vec::Vec;
 
-use crate::Reason;
 use crate::caveat::{Budget, Compiled, Slot};
 use crate::grant::{Chain, MAX_BUDGETS};
 use crate::scratch::Scratch;
+use crate::{Reason, Request};
 
 /// Enough to decide and to charge, in a few words and with no allocation.
 #[derive(Clone, Copy, Default)]
@@ -49,14 +49,14 @@ impl Findings {
     }
 
     /// What an approval must list: each soft reason, and for a budget its counter too. Unsorted, and may repeat.
-    pub(crate) fn waives(&self, chain: &Chain, now: i64) -> impl Iterator<Item = Scratch<200>> {
+    pub(crate) fn waives(&self, chain: &Chain, request: &Request) -> impl Iterator<Item = Scratch<200>> {
         let reasons = (Reason::ALL.iter())
             .filter(|&&reason| self.has(reason, true))
             .filter(|reason| !matches!(reason, Reason::Meter | Reason::Spend))
             .map(|reason| Scratch::format(format_args!("{reason}")));
         let counters = self.budgets(chain).filter(|&(_, is_exceeded)| is_exceeded).map(move |(budget, _)| {
             let reason = if budget.name.is_some() { Reason::Meter } else { Reason::Spend };
-            Scratch::format(format_args!("{reason}:{}", &*budget.counter(now)))
+            Scratch::format(format_args!("{reason}:{}", &*budget.counter(request)))
         });
         reasons.chain(counters)
     }

@@ -6,9 +6,9 @@ use alloc::vec::Vec;
 
 use serde::Deserialize;
 
-use super::Check;
 use super::offsets::Offsets;
 use super::require::{require_name, require_within};
+use super::{Check, each};
 use crate::calendar::Day;
 use crate::error::{Error, Result};
 use crate::json::{MAX_SAFE_INTEGER, Text, Value, from_value};
@@ -52,17 +52,39 @@ pub(crate) struct Budget {
     pub(crate) every: Period,
     /// The account that a meter counts for, as written. Without one, all its signer's grants share it.
     pub(crate) of: Option<Text>,
+    /// The argument for each of whose values it has a counter.
+    pub(crate) each: Option<Text>,
     offsets: Offsets,
     /// The counter's name, up to its window.
     stem: String,
 }
 
 impl Budget {
-    pub(crate) fn counter(&self, now: i64) -> Scratch<192> {
+    /// The counter on which the request's action counts.
+    pub(crate) fn counter(&self, request: &Request) -> Scratch<192> {
+        let start = self.counter_at(request.now);
+        if self.each.is_none() {
+            return start;
+        }
+        let mark = self.value_in(&request.action).map(|value| each::mark(&value));
+        Scratch::format(format_args!("{}/{}", &*start, mark.as_deref().unwrap_or(each::NO_VALUE)))
+    }
+
+    /// Its counter or, if it has one for each value, what their names start with.
+    pub(crate) fn counter_at(&self, now: i64) -> Scratch<192> {
         match self.window(now) {
             Some((first_day, _)) => Scratch::format(format_args!("{}/{first_day}", self.stem)),
             None => Scratch::format(format_args!("{}", self.stem)),
         }
+    }
+
+    /// The argument by which it counts, if the action gives that no plain value.
+    pub(crate) fn lacking(&self, action: &Action) -> Option<&str> {
+        self.each.as_deref().filter(|_| self.value_in(action).is_none())
+    }
+
+    fn value_in(&self, action: &Action) -> Option<String> {
+        each::folded(action.args.get(self.each.as_deref()?)?)
     }
 
     /// When the counter for `now` stops being used.
@@ -138,6 +160,7 @@ struct Meter {
     max: i64,
     every: Period,
     of: Option<Text>,
+    each: Option<Text>,
     offset: Option<i64>,
     offsets: Option<Offsets>,
 }
@@ -162,14 +185,16 @@ impl Budgets {
         let Money { amount: max, currency } = cap(content)?;
         let unit = Unit::Currency(currency.into());
         let offsets = Offsets(Vec::new());
-        Ok(self.add(Budget { name: None, unit, max, every: Period::Ever, of: None, offsets, stem: String::new() }))
+        let every = Period::Ever;
+        Ok(self.add(Budget { name: None, unit, max, every, of: None, each: None, offsets, stem: String::new() }))
     }
 
     pub(super) fn add_meter(&mut self, content: &Value) -> Result<Slot> {
-        let Meter { name, unit, max, every, of, offset, offsets } = from_value(content)?;
+        let Meter { name, unit, max, every, of, each, offset, offsets } = from_value(content)?;
         require_name("name", &name)?;
         require_within("max", max, 0..=MAX_SAFE_INTEGER)?;
         of.as_deref().map_or(Ok(()), require_account)?;
+        each.as_deref().map_or(Ok(()), each::require_argument)?;
         let (field, offsets) = match (offset, offsets) {
             (Some(_), Some(_)) => return Err(Error::new("cannot stand beside offset").at("offsets")),
             (None, Some(table)) => ("offsets", table),
@@ -181,7 +206,7 @@ impl Budgets {
             [b'A'..=b'Z', b'A'..=b'Z', b'A'..=b'Z'] => Unit::Currency(unit),
             _ => return Err(Error::new("expected \"uses\" or three capital letters").at("unit")),
         };
-        Ok(self.add(Budget { name: Some(name), unit, max, every, of, offsets, stem: String::new() }))
+        Ok(self.add(Budget { name: Some(name), unit, max, every, of, each, offsets, stem: String::new() }))
     }
 
     fn add(&mut self, budget: Budget) -> Slot {
@@ -201,12 +226,19 @@ impl Budgets {
                 (Some(name), Some(HOLDER)) => format!("{signer}/{name}/{holder}/{unit}/{every}"),
                 (Some(name), Some(account)) => format!("{signer}/{name}/{account}/{unit}/{every}"),
             };
+            if let Some(argument) = &budget.each {
+                budget.stem = format!("{}/each:{argument}", budget.stem);
+            }
         }
     }
 
-    pub(crate) fn check(&self, slot: Slot, request: &Request) -> Check<'static> {
+    pub(crate) fn check(&self, slot: Slot, request: &Request) -> Check<'_> {
         let Some(budget) = self.get(slot) else { return Check::of(false) };
-        let used = request.used(&budget.counter(request.now));
+        let used = match budget.lacking(&request.action) {
+            Some(argument) if budget.amount(&request.action) > 0 => return Check::Fails(argument),
+            Some(_) => 0,
+            None => request.used(&budget.counter(request)),
+        };
         match &budget.unit {
             Unit::Uses => Check::of(used < budget.max),
             Unit::Currency(code) => Check::cost(&request.action, code, used, budget.max),

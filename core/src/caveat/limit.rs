@@ -70,7 +70,7 @@ impl Limit {
         }
     }
 
-    pub(crate) fn check<'a>(&'a self, request: &'a Request, budgets: &Budgets) -> Check<'a> {
+    pub(crate) fn check<'a>(&'a self, request: &'a Request, budgets: &'a Budgets) -> Check<'a> {
         let Request { now, action, .. } = request;
         match self {
             Self::Expires(time) => Check::of(now < time),

@@ -3,6 +3,7 @@
 mod args;
 mod budget;
 mod check;
+mod each;
 mod fence;
 pub(crate) mod glob;
 mod hours;
@@ -20,6 +21,7 @@ use core::{fmt, str::FromStr};
 pub(crate) use args::Args;
 pub(crate) use budget::{Budget, Budgets, HOLDER, Period, Slot, Unit};
 pub(crate) use check::Check;
+pub use each::NO_VALUE;
 pub(crate) use limit::{Limit, Mode};
 pub(crate) use permit::Permission;
 pub(crate) use rule::{Compiled, Rule};

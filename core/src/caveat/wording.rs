@@ -89,6 +89,7 @@ impl Display for Budget {
             Period::Ever => f.write_str(" in all"),
             period => write!(f, " a {period}"),
         }?;
+        self.each.iter().try_for_each(|argument| write!(f, " for each {argument}"))?;
         let Some(name) = self.name.as_deref() else { return Ok(()) };
         let title = meter_title(name);
         write!(f, " (meter {title}{})", if self.of.is_some() || title != name { ", its own" } else { "" })

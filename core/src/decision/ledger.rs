@@ -37,7 +37,7 @@ pub struct LimitUsage {
 
 pub(super) fn charges(judged: &Judged, request: &Request, approved: Option<&str>) -> Vec<Charge> {
     let budgets = judged.findings.budgets(&judged.chain).map(|(budget, was_waived)| Charge {
-        counter: (*budget.counter(request.now)).into(),
+        counter: (*budget.counter(request)).into(),
         amount: budget.amount(&request.action),
         max: (!was_waived).then_some(budget.max),
         until: budget.resets_at(request.now),
@@ -66,7 +66,7 @@ pub(super) fn charges(judged: &Judged, request: &Request, approved: Option<&str>
 
 pub(super) fn limits(judged: &Judged, request: &Request) -> Vec<LimitUsage> {
     let usage = judged.findings.budgets(&judged.chain).map(|(budget, _)| {
-        let counter = String::from(&*budget.counter(request.now));
+        let counter = String::from(&*budget.counter(request));
         LimitUsage { used: request.used(&counter), counter, unit: budget.unit.as_str().into(), max: budget.max }
     });
     let mut limits: Vec<LimitUsage> = usage.collect();

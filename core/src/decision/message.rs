@@ -157,12 +157,17 @@ fn over_budget(budget: &Budget, under: &str, request: &Request) -> String {
     let cost = request.action.cost.as_ref();
     let limit = budget.to_string();
     let limit = whole(&limit);
+    if let Some(argument) = budget.lacking(&request.action) {
+        return format!(
+            "the budget of {limit}{under} needs the argument \"{argument}\", as a number or plain ASCII text"
+        );
+    }
     let this = match &budget.unit {
         Unit::Uses => "one more use".into(),
         Unit::Currency(code) if cost.is_some_and(|cost| cost.currency == **code) => price(cost),
         Unit::Currency(_) => return format!("{} is not in the currency of the budget, {limit}{under}", price(cost)),
     };
-    let left = caveat::amount_in(&budget.unit, (budget.max - request.used(&budget.counter(request.now))).max(0));
+    let left = caveat::amount_in(&budget.unit, (budget.max - request.used(&budget.counter(request))).max(0));
     let reset = budget.resets_at(request.now).map(|time| format!(" until {}", Time(time))).unwrap_or_default();
     format!("{this} would pass the budget of {limit}{under}, with {} left{reset}", Excerpt(&left))
 }

@@ -127,7 +127,7 @@ impl Decision<'_> {
             service: action.service.clone(),
             capability: action.capability.clone(),
             hash: action.commit_hash().into(),
-            waives: findings.waives(chain, self.request.now).map(|waived| (*waived).into()).collect(),
+            waives: findings.waives(chain, self.request).map(|waived| (*waived).into()).collect(),
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::caveat::Budget;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Allowance {
-    /// The counter's name, as in a request's `usage`.
+    /// The counter's name, as in a request's `usage`. With `each`, a slash and a value's digest follow it there.
     pub counter: String,
     /// A meter's name. A `spend` has none.
     pub name: Option<String>,
@@ -23,17 +23,21 @@ pub struct Allowance {
     pub every: String,
     /// When it starts again.
     pub resets: Option<i64>,
+    /// The argument for each of whose values it is counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub each: Option<String>,
 }
 
 impl Allowance {
     pub(crate) fn of(budget: &Budget, now: i64) -> Self {
         Self {
-            counter: (*budget.counter(now)).into(),
+            counter: (*budget.counter_at(now)).into(),
             name: budget.name.as_deref().map(Into::into),
             unit: budget.unit.as_str().into(),
             max: budget.max,
             every: budget.every.as_str().into(),
             resets: budget.resets_at(now),
+            each: budget.each.as_deref().map(Into::into),
         }
     }
 }

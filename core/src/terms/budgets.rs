@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use super::parts::{Part, parts};
 use crate::caveat::{self, Compiled};
-use crate::{Allowance, Block, Grant};
+use crate::{Action, Allowance, Block, Grant, Request};
 
 /// As a meter's `of`, it stands for the holder of the meter's block.
 pub const HOLDER: &str = caveat::HOLDER;
@@ -35,4 +35,14 @@ pub fn budgets<'a>(grant: &Grant, block: &'a Block, now: i64) -> Vec<PlacedBudge
     };
     let permissions = parts(&block.caveats).filter_map(Part::permit).flatten();
     among(&block.caveats, None).chain(permissions.flat_map(|it| among(&it.limits, Some(it.id.as_str())))).collect()
+}
+
+/// All the grant's budgets at `now`, each with the very counter on which `action` would count.
+pub fn allowances_of(grant: &Grant, action: &Action, now: i64) -> Vec<Allowance> {
+    let request = Request::new(now, action.clone());
+    let exact = |(_, budget): (_, &caveat::Budget)| Allowance {
+        counter: (*budget.counter(&request)).into(),
+        ..Allowance::of(budget, now)
+    };
+    grant.verified().budgets.iter().map(exact).collect()
 }

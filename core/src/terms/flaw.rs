@@ -5,7 +5,7 @@ use alloc::{collections::BTreeSet, format, vec::Vec};
 
 use super::parts::{Part, parts};
 use super::{everywhere, has_ended, top};
-use crate::authorize::{Evidence, Statements, Trace, judge};
+use crate::authorize::{Evidence, Failure, Statements, Trace, judge};
 use crate::caveat::Permission;
 use crate::json::Value;
 use crate::{Action, Class, Grant, Reason, Request, Risk, Standing, Verb};
@@ -56,7 +56,8 @@ pub(super) fn obstacles(grant: &Grant, request: &Request) -> Vec<Reason> {
     let statements = Statements::default();
     let mut trace = Trace::default();
     judge(&Evidence::gather(request, grant.verified(), &statements), Some(&mut trace));
-    let hard = trace.failures.iter().filter(|failure| !failure.is_soft).map(|failure| failure.reason);
+    let lacks_an_argument = |failure: &Failure<'_>| failure.reason == Reason::Meter && !failure.subject.is_empty();
+    let hard = trace.failures.iter().filter(|it| !it.is_soft && !lacks_an_argument(it)).map(|it| it.reason);
     hard.filter(|reason| !matches!(reason, Reason::MissingFact | Reason::Checked | Reason::Cleared)).collect()
 }
 

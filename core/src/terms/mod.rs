@@ -17,20 +17,20 @@ mod worst;
 use alloc::{string::String, vec::Vec};
 
 pub use always::lasting_approvals;
-pub use budgets::{HOLDER, PlacedBudget, budgets};
+pub use budgets::{HOLDER, PlacedBudget, allowances_of, budgets};
 pub use flaw::flaw;
 pub use notes::Notes;
 use parts::{Part, parts};
 pub use paths::PathLimits;
 pub use scopes::{Scope, permission_scopes, scopes};
 pub use ways::{Way, ways};
-pub use worst::{Exposure, Most, WorstCase, worst_case};
+pub use worst::{Exposure, Most, WorstCase, is_unbounded, worst_case};
 
 pub use crate::caveat::glob::{is_open as is_open_pattern, is_path as is_path_pattern};
-pub use crate::caveat::meter_title;
+pub use crate::caveat::{NO_VALUE, meter_title};
 
 pub use crate::lasting::fingerprint;
-pub use crate::money::{is_an_amount, words_of};
+pub use crate::money::{is_an_amount, is_paying, is_sum, words_between, words_of};
 
 use crate::caveat::Permission;
 use crate::{Action, Block, Class, Grant, PublicKey};

@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::{format, vec::Vec};
 
 use super::flaw::OTHER;
-use super::parts::Part;
+use super::parts::{Part, parts};
 use super::top;
 use crate::caveat::{Budget, Compiled, Limit, Mode, Permission, Rule, Unit};
 use crate::{Class, Grant, Money, Reason, Verb};
@@ -20,6 +20,8 @@ pub(super) struct Route<'a> {
     /// The most for one action.
     pub(super) per: Option<i64>,
     pub(super) budgets: Vec<&'a Budget>,
+    /// The argument by which a budget counts. Its values are endless, so that budget is not among `budgets`.
+    pub(super) each: Option<&'a str>,
     pub(super) from: i64,
     pub(super) until: i64,
 }
@@ -45,6 +47,19 @@ pub(super) fn choices(grant: &Grant) -> BTreeSet<Governing> {
 /// The permissions that govern a purchase with this capability at this service.
 pub(super) fn choice(grant: &Grant, service: &str, capability: &str) -> Option<Governing> {
     first_of_both(&at_service(grant, service)?, &with_capability(grant, capability)?)
+}
+
+/// Whether some commit might still be approved, and with it one that nobody has described.
+pub(super) fn may_commit(grant: &Grant, now: i64) -> bool {
+    let is_open = |it: &Permission| {
+        it.classes.as_ref().is_none_or(|classes| classes.iter().any(|&class| class != Class::Read))
+            && !parts(&it.limits).any(Part::is_block)
+    };
+    let lacks_the_verb = |caveat: &Compiled| matches!(&caveat.rule, Rule::Verbs(verbs) if verbs.iter().all(|verb| **verb != *Verb::Commit.as_str()));
+    !super::has_ended(grant, now)
+        && !top(grant).any(Part::is_block)
+        && !grant.blocks().flat_map(|block| &block.caveats).any(lacks_the_verb)
+        && permits(grant).all(|all| all.iter().any(is_open))
 }
 
 fn permits(grant: &Grant) -> impl Iterator<Item = &[Permission]> {
@@ -87,7 +102,8 @@ impl<'a> Route<'a> {
     ) -> Option<Self> {
         let governing: Vec<_> = permits(grant).zip(choice).filter_map(|(all, &place)| all.get(place)).collect();
         let permission = governing.first().map(|it| it.id.as_str());
-        let open = Self { permission, currency: None, per: None, budgets: Vec::new(), from: now, until: i64::MAX };
+        let open =
+            Self { permission, currency: None, per: None, budgets: Vec::new(), each: None, from: now, until: i64::MAX };
         let caveats = grant.blocks().flat_map(|block| &block.caveats);
         let mut all = caveats.chain(governing.iter().flat_map(|it| &it.limits));
         all.try_fold(open, |route, caveat| route.under(grant, caveat, &is_lifted))
@@ -134,7 +150,10 @@ impl<'a> Route<'a> {
     }
 
     fn counted(mut self, budget: &'a Budget) -> Option<Self> {
-        self.budgets.push(budget);
+        match budget.each.as_deref() {
+            None => self.budgets.push(budget),
+            each => self.each = each,
+        }
         match &budget.unit {
             Unit::Uses => (budget.max > 0).then_some(self),
             Unit::Currency(code) => self.priced(code, budget.max),

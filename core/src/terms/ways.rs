@@ -54,6 +54,6 @@ fn way<'a>(grant: &'a Grant, request: &mut Request, class: Class) -> Option<Way<
         .collect();
     let limits = top(grant).chain(governing.iter().flat_map(|(_, permission)| parts(&permission.limits)));
     let budgets = limits.filter_map(Part::budget).filter_map(|slot| grant.verified().budgets.get(slot));
-    let counters = budgets.filter(|_| is_commit).map(|budget| (*budget.counter(request.now)).into()).collect();
+    let counters = budgets.filter(|_| is_commit).map(|budget| (*budget.counter_at(request.now)).into()).collect();
     Some(Way { class, counters, permissions: governing.iter().map(|&(block, it)| (block, it.id.as_str())).collect() })
 }

@@ -10,7 +10,7 @@ use core::cmp::Reverse;
 
 use serde::Serialize;
 
-use super::routes::{Route, choice, choices};
+use super::routes::{Route, choice, choices, may_commit};
 use crate::calendar::SECONDS_PER_DAY;
 use crate::caveat::{Budget, Period, Unit};
 use crate::json::MAX_SAFE_INTEGER;
@@ -28,6 +28,8 @@ pub struct WorstCase {
     pub alone: Exposure,
     /// If every request is approved.
     pub approved: Exposure,
+    /// Whether an undescribed action could be approved. Neither figure holds what one really costs.
+    pub undescribed: bool,
 }
 
 /// How much can be spent.
@@ -42,6 +44,9 @@ pub enum Exposure {
         permission: Option<String>,
         /// The most for each of them.
         per_action: Option<Money>,
+        /// The argument for each of whose values they do have a budget.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        each: Option<String>,
     },
 }
 
@@ -64,22 +69,31 @@ pub struct Most {
 pub fn worst_case<'a>(grant: &'a Grant, lasting: &'a [(LastingApproval, i64)], now: i64) -> WorstCase {
     let choices = choices(grant);
     let routes = |is_approved| choices.iter().filter_map(move |it| Route::new(grant, it, now, |_| is_approved));
-    let lifted = lasting.iter().filter_map(|(approval, until)| {
-        let is_lifted = |reason: Reason| approval.waives.iter().any(|waived| waived.as_str() == reason.as_str());
-        let route = Route::new(grant, &choice(grant, &approval.service, &approval.capability)?, now, is_lifted)?;
-        route.up_to(approval.cost.as_ref()?)?.between(now, *until)
-    });
+    let lifted = lasting.iter().filter_map(|(approval, until)| opened(grant, approval, now)?.between(now, *until));
     let calendar = grant.verified().budgets.iter().map(|(_, budget)| budget).find(|it| it.every != Period::Ever);
     WorstCase {
         alone: exposure(routes(false).chain(lifted).collect(), calendar, now),
         approved: exposure(routes(true).collect(), calendar, now),
+        undescribed: may_commit(grant, now),
     }
+}
+
+/// Whether a lasting approval lets money out that no budget bounds in all.
+pub fn is_unbounded(grant: &Grant, approval: &LastingApproval, now: i64) -> bool {
+    opened(grant, approval, now).is_some_and(|route| route.budgets.is_empty())
+}
+
+fn opened<'a>(grant: &'a Grant, approval: &'a LastingApproval, now: i64) -> Option<Route<'a>> {
+    let is_lifted = |reason: Reason| approval.waives.iter().any(|waived| waived.as_str() == reason.as_str());
+    let route = Route::new(grant, &choice(grant, &approval.service, &approval.capability)?, now, is_lifted)?;
+    route.up_to(approval.cost.as_ref()?)
 }
 
 fn exposure(routes: Vec<Route<'_>>, calendar: Option<&Budget>, now: i64) -> Exposure {
     let unbounded = |route: &Route<'_>| Exposure::Unbounded {
         permission: route.permission.map(Into::into),
         per_action: route.per.zip(route.currency).map(|(max, currency)| Money::new(max, currency)),
+        each: route.each.map(Into::into),
     };
     let mut by_currency = BTreeMap::<&str, Vec<&Route<'_>>>::new();
     for route in &routes {

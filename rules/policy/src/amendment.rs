@@ -98,7 +98,8 @@ impl Draft {
     /// A policy's one budget of money "in total" is the grant's total.
     fn change_total(&mut self, cap: &Value) -> bool {
         let is_total = |place: &Place<'_>| {
-            from_value::<Budget>(place.content).is_ok_and(|budget| budget.every == Period::Ever && budget.unit != USES)
+            from_value::<Budget>(place.content)
+                .is_ok_and(|it| it.every == Period::Ever && it.unit != USES && it.each.is_none())
         };
         let mut found = places(&mut self.caveats, "meter");
         found.retain(is_total);

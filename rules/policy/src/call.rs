@@ -1,10 +1,10 @@
 //! The ops that the packages for other languages offer.
 
-use parley_protocol_core::json::{Object, Value, from_value, to_value};
+use parley_protocol_core::json::{self, Object, Value, from_value, to_value};
 use parley_protocol_core::{Action, Caveat, Error, Grant, PublicKey, Result};
 use serde::Deserialize;
 
-use crate::{Fault, Options, PRESETS, Policy, check_delegation, parse_duration, parse_money, preset};
+use crate::{Fault, Options, PRESETS, Policy, Source, check_delegation, parse_duration, parse_money};
 
 /// Runs one of this crate's [`ops`]. `None` if `op` is not one of them.
 ///
@@ -14,6 +14,16 @@ use crate::{Fault, Options, PRESETS, Policy, check_delegation, parse_duration, p
 /// ```
 pub fn call(op: &str, input: &Value) -> Option<Result<Value>> {
     OPS.iter().find(|(name, _)| *name == op).map(|(_, run)| run(input))
+}
+
+/// The same with JSON text in and out, in the form of the core's `call`.
+pub fn answer(op: &[u8], input: &[u8]) -> Option<String> {
+    let (_, run) = OPS.iter().find(|(name, _)| name.as_bytes() == op)?;
+    let text = str::from_utf8(input).map_err(|_| Error::new("the JSON is not valid UTF-8"));
+    Some(match text.and_then(json::parse).and_then(|input| run(&input)) {
+        Ok(value) => Value::from(Object::new().with("ok", value)).to_compact(),
+        Err(error) => error.to_answer(),
+    })
 }
 
 /// The names that [`call`] answers to.
@@ -36,15 +46,16 @@ const OPS: &[(&str, Op)] = &[
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Compile<'a> {
-    policy: &'a str,
+struct Compile {
+    policy: Value,
+    values: Option<Object>,
     now: i64,
     expires: Option<i64>,
     parent: Option<String>,
     holder: Option<PublicKey>,
 }
 
-impl Compile<'_> {
+impl Compile {
     fn policy(self) -> Result<Result<Policy, Fault>> {
         let parent = self.parent.as_deref().map(parent).transpose()?;
         let options = self.expires.into_iter().fold(Options::at(self.now), Options::expires);
@@ -53,13 +64,12 @@ impl Compile<'_> {
             (None, None) => options,
             _ => return Err(Error::new("give both parent and holder, or neither").at("holder")),
         };
-        Ok(read(self.policy, options))
+        Ok(read(self.policy, self.values, options))
     }
 }
 
-/// No preset's name is valid TOML, so one field can hold either.
-fn read(text: &str, options: Options<'_>) -> Result<Policy, Fault> {
-    Policy::compile(preset(text).unwrap_or(text), options)
+fn read(policy: Value, values: Option<Object>, options: Options<'_>) -> Result<Policy, Fault> {
+    Policy::from_source(&Source { policy, values }, options)
 }
 
 fn parent(token: &str) -> Result<Grant> {
@@ -77,21 +87,24 @@ fn compile(policy: &Policy) -> Result<Value> {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Compare<'a> {
-    old: &'a str,
-    new: &'a str,
+struct Compare {
+    old: Value,
+    new: Value,
+    old_values: Option<Object>,
+    new_values: Option<Object>,
     now: i64,
 }
 
-fn diff(Compare { old, new, now }: Compare<'_>) -> Result<Value> {
-    let old = read(old, Options::at(now)).map_err(in_field("old"))?;
-    to_value(&old.diff(&read(new, Options::at(now)).map_err(in_field("new"))?))
+fn diff(Compare { old, new, old_values, new_values, now }: Compare) -> Result<Value> {
+    let old = read(old, old_values, Options::at(now)).map_err(in_field("old"))?;
+    to_value(&old.diff(&read(new, new_values, Options::at(now)).map_err(in_field("new"))?))
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Try<'a> {
-    policy: &'a str,
+struct Try {
+    policy: Value,
+    values: Option<Object>,
     now: i64,
     action: Action,
     at: Option<i64>,
@@ -99,8 +112,8 @@ struct Try<'a> {
     uses: Option<i64>,
 }
 
-fn try_action(Try { policy, now, mut action, at, spent, uses }: Try<'_>) -> Result<Value> {
-    let policy = read(policy, Options::at(now)).map_err(in_field("policy"))?;
+fn try_action(Try { policy, values, now, mut action, at, spent, uses }: Try) -> Result<Value> {
+    let policy = read(policy, values, Options::at(now)).map_err(in_field("policy"))?;
     action.hash.get_or_insert_default();
     to_value(&policy.try_action(action, at.unwrap_or(now), spent.unwrap_or(0), uses.unwrap_or(0))?)
 }

@@ -117,8 +117,13 @@ fn overlap(one: &Permission, other: &Permission) -> bool {
 
 fn is_comparable(own: &Test, held: &Test) -> bool {
     match (own, held) {
-        // 500 a month can be reached at 100 a day. A second authority is only one more check.
-        (Test::Budget(budget), Test::Budget(theirs)) => own.is_like(held) && budget.every <= theirs.every,
+        // 500 a month can be reached at 100 a day. So can 500 in all at 100 for each order.
+        // A second authority is only one more check.
+        (Test::Budget(budget), Test::Budget(theirs)) => {
+            budget.measures_as(theirs)
+                && budget.every <= theirs.every
+                && (theirs.each.is_none() || theirs.each == budget.each)
+        }
         (Test::Checked(by, _), Test::Checked(theirs, _)) | (Test::Cleared(by), Test::Cleared(theirs)) => by == theirs,
         _ => own.is_like(held),
     }

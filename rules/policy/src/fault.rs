@@ -5,13 +5,14 @@ use std::fmt;
 use parley_protocol_core::Error;
 use serde::Serialize;
 
+use crate::read::Tree;
 use crate::text::excerpt;
 
-/// A fault in a policy's text. It displays on one line, and all of its text is safe to print.
+/// A fault in a policy. It displays on one line, and all of its text is safe to print.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Fault {
-    /// The line, from 1.
+    /// The line, from 1. It is 0 in a policy that is data.
     pub line: usize,
     /// The character in the line, from 1.
     pub column: usize,
@@ -19,9 +20,12 @@ pub struct Fault {
     pub message: String,
     /// The start of the line as it was written.
     pub text: String,
+    /// In a policy that is data, the keys that lead to it, such as `send.contacts[1]`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
 }
 
-/// A fault, at a byte of the text.
+/// A fault, at a byte of the text or a part of the data.
 #[derive(Debug)]
 pub(crate) struct Problem {
     pub(crate) at: usize,
@@ -42,13 +46,23 @@ impl Problem {
             column: start.chars().count() + 1,
             message: excerpt(&self.message, 600),
             text: excerpt(&line.replace('\t', " "), 120),
+            path: None,
         }
+    }
+
+    pub(crate) fn locate_in(self, data: &Tree) -> Fault {
+        let path = Some(data.trace(self.at, Error::new("")).field().into());
+        Fault { line: 0, column: 0, message: excerpt(&self.message, 600), text: String::new(), path }
     }
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "line {}: {}", self.line, self.message)
+        match self.path.as_deref() {
+            None => write!(f, "line {}: {}", self.line, self.message),
+            Some("") => f.write_str(&self.message),
+            Some(path) => write!(f, "{path}: {}", self.message),
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Policies that people can write: a TOML file goes in, and the caveats of one grant come out. There is no clock or I/O
+//! Policies that people can write: a TOML file or the same as data goes in, and the caveats of one grant come out. There is no clock or I/O
 //! here, and the time zones are bundled, so a policy compiles to the same bytes everywhere.
 //!
 //! ```
@@ -33,15 +33,17 @@ mod policy;
 mod read;
 mod rules;
 mod set;
+mod source;
 mod succession;
 mod text;
 mod toml_fix;
 mod trial;
 mod wording;
+mod worst;
 mod write;
 
 pub use amendment::Amendment;
-pub use call::{call, ops};
+pub use call::{answer, call, ops};
 pub use currency::check_currencies;
 pub use delegation::check_delegation;
 pub use diff::Diff;
@@ -51,9 +53,11 @@ pub use fault::Fault;
 pub use hindsight::{Change, Edit, Past, Remedy, Replay, remedy, suggest};
 pub use money::{parse_cost, parse_money};
 pub use policy::{Options, PRESETS, Policy, preset};
+pub use source::Source;
 pub use succession::{Handover, diff_grants, handovers};
 pub use toml_fix::toml_fix;
 pub use trial::Trial;
+pub use worst::{always_warning, worst_in_words};
 
 /// The longest policy, in bytes.
 pub const MAX_POLICY_BYTES: usize = 64 << 10;

@@ -72,6 +72,8 @@ pub(crate) struct Budget {
     pub(crate) every: Period,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) of: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) each: Option<String>,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub(crate) offset: i64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -123,7 +125,7 @@ impl Test {
         match (self, other) {
             (Self::Among(one, _), Self::Among(other, _)) => one == other,
             (Self::Range(one, _), Self::Range(other, _)) => one == other,
-            (Self::Budget(one), Self::Budget(other)) => (one.unit == USES) == (other.unit == USES),
+            (Self::Budget(one), Self::Budget(other)) => one.measures_as(other) && one.each == other.each,
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }
     }
@@ -169,7 +171,7 @@ impl Fact {
 impl Budget {
     /// One with no name, account or zone.
     pub(crate) fn new(unit: String, max: i64, every: Period) -> Self {
-        Self { name: None, unit, max, every, of: None, offset: 0, offsets: Vec::new(), zone: None }
+        Self { name: None, unit, max, every, of: None, each: None, offset: 0, offsets: Vec::new(), zone: None }
     }
 
     /// A table of one offset is written as that offset.
@@ -181,8 +183,14 @@ impl Budget {
         (self.offset, &self.offsets) == (other.offset, &other.offsets) || self.zone.is_some() && self.zone == other.zone
     }
 
+    /// Whether both count uses, or both money.
+    pub(crate) fn measures_as(&self, other: &Self) -> bool {
+        (self.unit == USES) == (other.unit == USES)
+    }
+
     pub(crate) fn shares_counter(&self, other: &Self) -> bool {
         (&self.name, &self.unit, self.every, &self.of) == (&other.name, &other.unit, other.every, &other.of)
+            && self.each == other.each
     }
 }
 

@@ -132,7 +132,8 @@ fn budget(budget: &Budget, owner: &str) -> String {
         USES => count(budget.max, "use"),
         currency => Money::new(budget.max, currency).to_string(),
     };
-    let limit = text(&format!("{amount} {}", budget.every.in_words()));
+    let each = budget.each.as_ref().map(|argument| format!(" for each {argument}")).unwrap_or_default();
+    let limit = text(&format!("{amount} {}{each}", budget.every.in_words()));
     let is_a_sub_agents = |name: &str| name.strip_prefix(&format!("{owner:.19}-")).is_some_and(|mark| mark.len() == 12);
     let (meter, shared) = match (budget.name.as_deref(), budget.of.is_some()) {
         (None, _) => return limit,

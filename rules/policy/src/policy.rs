@@ -4,15 +4,17 @@ use std::fmt;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use parley_protocol_core::json::Object;
 use parley_protocol_core::lens::printable;
 use parley_protocol_core::terms::{self, WorstCase};
 use parley_protocol_core::{Caveat, Class, Grant, PublicKey, Result, SecretKey};
 
 use crate::fault::{Fault, Problem};
 use crate::limit::{Limit, Test};
+use crate::read::Tree;
 use crate::rules::Permission;
 use crate::text::list;
-use crate::{MAX_POLICY_BYTES, check_delegation, read, write};
+use crate::{MAX_POLICY_BYTES, Source, check_delegation, read, write};
 
 /// The presets' names and files: from the narrowest, and then the one for coding agents.
 pub const PRESETS: &[(&str, &str)] = &[
@@ -69,18 +71,32 @@ pub struct Policy {
 impl Policy {
     /// Reads a policy's TOML. If this succeeds, its caveats fit in a grant.
     pub fn compile(text: &str, options: Options<'_>) -> Result<Self, Fault> {
-        let text = text.trim_start_matches('\u{feff}');
-        Self::checked(text, options).map_err(|problem| problem.locate(text))
+        Self::of_text(text, None, options)
     }
 
-    fn checked(text: &str, options: Options<'_>) -> Result<Self, Problem> {
-        if text.len() > MAX_POLICY_BYTES {
-            return Err(Problem::new(0, format_args!("the policy is longer than {MAX_POLICY_BYTES} bytes")));
+    /// The same for TOML, a preset's name or data, with its values.
+    pub fn from_source(Source { policy, values }: &Source, options: Options<'_>) -> Result<Self, Fault> {
+        // No preset's name is valid TOML, so one field can hold either.
+        if let Some(text) = policy.as_str() {
+            return Self::of_text(preset(text).unwrap_or(text), values.as_ref(), options);
         }
+        check_length(policy.to_compact().len())
+            .and_then(|()| Self::checked(Tree::of_data(policy), values.as_ref(), options))
+            .map_err(|problem| problem.locate_in(&Tree::of_data(policy)))
+    }
+
+    fn of_text(text: &str, values: Option<&Object>, options: Options<'_>) -> Result<Self, Fault> {
+        let text = text.trim_start_matches('\u{feff}');
+        check_length(text.len())
+            .and_then(|()| Self::checked(Tree::of_toml(text)?, values, options))
+            .map_err(|problem| problem.locate(text))
+    }
+
+    fn checked(document: Tree, values: Option<&Object>, options: Options<'_>) -> Result<Self, Problem> {
         if options.expires.is_some_and(|expires| expires <= options.now) {
             return Err(Problem::new(0, "the expiry that was given has passed"));
         }
-        let policy = read::policy(text, options)?;
+        let policy = read::policy(document, values, options)?;
         let too_large =
             |error| Problem::new(0, format_args!("the policy does not fit in a grant ({error}); shorten it"));
         let caveats = policy.caveats().map_err(too_large)?;
@@ -138,6 +154,13 @@ impl Policy {
         lines.extend(self.limits.iter().map(bullet));
         lines
     }
+}
+
+fn check_length(bytes: usize) -> Result<(), Problem> {
+    if bytes > MAX_POLICY_BYTES {
+        return Err(Problem::new(0, format_args!("the policy is longer than {MAX_POLICY_BYTES} bytes")));
+    }
+    Ok(())
 }
 
 impl Permission {

@@ -81,6 +81,7 @@ impl Display for Budget {
             currency => Money::new(self.max, currency).fmt(f),
         }?;
         write!(f, " {}", self.every.in_words())?;
+        self.each.iter().try_for_each(|argument| write!(f, " for each {argument}"))?;
         let offset = self.offsets.first().map_or(self.offset, |&(_, offset)| offset);
         if let Some(zone) = self.zone.clone().or_else(|| (offset != 0).then(|| utc(offset))) {
             write!(f, " by {zone} time")?;

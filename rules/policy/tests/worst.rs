@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{Timestamp, tz::TimeZoneDatabase};
 use parley_protocol_core::terms::{self, Exposure, Most, WorstCase};
 use parley_protocol_core::{
-    Action, Caveat, Claim, Class, Engine, Grant, LastingApproval, Money, Request, Risk, SecretKey,
+    Action, Caveat, Claim, Class, Engine, Grant, LastingApproval, Money, Request, Risk, SecretKey, Verdict,
 };
 use parley_protocol_policy::{Options, PRESETS, Policy};
 
@@ -140,7 +140,7 @@ fn the_search_reaches_the_worst_case_of_each_preset() {
     for (name, text) in PRESETS {
         let policy = Policy::compile(text, Options::at(NOW)).unwrap();
         let grant = granted(&policy);
-        let WorstCase { alone, approved } = policy.worst_case().unwrap();
+        let WorstCase { alone, approved, .. } = policy.worst_case().unwrap();
         for (exposure, is_approved) in [(alone, false), (approved, true)] {
             let mut best = [0; 4];
             // It saves up until some day, and then spends all it can.
@@ -265,12 +265,32 @@ fn periods_and_permissions_add_up() {
 #[test]
 fn a_gap_is_named() {
     let gap = |name: &str, cents: Option<i64>| Exposure::Unbounded {
+        each: None,
         permission: Some(name.into()),
         per_action: cents.map(|cents| Money::new(cents, "USD")),
     };
-    let WorstCase { alone, approved } = worst("purchase.per_action = '40 USD'");
+    let WorstCase { alone, approved, .. } = worst("purchase.per_action = '40 USD'");
     assert_eq!((alone, approved), (gap("purchase", Some(4000)), gap("purchase", None)));
     let late =
         "[[permission]]\nname = 'late'\nactions = 'purchase'\nservices = 'a'\nstarts = '9d'\nbudget = '1 use a day'";
     assert_eq!(worst(&format!("purchase.budget = '5 USD a day'\n{late}")).alone, gap("late", None));
+}
+
+#[test]
+fn an_undescribed_action_is_owned_up_to_wherever_the_core_would_ask_about_one() {
+    for text in [
+        "read = 'allow'",
+        "read = 'allow'\nwrite = 'deny'",
+        "write = 'allow'\nverbs = 'ASK'",
+        "write = 'allow'",
+        "send = 'ask'\npurchase = 'deny'",
+        "purchase.or_deny.budget = '9 USD in total'",
+    ] {
+        let policy = Policy::compile(text, Options::at(NOW)).unwrap();
+        let mut action = Action::commit("s", "c", "h", Risk::High);
+        action.undescribed = true;
+        let asks = policy.try_action(action, NOW, 0, 0).unwrap().decision == Verdict::RequireApproval;
+        let words = parley_protocol_policy::worst_in_words(&worst(text)).concat();
+        assert_eq!(words.contains("nobody has described"), asks, "{text}: {words}");
+    }
 }

@@ -3,12 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use parley_protocol_core::json::Value;
+use parley_protocol_core::json;
 use parley_protocol_core::{Grant, Money, Reason, Request, authorize, terms};
-use parley_protocol_machines::authority::{Budget, Status};
+use parley_protocol_machines::authority::{Budget, Status, used};
 use parley_protocol_machines::inbox::Entry;
 use parley_protocol_machines::ledger::standing;
 use parley_protocol_machines::{Fault, Io};
+use parley_protocol_policy::always_warning;
 use serde::Serialize;
 
 #[derive(Debug, Serialize)]
@@ -19,6 +20,8 @@ pub(crate) struct Outlook {
     obstacle: Option<&'static str>,
     /// A limit that it has come to pass since, which this approval would not lift.
     caution: Option<String>,
+    /// What to know before approving it always.
+    always: Option<String>,
 }
 
 pub(crate) async fn outlook(io: &Io, entry: &Entry, status: &Status) -> Result<Outlook, Fault> {
@@ -26,25 +29,43 @@ pub(crate) async fn outlook(io: &Io, entry: &Entry, status: &Status) -> Result<O
     let cost = entry.request.proposal().cost();
     let grant: Grant = entry.grant.parse()?;
     let grants = status.agents.iter().flat_map(|agent| &agent.grants).filter(|it| it.id == grant.chain_id());
-    let budgets: BTreeMap<_, _> = grants.flat_map(|it| &it.budgets).map(|it| (&*it.allowance.counter, it)).collect();
+    let waives = consent.waives.clone().unwrap_or_default();
+    let params = entry.request.proposal().params().and_then(|text| json::parse(text).ok()).unwrap_or_default();
+    let action = entry.request.proposal().action(&consent.service, &params);
+
+    // Which value a budget counts for shows in the arguments, if the proposal has them, and in what it asks to lift.
+    let met = terms::allowances_of(&grant, &action, io.now()).into_iter().filter(|_| !params.is_null());
+    let lifted: BTreeSet<_> = waives.iter().map(|waived| waived.split_once(':').map_or(&**waived, |it| it.1)).collect();
+    let named: BTreeSet<_> = met.map(|it| it.counter).chain(lifted.iter().map(|&it| it.into())).collect();
+    let mut budgets = BTreeMap::new();
+    let mut is_value_unknown = false;
+    for budget in grants.flat_map(|it| &it.budgets) {
+        if budget.allowance.each.is_none() {
+            budgets.insert(budget.allowance.counter.clone(), budget.clone());
+            continue;
+        }
+        is_value_unknown |= params.is_null();
+        for counter in named.iter().filter(|it| it.starts_with(&format!("{}/", budget.allowance.counter))) {
+            let mut of_value = budget.clone();
+            of_value.used = used(io, counter).await?;
+            budgets.insert(counter.clone(), of_value);
+        }
+    }
 
     let (mut standing, _) = standing::load(io, grant.principal(), &[&grant], &[], &[&consent.service]).await?;
     standing.by = Some(status.authority);
     let is_restricted = !standing.restricted.is_empty();
-    let action = entry.request.proposal().action(&consent.service, &Value::Null);
     let request = Request::new(io.now(), action).trust(grant.principal()).grant(&grant).holder(grant.holder());
-    let request = request.usage(budgets.iter().map(|(&counter, it)| (counter.into(), it.used))).standing(standing);
+    let request = request.usage(budgets.iter().map(|(counter, it)| (counter.clone(), it.used))).standing(standing);
     let decision = authorize(&request)?;
     let report = decision.report();
     let governing = report.grant.and_then(|it| it.verified).map(|it| it.permissions).unwrap_or_default();
 
-    let waives = consent.waives.clone().unwrap_or_default();
     let excess = |waived: &String| match waived.split_once(':') {
-        Some((_, counter)) => budget_lines(budgets.get(counter).copied(), cost),
+        Some((_, counter)) => budget_lines(counter, budgets.get(counter), cost),
         None if waived == "per" => cost.and_then(|cost| over_per(&grant, &governing, cost)).into_iter().collect(),
         None => Vec::new(),
     };
-    let lifted: BTreeSet<_> = waives.iter().map(|waived| waived.split_once(':').map_or(&**waived, |it| it.1)).collect();
     let unlifted = report.limits.iter().filter(|limit| !lifted.contains(&*limit.counter));
     let passed = unlifted.filter_map(|limit| budgets.get(&*limit.counter)).find_map(|budget| {
         Some(format!("Now also {} over the budget “{}”", amount(budget, overshoot(budget, cost)?), budget.title))
@@ -52,7 +73,12 @@ pub(crate) async fn outlook(io: &Io, entry: &Entry, status: &Status) -> Result<O
     let restricted = (is_restricted && !lifted.contains("restricted")).then(|| "The agent is now restricted".into());
     Ok(Outlook {
         excesses: waives.iter().map(excess).collect(),
-        obstacle: decision.denials().into_iter().find_map(obstacle),
+        obstacle: decision
+            .denials()
+            .into_iter()
+            .filter(|&it| it != Reason::Meter || !is_value_unknown)
+            .find_map(obstacle),
+        always: entry.request.offers().iter().find_map(|offer| always_warning(&grant, offer, io.now())),
         caution: passed.or(restricted).filter(|_| !entry.request.is_v1()).map(|why| why + ", so it will ask again."),
     })
 }
@@ -72,9 +98,14 @@ fn obstacle(reason: Reason) -> Option<&'static str> {
     })
 }
 
-fn budget_lines(budget: Option<&Budget>, cost: Option<&Money>) -> Vec<String> {
+fn budget_lines(counter: &str, budget: Option<&Budget>, cost: Option<&Money>) -> Vec<String> {
     let Some(budget) = budget else { return vec!["No count of it".into(), "is kept here for this period".into()] };
-    let max = amount(budget, budget.allowance.max);
+    let each = budget.allowance.each.as_ref();
+    if let Some(argument) = each.filter(|_| counter.rsplit('/').next() == Some(terms::NO_VALUE)) {
+        return vec![format!("It has no plain {argument},"), "by which this is counted".into()];
+    }
+    let whose = each.map(|argument| format!(" for this {argument}")).unwrap_or_default();
+    let max = amount(budget, budget.allowance.max) + &whose;
     let first = match overshoot(budget, cost) {
         Some(over) => format!("{} over {max},", amount(budget, over)),
         None if addition(budget, cost).is_some() => format!("Within {max} by the count here,"),

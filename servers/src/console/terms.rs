@@ -2,16 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use parley_protocol_core::terms::{Scope, permission_scopes, services};
+use parley_protocol_core::terms::{Scope, permission_scopes, services, worst_case};
 use parley_protocol_core::{Block, Class, PublicKey, inspect};
 use parley_protocol_machines::authority::AuthorityClient;
-use parley_protocol_machines::{Fault, Io};
+use parley_protocol_machines::{Fault, Io, lasting};
+use parley_protocol_policy::worst_in_words;
 use serde::Serialize;
 
 #[derive(Default, Serialize)]
 pub(crate) struct Terms {
     /// Each block of each grant, the person's first, by the id of the last.
     grants: BTreeMap<String, Vec<Words>>,
+    /// The most that each of the person's own grants can cost, by its id.
+    worst: BTreeMap<String, Vec<String>>,
     /// The services that they name.
     services: BTreeSet<String>,
 }
@@ -36,9 +39,16 @@ struct Permission {
 
 pub(crate) async fn terms(io: &Io, client: AuthorityClient<'_>) -> Result<Terms, Fault> {
     let mut terms = Terms::default();
-    let agents: BTreeSet<_> = client.status(io).await?.agents.iter().map(|agent| agent.agent).collect();
-    for agent in agents {
+    let status = client.status(io).await?;
+    let kept = lasting::list(io, status.principal).await?;
+    for agent in status.agents.iter().map(|agent| agent.agent).collect::<BTreeSet<_>>() {
+        let family = status.family(agent);
+        let theirs = kept.iter().filter(|it| family.contains(&it.approval.agent));
+        let lasting: Vec<_> = theirs.map(|it| (it.approval.clone(), it.expires)).collect();
         for grant in client.grants(io, agent).await? {
+            if grant.id() == grant.chain_id() {
+                terms.worst.insert(grant.id().into(), worst_in_words(&worst_case(&grant, &lasting, io.now())));
+            }
             let blocks = grant.blocks().zip(inspect(grant.token())?.blocks);
             let words = blocks.map(|(block, said)| Words::sorted(block, &said.permits, client.authority()));
             terms.grants.insert(grant.chain_id().into(), words.collect());

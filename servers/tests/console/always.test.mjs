@@ -23,6 +23,8 @@ test("Always says what it covers, and the Agents tab lists it and ends it", asyn
 
   await page.getByRole("link", { name: "Agents" }).click();
   await sees("Given on this device");
+  await card("Primary").getByText("The most that it can spend").click();
+  await sees(/^Alone: /, card("Primary"));
   await assertUsable();
   await press(page, "Forget shop.order");
   await sees("That approval has ended");

@@ -1,11 +1,12 @@
 //! Arguments and bodies as one field a line.
 
 use parley_protocol_core::json::{self, Value};
+use parley_protocol_core::terms::is_sum;
 
 use crate::text::{grouped, words_of};
 
-/// A field with one of these words in its name is an amount, even if it is written as text.
-const AMOUNTS: [&str; 9] = ["amount", "price", "total", "cost", "fee", "cents", "quantity", "subtotal", "value"];
+/// A field with a word for a sum or one of these in its name is an amount, even if it is written as text.
+const MEASURES: [&str; 2] = ["quantity", "value"];
 /// One whose name ends in one of these is a number that counts nothing, and is left as it is written.
 #[rustfmt::skip]
 const LABELS: [&str; 16] = [
@@ -32,7 +33,7 @@ impl Field {
     fn leaf(label: &str, name: &str, value: &Value) -> Self {
         let words = words_of(name);
         let is_label = words.last().is_some_and(|word| LABELS.contains(&&**word));
-        let is_amount = !is_label && words.iter().any(|word| AMOUNTS.contains(&&**word));
+        let is_amount = !is_label && words.iter().any(|word| is_sum(word) || MEASURES.contains(&&**word));
         let written = match value {
             Value::String(text) if !text.trim().is_empty() => String::from(&**text),
             other => other.to_compact(),

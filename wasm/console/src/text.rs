@@ -1,6 +1,7 @@
 //! Text for a page: nothing in it hides, and no number in it can be misread.
 
 use parley_protocol_core::lens::printable;
+use parley_protocol_core::terms::words_between;
 
 const NON_JOINER: char = '\u{200c}';
 const JOINER: char = '\u{200d}';
@@ -102,14 +103,7 @@ pub(crate) fn with_amounts(words: &str) -> String {
     shown.join(" ")
 }
 
-/// The words of a name such as `sendEmail` or `postal_code`, in lower case.
+/// The words of a name such as `sendEmail` or `postal_code`, in lower case. Digits and other scripts stay.
 pub(crate) fn words_of(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    let mut previous = ' ';
-    for character in name.chars() {
-        spaced.extend((character.is_ascii_uppercase() && previous.is_ascii_lowercase()).then_some(' '));
-        spaced.push(character.to_ascii_lowercase());
-        previous = character;
-    }
-    spaced.split([' ', '_', '-', '.', '[', ']']).filter(|word| !word.is_empty()).map(Into::into).collect()
+    words_between(name, |character| " _-.[]".contains(character))
 }

@@ -64,6 +64,8 @@ export interface Meter {
   every: "day" | "week" | "month" | "ever";
   /** `"holder"` makes it the agent's own. Without this, all the signer's grants that name the meter share it. */
   of?: string;
+  /** An argument, every value of which has a total of its own. */
+  each?: string;
   /** Seconds east of UTC. */
   offset?: number;
   /** In place of `offset`, for a zone that changes its clocks. */

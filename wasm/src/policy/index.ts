@@ -1,14 +1,18 @@
-// Policies. Wherever one is taken, it is a TOML file's text or a preset's name.
+// Policies. Wherever one is taken, it is TOML, a preset's name, or the same structure as an object.
 
 import type { Caveat } from "../core/caveat.js";
 import type { Reason, Verdict } from "../core/decision.js";
 import { unixNow } from "../core/engine.js";
 import type { Action, Money, PublicKey, UnixSeconds } from "../core/types.js";
 import { run } from "./runtime.js";
+import { type PolicyInput, type PolicyValues, policySource } from "./source.js";
 
 export * from "../core/index.js";
+export type { PolicyInput, PolicyValues } from "./source.js";
 
 export interface PolicyOptions {
+  /** One for each `{ value: "NAME" }` in the policy, and no others. */
+  values?: PolicyValues;
   /** The clock's time, unless given. */
   now?: UnixSeconds;
   /** When the grant ends, in place of the policy's own expiry. */
@@ -29,11 +33,14 @@ export interface Policy {
 
 /** What is wrong with a policy, and where. */
 export interface PolicyFault {
+  /** 0 in a policy that is an object. */
   line: number;
   column: number;
   message: string;
   /** The line's text. */
   text: string;
+  /** In a policy that is an object, the keys that lead to it. */
+  path?: string;
 }
 
 export interface Trial {
@@ -47,6 +54,7 @@ export interface Trial {
 }
 
 export interface TrialOptions {
+  values?: PolicyValues;
   /** When the grant is made: the clock's time, unless given. */
   now?: UnixSeconds;
   /** When the action happens, if later. */
@@ -57,24 +65,35 @@ export interface TrialOptions {
   uses?: number;
 }
 
-/** A policy as the caveats of one grant. One with a fault throws a `ParleyError` that names the line. */
-export function compilePolicy(policy: string, options: PolicyOptions = {}): Policy {
-  return run("policy_compile", { ...options, now: options.now ?? unixNow(), policy });
+/** A policy as the caveats of one grant. One with a fault throws a `ParleyError` that names the line or the key. */
+export function compilePolicy(policy: PolicyInput, options: PolicyOptions = {}): Policy {
+  return run("policy_compile", { ...options, now: options.now ?? unixNow(), ...policySource(policy, options.values) });
 }
 
 /** A policy's first fault, or null. */
-export function checkPolicy(policy: string, options: PolicyOptions = {}): PolicyFault | null {
-  return run("policy_check", { ...options, now: options.now ?? unixNow(), policy });
+export function checkPolicy(policy: PolicyInput, options: PolicyOptions = {}): PolicyFault | null {
+  return run("policy_check", { ...options, now: options.now ?? unixNow(), ...policySource(policy, options.values) });
 }
 
 /** What becomes wider and what narrower, in words. */
-export function diffPolicies(before: string, after: string): { wider: string[]; narrower: string[] } {
-  return run("policy_diff", { old: before, new: after, now: unixNow() });
+export function diffPolicies(
+  before: PolicyInput,
+  after: PolicyInput,
+  values: { before?: PolicyValues; after?: PolicyValues } = {},
+): { wider: string[]; narrower: string[] } {
+  const [old, next] = [policySource(before, values.before), policySource(after, values.after)];
+  const asked = { old: old.policy, old_values: old.values, new: next.policy, new_values: next.values };
+  return run("policy_diff", { ...asked, now: unixNow() });
 }
 
 /** What a grant made from the policy would say to an action. A `COMMIT` needs no hash here. */
-export function tryPolicy(policy: string, action: Omit<Action, "hash">, options: TrialOptions = {}): Trial {
-  return run("policy_try", { ...options, now: options.now ?? unixNow(), policy, action });
+export function tryPolicy(policy: PolicyInput, action: Omit<Action, "hash">, options: TrialOptions = {}): Trial {
+  return run("policy_try", {
+    ...options,
+    now: options.now ?? unixNow(),
+    ...policySource(policy, options.values),
+    action,
+  });
 }
 
 /** Each preset's file. */

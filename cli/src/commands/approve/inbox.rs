@@ -31,6 +31,8 @@ pub(super) struct Asked {
     pub(super) request: ApprovalRequest,
     /// A code may have none.
     pub(super) id: Option<String>,
+    /// The grant under which it is asked, if it is in an inbox.
+    pub(super) grant: Option<parley_protocol_core::Grant>,
     is_at_authority: bool,
 }
 
@@ -60,9 +62,10 @@ impl Inbox {
     async fn find_code(&self, code: &str) -> Outcome<Asked> {
         let request = ApprovalRequest::from_code(code)?;
         let code = &request.to_code();
-        let is_it = |entry: Entry| (entry.request.to_code() == *code).then_some(entry.id);
+        let is_it = |entry: Entry| (entry.request.to_code() == *code).then(|| (entry.id, entry.grant.parse().ok()));
         let ids = drive(&self.store, |io| async move { inbox::waiting(&io, self.person, is_it).await }).await?;
-        Ok(Asked { request, id: ids.into_iter().flatten().next(), is_at_authority: false })
+        let (id, grant) = ids.into_iter().flatten().next().unzip();
+        Ok(Asked { request, id, grant: grant.flatten(), is_at_authority: false })
     }
 
     async fn find_id(&self, id: &str) -> Outcome<Asked> {
@@ -79,7 +82,12 @@ impl Inbox {
             None => drive(&self.store, |io| async move { inbox::find(&io, self.person, id).await }).await?,
         };
         match entry.state {
-            State::Waiting => Ok(Asked { request: entry.request, id: Some(entry.id), is_at_authority }),
+            State::Waiting => Ok(Asked {
+                request: entry.request,
+                id: Some(entry.id),
+                grant: entry.grant.parse().ok(),
+                is_at_authority,
+            }),
             State::Approved => Err(Failure::failed("this request has already been approved")),
             State::Refused => Err(Failure::failed("this request has already been refused")),
         }
@@ -112,7 +120,7 @@ impl Inbox {
 
     /// Signs the answer, and records it where the request is.
     pub(super) async fn answer(&self, asked: &Asked, answer: Answer) -> Outcome<String> {
-        let Asked { request, id, is_at_authority } = asked;
+        let Asked { request, id, is_at_authority, .. } = asked;
         let key = Principal::unlock_once(&self.key)?;
         let token = sign(&self.store, key, request, id.as_deref().filter(|_| !is_at_authority), answer).await?;
         if let (Some(id), Some(link), true) = (id, &self.link, is_at_authority) {

@@ -14,6 +14,7 @@ use parley_protocol::{Class, Money, PublicKey};
 use parley_protocol_host::now;
 use parley_protocol_machines::lasting::{LONGEST_SECONDS, USUAL_SECONDS};
 use parley_protocol_machines::{ApprovalRequest, lasting_in_words};
+use parley_protocol_policy::always_warning;
 use parley_protocol_policy::{parse_cost, parse_duration};
 
 pub(crate) use answer::{Answer, sign};
@@ -123,6 +124,8 @@ impl Approve {
             is_uncounted.then(|| UNCOUNTED_WARNING.into()),
             if let Answer::Always { approval, seconds } = &answer {
                 let bounds = lasting_in_words(approval).into_iter().map(|line| format!("\n  {}", printable(&line)));
+                let warning = asked.grant.as_ref().and_then(|grant| always_warning(grant, approval, now()));
+                let bounds = bounds.chain(warning.map(|warning| format!("\n{}", printable(&warning))));
                 Some(format!("Always, until {}:{}", time(now() + seconds), bounds.collect::<String>()))
             } else {
                 None

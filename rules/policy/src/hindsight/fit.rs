@@ -34,8 +34,14 @@ pub(super) fn widened(test: &Test, case: Case<'_>) -> Result<Option<Test>> {
         Test::Budget(budget) => {
             let amount = if budget.unit == USES { Some(1) } else { cost_in(&budget.unit).map(|cost| cost.amount) };
             let every = parley_protocol_core::json::to_value(&budget.every)?;
-            let used = case.used(budget.name.as_deref(), &budget.unit, every.as_str().unwrap_or_default());
-            amount.map(|amount| Test::Budget(Budget { max: used + amount, ..budget.clone() }))
+            let used = case.used(
+                budget.name.as_deref(),
+                &budget.unit,
+                every.as_str().unwrap_or_default(),
+                budget.each.as_deref(),
+            );
+            // No figure helps an action that lacks the argument by which it is counted.
+            amount.map(|amount| Test::Budget(Budget { max: budget.max.max(used + amount), ..budget.clone() }))
         }
         Test::Among(fact, set) => {
             let wider = wider_set(fact, set, case)?.map(|set| Test::Among(fact.clone(), set));
@@ -131,7 +137,8 @@ impl Permission {
         let codes = costs.iter().map(|(_, cost)| &*cost.currency).chain(all().filter_map(crate::currency::currency));
         let [currency] = Vec::from_iter(codes.collect::<BTreeSet<_>>())[..] else { return };
         let currency = currency.to_owned();
-        let has_budget = all().any(|limit| matches!(&limit.test, Test::Budget(budget) if budget.unit != USES));
+        let has_budget =
+            all().any(|limit| matches!(&limit.test, Test::Budget(it) if it.unit != USES && it.each.is_none()));
         let dearest = Test::Per(Money::new(costs.iter().map(|(_, cost)| cost.amount).max().unwrap_or(0), &currency));
         if !all().any(|limit| limit.test.implies(&dearest)) {
             self.tighten(dearest.into());

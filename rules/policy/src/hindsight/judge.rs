@@ -18,8 +18,10 @@ pub(super) struct Case<'a> {
 }
 
 impl Case<'_> {
-    pub(super) fn used(&self, name: Option<&str>, unit: &str, every: &str) -> i64 {
-        let is_it = |it: &Allowance| (it.name.as_deref(), &*it.unit, &*it.every) == (name, unit, every);
+    pub(super) fn used(&self, name: Option<&str>, unit: &str, every: &str, each: Option<&str>) -> i64 {
+        let is_it = |it: &Allowance| {
+            (it.name.as_deref(), &*it.unit, &*it.every, it.each.as_deref()) == (name, unit, every, each)
+        };
         self.used.iter().filter(|(allowance, _)| is_it(allowance)).map(|&(_, used)| used).max().unwrap_or(0)
     }
 }
@@ -50,8 +52,12 @@ impl Judge {
     }
 
     pub(super) fn decide(&self, case: Case<'_>) -> Result<Report> {
-        let used = |it: Allowance| (it.counter, case.used(it.name.as_deref(), &it.unit, &it.every));
-        self.with_usage(case.action, case.at, self.grant.allowances(case.at).into_iter().map(used))
+        let used = |it: Allowance| (it.counter, case.used(it.name.as_deref(), &it.unit, &it.every, it.each.as_deref()));
+        self.with_usage(
+            case.action,
+            case.at,
+            terms::allowances_of(&self.grant, case.action, case.at).into_iter().map(used),
+        )
     }
 
     pub(super) fn with_usage(

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use parley_protocol_core::{Result, Verdict};
+use parley_protocol_core::{Result, Verdict, terms};
 use serde::Serialize;
 
 use super::Past;
@@ -58,7 +58,9 @@ impl Replay {
         let mut counters = BTreeMap::<String, i64>::new();
         let mut replay = Self::default();
         for past in history {
-            let present = judge.grant.allowances(past.at).into_iter().map(|allowance| allowance.counter);
+            let present = terms::allowances_of(&judge.grant, &past.action, past.at)
+                .into_iter()
+                .map(|allowance| allowance.counter);
             let usage = present.filter_map(|counter| counters.get(&counter).map(|&used| (counter, used)));
             let report = judge.with_usage(&past.action, past.at, usage)?;
             let (count, would_run) = match report.decision {

@@ -226,7 +226,8 @@ fn share_meters(permissions: &mut [Permission]) {
         let is_named = namesakes().any(|(owner, other)| other.name.as_ref() != Some(owner));
         if is_named && namesakes().any(|(_, other)| other != budget) {
             let name = budget.name.as_deref().unwrap_or_default();
-            budget.name = Some(format!("{name:.20}-{}-{:?}", budget.unit, budget.every).to_lowercase());
+            let title = budget.each.as_ref().map_or(name.into(), |argument| format!("{name:.9}-{argument}"));
+            budget.name = Some(format!("{title:.20}-{}-{:?}", budget.unit, budget.every).to_lowercase());
         }
     }
 }

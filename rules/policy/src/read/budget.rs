@@ -3,7 +3,7 @@
 use parley_protocol_core::{Error, PublicKey, Result, terms};
 use sha2::{Digest as _, Sha256};
 
-use super::node::{Node, Read};
+use super::node::{Node, Read, Table};
 use super::{Reader, name, time};
 use crate::duration::split_while;
 use crate::limit::{Budget, Limit, Period, Test, USES};
@@ -24,14 +24,14 @@ pub(super) struct Meter {
 impl Reader<'_> {
     /// Unless it names one, a budget counts on the meter of its `owner`, the permission.
     pub(super) fn budget(&mut self, node: Node<'_>, owner: &str) -> Read<Budget> {
-        let (limit, meter, shared) = if node.value.is_table() {
-            let table = node.table(&[&["limit", "meter", "shared"]])?;
-            let limit = table.get("limit").ok_or_else(|| node.problem(format_args!("add limit = \"{EXAMPLE}\"")))?;
-            (limit, table.read("meter", name)?, table.read("shared", Node::flag)?)
-        } else {
-            (node, None, None)
+        let table = match node.value.is_table() {
+            true => node.table(&[&["limit", "every", "for_each", "meter", "shared"]])?,
+            false => Table(Vec::new()),
         };
-        let mut budget = limit.parse(EXAMPLE, parse_budget)?;
+        let limit = table.get("limit").or(Some(node).filter(|node| !node.value.is_table()));
+        let limit = limit.ok_or_else(|| node.problem(format_args!("add limit = \"{EXAMPLE}\"")))?;
+        let (meter, shared) = (table.read("meter", name)?, table.read("shared", Node::flag)?);
+        let mut budget = bare_budget(limit, &table)?;
         let is_named = meter.is_some();
         let meter = meter.unwrap_or_else(|| owner.into());
         budget.name = Some(meter.clone());
@@ -80,7 +80,42 @@ fn own_meter(name: &str, holder: PublicKey) -> String {
     digest.iter().take(6).fold(format!("{name:.19}-"), |name, byte| format!("{name}{byte:02x}"))
 }
 
-fn parse_budget(text: &str) -> Result<Budget> {
+/// A budget's amount, period and argument. The last two may have keys of their own, so that a value can be the first.
+fn bare_budget(limit: Node<'_>, table: &Table<'_>) -> Read<Budget> {
+    let text = limit.text(EXAMPLE)?;
+    let words: Vec<&str> = text.split_whitespace().collect();
+    let is_for_each = |pair: &[&str]| pair[0].eq_ignore_ascii_case("for") && pair[1].eq_ignore_ascii_case("each");
+    let (rest, each) = match (words.windows(2).position(is_for_each), table.get("for_each")) {
+        (None, key) => (text.into(), key.map(|key| argument(key, key.text("order_id")?)).transpose()?),
+        (Some(_), _) if limit.is_value() => return Err(limit.problem("a value cannot say \"for each\"; use for_each")),
+        (Some(_), Some(key)) => return Err(key.problem("the limit says \"for each\" already; remove one")),
+        (Some(place), None) => (words[..place].join(" "), Some(argument(limit, &words[place + 2..].join(" "))?)),
+    };
+    let every = table.read("every", |it| it.choice(&["day", "week", "month", "ever"]))?;
+    let whole = match every {
+        Some(_) if parse_budget(&rest, false).is_ok() => {
+            return Err(limit.problem("the limit has a period already; remove it, or every"));
+        }
+        Some("ever") => format!("{rest} in total"),
+        Some(period) => format!("{rest} a {period}"),
+        None => rest,
+    };
+    let budget = parse_budget(&whole, each.is_some()).map_err(|error| limit.problem(error))?;
+    Ok(Budget { each, ..budget })
+}
+
+fn argument(node: Node<'_>, name: &str) -> Read<String> {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    if (1..=32).contains(&name.len()) && name.chars().all(is_allowed) {
+        return Ok(name.into());
+    }
+    Err(node.problem(format_args!(
+        "{} is not the name of one argument; use 1 to 32 letters, digits, _ and -, like \"50 USD a day for each order_id\"",
+        quoted(name)
+    )))
+}
+
+fn parse_budget(text: &str, may_lack_period: bool) -> Result<Budget> {
     let lower = text.to_ascii_lowercase().replace('/', " per ");
     let words: Vec<&str> = lower.split_whitespace().collect();
     let (amount, every) = match words.as_slice() {
@@ -88,6 +123,11 @@ fn parse_budget(text: &str) -> Result<Budget> {
         [amount @ .., "a" | "per" | "each" | "every", "week"] | [amount @ .., "weekly"] => (amount, Period::Week),
         [amount @ .., "a" | "per" | "each" | "every", "month"] | [amount @ .., "monthly"] => (amount, Period::Month),
         [amount @ .., "in", "total" | "all"] | [amount @ .., "total" | "ever"] => (amount, Period::Ever),
+        amount
+            if may_lack_period && amount.iter().all(|word| !matches!(*word, "a" | "an" | "per" | "each" | "every")) =>
+        {
+            (amount, Period::Ever)
+        }
         _ => {
             let fix = "end it with \"a day\", \"a week\", \"a month\" or \"in total\"";
             return Err(Error::new(format_args!("{} has no period that a budget can have; {fix}", quoted(text))));

@@ -2,9 +2,9 @@
 
 use parley_protocol_core::terms::{is_open_pattern, is_path_pattern};
 use parley_protocol_core::{Risk, lens::printable};
-use toml::de::DeValue;
 
 use super::node::{Node, Read, Table};
+use super::tree::Content;
 use super::{Reader, hours, time};
 use crate::limit::{Fact, Hours, Limit, Range, Test};
 use crate::money::parse_money;
@@ -84,8 +84,8 @@ impl Reader<'_> {
     }
 
     fn moment(&self, node: Node<'_>) -> Read<i64> {
-        let text = match node.value {
-            DeValue::Datetime(written) => written.to_string(),
+        let text = match &node.value.content {
+            Content::Date(written) => written.clone(),
             _ => node.text("30d")?.into(),
         };
         time::moment(&text, self.now, &self.zone.clone().unwrap_or(jiff::tz::TimeZone::UTC))
@@ -104,7 +104,7 @@ impl Reader<'_> {
 }
 
 fn argument(node: Node<'_>) -> Read<Test> {
-    if node.value.get("min").or(node.value.get("max")).is_none() {
+    if !node.value.has("min") && !node.value.has("max") {
         return among(node, Fact::Argument(node.key.into()));
     }
     let table = node.table(&[&["min", "max"]])?;
@@ -117,26 +117,31 @@ fn argument(node: Node<'_>) -> Read<Test> {
 
 fn among(node: Node<'_>, fact: Fact) -> Read<Test> {
     let members = |list: Node<'_>| list.each(|item| member(item, &fact));
-    let set = if node.value.is_table() {
+    let (only, except) = if node.value.is_table() {
         let table = node.table(&[&["only", "except"]])?;
         if table.0.is_empty() {
             return Err(node.problem("add only = […], except = […] or both"));
         }
-        Set::new(table.read("only", members)?, table.read("except", members)?, fact.matching())
-    } else if fact == Fact::Contact && node.value.as_array().is_some_and(|items| items.is_empty()) {
+        (table.get("only"), table.get("except"))
+    } else if fact == Fact::Contact && node.value.as_list().is_some_and(|items| items.is_empty()) {
         // Nobody, which an action that contacts nobody passes.
-        Set::new(Some(Vec::new()), None, fact.matching())
+        return Ok(Test::Among(fact, Set::new(Some(Vec::new()), None, Matching::Address)));
     } else {
-        Set::new(Some(members(node)?), None, fact.matching())
+        (Some(node), None)
     };
+    let mut set = Set::new(only.map(members).transpose()?, except.map(members).transpose()?, fact.matching());
+    // A value that only looks like a path must not let in its other spellings.
+    let is_written_path = |it: &Node<'_>| !it.is_value() && it.text("").is_ok_and(is_path_pattern);
+    set.paths &= set.except.iter().flatten().any(|it| is_path_pattern(it))
+        || only.map(Node::items).transpose()?.iter().flatten().any(is_written_path);
     Ok(Test::Among(fact, set))
 }
 
 /// A pattern that could never match is refused: under `except` it would keep nothing out.
 fn member(node: Node<'_>, fact: &Fact) -> Read<String> {
-    match (fact, node.value) {
-        (Fact::Argument(_), DeValue::Integer(_)) => return Ok(node.integer()?.to_string()),
-        (Fact::Argument(_), DeValue::Boolean(truth)) => return Ok(truth.to_string()),
+    match (fact, &node.value.content) {
+        (Fact::Argument(_), Content::Integer(_)) => return Ok(node.integer()?.to_string()),
+        (Fact::Argument(_), Content::Flag(truth)) => return Ok(truth.to_string()),
         _ => {}
     }
     if fact.matching() == Matching::Path {
@@ -144,7 +149,9 @@ fn member(node: Node<'_>, fact: &Fact) -> Read<String> {
     }
     let text = pattern(node, if *fact == Fact::Contact { "*@" } else { "" })?;
     let is_code = text.len() == 2 && text.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let is_no_address = text.starts_with('@') || text.matches('@').count() > 1;
     let fix = match fact {
+        Fact::Contact if node.is_value() && is_no_address => "is not one plain address".into(),
         Fact::Contact if text.starts_with('@') => format!("matches no address; write {}", quoted(&format!("*{text}"))),
         Fact::Contact if text.contains([',', ';', '<', ' ']) => "is not one plain address; write a list of them".into(),
         Fact::Country if text.eq_ignore_ascii_case("UK") => "is not a country's code; write \"GB\"".into(),
@@ -155,9 +162,23 @@ fn member(node: Node<'_>, fact: &Fact) -> Read<String> {
     Err(node.problem(format_args!("{} {fix}", quoted(&text))))
 }
 
+/// A grant has no way to escape a wildcard, so a value that holds one is refused.
+fn name_in(node: Node<'_>) -> Read<&str> {
+    let text = node.text("a name")?;
+    let fix = match node.value.as_str().filter(|_| node.is_value()) {
+        Some(given) if given.contains('*') => "has a *, which a grant would take for a wildcard",
+        Some(given) if given != text => "has white space around it; trim it",
+        _ => return Ok(text),
+    };
+    Err(node.problem(format_args!("{} {fix}", quoted(text))))
+}
+
 /// A path, in which `*` may stand anywhere, or else a name or a prefix.
 fn resource(node: Node<'_>) -> Read<String> {
-    let text = node.text("a name")?;
+    let text = name_in(node)?;
+    if node.is_value() && (text == "~" || text.starts_with("~/")) {
+        return Err(node.problem(format_args!("{} would stand for a home folder; give the full path", quoted(text))));
+    }
     let is_path = is_path_pattern(text) && printable(text) == text;
     let names = || text.split('/');
     let fix = if names().any(|name| matches!(name, "." | ".."))
@@ -182,7 +203,7 @@ fn resource(node: Node<'_>) -> Read<String> {
 
 /// A name, or a prefix with a final `*`. It may also begin with `wildcard`.
 pub(super) fn pattern(node: Node<'_>, wildcard: &str) -> Read<String> {
-    let text = node.text("a name")?;
+    let text = name_in(node)?;
     let fixed = text.strip_prefix(wildcard).filter(|_| !wildcard.is_empty());
     let fix = if text.is_empty() || printable(text) != text || text.contains(char::is_control) {
         "is empty or has an invisible character; type it again"

@@ -1,14 +1,16 @@
-//! From a policy's TOML to limits and permissions.
+//! From a policy's structure to limits and permissions.
 
 mod budget;
 mod hours;
 mod limits;
 mod node;
 pub(crate) mod time;
+mod tree;
+mod values;
 
 use jiff::{Timestamp, tz::TimeZone};
+use parley_protocol_core::json::Object;
 use parley_protocol_core::{Class, PublicKey, Verb, terms};
-use toml::de::DeTable;
 
 use crate::currency::OneCurrency;
 use crate::duration::{DAY, parse_duration};
@@ -17,9 +19,9 @@ use crate::limit::{Limit, Test};
 use crate::policy::{Options, Policy};
 use crate::rules::Permission;
 use crate::text::quoted;
-use crate::toml_fix;
 use limits::{LIMIT_KEYS, WRAPPER_KEYS, pattern};
 use node::{Node, Read, Table};
+pub(crate) use tree::Tree;
 
 const DEFAULT_LIFE: i64 = 30 * DAY;
 const DEFAULT_MAX_AGE: i64 = 60;
@@ -44,10 +46,11 @@ struct Reader<'a> {
     currency: OneCurrency,
 }
 
-pub(crate) fn policy(text: &str, options: Options<'_>) -> Read<Policy> {
+pub(crate) fn policy(mut document: Tree, values: Option<&Object>, options: Options<'_>) -> Read<Policy> {
     let now = Timestamp::from_second(options.now).map_err(|_| Problem::new(0, "now is not a time in unix seconds"))?;
-    let document = DeTable::parse(text).map_err(|error| syntax(text, &error))?;
-    let mut top = Table::new(document.get_ref()).only(&[TOP_KEYS, SELECTOR_KEYS, LIMIT_KEYS, WRAPPER_KEYS].concat())?;
+    values::fill(&mut document, values)?;
+    let top = document.as_table().ok_or_else(|| Problem::new(0, "expected TOML, a preset's name or an object"))?;
+    let mut top = Table::new(top).only(&[TOP_KEYS, SELECTOR_KEYS, LIMIT_KEYS, WRAPPER_KEYS].concat())?;
     let zone = top.read("zone", |node| node.parse("Europe/Berlin", time::zone))?;
     let mut reader = Reader {
         options,
@@ -217,10 +220,4 @@ fn authority(node: Node<'_>) -> Read<Vec<Test>> {
     let max_age = table.read("max_age", |age| age.parse("60s", parse_duration))?.unwrap_or(DEFAULT_MAX_AGE);
     let clears = table.read("clears_purchases", Node::flag)? == Some(true);
     Ok(std::iter::once(Test::Checked(key, max_age)).chain(clears.then_some(Test::Cleared(key))).collect())
-}
-
-fn syntax(text: &str, error: &toml::de::Error) -> Problem {
-    let at = error.span().map_or(0, |span| span.start);
-    let fix = toml_fix(text, error);
-    Problem::new(at, format_args!("this is not valid TOML ({}){fix}", error.message().trim()))
 }

@@ -1,11 +1,10 @@
-//! TOML values that know where they were written.
+//! Parts of a policy that know where they were written.
 
 use std::fmt::Display;
 
 use parley_protocol_core::json::MAX_SAFE_INTEGER;
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
 
+use super::tree::{Content, Tree};
 use crate::fault::Problem;
 use crate::text::{list, nearest, quoted};
 
@@ -32,24 +31,27 @@ const SYNONYMS: [(&str, &str); 12] = [
 #[derive(Clone, Copy)]
 pub(super) struct Node<'a> {
     pub(super) key: &'a str,
-    pub(super) value: &'a DeValue<'a>,
-    pub(super) at: usize,
+    pub(super) value: &'a Tree,
 }
 
 /// A table's entries, in the order written.
 pub(super) struct Table<'a>(pub(super) Vec<Node<'a>>);
 
 impl<'a> Node<'a> {
-    fn new(key: &'a str, value: &'a Spanned<DeValue<'a>>) -> Self {
-        Self { key, value: value.get_ref(), at: value.span().start }
+    /// Whether it was given beside the policy, and so is no pattern.
+    pub(super) fn is_value(self) -> bool {
+        self.value.given_as.is_some()
     }
 
     pub(super) fn problem(self, message: impl Display) -> Problem {
-        Problem::new(self.at, message)
+        match &self.value.given_as {
+            Some(name) => Problem::new(self.value.at, format_args!("the value {name}: {message}")),
+            None => Problem::new(self.value.at, message),
+        }
     }
 
     pub(super) fn expected(self, what: &str) -> Problem {
-        self.problem(format_args!("{} cannot be this {}; write {what}", self.key, self.value.type_str()))
+        self.problem(format_args!("{} cannot be this {}; write {what}", self.key, self.value.kind()))
     }
 
     pub(super) fn text(self, example: &str) -> Read<&'a str> {
@@ -69,26 +71,27 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn integer(self) -> Read<i64> {
-        let digits = self.value.as_integer().ok_or_else(|| self.expected("a whole number without quotes"))?;
-        let number = i64::from_str_radix(digits.as_str(), digits.radix()).ok();
-        let safe = number.filter(|number| (-MAX_SAFE_INTEGER..=MAX_SAFE_INTEGER).contains(number));
+        let Content::Integer(safe) = self.value.content else {
+            return Err(self.expected("a whole number without quotes"));
+        };
         safe.ok_or_else(|| self.problem(format_args!("{} is too large; the most is {MAX_SAFE_INTEGER}", self.key)))
     }
 
     pub(super) fn flag(self) -> Read<bool> {
-        self.value.as_bool().ok_or_else(|| self.expected("true or false without quotes"))
+        match self.value.content {
+            Content::Flag(truth) => Ok(truth),
+            _ => Err(self.expected("true or false without quotes")),
+        }
     }
 
     /// A list's items, where one value stands for a list of one.
     pub(super) fn items(self) -> Read<Vec<Self>> {
-        match self.value.as_array() {
+        match self.value.as_list() {
             Some(items) if items.len() > MAX_ITEMS => {
                 Err(self.problem(format_args!("{} has more than {MAX_ITEMS} items", self.key)))
             }
-            Some(items) if items.is_empty() => {
-                Err(self.problem(format_args!("{} is empty; add an item, or remove the line", self.key)))
-            }
-            Some(items) => Ok(items.iter().map(|item| Self::new(self.key, item)).collect()),
+            Some([]) => Err(self.problem(format_args!("{} is empty; add an item, or remove the line", self.key))),
+            Some(items) => Ok(items.iter().map(|value| Self { value, ..self }).collect()),
             None => Ok(vec![self]),
         }
     }
@@ -106,10 +109,8 @@ impl<'a> Node<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub(super) fn new(table: &'a DeTable<'a>) -> Self {
-        let mut entries: Vec<_> = table.iter().map(|(key, value)| Node::new(key.get_ref(), value)).collect();
-        entries.sort_by_key(|node| node.at);
-        Self(entries)
+    pub(super) fn new(fields: &'a [(String, Tree)]) -> Self {
+        Self(fields.iter().map(|(key, value)| Node { key, value }).collect())
     }
 
     /// A misspelled limit must not go unnoticed: the agent would be without it.

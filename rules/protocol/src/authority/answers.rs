@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use parley_protocol_core::{
-    Action, Allowance, Block, Error, Grant, PublicKey, Reason, Report, Request, Verb, Verdict, json, terms,
+    Action, Block, Error, Grant, PublicKey, Reason, Report, Request, Verb, Verdict, json, terms,
 };
 
-use crate::authority::counters::Ledgers;
+use crate::authority::counted;
 use crate::authority::records::{self, Agent, MAX_GRANTS, PASSED, Person, primary_row};
 use crate::authority::standing::read_grant;
 use crate::authority::state::{Condition, Switches};
@@ -108,11 +108,9 @@ impl Authority {
             .collect();
         let (mut standing, _) = standing::load(io, subject.principal, &grants, &[], &[&action.service]).await?;
         standing.by = Some(self.id);
-        let ledgers = Ledgers::load(io).await?;
         let mut usage = BTreeMap::new();
-        for Allowance { counter, .. } in grants.iter().flat_map(|grant| grant.allowances(io.now())) {
-            let used = ledgers.totals(io, &counter).await?.into_values().max().unwrap_or(0);
-            usage.insert(counter, used);
+        for grant in &grants {
+            usage.extend(counted(io, grant, &action, io.now()).await?.into_iter().map(|(it, used)| (it.counter, used)));
         }
         let request =
             Request::new(io.now(), action).trust(subject.principal).holder(agent).usage(usage).standing(standing);

@@ -52,7 +52,10 @@ impl<'a> Leeway<'a> {
                     let others = way.counters.iter().chain(&also.counters).filter_map(|it| by_counter.get(it));
                     let binds = |other: &&&Budget| {
                         let stops_it = other.allowance.unit == USES || also.class == Class::Purchase;
-                        other.allowance.unit == *unit || (other.left == 0 && stops_it)
+                        // The next value has the whole of such a budget again.
+                        let is_renewed =
+                            other.allowance.each.is_some() && other.allowance.each != budget.allowance.each;
+                        (other.allowance.unit == *unit && !is_renewed) || (other.left == 0 && stops_it)
                     };
                     tightest.extend(others.filter(binds).min_by_key(|other| other.left));
                 }

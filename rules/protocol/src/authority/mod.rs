@@ -30,6 +30,7 @@ pub use api::{OPS, RecordQuery};
 pub use carry::Spent;
 pub use client::AuthorityClient;
 pub use control::{Control, Outcome, Signed};
+pub use counters::{counted, used};
 pub use identity::{Identity, Level};
 pub use reach::OutOfReach;
 pub use records::{Approver, Verification};

@@ -118,6 +118,7 @@ pub struct Budget {
     #[serde(flatten)]
     pub allowance: Allowance,
     /// The highest total in `ledgers`. Each holds to the maximum by itself, and several may count one action.
+    /// A budget that is counted for `each` value is shown as a new value meets it, with nothing used.
     pub used: i64,
     /// What can still be spent of it without an approval. Other budgets, and lost permissions, may leave less than its rest.
     pub left: i64,
@@ -140,6 +141,13 @@ impl Status {
         let grants = self.agents.iter().filter(|it| it.agent == agent && it.depth == 0).flat_map(|it| &it.grants);
         let used = grants.flat_map(|grant| &grant.budgets).filter(|budget| budget.used > 0);
         used.map(|budget| (budget.allowance.counter.clone(), budget.used)).collect()
+    }
+
+    /// The agent and all that are below it.
+    pub fn family(&self, agent: PublicKey) -> BTreeSet<PublicKey> {
+        let mut tree = self.agents.iter().skip_while(|it| it.agent != agent);
+        let depth = tree.next().map_or(0, |it| it.depth);
+        tree.take_while(|it| it.depth > depth).map(|it| it.agent).chain([agent]).collect()
     }
 
     /// Puts each delegation below the grant that it came from, and the primary agent first. Those whose grant has been

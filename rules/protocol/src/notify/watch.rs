@@ -24,7 +24,9 @@ pub(crate) async fn budgets(io: &Io, grant: &Grant, report: &Report) {
         let used = i128::from(limit.used) + i128::from(charge.amount);
         if limit.max > 0 && used * 5 >= i128::from(limit.max) * 4 {
             let allowance = grant.allowances(io.now()).into_iter().find(|it| it.counter == limit.counter);
-            let name = allowance.and_then(|it| it.name).map_or("its total".into(), |name| format!("\"{name}\""));
+            // One that is counted for each value is not found by this name. Those are used up all the time.
+            let Some(allowance) = allowance else { continue };
+            let name = allowance.name.map_or("its total".into(), |name| format!("\"{name}\""));
             let detail = format!("{}% of {name}", used * 100 / i128::from(limit.max));
             // A budget that has been raised can reach 80% again.
             let subject = key(&[&limit.counter, &limit.max.to_string()]);

@@ -196,3 +196,80 @@ fn of_two_amendments_of_one_grant_the_second_is_refused() {
         |form| code(world.ordering(PERSON, PERSON, control.clone(), &[&sign(&draft(form), PERSON, AGENT)]).finish());
     assert_eq!([amend(FORMS[1]), amend(FORMS[2])], ["ok", "conflict"]);
 }
+
+/// Each lets the agent spend 100 USD on every order.
+const FOR_EACH: [&str; 6] = [
+    "purchase.budget = '100 USD for each order'",
+    "purchase.budget = '100 USD a day for each order'",
+    "purchase.or_deny.budget = ['100 USD a week for each order', '9000 USD a month']",
+    "budget = '100 USD for each order'\npurchase = 'allow'",
+    "purchase.budget = { limit = '100 USD a month', for_each = 'order', meter = 'm', shared = false }",
+    "[[permission]]\nname = 'tea'\nactions = 'purchase'\nservices = 'shop0'\nbudget = '100 USD for each order'",
+];
+
+fn refund(world: &World, grant: &Grant, order: usize, cents: i64) -> &'static str {
+    let spellings = [order.into(), format!("{order}").into(), format!(" 0{order}.0").into()];
+    world.acting_on(grant, cents, spellings.into_iter().nth(cents as usize % 3).unwrap()).finish()
+}
+
+#[test]
+fn each_value_has_exactly_its_own_budget_through_any_new_grants() {
+    for seed in 0..40 {
+        let mut rng = Rng::with_seed(seed);
+        let world = World::new();
+        let mut left = [10_000; 3];
+        for _ in 0..5 {
+            let form = rng.choice(FOR_EACH).unwrap();
+            if rng.u8(..4) == 0 {
+                granted(&world, NO_BUDGET, AGENT);
+            }
+            let grant = granted(&world, form, AGENT);
+            assert_eq!(world.act(&grant, 1), "meter", "seed {seed}: no order");
+            for _ in 0..3 {
+                let order = rng.usize(..3);
+                let cents = rng.i64(1..2000);
+                assert_eq!(refund(&world, &grant, order, left[order] + 1), "meter", "seed {seed}: {form}");
+                let fits = cents <= left[order];
+                assert_eq!(refund(&world, &grant, order, cents) == "granted", fits, "seed {seed}: {form}");
+                left[order] -= if fits { cents } else { 0 };
+            }
+        }
+        let last = granted(&world, FOR_EACH[0], AGENT);
+        (0..3).for_each(|order| assert_eq!(refund(&world, &last, order, left[order]), "granted", "seed {seed}"));
+    }
+}
+
+#[test]
+fn counts_for_each_value_add_up_in_a_total_and_go_with_a_fresh_grant() {
+    for form in [FOR_EACH[0], "purchase.or_deny.budget = { limit = '100 USD for each order', shared = true }"] {
+        let [world, other] = [World::new(), World::new()];
+        for world in [&world, &other] {
+            let grant = granted(world, form, AGENT);
+            assert_eq!([refund(world, &grant, 1, 3000), refund(world, &grant, 2, 4000)], ["granted"; 2]);
+            assert_eq!(world.status(PERSON).agents[0].state.to_string(), "ACTIVE");
+        }
+        granted(&world, FORMS[1], AGENT);
+        assert_left(&world, &granted(&world, FORMS[0], AGENT), 3000);
+        let fresh = sign(&draft(form).fresh("anew"), PERSON, AGENT);
+        other.record(&fresh).unwrap();
+        assert_eq!(refund(&other, &fresh, 2, 10_000), "granted");
+    }
+}
+
+#[test]
+fn a_values_count_follows_the_person_to_a_new_key_and_outlasts_a_race() {
+    for head_start in 0..50 {
+        let world = World::new();
+        let old = granted(&world, FOR_EACH[0], AGENT);
+        let new = sign(&draft(FOR_EACH[5]), PERSON, AGENT);
+        let mut control = world.ordering(PERSON, PERSON, Control::grant(), &[&new]);
+        let early = (0..head_start).find_map(|_| control.step());
+        let spent = if refund(&world, &old, 7, 7000) == "granted" { 7000 } else { 0 };
+        early.unwrap_or_else(|| control.finish()).unwrap();
+
+        let third = sign(&Draft::of(&new), SPARE, AGENT);
+        let rotate = Control::rotate(id(AUTHORITY), id(PERSON), &key(SPARE), START).unwrap();
+        world.ordering(PERSON, PERSON, rotate, &[&third]).finish().unwrap();
+        assert_eq!([10_001, 10_000].map(|cents| refund(&world, &third, 7, cents - spent)), ["meter", "granted"]);
+    }
+}

@@ -204,13 +204,18 @@ impl World {
 
     /// A commit behind a guard that shares the authority's store. It gives the decision's reason.
     pub(crate) fn acting(&self, grant: &Grant, cents: i64) -> Driver<'_, &'static str> {
+        self.acting_on(grant, cents, Value::Null)
+    }
+
+    /// The same with the argument `order`.
+    pub(crate) fn acting_on(&self, grant: &Grant, cents: i64, order: Value) -> Driver<'_, &'static str> {
         let guard = Guard::new(json::from_value(&js!({"trust": [grant.principal()]})).unwrap()).unwrap();
         let (shown, holder): (Credentials, _) =
             (json::from_value(&js!({"grants": [grant.token()]})).unwrap(), grant.holder());
         self.start(AT_AUTHORITY, move |io| async move {
             let action =
                 Action::commit("shop0", "order", io.random_id("", 16), Risk::Low).cost(Money::new(cents, "USD"));
-            let guarded = guard.reserve_for(&io, &shown, Some(holder), action).await;
+            let guarded = guard.reserve_for(&io, &shown, Some(holder), action.arg("order", order)).await;
             if let Some(ticket) = &guarded.ticket {
                 guard.settle(&io, ticket, parley_protocol_machines::Outcome::Happened).await.unwrap();
             }

@@ -1,12 +1,13 @@
 //! Carrying what has been spent from an agent's old grants to its new ones, in every ledger of the store.
 
+mod each;
 mod sources;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use parley_protocol_core::Grant;
 use parley_protocol_core::terms::{Notes, PlacedBudget};
-use sources::{Budgeted, Source, Totals, are_twins, sum};
+use parley_protocol_core::{Allowance, Grant};
+use sources::{Budgeted, Measures, Source, Totals, are_twins, sum};
 
 use crate::authority::LEDGER;
 use crate::authority::counters::{Counters, Ledgers};
@@ -30,11 +31,19 @@ pub(crate) async fn carry(io: &Io, replaced: &[Grant], grants: &[Grant], spent: 
     if !replaced.is_empty() && replaced.iter().all(|old| old.id() != first.id()) && Notes::of(first).fresh {
         // The agent's own meters are on a new account, and a `spend` is on a new block.
         let shared = budgets(&new).filter(|budget| budget.is_shared);
-        let rows: BTreeSet<_> = shared.flat_map(|budget| ledgers.keys(&budget.allowance.counter)).collect();
+        let mut rows = BTreeSet::new();
+        for Allowance { counter, each, .. } in shared.map(|budget| &budget.allowance) {
+            rows.extend(ledgers.keys(counter));
+            for start in each.iter().flat_map(|_| ledgers.keys(&format!("{counter}/"))).collect::<Vec<_>>() {
+                rows.extend(io.list(&start).await?.into_iter().map(|row| row.key));
+            }
+        }
         return Ok(rows.into_iter().chain([dormant_row(first)]).map(Write::delete).collect());
     }
     let woken = dormant(io, replaced).await?;
-    let old = Budgeted::all(replaced.iter().chain(&woken), now);
+    let counted = measures(replaced, now);
+    let mut old = Budgeted::all(replaced, now);
+    old.extend(Budgeted::all(&woken, now).into_iter().map(|block| block.behind(&counted)));
     let sources: Vec<Vec<_>> = new.iter().map(|new| old.iter().map(|old| Source::new(old, new)).collect()).collect();
     let succession = Succession { old: &old, new: &new, sources, holder: first.holder().to_string() };
     let mut writes = Vec::new();
@@ -49,8 +58,8 @@ pub(crate) async fn carry(io: &Io, replaced: &[Grant], grants: &[Grant], spent: 
     Ok(writes)
 }
 
-/// Holds the last grants that counted in a currency that the agent's present ones do not, so that a grant with no budget
-/// between two that have one gives nothing back.
+/// Holds the last grants that counted in a currency, or by an argument, that the agent's present ones do not, so that a
+/// grant with no budget between two that have one gives nothing back.
 fn dormant_row(grant: &Grant) -> String {
     row("dormant", grant.principal(), &[&grant.holder().to_string()])
 }
@@ -62,9 +71,12 @@ async fn dormant(io: &Io, replaced: &[Grant]) -> Result<Vec<Grant>, Fault> {
     Ok(grants.filter(|grant| has_other_unit(grant, replaced, io.now())).collect())
 }
 
+fn measures(grants: &[Grant], now: i64) -> Measures {
+    grants.iter().flat_map(|grant| grant.allowances(now)).map(|it| (it.unit, it.each)).collect()
+}
+
 fn has_other_unit(grant: &Grant, others: &[Grant], now: i64) -> bool {
-    let units: BTreeSet<_> = others.iter().flat_map(|other| other.allowances(now)).map(|it| it.unit).collect();
-    grant.allowances(now).iter().any(|it| !units.contains(&it.unit))
+    !measures(std::slice::from_ref(grant), now).is_subset(&measures(others, now))
 }
 
 fn budgets<'a>(blocks: &'a [Budgeted<'a>]) -> impl Iterator<Item = &'a PlacedBudget<'a>> {
@@ -80,6 +92,12 @@ struct Succession<'a> {
 }
 
 impl<'a> Succession<'a> {
+    /// Each new budget, and how the old blocks stand to its own.
+    fn successors(&self) -> impl Iterator<Item = (&PlacedBudget<'a>, &[Source<'a>])> {
+        let blocks = self.new.iter().zip(&self.sources);
+        blocks.flat_map(|(new, sources)| new.budgets.iter().map(move |budget| (budget, &sources[..])))
+    }
+
     async fn in_ledger(&self, io: &Io, ledger: Counters<'_>, spent: Option<&Spent>) -> Result<Vec<Write>, Fault> {
         // What a shared meter stood at when this agent left it. That much of the agent's later counts came from it.
         let parted = |counter: &str| key(&["parted", &ledger.key(counter), &self.holder]);
@@ -89,32 +107,41 @@ impl<'a> Succession<'a> {
         for row in if keys.is_empty() { Vec::new() } else { io.read(Read::Keys(keys.into_iter().collect())).await? } {
             rows.insert(row.key, decode(&row.value)?);
         }
+        let values = self.values(io, ledger).await?;
         let stored = |key: &str| rows.get(key).copied().unwrap_or(0);
         let told = |counter: &str| spent.and_then(|spent| spent.get(counter)).map_or(0, |&told| told.min(MAX_NUMBER));
-        let total = |counter: &str| stored(&ledger.key(counter)).max(told(counter));
+        let total = |counter: &str| stored(&ledger.key(counter)).max(told(counter)).max(values.sum(counter));
 
         let mut checks = BTreeMap::new();
         let mut writes = BTreeMap::new();
-        for (new, sources) in self.new.iter().zip(&self.sources) {
-            for budget in &new.budgets {
-                let counter = &budget.allowance.counter;
-                let found = self.earlier(budget, sources, &total);
-                for source in found.keys().filter(|&source| source != counter).map(|source| ledger.key(source)) {
-                    let expect = rows.get(&source).map(i64::to_string).into();
-                    checks.insert(source.clone(), Write::Check { key: source, expect });
-                }
-                let joins = budget.is_shared && !budgets(self.old).any(|old| old.is_shared && are_twins(old, budget));
-                let others = if joins { (total(counter) - stored(&parted(counter))).max(0) } else { 0 };
-                let key = ledger.key(counter);
-                let wanted = (sum(&found) + others).max(total(counter)).min(MAX_NUMBER);
-                if let amount @ 1.. = wanted - stored(&key) {
-                    let until = budget.allowance.resets.map(|resets| resets + GRACE);
-                    writes.insert(key.clone(), Write::Add { key, amount, max: None, until });
-                }
+        let mut of_values = values.guards.clone();
+        for (budget, sources) in self.successors().filter(|(budget, _)| budget.allowance.each.is_none()) {
+            let counter = &budget.allowance.counter;
+            let found = self.earlier(budget, sources, &total);
+            of_values.extend(found.keys().flat_map(|source| values.checks(ledger, source)));
+            for source in found.keys().filter(|&source| source != counter).map(|source| ledger.key(source)) {
+                let expect = rows.get(&source).map(i64::to_string).into();
+                checks.insert(source.clone(), Write::Check { key: source, expect });
+            }
+            let joins = budget.is_shared && !budgets(self.old).any(|old| old.is_shared && are_twins(old, budget));
+            let others = if joins { (total(counter) - stored(&parted(counter))).max(0) } else { 0 };
+            let key = ledger.key(counter);
+            let wanted = (sum(&found) + others).max(total(counter)).min(MAX_NUMBER);
+            if let amount @ 1.. = wanted - stored(&key) {
+                let until = budget.allowance.resets.map(|resets| resets + GRACE);
+                writes.insert(key.clone(), Write::Add { key, amount, max: None, until });
             }
         }
+        for write in of_values.into_iter().chain(self.for_each_value(ledger, &values)) {
+            let kind = if matches!(write, Write::Check { .. }) { &mut checks } else { &mut writes };
+            kind.insert(write.key().unwrap_or_default().into(), write);
+        }
         let is_left = |old: &&PlacedBudget<'_>| !budgets(self.new).any(|new| new.is_shared && are_twins(old, new));
-        for left in budgets(self.old).filter(|old| old.is_shared).filter(is_left).map(|old| &old.allowance) {
+        for left in budgets(self.old)
+            .filter(|old| old.is_shared && old.allowance.each.is_none())
+            .filter(is_left)
+            .map(|old| &old.allowance)
+        {
             if let total @ 1.. = total(&left.counter) {
                 let key = parted(&left.counter);
                 let keep = left.resets.map_or(Keep::Indefinitely, Keep::Until);

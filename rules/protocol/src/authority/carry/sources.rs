@@ -13,11 +13,16 @@ pub(super) const USES: &str = "uses";
 /// Counters, and their totals.
 pub(super) type Totals<'a> = BTreeMap<&'a str, i64>;
 
+/// Units, each with the argument by which it is counted, if it is.
+pub(super) type Measures = BTreeSet<(String, Option<String>)>;
+
 /// One block of a grant, and its budgets.
 pub(super) struct Budgeted<'a> {
     pub(super) grant: &'a Grant,
     pub(super) block: &'a Block,
     pub(super) budgets: Vec<PlacedBudget<'a>>,
+    /// What later grants have taken over from it already.
+    carried: Measures,
 }
 
 impl<'a> Budgeted<'a> {
@@ -25,9 +30,14 @@ impl<'a> Budgeted<'a> {
     pub(super) fn all(grants: impl IntoIterator<Item = &'a Grant>, now: i64) -> Vec<Self> {
         let of_block = |grant: &'a Grant, block| {
             let budgets = terms::budgets(grant, block, now);
-            (!budgets.is_empty()).then_some(Self { grant, block, budgets })
+            (!budgets.is_empty()).then_some(Self { grant, block, budgets, carried: Measures::new() })
         };
         grants.into_iter().flat_map(|grant| grant.blocks().filter_map(move |block| of_block(grant, block))).collect()
+    }
+
+    /// The same as a block of a dormant grant, whose successors count these.
+    pub(super) fn behind(self, carried: &Measures) -> Self {
+        Self { carried: carried.clone(), ..self }
     }
 
     pub(super) fn has_twin_of(&self, budget: &PlacedBudget<'_>) -> bool {
@@ -39,7 +49,7 @@ impl<'a> Budgeted<'a> {
 pub(super) fn are_twins(one: &PlacedBudget<'_>, other: &PlacedBudget<'_>) -> bool {
     let one = &one.allowance;
     let other = &other.allowance;
-    (&one.name, &one.unit, &one.every) == (&other.name, &other.unit, &other.every)
+    (&one.name, &one.unit, &one.every, &one.each) == (&other.name, &other.unit, &other.every, &other.each)
 }
 
 /// An old block, as it stands to one new block.
@@ -56,8 +66,14 @@ impl<'a> Source<'a> {
 
     /// The old counters whose sum is what `budget` would have counted, or more.
     pub(super) fn of(&self, budget: &PlacedBudget<'_>, total: &impl Fn(&str) -> i64) -> Totals<'a> {
+        if self.old.carried.contains(&(budget.allowance.unit.clone(), budget.allowance.each.clone())) {
+            return Totals::new();
+        }
         let spans = |old: &PlacedBudget<'_>| old.first_day <= budget.first_day;
-        let alike = || self.old.budgets.iter().filter(|old| old.allowance.unit == budget.allowance.unit);
+        // Counts for each value add up to a total, but a total does not say how it was divided.
+        let tells =
+            |old: &&PlacedBudget<'_>| budget.allowance.each.is_none() || old.allowance.each == budget.allowance.each;
+        let alike = || self.old.budgets.iter().filter(|old| old.allowance.unit == budget.allowance.unit).filter(tells);
         let fit = |old: &&PlacedBudget<'_>| {
             (are_twins(old, budget), spans(old).then_some(old.first_day), total(&old.allowance.counter))
         };

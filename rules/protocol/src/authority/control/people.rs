@@ -146,6 +146,11 @@ impl Change<'_> {
                     self.write(Write::Check { key, expect: Expect::Absent });
                 }
             }
+            for grant in earlier.iter().filter(|it| it.allowances(io.now()).iter().any(|it| it.each.is_some())) {
+                for ledger in ledgers.each() {
+                    self.write(ledger.no_new_counter(io, grant).await?);
+                }
+            }
             // The others' grants stay on the old key's record until their successors come.
             if !its.is_empty() {
                 self.retire(&mut agent, &earlier).await?;
@@ -159,7 +164,8 @@ impl Change<'_> {
         for (old, new) in ledgers.keys(&format!("{}/", self.principal)).into_iter().zip(ledgers.keys(&format!("{to}/")))
         {
             for meter in io.list(&old).await? {
-                let until = (!meter.key.ends_with("ever")).then(|| io.now() + LONGEST_WINDOW);
+                let until = (!meter.key.ends_with("ever") && !meter.key.contains("ever%2Feach:"))
+                    .then(|| io.now() + LONGEST_WINDOW);
                 let key = format!("{new}{}", &meter.key[old.len()..]);
                 self.write(Write::Add { key, amount: decode(&meter.value)?, max: None, until });
                 self.write(Write::Delete { key: meter.key, expect: Expect::Equals(meter.value) });

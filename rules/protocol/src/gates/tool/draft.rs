@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use parley_protocol_core::json::{Object, Value};
 use parley_protocol_core::lens::printable;
+use parley_protocol_core::terms::{is_paying, is_sum};
 
 use super::names::{DELETING, has_any, is_plainly_a_change, words};
 
@@ -23,7 +24,6 @@ const PATHS: [&str; 14] = [
 const FOLDERS: [&str; 8] = ["dir", "directory", "directorie", "folder", "cwd", "root", "repo", "repository"];
 const URLS: [&str; 5] = ["url", "uri", "link", "webhook", "endpoint"];
 const CONTACTS: [&str; 8] = ["to", "cc", "bcc", "recipient", "email", "phone", "attendee", "channel"];
-const PRICES: [&str; 8] = ["amount", "price", "cost", "total", "cent", "fee", "usd", "eur"];
 const NO_PATHS: [&str; 9] = ["timezone", "zone", "tz", "time", "date", "locale", "language", "currency", "unit"];
 const CODE: [&str; 5] = ["command", "cmd", "script", "code", "sql"];
 
@@ -32,8 +32,6 @@ const CODE: [&str; 5] = ["command", "cmd", "script", "code", "sql"];
 const SENDING: [&str; 12] = [
     "send", "post", "reply", "comment", "message", "mail", "email", "notify", "invite", "publish", "share", "push",
 ];
-const PAYING: [&str; 10] =
-    ["pay", "payment", "payout", "buy", "purchase", "charge", "checkout", "order", "refund", "transfer"];
 const RUNNING: [&str; 6] = ["run", "exec", "execute", "eval", "shell", "bash"];
 const SEARCHING: [&str; 10] = ["search", "grep", "find", "show", "diff", "log", "blame", "archive", "zip", "export"];
 const LISTING: [&str; 6] = ["list", "tree", "info", "stat", "status", "branch"];
@@ -81,7 +79,8 @@ impl Argument<'_> {
     }
 
     fn is_price(&self) -> bool {
-        self.says("type") != Some("boolean") && (self.ends_in(&PRICES) || has_any(&self.words, &["amount"]))
+        self.says("type") != Some("boolean")
+            && (self.words.last().is_some_and(|last| is_sum(last)) || has_any(&self.words, &["amount"]))
     }
 }
 
@@ -138,7 +137,7 @@ fn entry(name: &str, tool: &Value) -> String {
     match all.iter().filter(|it| it.is_price()).min_by_key(|it| it.name.len()) {
         Some(price) => lines.push(guessed_purchase(price, named(&|it| it.words == ["currency"]).first())),
         None if is_read => lines.push(format!("class = {class}")),
-        None if !deletes && has_any(&words, &PAYING) => {
+        None if !deletes && words.iter().any(|word| is_paying(word)) => {
             lines.push("# class = \"purchase\"\n# price = \"10 USD\"".into())
         }
         None if runs_code => lines.push("# It may run whatever it is given, so no class fits it.".into()),
