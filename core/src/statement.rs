@@ -11,9 +11,6 @@ use crate::{LastingApproval, Money, PublicKey, SecretKey, Standing};
 
 const PREFIX: &str = "ps1.";
 
-/// How far ahead of the judge's clock the issuer's may be, in seconds.
-const CLOCK_SKEW: i64 = 300;
-
 /// What a statement says.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -219,6 +216,10 @@ pub struct Statement {
 }
 
 impl Statement {
+    /// How far ahead of the judge's clock the issuer's may be, in seconds.
+    #[doc(hidden)]
+    pub const CLOCK_SKEW: i64 = 300;
+
     /// Decodes a `ps1.` token and checks its signature.
     pub fn verify(token: &str) -> Result<Self> {
         Self::read(token).map_err(|error| Error::new(format_args!("not a valid statement: {error}")))
@@ -274,6 +275,6 @@ impl Statement {
 
     /// Whether it counts at `now`: from five minutes before it was signed, until it expires.
     pub fn is_current(&self, now: i64) -> bool {
-        (self.issued_at - CLOCK_SKEW..self.expires).contains(&now)
+        (self.issued_at - Self::CLOCK_SKEW..self.expires).contains(&now)
     }
 }

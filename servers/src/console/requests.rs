@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use parley_protocol_core::{Claim, Grant, Money, PublicKey, Statement};
+use parley_protocol_core::{Claim, Money, PublicKey, Statement};
 use parley_protocol_machines::authority::Status;
 use parley_protocol_machines::inbox::{self, ALIKE_SHOWN, Entry, State};
 use parley_protocol_machines::ledger::{AuditEntry, standing};
@@ -140,7 +140,7 @@ pub(crate) async fn outcome(io: &Io, principal: PublicKey, asking: &Asking) -> R
         Some(entry) if entry.state == State::Approved => Outcome::Approved { by: None, cost: None, denial: None },
         Some(entry) if entry.state == State::Refused => Outcome::Refused { by: None },
         Some(_) if !is_unanswered => Outcome::AskedAgain,
-        Some(entry) if is_revoked(io, &entry.grant.parse()?).await? => Outcome::Void,
+        Some(entry) if standing::is_revoked_here(io, &entry.grant.parse()?).await? => Outcome::Void,
         Some(_) if !has_expired => Outcome::Waiting,
         _ => Outcome::Expired,
     })
@@ -183,8 +183,4 @@ async fn answered(io: &Io, asking: &Asking, answer: &AuditEntry, story: &[AuditE
         _ => None,
     };
     Outcome::Approved { by, cost, denial }
-}
-
-async fn is_revoked(io: &Io, grant: &Grant) -> Result<bool, Fault> {
-    Ok(standing::is_revoked(grant, &standing::load(io, grant.principal(), &[grant], &[], &[]).await?.0))
 }

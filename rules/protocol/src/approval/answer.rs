@@ -1,9 +1,12 @@
-//! Reading the person's answer to a request.
+//! The person's answer to a request: signing it, and reading it.
 
-use parley_protocol_core::{Approval, Claim, Grant, PublicKey, Statement, json, terms};
+use parley_protocol_core::{
+    Approval, Claim, Error, Grant, LastingApproval, Money, PublicKey, SecretKey, Statement, json, terms,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{ApprovalRequest, lasting};
+use crate::Io;
 
 /// Where a request stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,6 +18,42 @@ pub enum State {
     Approved,
     /// The person has refused it.
     Refused,
+}
+
+/// What the person says to a request.
+#[derive(Clone, Debug)]
+#[allow(missing_docs, reason = "each variant explains its fields")]
+pub enum Answer {
+    /// At this cost, if the person says what an undescribed action costs.
+    Approve(Option<Money>),
+    /// It and its like, for so many seconds.
+    Always { approval: Box<LastingApproval>, seconds: i64 },
+    /// With a consent grant to this agent.
+    Consent(PublicKey),
+    /// With the reason, if the person gives one.
+    Refuse(Option<String>),
+}
+
+impl Answer {
+    /// The token in which `key` says this to `request`.
+    pub fn sign(self, io: &Io, key: &SecretKey, request: &ApprovalRequest) -> Result<String, Error> {
+        let now = io.now();
+        let until = request.good_until(now)?;
+        match self {
+            Self::Approve(cost) => request.approve_at_cost(key, cost, now),
+            Self::Always { approval, seconds } => Claim::Lasting(approval).sign(key, now, now + seconds),
+            Self::Consent(holder) => {
+                let consent = request.consent_grant(key, holder, now, &io.random_id("", 22))?;
+                // The agent's own ledger takes no consent.
+                Ok(if request.is_v1() {
+                    consent.to_string()
+                } else {
+                    format!("{consent} {}", request.approve(key, now)?)
+                })
+            }
+            Self::Refuse(reason) => request.refusal(reason.as_deref())?.sign(key, now, until),
+        }
+    }
 }
 
 /// What an answer says. Whether its signer may say so is not yet known.

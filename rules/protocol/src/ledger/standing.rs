@@ -145,3 +145,8 @@ fn switches_of(block: &Block) -> Vec<Switch> {
         .chain([Switch::Paused(block.holder()), Switch::Restricted(block.holder())])
         .collect()
 }
+
+/// Whether this store has `grant` as revoked.
+pub async fn is_revoked_here(io: &Io, grant: &Grant) -> Result<bool, Fault> {
+    Ok(is_revoked(grant, &load(io, grant.principal(), &[grant], &[], &[]).await?.0))
+}
