@@ -1,5 +1,7 @@
 //! The loop that answers a task's needs.
 
+use std::fmt;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures_util::FutureExt as _;
@@ -41,12 +43,34 @@ pub fn random_seed() -> [u8; 32] {
     seed
 }
 
+/// What tells a task the time: the system's clock, unless a test has its own.
+#[derive(Clone, Default)]
+pub struct Clock(Option<Arc<dyn Fn() -> i64 + Send + Sync>>);
+
+impl Clock {
+    /// One that asks `now` for unix seconds.
+    pub fn new(now: impl Fn() -> i64 + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(now)))
+    }
+
+    fn now(&self) -> i64 {
+        self.0.as_ref().map_or_else(now, |given| given())
+    }
+}
+
+impl fmt::Debug for Clock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Clock").field(&self.now()).finish()
+    }
+}
+
 type Handler<'a> = Box<dyn FnMut(Context) -> BoxFuture<'a, Answer> + Send + 'a>;
 
 /// What one task can reach.
 #[must_use]
 pub struct Driver<'a> {
     store: &'a Store,
+    clock: Clock,
     connections: Option<&'a Connections>,
     handler: Option<Handler<'a>>,
     listener: Option<Box<dyn FnMut(Event) + Send + 'a>>,
@@ -55,7 +79,12 @@ pub struct Driver<'a> {
 impl<'a> Driver<'a> {
     /// A driver that has only a store.
     pub fn new(store: &'a Store) -> Self {
-        Self { store, connections: None, handler: None, listener: None }
+        Self { store, clock: Clock::default(), connections: None, handler: None, listener: None }
+    }
+
+    /// Sets its clock.
+    pub fn clock(self, clock: Clock) -> Self {
+        Self { clock, ..self }
     }
 
     /// Lets the task send frames.
@@ -84,7 +113,7 @@ impl<'a> Driver<'a> {
         let mut answer = Answer::Nothing;
         let mut activity = None;
         loop {
-            let need = match task.resume(now(), answer) {
+            let need = match task.resume(self.clock.now(), answer) {
                 Step::Needs(need) => need,
                 Step::Done(result) => return result,
             };

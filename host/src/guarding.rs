@@ -13,13 +13,14 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
-use crate::{Connections, Driver, Failure, Store, courier, disk, warn};
+use crate::{Clock, Connections, Driver, Failure, Store, courier, disk, warn};
 
 /// Reserves actions, and sees to it that their outcomes are recorded.
 #[derive(Clone, Debug)]
 pub struct Guarding {
     guard: Arc<Guard>,
     store: Store,
+    clock: Clock,
     connections: Arc<Connections>,
     recording: TaskTracker,
 }
@@ -35,7 +36,20 @@ pub struct Attendance {
 impl Guarding {
     /// `connections` reach the authority that a grant names, if it names one.
     pub fn new(guard: Guard, store: Store, connections: Connections) -> Self {
-        Self { guard: guard.into(), store, connections: connections.into(), recording: TaskTracker::new() }
+        let (guard, connections) = (guard.into(), connections.into());
+        Self { guard, store, clock: Clock::default(), connections, recording: TaskTracker::new() }
+    }
+
+    /// Sets its clock.
+    #[must_use]
+    pub fn clock(self, clock: Clock) -> Self {
+        Self { clock, ..self }
+    }
+
+    /// Another guard that reaches the same. Closing either waits for both.
+    #[must_use]
+    pub fn beside(&self, guard: Arc<Guard>) -> Self {
+        Self { guard, ..self.clone() }
     }
 
     /// Its rules.
@@ -45,14 +59,29 @@ impl Guarding {
 
     /// Runs work that calls no handler.
     pub async fn drive<T, F: Future<Output = T> + Send>(&self, work: impl FnOnce(Io) -> F) -> T {
-        Driver::new(&self.store).connections(&self.connections).run(work).await
+        Driver::new(&self.store).clock(self.clock.clone()).connections(&self.connections).run(work).await
     }
 
     /// Judges and reserves a deed, after whatever look-ups its paths need.
-    pub async fn reserve(&self, mut deed: Deed, span: Span) -> Guarded {
+    pub async fn reserve(&self, deed: Deed, span: Span) -> Guarded {
+        self.judge(deed, Some(span)).await
+    }
+
+    /// The same as a dry run.
+    pub async fn check(&self, deed: Deed) -> Guarded {
+        self.judge(deed, None).await
+    }
+
+    async fn judge(&self, mut deed: Deed, span: Option<Span>) -> Guarded {
         loop {
             let brought = &deed;
-            let mut guarded = self.drive(|io| async move { self.guard.reserve(&io, brought, span).await }).await;
+            let judge = |io| async move {
+                match span {
+                    Some(span) => self.guard.reserve(&io, brought, span).await,
+                    None => self.guard.check(&io, brought).await,
+                }
+            };
+            let mut guarded = self.drive(judge).await;
             let Some((lookups, disk)) = guarded.look_up.take().zip(deed.disk.as_mut()) else { return guarded };
             match spawn_blocking(|| disk::look_up(lookups)).await {
                 Ok(found) => disk.found = Some(found),
@@ -79,14 +108,18 @@ impl Guarding {
     pub fn attend(&self, ticket: Ticket) -> Attendance {
         let (tell, ended) = oneshot::channel();
         let is_read = ticket.is_read();
-        let Self { guard, store, .. } = self.clone();
+        let Self { guard, store, clock, .. } = self.clone();
         let mut ended = Some(ended);
         let task = self.recording.spawn(async move {
             let hear = move |_| {
                 let ended = ended.take();
                 async move { ended.ok_or("an action ends once")?.await.map_err(|_| "it was dropped while it ran")? }
             };
-            Driver::new(&store).handler(hear).run(|io| async move { guard.attend(&io, &ticket).await }).await
+            Driver::new(&store)
+                .clock(clock)
+                .handler(hear)
+                .run(|io| async move { guard.attend(&io, &ticket).await })
+                .await
         });
         Attendance { tell, task, is_read }
     }
@@ -116,8 +149,13 @@ impl Attendance {
     /// Says how the action ended. A [`Fault`] promises that nothing happened, and any other error leaves that in doubt.
     /// If the store is slow to record it, that goes on in the background.
     pub async fn end(self, outcome: Result<(), Failure>) {
+        self.end_with(outcome.map(|()| Value::Null)).await;
+    }
+
+    /// The same, with what the handler of [`Guard::attend`] may return.
+    pub async fn end_with(self, outcome: Result<Value, Failure>) {
         let has_happened = outcome.is_ok();
-        let _ = self.tell.send(outcome.map(|()| Value::Null));
+        let _ = self.tell.send(outcome);
         if self.is_read {
             return;
         }

@@ -96,13 +96,17 @@ impl Home {
 
     /// Whom a service trusts unless it is told: `$PARLEY_TRUST`, or else this home's person, or else nobody.
     pub fn trust(&self) -> Result<Vec<PublicKey>> {
+        Self::trust_in_environment()?.map_or_else(|| Ok(self.principal()?.into_iter().collect()), Ok)
+    }
+
+    /// The keys in `$PARLEY_TRUST`, unless that is blank.
+    #[doc(hidden)]
+    pub fn trust_in_environment() -> Result<Option<Vec<PublicKey>>> {
         let listed = env::var_os("PARLEY_TRUST").unwrap_or_default();
         let listed = listed.to_string_lossy();
-        if listed.trim().is_empty() {
-            return Ok(self.principal()?.into_iter().collect());
-        }
         let keys = listed.split(',').map(str::trim).filter(|key| !key.is_empty());
-        keys.map(|key| key.parse().map_err(|error: Error| error.at("PARLEY_TRUST"))).collect()
+        let keys = keys.map(|key| key.parse().map_err(|error: Error| error.at("PARLEY_TRUST")));
+        (!listed.trim().is_empty()).then(|| keys.collect()).transpose()
     }
 
     /// Opens the store, and creates it and the folder if need be.

@@ -26,7 +26,7 @@ use std::time::Duration;
 
 pub use connections::Connections;
 pub use disk::local_disk;
-pub use driver::{Driver, drive, now, random_seed};
+pub use driver::{Clock, Driver, drive, now, random_seed};
 pub use guarding::{Attendance, Guarding};
 pub use handler::{Context, Failure};
 pub use home::Home;

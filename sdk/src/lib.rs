@@ -6,6 +6,7 @@
 //! | offer a REST API to agents | `openapi` |
 //! | use a service as an agent | `connect` |
 //! | limit actions that know nothing of Parley | `Guard` |
+//! | grant, approve and stop for an application's own users | `Admin` |
 //! | compile a person's policy | `policy` |
 //! | ask who is behind an agent | `authority` |
 //! | sign grants, or only make decisions | [`Grant`], [`Engine`] |
@@ -16,6 +17,8 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+#[cfg(feature = "host")]
+pub mod admin;
 #[cfg(feature = "host")]
 pub mod authority;
 #[cfg(feature = "host")]
@@ -39,6 +42,7 @@ pub use parley_protocol_core::{
 };
 #[cfg(feature = "host")]
 pub use {
+    admin::{Admin, User},
     capability::{Ask, Intent},
     client::{Client, ClientBuilder, connect},
     guard::{Done, Guard, GuardBuilder, Reserved, Stopped},

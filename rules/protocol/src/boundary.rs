@@ -17,6 +17,7 @@ use parley_protocol_core::json::{self, Object, Value, from_value, to_value};
 use parley_protocol_core::{Action, Error, PublicKey, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::admin::{self, User};
 use crate::ledger::{Credentials, Span};
 use crate::link::{Link, Question};
 use crate::{
@@ -24,7 +25,7 @@ use crate::{
     http, limits, notify, patched,
 };
 
-/// A service, a client or a guard. It can run any number of jobs at once.
+/// A service, a client, a guard or a user. It can run any number of jobs at once.
 #[derive(Clone, Debug)]
 pub enum Machine {
     /// Made from a [`ServiceConfig`](crate::ServiceConfig).
@@ -33,6 +34,8 @@ pub enum Machine {
     Client(Arc<Client>),
     /// Made from a [`GuardConfig`](crate::GuardConfig).
     Guard(Arc<Guard>),
+    /// Made from a [`UserConfig`](crate::admin::UserConfig). It is also the guard of that user's agent.
+    User(Arc<User>),
 }
 
 #[derive(Deserialize)]
@@ -102,13 +105,14 @@ enum Outcome<T> {
 }
 
 impl Machine {
-    /// Makes a `service`, `client` or `guard` from its configuration.
+    /// Makes a `service`, `client`, `guard` or `user` from its configuration.
     pub fn new(kind: &str, config: &str) -> Result<Self> {
         match kind {
             "service" => Service::new(read(config.as_bytes())?).map(|service| Self::Service(service.into())),
             "client" => Client::new(read(config.as_bytes())?).map(|client| Self::Client(client.into())),
             "guard" => Guard::new(read(config.as_bytes())?).map(|guard| Self::Guard(guard.into())),
-            _ => Err(Error::new("must be service, client or guard").at("kind")),
+            "user" => User::new(read(config.as_bytes())?).map(|user| Self::User(user.into())),
+            _ => Err(Error::new("must be service, client, guard or user").at("kind")),
         }
     }
 
@@ -124,10 +128,12 @@ impl Machine {
     /// | client, guard | `link` | `{url, authority?}` | `{ok}`, the [`Link`] that the store now keeps, or `{error}` |
     /// | guard | `reserve` | a [`Deed`] | a [`Guarded`](crate::Guarded) |
     /// | guard | `run` | the same | the same, with a ticket that must be attended |
+    /// | guard | `check` | the same | the same, with only a `report` |
     /// | guard | `run_for` | `{credentials: {grants, statements?, proof?}, holder?, action}` | the same |
     /// | guard | `attend` | a [`Ticket`] | null, or a [`Fault`] |
     /// | guard | `settle` | `{ticket, outcome}` | the same |
     /// | guard | `release` | `{service, hash}` | the same |
+    /// | user | a guard's, and [its own](crate::admin::start) | | |
     /// | any | `due` | the host's [`Abilities`](notify::Abilities) | a [`Round`](notify::Round), empty if the store is down |
     /// | any | `sent` | `{claim, delivery}`; see [`notify::sent`] | null, or a [`Fault`] |
     pub fn start(&self, op: &str, input: &[u8], seed: [u8; 32]) -> Result<Job> {
@@ -163,6 +169,10 @@ impl Machine {
                 let span = if op == "run" { Span::Renewed } else { guard.unattended() };
                 Job::new(seed, |io| async move { guard.reserve(&io, &deed, span).await })
             }
+            (Self::Guard(guard), "check") => {
+                let deed = read::<Deed>(input)?;
+                Job::new(seed, |io| async move { guard.check(&io, &deed).await })
+            }
             (Self::Guard(guard), "run_for") => {
                 let RunFor { credentials, holder, action } = read(input)?;
                 Job::new(seed, |io| async move { guard.reserve_for(&io, &credentials, holder, action).await })
@@ -179,6 +189,7 @@ impl Machine {
                 let Release { service, hash } = read(input)?;
                 Job::new(seed, |io| async move { Result::<(), Fault>::err(guard.release(&io, &service, &hash).await) })
             }
+            (Self::User(user), _) => return admin::start(user, op, input, seed),
             (_, "due") => {
                 let abilities = read(input)?;
                 Job::new(seed, |io| async move { notify::due(&io, abilities).await.unwrap_or_default() })
@@ -207,7 +218,7 @@ impl Job {
         })))
     }
 
-    fn fallible<T: Serialize, F: Future<Output = Result<T, Fault>> + Send + 'static>(
+    pub(crate) fn fallible<T: Serialize, F: Future<Output = Result<T, Fault>> + Send + 'static>(
         seed: [u8; 32],
         work: impl FnOnce(Io) -> F,
     ) -> Self {
@@ -261,6 +272,6 @@ pub fn rule(op: &str, input: &str) -> Result<String> {
     Ok(result.to_compact())
 }
 
-fn read<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+pub(crate) fn read<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     from_value(&json::parse(str::from_utf8(bytes).map_err(|_| Error::new("the JSON is not valid UTF-8"))?)?)
 }

@@ -10,6 +10,7 @@
 
 mod activity;
 mod address;
+pub mod admin;
 mod agent;
 pub mod agent_file;
 mod approval;
@@ -45,7 +46,9 @@ pub use agent::{Agent, Pending};
 pub use approval::{ApprovalRequest, inbox, lasting, lasting_in_words};
 pub use client::{Act, Acted, Client, ClientConfig, ClientRequest, FaultError, Reply, pins};
 pub use fault::{Consent, ErrorCode, Fault, Fix};
-pub use guard::{Deed, Disk, Found, Guard, GuardConfig, Guarded, Hooked, HookedCall, Lookups, Outcome, Reach, Ticket};
+pub use guard::{
+    Deed, Disk, Found, Guard, GuardConfig, Guarded, Hooked, HookedCall, Lookups, Outcome, Reach, Replayed, Ticket,
+};
 pub use handler::{Call, Handler, Progress};
 pub use ids::{digest, in_key_order, pairing_code};
 pub use plan::{Clarify, Effect, Plan, Planned};

@@ -107,6 +107,27 @@ pub enum Step<T> {
 pub struct Task<'a, T> {
     io: Io,
     work: Pin<Box<dyn Future<Output = T> + Send + 'a>>,
+    clock: Clock,
+}
+
+/// The host's time, but for the waits through which that has stood still, as a test's clock does. They would never end.
+#[derive(Default)]
+struct Clock {
+    told: i64,
+    waited_ms: i64,
+    /// How long the need that is being answered may wait.
+    wait_ms: u32,
+}
+
+impl Clock {
+    fn read(&mut self, told: i64, answer: &Answer) -> i64 {
+        if told != self.told {
+            (self.told, self.waited_ms) = (told, 0);
+        } else if *answer == Answer::Nothing {
+            self.waited_ms += i64::from(self.wait_ms);
+        }
+        told + self.waited_ms / 1000
+    }
 }
 
 impl<'a, T> Task<'a, T> {
@@ -115,19 +136,26 @@ impl<'a, T> Task<'a, T> {
     pub fn new<F: Future<Output = T> + Send + 'a>(seed: [u8; 32], work: impl FnOnce(Io) -> F) -> Self {
         let mailbox = Mailbox { now: 0, need: None, answer: None, random: ChaCha20Rng::from_seed(seed) };
         let io = Io(Arc::new(Mutex::new(mailbox)));
-        Self { work: Box::pin(work(io.clone())), io }
+        Self { work: Box::pin(work(io.clone())), io, clock: Clock::default() }
     }
 
     /// Runs the task up to its next need. `now` is the time in unix seconds.
     pub fn resume(&mut self, now: i64, answer: Answer) -> Step<T> {
         {
             let mut mailbox = self.io.mailbox();
-            mailbox.now = now;
+            mailbox.now = self.clock.read(now, &answer);
             mailbox.answer = Some(answer);
         }
         match self.work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(result) => Step::Done(result),
-            Poll::Pending => Step::Needs(self.io.mailbox().need.take().expect("a task awaits nothing but its Io")),
+            Poll::Pending => {
+                let need = self.io.mailbox().need.take().expect("a task awaits nothing but its Io");
+                self.clock.wait_ms = match need {
+                    Need::Call { wait_ms, .. } | Need::Send { wait_ms, .. } | Need::Wait { wait_ms } => wait_ms,
+                    Need::Read { .. } | Need::Apply { .. } | Need::Emit { .. } => 0,
+                };
+                Step::Needs(need)
+            }
         }
     }
 }

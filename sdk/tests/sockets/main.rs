@@ -1,5 +1,6 @@
 //! The SDK over real sockets, processes and stores.
 
+mod admin;
 mod clients;
 mod guard;
 mod handlers;

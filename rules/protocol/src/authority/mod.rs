@@ -29,12 +29,14 @@ use parley_protocol_core::{Claim, Engine, PublicKey, SecretKey};
 pub use api::{OPS, RecordQuery};
 pub use carry::Spent;
 pub use client::AuthorityClient;
+pub(crate) use control::next_sequence;
 pub use control::{Control, Outcome, Signed};
 pub use counters::{counted, used};
 pub use identity::{Identity, Level};
 pub use reach::OutOfReach;
 pub use records::{Approver, Verification};
 pub use state::State;
+pub(crate) use state::state_of_key;
 pub use status::{AgentStatus, Budget, GrantStatus, Permission, Status};
 
 /// The ledger in which an authority counts what it clears.
@@ -43,7 +45,7 @@ pub(crate) const LEDGER: &str = "authority";
 const OWNER_ROW: &str = "authority";
 
 /// How often a guarded write is tried against writers that keep getting there first. Each loss is another's success.
-const ATTEMPTS: usize = 128;
+pub(crate) const ATTEMPTS: usize = 128;
 
 /// One authority. All that it knows is in its store, so any number of replicas can share a key and a database.
 #[derive(Debug)]

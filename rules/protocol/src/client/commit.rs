@@ -153,7 +153,9 @@ impl Client {
                 }
                 // It is counted already, and the service runs nothing twice, so asking again is how a doubt is cleared up.
                 Prior::Active(doubted) | Prior::InDoubt(doubted) => {
-                    let Some(running) = ledger.reopen(io, &judged, action.clone(), doubted).await? else { continue };
+                    let Some((running, _)) = ledger.reopen(io, &judged, action.clone(), doubted).await? else {
+                        continue;
+                    };
                     return self.post_counted(io, order, caller, running, false).await;
                 }
             }

@@ -1,27 +1,14 @@
 //! The gates as JSON text in and JSON text out, for the bindings.
 
-use parley_protocol_core::json::{self, Object, Value, from_value};
-use parley_protocol_core::{Error, Result};
-use serde::de::DeserializeOwned;
+use parley_protocol_core::Result;
+use parley_protocol_core::json::{self, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::boundary::{self, Job, Machine};
+use crate::boundary::{self, Job, Machine, read};
 use crate::gates::x402::Payments;
-use crate::gates::{Tool, a2a};
+use crate::gates::{Tool, ToolCall, Tools, a2a, mcp};
 use crate::ledger::Span;
-use crate::{Deed, Disk, Fault, Guard, Guarded, Io};
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Call {
-    service: String,
-    capability: String,
-    tool: Tool,
-    arguments: Object,
-    disk: Option<Disk>,
-    #[serde(default)]
-    wait: u32,
-}
+use crate::{Fault, Guarded};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -57,6 +44,13 @@ struct Check {
     context: Option<Value>,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Declaration {
+    tool: Tool,
+    arguments: Option<Vec<String>>,
+}
+
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Checked {
@@ -68,7 +62,8 @@ enum Checked {
 ///
 /// | Op | Input | Result |
 /// |---|---|---|
-/// | `tool` | `{service, capability, tool, arguments, disk?, wait?}`; see [`Tool`] | a [`Guarded`], whose ticket must be attended |
+/// | `tool` | a [`ToolCall`] | a [`Guarded`], whose ticket must be attended |
+/// | `tool_check`, `tool_ask` | the same | a [`Guarded`], as from [`Guard::check`](crate::Guard::check) and [`ask`](crate::Guard::ask) |
 /// | `x402` | `{payments, required, offer, wait?}`; see [`Payments`] | a [`Guarded`], for a payment that is counted as done |
 /// | `a2a_attach` | `{sender, message?, webhook?}`; see [`a2a::Sender`] | the same, and `context` if it has a message and no fault |
 /// | `a2a_follow` | an [`a2a::Sender`] | a [`Guarded`] with a fault, or with nothing |
@@ -76,19 +71,27 @@ enum Checked {
 pub fn start(machine: &Machine, op: &str, input: &[u8], seed: [u8; 32]) -> Result<Job> {
     let Machine::Guard(guard) = machine.clone() else { return machine.start(op, input, seed) };
     Ok(match op {
-        "tool" => {
-            let Call { service, capability, tool, arguments, disk, wait } = read(input)?;
-            let mut deed = tool.deed(&service, &capability, arguments.into());
-            deed.iter_mut().for_each(|deed| deed.disk.clone_from(&disk));
-            Job::new(seed, |io| async move { reserve(&io, &guard, deed, wait, Span::Renewed).await })
+        "tool" | "tool_check" | "tool_ask" => {
+            let deed = read::<ToolCall>(input)?.deed();
+            let op = op.to_owned();
+            Job::new(seed, |io| async move {
+                match (deed, &*op) {
+                    (Err(error), _) => Fault::from(error).into(),
+                    (Ok(deed), "tool") => guard.reserve(&io, &deed, Span::Renewed).await,
+                    (Ok(deed), "tool_check") => guard.check(&io, &deed).await,
+                    (Ok(deed), _) => guard.ask(&io, &deed).await,
+                }
+            })
         }
         "x402" => {
             let Pay { payments, required, offer, wait } = read(input)?;
             let deed = payments.deed(&required, &offer);
-            Job::new(
-                seed,
-                |io| async move { reserve(&io, &guard, deed, wait, Span::Instant("reserved for signing")).await },
-            )
+            Job::new(seed, |io| async move {
+                match deed {
+                    Ok(deed) => guard.reserve(&io, &deed.wait(wait), Span::Instant("reserved for signing")).await,
+                    Err(error) => Fault::from(error).into(),
+                }
+            })
         }
         "a2a_attach" => {
             let Attach { sender, message, webhook } = read(input)?;
@@ -112,26 +115,27 @@ pub fn start(machine: &Machine, op: &str, input: &[u8], seed: [u8; 32]) -> Resul
     })
 }
 
-/// A rule that needs no job: one of [`boundary::rule`]'s, or this.
+/// A rule that needs no job: one of [`boundary::rule`]'s, or of these.
 ///
 /// | Op | Input | Result |
 /// |---|---|---|
 /// | `x402_choices` | `{payments, version, offers}` | the places of the offers that a client should choose from |
+/// | `tool_declaration` | `{tool, arguments?}`, the names that its function takes | null |
+/// | `tools_file` | its text | each [`Tool`], by name |
+/// | `advice` | a [`Fault`] | what to tell a model |
 pub fn rule(op: &str, input: &str) -> Result<String> {
-    if op != "x402_choices" {
-        return boundary::rule(op, input);
-    }
-    let Choose { payments, version, offers } = read(input.as_bytes())?;
-    Ok(json::to_value(&payments.choices(version, &offers))?.to_compact())
-}
-
-async fn reserve(io: &Io, guard: &Guard, deed: Result<Deed>, wait: u32, span: Span) -> Guarded {
-    match deed {
-        Ok(deed) => guard.reserve(io, &deed.wait(wait), span).await,
-        Err(error) => Fault::from(error).into(),
-    }
-}
-
-fn read<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    from_value(&json::parse(str::from_utf8(bytes).map_err(|_| Error::new("the JSON is not valid UTF-8"))?)?)
+    let result = match op {
+        "x402_choices" => {
+            let Choose { payments, version, offers } = read(input.as_bytes())?;
+            json::to_value(&payments.choices(version, &offers))?
+        }
+        "tool_declaration" => {
+            let Declaration { tool, arguments } = read(input.as_bytes())?;
+            arguments.map(|names| tool.require_among(&names)).transpose().map(|_| Value::Null)?
+        }
+        "tools_file" => Tools::as_json(&read::<String>(input.as_bytes())?)?,
+        "advice" => mcp::explain(&read(input.as_bytes())?).into(),
+        _ => return boundary::rule(op, input),
+    };
+    Ok(result.to_compact())
 }

@@ -18,4 +18,4 @@ pub mod mcp;
 mod tool;
 pub mod x402;
 
-pub use tool::{Facts, Tool, Tools, draft, names, usage};
+pub use tool::{Facts, Tool, ToolCall, Tools, draft, names, usage};

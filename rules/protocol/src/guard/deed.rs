@@ -1,8 +1,10 @@
 //! What a guard's own agent is about to do.
 
+use std::collections::BTreeMap;
+
 use parley_protocol_core::json::Value;
 use parley_protocol_core::{Action, Error};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::Disk;
 use crate::ids::{digest, in_key_order};
@@ -16,6 +18,9 @@ use crate::{Effect, ErrorCode, Fault, Io, Plan, Proposal};
 
 /// How long a deed's proposal lasts, in seconds, unless its plan says. An approval also counts for the next.
 const PROPOSAL_SECONDS: u32 = 3600;
+const MAX_LABELS: usize = 16;
+/// The longest name or text of a label, and the longest idempotency key, in bytes.
+const MAX_NAME_BYTES: usize = 255;
 
 /// Something that the guard's own agent is about to do.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -36,6 +41,12 @@ pub struct Deed {
     /// How many seconds to wait for the person, if it needs approval.
     #[serde(default)]
     pub wait: u32,
+    /// The application's own words for the log, such as a ticket's number. No limit judges them.
+    #[serde(default, deserialize_with = "or_none")]
+    pub labels: BTreeMap<String, String>,
+    /// Deeds of one agent that share this run once.
+    #[doc(hidden)]
+    pub idempotency_key: Option<String>,
     /// Those of a read's `resources` whose contents it reads, if they are folders.
     #[doc(hidden)]
     #[serde(default)]
@@ -59,6 +70,8 @@ impl Deed {
             plan: None,
             resources: None,
             wait: 0,
+            labels: BTreeMap::new(),
+            idempotency_key: None,
             trees: Vec::new(),
             disk: None,
             fraction: None,
@@ -89,6 +102,13 @@ impl Deed {
         Self { wait: seconds, ..self }
     }
 
+    /// Adds a label for the log.
+    #[must_use]
+    pub fn label(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
+        self.labels.insert(name.into(), text.into());
+        self
+    }
+
     /// Says that its cost was rounded up, and that it uses only this many millionths of the last minor unit. Budgets
     /// keep the rest for later fractions.
     #[must_use]
@@ -116,6 +136,15 @@ impl Deed {
             return Err(
                 ErrorCode::InvalidParams.because("the arguments must be an object of at most 1 MiB and 100 levels")
             );
+        }
+        let is_long = |text: &String| text.len() > MAX_NAME_BYTES;
+        if self.labels.len() > MAX_LABELS || self.labels.iter().any(|(name, text)| is_long(name) || is_long(text)) {
+            let why = format_args!("must be at most {MAX_LABELS} names and texts, of {MAX_NAME_BYTES} bytes each");
+            return Err(Error::new(why).at("labels").into());
+        }
+        // An empty one is a value that went missing, and would make unrelated actions one.
+        if self.idempotency_key.as_ref().is_some_and(|key| key.is_empty() || is_long(key)) {
+            return Err(Error::new(format_args!("must have 1 to {MAX_NAME_BYTES} bytes")).at("idempotency_key").into());
         }
         Ok(())
     }
@@ -153,4 +182,9 @@ impl Deed {
         action.call = proposal.map(|proposal| proposal.call(&self.params));
         action
     }
+}
+
+/// Reads `null` as the empty value, since a host sends that for an option that was left out.
+pub(crate) fn or_none<'de, T: Default + Deserialize<'de>, D: Deserializer<'de>>(given: D) -> Result<T, D::Error> {
+    Option::deserialize(given).map(Option::unwrap_or_default)
 }

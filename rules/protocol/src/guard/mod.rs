@@ -3,25 +3,26 @@
 mod deed;
 mod disk;
 mod hooked;
+mod once;
+mod own;
+mod shown;
 mod ticket;
 
-use parley_protocol_core::json::{Object, Value};
-use parley_protocol_core::{Action, Error, Proof, PublicKey, Reason, Report, SecretKey, Verb, Verdict};
+use parley_protocol_core::json::Value;
+use parley_protocol_core::{Action, Error, Proof, PublicKey, Report, SecretKey, Verdict};
 use serde::{Deserialize, Serialize};
 
 pub use deed::Deed;
+pub(crate) use deed::or_none;
 pub use disk::{Disk, Found, Lookups, Reach};
 pub use hooked::{Hooked, HookedCall};
+pub use once::Replayed;
+use own::Aim;
 pub use ticket::{Outcome, Ticket};
 
-use crate::ledger::{
-    AGENT_LEDGER, Caller, Credentials, Job, Judgement, Ledger, Prior, Reads, Reservation, Running, Span, in_doubt,
-    run_id,
-};
-use crate::limits::ATTEMPTS;
+use crate::ledger::{AGENT_LEDGER, Caller, Credentials, Judgement, Ledger, Prior, Reads, Running, Span, run_id};
 use crate::notify::Patience;
-use crate::store::{Keep, Write, contended, decode, encode, key};
-use crate::{Agent, ErrorCode, Fault, Fix, Io, Pending, Proposal, names};
+use crate::{Agent, ErrorCode, Fault, Fix, Io, Pending};
 
 /// In a run's record, the time before which it cannot be released.
 const COLLECTABLE_UNTIL: &str = "collectable_until";
@@ -43,9 +44,12 @@ pub struct GuardConfig {
     pub ledger: Option<String>,
     /// How many seconds an action may take, if not an hour. One that takes longer is in doubt.
     pub timeout: Option<u32>,
+    /// That it has no home, so that no `parley` command would reach it, and its advice names none.
+    #[serde(default)]
+    pub homeless: bool,
 }
 
-/// What a guard says to an action. It has a `ticket`, a `fault` or `look_up`.
+/// What a guard says to an action. It has a `ticket`, a `fault`, `look_up` or `replayed`, unless it was only asked.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 #[must_use]
@@ -62,6 +66,9 @@ pub struct Guarded {
     pub hash: Option<String>,
     /// After `consent_required`, the request that now waits for the person.
     pub approval: Option<Pending>,
+    /// That its idempotency key has run, and must not run again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replayed: Option<Replayed>,
 }
 
 impl From<Fault> for Guarded {
@@ -99,6 +106,7 @@ pub struct Guard {
     trust: Vec<PublicKey>,
     ledger: Ledger,
     timeout: u32,
+    is_homeless: bool,
     reads: Reads,
 }
 
@@ -110,6 +118,7 @@ impl Guard {
             trust: config.trust,
             ledger: Ledger::new(config.ledger.map_or(AGENT_LEDGER.into(), |name| format!("guard:{name}"))),
             timeout: config.timeout.unwrap_or(3600),
+            is_homeless: config.homeless,
             reads: Reads::default(),
         })
     }
@@ -117,10 +126,20 @@ impl Guard {
     /// Judges a deed of its own agent, and reserves its charges for `span`. One that needs approval is filed in the inbox,
     /// and the same deed again finds the answer.
     pub async fn reserve(&self, io: &Io, deed: &Deed, span: Span) -> Guarded {
-        self.reserve_deed(io, deed, span).await.unwrap_or_else(Guarded::from)
+        self.decide(io, deed, Aim::Reserve(span)).await
     }
 
-    /// The same for an agent that shows its own credentials. `holder` stands in for the proof, if the host has
+    /// A dry run: the `report` that [`reserve`](Self::reserve) would give now. It counts, files and logs nothing.
+    pub async fn check(&self, io: &Io, deed: &Deed) -> Guarded {
+        self.decide(io, deed, Aim::Check).await
+    }
+
+    /// A dry run that files the request, if the deed needs approval.
+    pub async fn ask(&self, io: &Io, deed: &Deed) -> Guarded {
+        self.decide(io, deed, Aim::Ask).await
+    }
+
+    /// [`reserve`](Self::reserve) for an agent that shows its own credentials. `holder` stands in for the proof, if the host has
     /// authenticated the agent itself.
     pub async fn reserve_for(
         &self,
@@ -193,140 +212,6 @@ impl Guard {
 
     pub(crate) fn agent(&self) -> Result<&Agent, Fault> {
         self.agent.as_ref().ok_or_else(|| ErrorCode::Unauthorized.because("this guard has no agent key"))
-    }
-
-    async fn reserve_deed(&self, io: &Io, deed: &Deed, span: Span) -> Result<Guarded, Fault> {
-        deed.check()?;
-        if deed.plan.is_none() {
-            let caller = self.credentials(io, &deed.service).await?;
-            let mut action = deed.action(None);
-            names::require_no_near_deny(io, &caller, &action).await?;
-            if let Some(lookups) = disk::locate(&mut action, &caller, deed.disk.as_ref())? {
-                return Ok(lookups.into());
-            }
-            let judgement = self.ledger.judge(io, &caller, action).await?;
-            if judgement.denials != [Reason::Contents] {
-                return self.read(io, judgement).await;
-            }
-        }
-
-        let row = key(&["waiting", &self.agent()?.public_key().to_string(), &deed.digest()?]);
-        let (mut deed, deadline) = (deed.clone(), io.now() + i64::from(deed.wait));
-        // A new proposal that loses a race is tried again, since it may have been cleared.
-        let mut fresh = None;
-        for _ in 0..ATTEMPTS {
-            let [kept] = io.get([&row]).await?;
-            let waiting = self.still_waiting(io, &deed, kept.as_deref()).await?;
-            let is_new = waiting.is_none();
-            let proposal = waiting.or(fresh.take()).map_or_else(|| deed.propose(io), Ok)?;
-            let mut action = deed.action(Some(&proposal));
-            let Some((caller, guarded)) = self.reserve_proposal(io, &deed, &proposal, &mut action, span).await? else {
-                fresh = is_new.then_some(proposal);
-                continue;
-            };
-            let Some(fault) = guarded.fault.clone() else { return Ok(guarded) };
-            let Some(consent) = fault.consent.clone() else { return Ok(guarded) };
-
-            let keep = Keep::Until(proposal.expires());
-            if is_new
-                && !io
-                    .apply([Write::Put { key: row.clone(), value: encode(&proposal)?, keep, expect: kept.into() }])
-                    .await?
-            {
-                continue;
-            }
-            let (fault, pending) = self.agent()?.ask_person(io, &caller, &action, &proposal, fault).await?;
-            if !self.agent()?.await_answer(io, &consent, &pending, deadline).await? {
-                return Ok(Guarded { approval: Some(pending), fault: Some(fault), ..guarded });
-            }
-            // The disk may have changed while the person thought.
-            deed.disk.iter_mut().for_each(|disk| disk.found = None);
-        }
-        Err(contended())
-    }
-
-    /// The proposal that was put to the person for this call, until it runs. If that run is released, it counts again.
-    async fn still_waiting(&self, io: &Io, deed: &Deed, kept: Option<&str>) -> Result<Option<Proposal>, Fault> {
-        let proposal = kept.map(decode::<Proposal>).transpose()?.filter(|proposal| io.now() < proposal.expires());
-        let Some(proposal) = proposal else { return Ok(None) };
-        let prior = self.ledger.prior(io, &run_id(&deed.service, proposal.hash())).await?;
-        Ok(matches!(prior, Prior::Never).then_some(proposal))
-    }
-
-    /// Completes the facts of `action`. `None` means that the store has moved on.
-    async fn reserve_proposal(
-        &self,
-        io: &Io,
-        deed: &Deed,
-        proposal: &Proposal,
-        action: &mut Action,
-        span: Span,
-    ) -> Result<Option<(Caller, Guarded)>, Fault> {
-        let agent = self.agent()?;
-        let mut caller = without_consents(agent.credentials(io, &deed.service, Some(action)).await?);
-        names::require_no_near_deny(io, &caller, action).await?;
-        if let Some(lookups) = disk::locate(action, &caller, deed.disk.as_ref())? {
-            return Ok(Some((caller, lookups.into())));
-        }
-        agent.show_lasting(io, &mut caller, action).await?;
-        let uncleared = agent.clear(io, Some(&self.ledger), &mut caller, proposal, action).await.err();
-        let id = run_id(&deed.service, proposal.hash());
-        let summary = proposal.summary().into();
-        let record =
-            deed.collectable_for.map(|seconds| Object::new().with(COLLECTABLE_UNTIL, io.now() + i64::from(seconds)));
-        let job = Job { id, summary, span, fraction: deed.fraction, record: record.into(), ..Job::default() };
-        let guarded = match (self.ledger.reserve(io, &caller, action.clone(), job).await?, uncleared) {
-            (Reservation::Reserved(judgement, running), _) => Guarded::allowed(judgement, Some(&running)),
-            (Reservation::Refused(judgement), Some(fault)) => Guarded { hash: judgement.action.hash, ..fault.into() },
-            (Reservation::Refused(judgement), None) => {
-                let fault = self.ledger.refuse(io, &judgement, Some(proposal)).await;
-                Guarded::refused(judgement, fault)
-            }
-            (Reservation::Seen(_) | Reservation::Moved, _) => return Ok(None),
-        };
-        Ok(Some((caller, guarded)))
-    }
-
-    async fn reserve_shown(
-        &self,
-        io: &Io,
-        shown: &Credentials,
-        holder: Option<PublicKey>,
-        action: Action,
-    ) -> Result<Guarded, Fault> {
-        let hash = action.hash.as_ref().filter(|_| action.verb == Verb::Commit);
-        let target = hash.or(action.target.as_ref()).unwrap_or(&action.capability);
-        let agent = holder.or_else(|| self.ledger.prover(shown, &action.service, action.verb, target, io.now()));
-        let Some(caller) = agent.map(|agent| self.ledger.admit(agent, shown, &self.trust)).filter(Caller::has_grant)
-        else {
-            let report = self.ledger.turn_away(agent, shown, &self.trust, action, io.now())?;
-            return Ok(Guarded { report: Some(report.clone()), ..Fault::from(&report).into() });
-        };
-        let caller = without_consents(caller);
-        let Some(id) = hash.map(|hash| run_id(&action.service, hash)) else {
-            // With a hash a read could be approved, and nothing here would use that approval up.
-            let mut action = action;
-            action.hash = None;
-            return self.read(io, self.ledger.judge(io, &caller, action).await?).await;
-        };
-
-        let job = Job { id, summary: action.capability.clone(), ..Job::default() };
-        for _ in 0..ATTEMPTS {
-            match self.ledger.reserve(io, &caller, action.clone(), job.clone()).await? {
-                Reservation::Reserved(judgement, running) => return Ok(Guarded::allowed(judgement, Some(&running))),
-                Reservation::Refused(judgement) => {
-                    let fault = self.ledger.refuse(io, &judgement, None).await;
-                    return Ok(Guarded::refused(judgement, fault));
-                }
-                Reservation::Seen(Prior::Done(_)) => {
-                    return Err(ErrorCode::Conflict.because("this action has already run"));
-                }
-                Reservation::Seen(Prior::InDoubt(_)) => return Err(in_doubt()),
-                Reservation::Seen(_) => drop(self.ledger.outcome(io, &job.id).await?),
-                Reservation::Moved => {}
-            }
-        }
-        Err(contended())
     }
 
     async fn read(&self, io: &Io, judgement: Judgement) -> Result<Guarded, Fault> {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Deed, Guard, Guarded};
+use super::{Deed, Guard, Guarded, once};
 use crate::ledger::{Ended, Running, Span, in_doubt};
 use crate::service::no_params;
 use crate::{Call, ErrorCode, Fault, Handler, Io, activity};
@@ -94,6 +94,9 @@ impl Guard {
 
     /// Keeps the lease of `ticket` until the handler has ended, and then settles it. The handler may be the action, or
     /// only wait to hear how that ended. An error means that the action failed, or took too long.
+    ///
+    /// For a deed with an idempotency key, the handler may return `{result}`, for that to be given again, or
+    /// `{suspended: true}`, for the same key to go on with it later.
     pub async fn attend(&self, io: &Io, ticket: &Ticket) -> Result<(), Fault> {
         let mut running = ticket.running(io.now())?;
         let call = match running.as_ref().and_then(|running| running.run.allowed.capability.as_deref()) {
@@ -106,7 +109,7 @@ impl Guard {
                 running.doubt(io, &why).await;
                 Err(in_doubt())
             }
-            (Ended::Returned(_), Some(running)) => running.finish(io, running.run.record.clone(), None).await,
+            (Ended::Returned(said), Some(running)) => once::end(io, &running, &said).await,
             (ended, None) => {
                 self.reads.write(io).await;
                 match ended {

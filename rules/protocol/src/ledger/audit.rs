@@ -135,6 +135,7 @@ impl AuditEntry {
     /// Its resources, contacts and arguments, less what its summary already says. They are not yet safe to print.
     pub fn particulars(&self) -> Vec<String> {
         let summary = self.summary.as_deref().unwrap_or_default();
+        let noted = |name| self.detail.get(name).and_then(Value::as_object).map(redact::in_a_line).unwrap_or_default();
         let parts = [
             (
                 "on",
@@ -147,7 +148,8 @@ impl AuditEntry {
             ),
             ("to", self.contacts.join(", ")),
             ("with", redact::in_a_line(&self.arguments)),
-            ("via", self.detail.get("via").and_then(Value::as_object).map(redact::in_a_line).unwrap_or_default()),
+            ("via", noted("via")),
+            ("labelled", noted("labels")),
         ];
         parts.iter().filter(|(_, text)| !summary.contains(text)).map(|(word, text)| format!("{word} {text}")).collect()
     }
@@ -194,9 +196,7 @@ impl AuditEntry {
         {
             value.into_iter().for_each(|value| entry.detail.insert(name, value));
         }
-        if let Some(via) = &judgement.via {
-            entry.detail.insert("via", via.clone());
-        }
+        judgement.notes.iter().for_each(|(name, note)| entry.detail.insert(name, note.clone()));
         Some(entry)
     }
 

@@ -12,10 +12,11 @@ mod run;
 pub mod standing;
 mod twins;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use parley_protocol_core::json::Object;
+use parley_protocol_core::json::{Object, Value};
 use parley_protocol_core::{
     Action, Claim, Engine, Grant, PublicKey, Reason, Report, Request, Standing, Statement, Verdict,
 };
@@ -43,7 +44,8 @@ pub struct Ledger {
     name: String,
     engine: Arc<Engine>,
     authority: Option<PublicKey>,
-    via: Option<Object>,
+    /// What its entries in the log have in their `detail`.
+    notes: Object,
 }
 
 /// A decision, and what it rested on.
@@ -61,8 +63,8 @@ pub struct Judgement {
     approver: Option<PublicKey>,
     /// Its short id, if that approval is a lasting one.
     lasting: Option<String>,
-    /// By what way the action came, for the log.
-    via: Option<Object>,
+    /// Its ledger's.
+    notes: Object,
     /// Guards that hold for as long as nobody's standing has changed.
     unchanged: Vec<Write>,
     /// The counters that have been read, and whether each exists.
@@ -74,7 +76,7 @@ pub struct Judgement {
 impl Ledger {
     /// The ledger of this name.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), engine: Arc::default(), authority: None, via: None }
+        Self { name: name.into(), engine: Arc::default(), authority: None, notes: Object::new() }
     }
 
     /// Makes this the one ledger of the authority `key`, in which `checked` and `cleared` by that key hold.
@@ -84,7 +86,16 @@ impl Ledger {
     }
 
     pub(crate) fn via(self, via: &Object) -> Self {
-        Self { via: Some(redact::arguments(via.iter())), ..self }
+        Self { notes: self.notes.with("via", redact::arguments(via.iter())), ..self }
+    }
+
+    /// The same, logging an application's own labels.
+    pub(crate) fn labelled(&self, labels: &BTreeMap<String, String>) -> Cow<'_, Self> {
+        if labels.is_empty() {
+            return Cow::Borrowed(self);
+        }
+        let labels: Object = labels.iter().map(|(name, text)| (&**name, Value::from(&**text))).collect();
+        Cow::Owned(Self { notes: self.notes.clone().with("labels", labels), ..self.clone() })
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -150,7 +161,7 @@ impl Ledger {
             request = request.usage(usage.iter().filter_map(judged));
         };
         let grant = report.grant.as_ref().and_then(|answering| caller.grant_at(answering.index)).cloned();
-        let via = self.via.clone();
+        let notes = self.notes.clone();
         Ok(Judgement {
             report,
             action: request.action,
@@ -158,7 +169,7 @@ impl Ledger {
             denials,
             approver,
             lasting,
-            via,
+            notes,
             unchanged,
             usage,
             fractions,
@@ -256,13 +267,13 @@ impl Ledger {
         caller: &Caller,
         action: Action,
         doubted: Running,
-    ) -> Result<Option<Running>, Fault> {
+    ) -> Result<Option<(Running, Report)>, Fault> {
         let (standing, unchanged) = self.standing(io, caller, &action).await?;
-        let needed = self.allow_counted(io, caller, action, standing)?.approval;
-        if needed.is_some_and(|needed| needed.waives.contains(Reason::Restricted.as_str())) {
+        let report = self.allow_counted(io, caller, action, standing)?;
+        if report.approval.as_ref().is_some_and(|needed| needed.waives.contains(Reason::Restricted.as_str())) {
             return Err(in_doubt());
         }
-        doubted.take_over(io, unchanged).await
+        Ok(doubted.take_over(io, unchanged).await?.map(|running| (running, report)))
     }
 
     fn allow_counted(

@@ -1,8 +1,8 @@
 //! Judging an action and reserving its charges: the one step by which anything comes to be counted.
 
 use parley_protocol_core::json::Value;
-use parley_protocol_core::terms::is_plain_v1;
-use parley_protocol_core::{Action, Block, Charge, Grant, Money, Verdict};
+use parley_protocol_core::terms::{first_authority, is_plain_v1};
+use parley_protocol_core::{Action, Block, Charge, Grant, Money, Reason, Verdict};
 
 use super::run::{LEASE_SECONDS, Run, new_attempt};
 use super::twins::Twins;
@@ -98,6 +98,25 @@ impl Ledger {
             Prior::Never => Reservation::Refused(judgement),
             prior => Reservation::Seen(prior),
         })
+    }
+
+    /// How [`reserve`](Self::reserve) would judge it. This changes nothing.
+    pub(crate) async fn foresee(
+        &self,
+        io: &Io,
+        caller: &Caller,
+        mut action: Action,
+        job: &Job,
+    ) -> Result<Judgement, Fault> {
+        action.in_doubt |= self.is_repeat(io, caller, &action, &job.summary, &job.id).await?;
+        let judgement = self.judge_fraction(io, caller, action, job.fraction).await?;
+        // A clearance counts even if it is unused, so none is fetched, and the other limits are judged without it.
+        match judgement.grant.as_ref().and_then(first_authority).filter(|_| judgement.denials == [Reason::Cleared]) {
+            Some(key) => {
+                self.clone().of_authority(key).judge_fraction(io, caller, judgement.action, job.fraction).await
+            }
+            None => Ok(judgement),
+        }
     }
 
     /// Whether [`reserve`](Self::reserve) would find the same action in doubt, other than as the run `id`.

@@ -19,7 +19,7 @@ pub(crate) struct Run {
     pub(super) ledger: String,
     pub(super) id: String,
     /// Tells this run from a later one with the same id.
-    pub(super) attempt: String,
+    pub(crate) attempt: String,
     pub(crate) done: bool,
     pub(crate) allowed: AuditEntry,
     /// The keys down the grant's chain.
@@ -177,6 +177,17 @@ impl Running {
 
     /// Records that the action happened. Until this has succeeded, nobody may be told so.
     pub async fn finish(&self, io: &Io, record: Value, note: Option<&str>) -> Result<(), Fault> {
+        self.finish_with(io, record, note, None).await
+    }
+
+    /// The same, with one more write.
+    pub(crate) async fn finish_with(
+        &self,
+        io: &Io,
+        record: Value,
+        note: Option<&str>,
+        also: Option<Write>,
+    ) -> Result<(), Fault> {
         let value = encode(&Run { done: true, twin: None, record, ..self.run.clone() })?;
         let done = Write::Put {
             key: self.key("run"),
@@ -184,7 +195,7 @@ impl Running {
             keep: Keep::Indefinitely,
             expect: self.as_written(),
         };
-        self.end(io, vec![done], self.entry("done", note, io)?, Some(value)).await
+        self.end(io, [done].into_iter().chain(also).collect(), self.entry("done", note, io)?, Some(value)).await
     }
 
     /// Records that the action certainly did not happen, and gives its charges back. It may then be tried again.
@@ -194,6 +205,13 @@ impl Running {
         let refunds = self.run.charges.iter().cloned();
         writes.extend(refunds.map(|(key, amount)| Write::Add { key, amount: -amount, max: None, until: Some(0) }));
         self.end(io, writes, self.entry("released", Some(why), io)?, None).await
+    }
+
+    /// Leaves it counted, with another record and a lease that nobody need renew, for someone to take over.
+    pub(crate) async fn set_aside(&self, io: &Io, record: Value, until: i64) -> Result<(), Fault> {
+        let value = encode(&Run { record, ..self.run.clone() })?;
+        let run = Write::Put { key: self.key("run"), value, keep: Keep::Indefinitely, expect: self.as_written() };
+        io.apply([run, self.lease(until)]).await?.then_some(()).ok_or_else(settled_meanwhile)
     }
 
     /// Says now, rather than when the lease lapses, that the outcome is unknown.
@@ -219,7 +237,7 @@ impl Running {
             };
             match has_ended {
                 Ok(true) => return Ok(()),
-                Ok(false) => return Err(ErrorCode::Conflict.because("someone else settled this commit meanwhile")),
+                Ok(false) => return Err(settled_meanwhile()),
                 Err(_) if self.is_ours => io.sleep(pause_ms).await,
                 Err(fault) => return Err(fault),
             }
@@ -258,6 +276,10 @@ impl Ended {
             _ => None,
         }
     }
+}
+
+fn settled_meanwhile() -> Fault {
+    ErrorCode::Conflict.because("someone else settled this commit meanwhile")
 }
 
 pub(crate) fn in_doubt() -> Fault {

@@ -1,5 +1,6 @@
 //! The machines on a fake clock and memory stores, where any step can be delayed, failed or be the last.
 
+mod admin;
 mod approvals;
 mod commits;
 mod crashes;
@@ -7,6 +8,7 @@ mod frames;
 mod guard;
 mod guarded_client;
 mod ledger;
+mod once;
 mod outcomes;
 mod params;
 mod rig;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use parley_protocol_core::json::Value;
+use parley_protocol_core::json::{Object, Value};
 use parley_protocol_core::lens::printable;
 use parley_protocol_core::{Action, Error, Result};
 use parley_protocol_policy::toml_fix;
@@ -40,6 +40,13 @@ impl Tools {
             };
             Error::new(format_args!("line {}: {}{}", line + 1, printable(error.message()), printable(&hint)))
         })
+    }
+
+    /// The tools of a file as they were written, once that has been checked.
+    pub(crate) fn as_json(text: &str) -> Result<Value> {
+        Self::parse(text)?;
+        let file: Value = toml::from_str(text.trim_start_matches('\u{feff}')).map_err(Error::new)?;
+        Ok(file.get("tools").cloned().unwrap_or_else(|| Object::new().into()))
     }
 
     /// Each tool that it names.

@@ -1,5 +1,6 @@
 //! What a tool's owner says of it, and the facts that follow for each call.
 
+mod call;
 mod draft;
 mod file;
 pub mod names;
@@ -15,6 +16,7 @@ use parley_protocol_core::json::{Value, from_value};
 use parley_protocol_core::{Action, Class, Error, Result, Risk, terms};
 use serde::Deserialize;
 
+pub use call::ToolCall;
 pub use draft::draft;
 pub use file::Tools;
 use price::Price;
@@ -237,6 +239,17 @@ impl Tool {
     pub fn arguments(&self) -> impl Iterator<Item = &String> {
         let Written { resources, trees, contacts, urls, price, .. } = &self.0;
         [resources, trees, contacts, urls].into_iter().flat_map(listed).chain(price.iter().flat_map(Price::arguments))
+    }
+
+    /// Fails if it names an argument that is none of those that its function `takes`.
+    pub(crate) fn require_among(&self, takes: &[String]) -> Result<()> {
+        let mut named = self.arguments().filter_map(|name| arguments::steps(name).first().copied());
+        match named.find(|name| !takes.iter().any(|taken| taken == name)) {
+            None => Ok(()),
+            Some(name) if takes.is_empty() => Err(Error::new(format_args!("names {name}, but takes no arguments"))),
+            Some(name) => Err(Error::new(format_args!("names {name}, but takes only {}", takes.join(", ")))),
+        }
+        .map_err(|error| error.at("tool"))
     }
 
     fn classes(&self) -> &[Class] {

@@ -1,17 +1,21 @@
 //! `Guard`, for a program that has its own actions.
 
+mod builder;
+
 use std::fmt;
 use std::panic::{AssertUnwindSafe, resume_unwind};
-use std::path::PathBuf;
 
 use futures_util::FutureExt as _;
-use parley_protocol_host::{Connections, Guarding, local_disk};
+use parley_protocol_host::{Guarding, local_disk};
 use parley_protocol_machines::ledger::Span;
-use parley_protocol_machines::{self as machines, GuardConfig, Guarded, Outcome, Ticket};
+use parley_protocol_machines::{Guarded, Outcome, Ticket, gates};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::{
-    Action, Credentials, Deed, ErrorCode, Failure, Fault, Home, Pending, PublicKey, Report, Result, SecretKey, Store,
-};
+pub use builder::GuardBuilder;
+
+use crate::json::{self, Object, Value};
+use crate::{Action, Credentials, Deed, ErrorCode, Failure, Fault, Pending, PublicKey, Report, Result};
 
 /// Stands before actions that know nothing of Parley. It judges, reserves, runs and records.
 ///
@@ -27,7 +31,7 @@ use crate::{
 /// # Ok(()) }
 /// ```
 #[derive(Clone, Debug)]
-pub struct Guard(Guarding);
+pub struct Guard(pub(crate) Guarding);
 
 /// An action that is allowed and counted, and has yet to run.
 #[derive(Debug)]
@@ -47,10 +51,12 @@ pub struct Reserved {
 pub struct Done<T> {
     /// What it returned.
     pub result: T,
-    /// The decision that allowed it.
+    /// The decision that allowed it. A replay has none.
     pub report: Option<Report>,
     /// Its hash, by which it can be released. A read has none.
     pub hash: Option<String>,
+    /// That its idempotency key had run already, and this is the first result.
+    pub replayed: bool,
 }
 
 /// An action that was not allowed, or did not return.
@@ -67,6 +73,13 @@ pub struct Stopped {
     pub approval: Option<Pending>,
     /// The action's own error, if it ran and failed.
     pub failure: Option<Failure>,
+}
+
+impl Stopped {
+    /// What to tell a model: why, and what to do next.
+    pub fn advice(&self) -> String {
+        gates::mcp::explain(&self.fault)
+    }
 }
 
 impl fmt::Display for Stopped {
@@ -100,10 +113,42 @@ impl Guard {
     where
         F: Future<Output = Result<T, Failure>> + Send,
     {
-        self.attend(self.reserve_deed(deed, Span::Renewed).await?, action).await
+        self.attend(reserved(self.0.reserve(on_disk(deed), Span::Renewed).await)?, action, |_| Value::Null).await
     }
 
-    /// The same for another agent, which shows its own credentials. `holder` stands in for their proof, if you have
+    /// The same, but at most once for each of the agent's idempotency keys. A repeat gives the first result, and the key
+    /// with another deed is a conflict.
+    pub async fn run_once<T, F>(
+        &self,
+        key: impl Into<String>,
+        mut deed: Deed,
+        action: impl FnOnce() -> F + Send,
+    ) -> Result<Done<T>, Stopped>
+    where
+        T: Serialize + DeserializeOwned + Send,
+        F: Future<Output = Result<T, Failure>> + Send,
+    {
+        deed.idempotency_key = Some(key.into());
+        let mut guarded = self.0.reserve(on_disk(deed), Span::Renewed).await;
+        match guarded.replayed.take().map(|first| json::from_value(&first.result)) {
+            Some(Ok(result)) => return Ok(Done { result, report: None, hash: guarded.hash, replayed: true }),
+            Some(Err(error)) => {
+                let why = format_args!("this has already run, and its result is of another type: {error}");
+                guarded.fault = Some(ErrorCode::Conflict.because(why));
+            }
+            None => {}
+        }
+        let kept = |result: &T| json::to_value(result).ok().map(|result| Object::new().with("result", result)).into();
+        self.attend(reserved(guarded)?, action, kept).await
+    }
+
+    /// A dry run: the decision that [`run`](Self::run) would come to now. It counts, files and logs nothing.
+    pub async fn check(&self, deed: Deed) -> Result<Report, Fault> {
+        let Guarded { report, fault, .. } = self.0.check(on_disk(deed)).await;
+        report.ok_or_else(|| fault.unwrap_or_else(no_answer))
+    }
+
+    /// [`run`](Self::run) for another agent, which shows its own credentials. `holder` stands in for their proof, if you have
     /// authenticated the agent yourself.
     pub async fn run_for<T: Send, F>(
         &self,
@@ -116,13 +161,13 @@ impl Guard {
         F: Future<Output = Result<T, Failure>> + Send,
     {
         let guarded = self.0.drive(|io| async move { self.0.guard().reserve_for(&io, shown, holder, judged).await });
-        self.attend(reserved(guarded.await)?, action).await
+        self.attend(reserved(guarded.await)?, action, |_| Value::Null).await
     }
 
     /// The first half of [`run`](Self::run), for an action that ends later or in another process. Unless its ticket is
     /// settled within the guard's timeout, it is in doubt.
     pub async fn reserve(&self, deed: Deed) -> Result<Reserved, Stopped> {
-        self.reserve_deed(deed, self.0.guard().unattended()).await
+        reserved(self.0.reserve(on_disk(deed), self.0.guard().unattended()).await)
     }
 
     /// Records how the action of `ticket` ended. Any guard on the same store can. It waits for a store that is down.
@@ -140,12 +185,13 @@ impl Guard {
         self.0.close().await;
     }
 
-    async fn reserve_deed(&self, mut deed: Deed, span: Span) -> Result<Reserved, Stopped> {
-        deed.disk = Some(local_disk([]));
-        reserved(self.0.reserve(deed, span).await)
-    }
-
-    async fn attend<T, F>(&self, reserved: Reserved, action: impl FnOnce() -> F) -> Result<Done<T>, Stopped>
+    /// `kept` gives what is to be remembered of the result.
+    async fn attend<T, F>(
+        &self,
+        reserved: Reserved,
+        action: impl FnOnce() -> F,
+        kept: impl FnOnce(&T) -> Value,
+    ) -> Result<Done<T>, Stopped>
     where
         F: Future<Output = Result<T, Failure>>,
     {
@@ -155,8 +201,8 @@ impl Guard {
         let (fault, failure) = match attendance.during(AssertUnwindSafe(async { action().await }).catch_unwind()).await
         {
             Ok(Ok(Ok(result))) => {
-                attendance.end(Ok(())).await;
-                return Ok(Done { result, report, hash });
+                attendance.end_with(Ok(kept(&result))).await;
+                return Ok(Done { result, report, hash, replayed: false });
             }
             Ok(Ok(Err(failure))) => {
                 let refusal = failure.downcast_ref::<Fault>().cloned();
@@ -176,83 +222,16 @@ impl Guard {
 #[allow(clippy::result_large_err, reason = "it is the error of the public methods")]
 fn reserved(Guarded { ticket, fault, report, hash, approval, .. }: Guarded) -> Result<Reserved, Stopped> {
     let Some(ticket) = ticket else {
-        let fault = fault.unwrap_or_else(|| ErrorCode::Internal.because("the guard gave no answer"));
-        return Err(Stopped { fault, report, hash, approval, failure: None });
+        return Err(Stopped { fault: fault.unwrap_or_else(no_answer), report, hash, approval, failure: None });
     };
     Ok(Reserved { ticket, report, hash })
 }
 
-/// How a [`Guard`] is set up.
-#[derive(Debug, Default)]
-#[must_use]
-pub struct GuardBuilder {
-    config: GuardConfig,
-    home: Option<Home>,
-    trust: Option<Vec<PublicKey>>,
-    store: Option<Store>,
-    ca_file: Option<PathBuf>,
+fn on_disk(mut deed: Deed) -> Deed {
+    deed.disk = Some(local_disk([]));
+    deed
 }
 
-impl GuardBuilder {
-    /// Uses this home rather than `$PARLEY_HOME`.
-    pub fn home(self, home: Home) -> Self {
-        Self { home: Some(home), ..self }
-    }
-
-    /// Guards this agent rather than the home's.
-    pub fn key(mut self, key: SecretKey) -> Self {
-        self.config.key = Some(key);
-        self
-    }
-
-    /// Adds a grant or a statement. With no grant, the agent shows those in the store.
-    pub fn grant(mut self, token: impl Into<String>) -> Self {
-        self.config.grants.push(token.into());
-        self
-    }
-
-    /// Adds principals whose grants count in [`Guard::run_for`]. The default is `$PARLEY_TRUST`, or else the home's person.
-    pub fn trust(mut self, principals: impl IntoIterator<Item = PublicKey>) -> Self {
-        self.trust.get_or_insert_default().extend(principals);
-        self
-    }
-
-    /// Sets where it counts, if not in the home's store.
-    pub fn store(self, store: Store) -> Self {
-        Self { store: Some(store), ..self }
-    }
-
-    /// Counts in a ledger of this name, apart from the agent's own.
-    pub fn ledger(mut self, name: impl Into<String>) -> Self {
-        self.config.ledger = Some(name.into());
-        self
-    }
-
-    /// Sets how many seconds an action may take, if not an hour. Then it is dropped, and is in doubt.
-    pub fn timeout(mut self, seconds: u32) -> Self {
-        self.config.timeout = Some(seconds);
-        self
-    }
-
-    /// Trusts the root certificates in this PEM file, rather than the system's, when it calls an authority.
-    pub fn ca_file(self, file: impl Into<PathBuf>) -> Self {
-        Self { ca_file: Some(file.into()), ..self }
-    }
-
-    /// Checks the grants and opens the store.
-    pub async fn build(self) -> Result<Guard> {
-        let Self { mut config, home, trust, store, ca_file } = self;
-        let home = home.map_or_else(Home::locate, Ok);
-        if config.key.is_none() {
-            config.key = home.clone()?.agent_key()?;
-        }
-        config.trust = trust.map_or_else(|| home.clone()?.trust(), Ok)?;
-        let machine = machines::Guard::new(config)?;
-        let connections = ca_file.map_or_else(|| Ok(Connections::new()), Connections::with_ca_file)?;
-        let store = match store {
-            Some(store) => store,
-            None => home?.store().await?,
-        };
-        Ok(Guard(Guarding::new(machine, store, connections)))
-    }
+fn no_answer() -> Fault {
+    ErrorCode::Internal.because("the guard gave no answer")
 }
