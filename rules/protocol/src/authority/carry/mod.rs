@@ -19,6 +19,8 @@ use crate::{Fault, Io};
 /// As long as a ledger keeps a counter after its window.
 const GRACE: i64 = 2 * 86_400;
 const MAX_DORMANT: usize = 4;
+/// Among the dormant grants, those after this were replaced by those before it.
+const EARLIER: &str = "";
 
 /// What a home has counted, by counter, for an authority that has not seen it spent.
 pub type Spent = BTreeMap<String, i64>;
@@ -41,17 +43,26 @@ pub(crate) async fn carry(io: &Io, replaced: &[Grant], grants: &[Grant], spent: 
         return Ok(rows.into_iter().chain([dormant_row(first)]).map(Write::delete).collect());
     }
     let woken = dormant(io, replaced).await?;
-    let counted = measures(replaced, now);
+    let mut counted = measures(replaced, now);
     let mut old = Budgeted::all(replaced, now);
-    old.extend(Budgeted::all(&woken, now).into_iter().map(|block| block.behind(&counted)));
+    for generation in &woken {
+        old.extend(Budgeted::all(generation, now).into_iter().map(|block| block.behind(&counted)));
+        counted.extend(measures(generation, now));
+    }
     let sources: Vec<Vec<_>> = new.iter().map(|new| old.iter().map(|old| Source::new(old, new)).collect()).collect();
     let succession = Succession { old: &old, new: &new, sources, holder: first.holder().to_string() };
     let mut writes = Vec::new();
     for ledger in ledgers.each() {
         writes.extend(succession.in_ledger(io, ledger, Some(spent).filter(|_| ledger.is_named(LEDGER))).await?);
     }
-    let asleep = replaced.iter().chain(&woken).filter(|grant| has_other_unit(grant, grants, now));
-    let asleep: Vec<_> = asleep.take(MAX_DORMANT).map(Grant::token).collect();
+    let mut asleep = Vec::new();
+    let mut room = MAX_DORMANT;
+    for generation in [replaced].into_iter().chain(woken.iter().map(Vec::as_slice)) {
+        let kept: Vec<_> = generation.iter().filter(|grant| has_other_unit(grant, grants, now)).take(room).collect();
+        room -= kept.len();
+        asleep.extend((!kept.is_empty() && !asleep.is_empty()).then_some(EARLIER));
+        asleep.extend(kept.into_iter().map(Grant::token));
+    }
     if !asleep.is_empty() || !woken.is_empty() {
         writes.push(put(dormant_row(first), &asleep)?);
     }
@@ -64,11 +75,15 @@ fn dormant_row(grant: &Grant) -> String {
     row("dormant", grant.principal(), &[&grant.holder().to_string()])
 }
 
-async fn dormant(io: &Io, replaced: &[Grant]) -> Result<Vec<Grant>, Fault> {
+/// By generation, the latest first.
+async fn dormant(io: &Io, replaced: &[Grant]) -> Result<Vec<Vec<Grant>>, Fault> {
     let Some(row) = replaced.first().map(dormant_row) else { return Ok(Vec::new()) };
     let tokens = io.load::<Vec<String>>(&row).await?.unwrap_or_default();
-    let grants = tokens.iter().filter_map(|token| token.parse().ok());
-    Ok(grants.filter(|grant| has_other_unit(grant, replaced, io.now())).collect())
+    let woken = |tokens: &[String]| -> Vec<Grant> {
+        let grants = tokens.iter().filter_map(|token| token.parse().ok());
+        grants.filter(|grant| has_other_unit(grant, replaced, io.now())).collect()
+    };
+    Ok(tokens.split(|token| token == EARLIER).map(woken).filter(|grants| !grants.is_empty()).collect())
 }
 
 fn measures(grants: &[Grant], now: i64) -> Measures {
