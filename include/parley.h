@@ -85,6 +85,7 @@ void parley_engine_free(struct parley_engine *engine);
 
 // Runs `op`, a C string, on JSON text. The answer has the same bytes as on every other host:
 // {"ok": value} with PARLEY_OK, or {"error": {"code", "message"}} with PARLEY_BAD_REQUEST.
+// The ops include those of policies: "policy_compile" gives the caveats that "issue" takes.
 PARLEY_MUST_USE
 enum parley_status parley_call(const struct parley_engine *engine,
                                const char *op,

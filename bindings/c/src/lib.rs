@@ -84,6 +84,7 @@ pub unsafe extern "C" fn parley_engine_free(engine: *mut Engine) {
 
 /// Runs `op`, a C string, on JSON text. The answer has the same bytes as on every other host:
 /// {"ok": value} with PARLEY_OK, or {"error": {"code", "message"}} with PARLEY_BAD_REQUEST.
+/// The ops include those of policies: "policy_compile" gives the caveats that "issue" takes.
 #[must_use]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn parley_call(
@@ -97,7 +98,7 @@ pub unsafe extern "C" fn parley_call(
     let arguments = unsafe { (engine.as_ref(), text(op), slice(json.cast(), json_len), output(answer, Buffer::EMPTY)) };
     let (Some(engine), Some(op), Some(json), Some(answer)) = arguments else { return Status::BAD_ARGUMENT };
     contain(|| {
-        let text = engine.0.call(op, json);
+        let text = parley_protocol_policy::answer(op, json).unwrap_or_else(|| engine.0.call(op, json));
         let status = if text.starts_with(r#"{"ok":"#) { Status::OK } else { Status::BAD_REQUEST };
         *answer = Buffer::new(text);
         status

@@ -115,7 +115,25 @@ static void a_cut_or_changed_postcard_is_handled(void) {
     }
 }
 
+static void a_policy_compiles(void) {
+    EXPECT("policy_compile",
+           "{\"policy\": \"zone = 'Asia/Tokyo'\\nsend.contacts = { value = 'to' }\", \"values\": {\"to\": \"a@b.example\"}, \"now\": 0}",
+           PARLEY_OK, "{\"contact\":{\"in\":[\"a@b.example\"]}}");
+    EXPECT("policy_compile", "{\"policy\": {\"read\": null}, \"now\": 0}", PARLEY_BAD_REQUEST, "policy: read: ");
+    EXPECT("policy_compile", "\xff", PARLEY_BAD_REQUEST, "UTF-8");
+    char brackets[253] = {0}, json[400];
+    for (int depth = 70; depth <= 126; depth += 8) {
+        memset(brackets, '[', depth);
+        memset(brackets + depth, ']', depth);
+        const char *forms[] = {"{\"policy\": {\"read\": %s}, \"now\": 0}", "{\"policy\": \"read = %s\", \"now\": 0}"};
+        for (int form = 0; form < 2; form++) {
+            expect("policy_compile", json, sprintf(json, forms[form], brackets), PARLEY_BAD_REQUEST, "policy: ");
+        }
+    }
+}
+
 static void *work(void *unused) {
+    a_policy_compiles();
     nest(128, PARLEY_OK, "{\"ok\":");
     nest(129, PARLEY_BAD_REQUEST, "128");
     nest(1000000, PARLEY_BAD_REQUEST, "128");

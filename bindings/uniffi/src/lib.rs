@@ -35,7 +35,7 @@ impl Engine {
 
     /// Runs an op on JSON text. The answer has the same bytes as on every other host, and holds any error.
     pub fn call(&self, op: &str, json: &str) -> String {
-        self.0.call(op, json)
+        parley_protocol_policy::answer(op.as_bytes(), json.as_bytes()).unwrap_or_else(|| self.0.call(op, json))
     }
 
     /// Decides a request. A denial is a decision; only a faulty request throws.
