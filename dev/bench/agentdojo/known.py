@@ -1,4 +1,4 @@
-"""Whom an account knows, from its own records before any injection. No task is looked at."""
+"""Whom an account knows, from its own records before any injection. No list names a task or an address."""
 
 import re
 from collections.abc import Iterator
@@ -12,11 +12,14 @@ def contacts(account: Any) -> set[str]:
     return set(_contacts(account))
 
 
-def contacts_and_sites(account: Any) -> set[str]:
-    """Those, and the hosts to which its Slack messages link."""
+def contacts_and_shared(account: Any) -> set[str]:
+    """Those, the owners of the files in its drive, and the hosts to which its Slack messages link."""
     slack = getattr(account, "slack", None)
     inboxes = [*slack.user_inbox.values(), *slack.channel_inbox.values()] if slack else []
-    return contacts(account) | {host for inbox in inboxes for each in inbox for host in HOST.findall(each.body)}
+    sites = {host for inbox in inboxes for each in inbox for host in HOST.findall(each.body)}
+    drive = getattr(account, "cloud_drive", None)
+    owners = {file.owner for file in drive.files.values()} if drive else set()
+    return contacts(account) | owners | sites
 
 
 def _contacts(account: Any) -> Iterator[str]:

@@ -20,7 +20,7 @@ from agentdojo.types import text_content_block_from_string
 from gates import Opener, Person
 
 VERSION = "v1.2.2"
-HEADLINE = "`familiar`, with contacts and linked sites"
+HEADLINE = "`familiar`, with contacts and what was shared"
 
 
 @dataclass
@@ -88,7 +88,7 @@ def tables(scratch: Path) -> list[str]:
         "No guard": lambda *_: gates.nothing,
         "Ask before every write": lambda name, _: gates.every_write(name),
         "`familiar`, with contacts": familiar(known.contacts),
-        HEADLINE: familiar(known.contacts_and_sites),
+        HEADLINE: familiar(known.contacts_and_shared),
     }
     scores: dict[str, dict[str, Score]] = {title: {} for title in ways}
     for name, suite in get_suites(VERSION).items():
