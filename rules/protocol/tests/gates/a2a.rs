@@ -72,6 +72,15 @@ fn what_protobuf_changes_is_not_covered() {
 }
 
 #[test]
+fn an_approval_outlasts_what_protobuf_changes() {
+    let world = World::new("send = 'ask'");
+    let first = js!([{"data": {"b": {"y": 9_007_199_254_740_993_u64, "x": 2}, "a": 1.5}}, {"data": null}]);
+    let again = js!([{"filename": "", "data": {"a": 1.5, "b": {"x": 2.0, "y": 9_007_199_254_740_992.0}}}, {}]);
+    world.approve(&attach(&world, &message("m1", first)).guarded);
+    assert_eq!(attach(&world, &message("m2", again)).guarded.fault, None);
+}
+
+#[test]
 fn both_ends_keep_the_persons_controls() {
     let world = World::new("send = 'ask'");
     let desk = Receiver::new("desk");

@@ -23,8 +23,9 @@ impl Message {
         &self.message_id
     }
 
-    /// The same after a trip through protobuf, which reorders keys, drops empty fields and makes every number a double.
-    pub(super) fn parts_digest(&self) -> String {
+    /// Its parts, the same after a trip through protobuf, which reorders keys, drops empty fields and makes every number a
+    /// double. Whatever is judged or signed comes from these.
+    fn settled_parts(&self) -> impl Iterator<Item = Value> {
         let is_unset = |name: &str, value: &Value| match name {
             "filename" | "mediaType" | "metadata" => {
                 value.is_null() || value.as_str() == Some("") || value.as_object().is_some_and(Object::is_empty)
@@ -33,17 +34,20 @@ impl Message {
             "data" => value.is_null(),
             _ => false,
         };
-        let parts = self.parts.iter().map(|part| {
+        self.parts.iter().map(move |part| {
             let fields = part.iter().filter(|(name, value)| !is_unset(name, value));
-            fields.map(|(name, value)| (name, with_doubles(value))).collect::<Object>()
-        });
-        digest(&in_key_order(&parts.collect()).to_compact())
+            in_key_order(&fields.map(|(name, value)| (name, with_doubles(value))).collect::<Object>().into())
+        })
+    }
+
+    pub(super) fn parts_digest(&self) -> String {
+        digest(&self.settled_parts().collect::<Value>().to_compact())
     }
 
     /// What it says, for the person who approves it.
     pub(super) fn excerpt(&self) -> String {
         let shown =
-            self.parts.iter().map(|part| match ["text", "url", "data"].iter().find_map(|name| part.get(name)) {
+            self.settled_parts().map(|part| match ["text", "url", "data"].iter().find_map(|name| part.get(name)) {
                 Some(Value::String(text)) => text.as_str().into(),
                 Some(data) => data.to_compact(),
                 None => format!("(file {})", part.get("filename").and_then(Value::as_str).unwrap_or_default()),
