@@ -3,17 +3,25 @@
 import asyncio
 import contextvars
 import inspect
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from . import _native
 from ._job import News
 
-# Not the loop's own pool, which is small, and which slow handlers would share with name lookups.
-_threads = ThreadPoolExecutor(64, "parley-handler")
+
+@cache
+def _threads(process: int) -> ThreadPoolExecutor:
+    """Not the loop's own pool, which is small, and which slow handlers would share with name lookups.
+
+    Each process has its own: a forked child would hand its work to threads that only its parent has.
+    """
+    return ThreadPoolExecutor(64, "parley-handler")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +62,7 @@ async def invoke(handler: Callable[..., Any], /, *args: object, **kwargs: object
     if inspect.iscoroutinefunction(handler):
         result = await handler(*args, **kwargs)
     else:
-        thread = _threads.submit(contextvars.copy_context().run, _in_thread, handler, args, kwargs)
+        thread = _threads(os.getpid()).submit(contextvars.copy_context().run, _in_thread, handler, args, kwargs)
         result = await asyncio.wrap_future(thread)
     # Such as from a lambda, or an async function under a plain decorator.
     result = await result if inspect.isawaitable(result) else result
