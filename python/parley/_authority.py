@@ -9,9 +9,8 @@ from . import _native
 from ._action import Action
 from ._home import Home
 from ._job import run_job
-from ._reply import Fault, Reply
+from ._reply import Fault
 from ._signing import Grant
-from ._text import display_reply
 from ._transports import Transports
 from .stores import StoreLike, open_store
 
@@ -88,6 +87,5 @@ async def _run(op: str, asked: object, place: StoreLike, tls: ssl.SSLContext | N
             closing.push_async_exit(store)
         outcome = await run_job(machine, op, input, store, transports.send, lambda _: None)
     if "error" in outcome:
-        frame = {"kind": "ERROR", **outcome["error"]}
-        raise Fault(Reply(frame, display_reply(frame)))
+        raise Fault._of(outcome["error"])
     return outcome["ok"]

@@ -1,12 +1,11 @@
-"""Guards for code that has no event loop of its own."""
+"""Guards and admins for code that has no event loop of its own."""
 
 import asyncio
 import atexit
 import os
 import threading
-from collections.abc import Coroutine, Iterator
-from contextlib import AbstractAsyncContextManager, contextmanager
-from typing import Any, TypeVar
+from collections.abc import Awaitable
+from typing import TypeVar
 
 from ._limits import CLOSING_SECONDS
 
@@ -19,13 +18,30 @@ _loops: dict[int, asyncio.AbstractEventLoop] = {}
 """By process: a thread does not survive a fork."""
 
 
-def block_on(work: Coroutine[Any, Any, T]) -> T:
-    """Runs `work` on a loop in the background, which goes on renewing leases while the caller's thread is busy."""
-    future = asyncio.run_coroutine_threadsafe(work, _loops.get(os.getpid()) or _start_loop())
+def sync(work: Awaitable[T]) -> T:
+    """Waits for one of this package's calls in code that is not async, as in `sync(user.requests())`.
+
+    It runs on one loop in the background, which keeps its connections and renews leases while the caller is busy.
+    """
+
+    async def wait() -> T:
+        return await work
+
+    loop = _loops.get(os.getpid()) or _start_loop()
+    if running_loop() is loop:
+        raise RuntimeError("this would wait for ever: code that `sync` runs must await, and not call it again")
+    future = asyncio.run_coroutine_threadsafe(wait(), loop)
     try:
         return future.result()
     finally:
         future.cancel()
+
+
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
 
 
 def _start_loop() -> asyncio.AbstractEventLoop:
@@ -38,17 +54,6 @@ def _start_loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-@contextmanager
-def blocking(manager: AbstractAsyncContextManager[T]) -> Iterator[T]:
-    entered = block_on(manager.__aenter__())
-    try:
-        yield entered
-    except BaseException as error:
-        block_on(manager.__aexit__(type(error), error, error.__traceback__))
-        raise
-    block_on(manager.__aexit__(None, None, None))
-
-
 @atexit.register
 def _finish_recording() -> None:
     async def finish() -> None:
@@ -56,4 +61,4 @@ def _finish_recording() -> None:
             await asyncio.wait(recording, timeout=CLOSING_SECONDS)
 
     if os.getpid() in _loops:
-        block_on(finish())
+        sync(finish())

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+import time
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +14,7 @@ import httpcore
 
 from . import _native
 from ._job import log, run_job
+from ._json import Clock
 from ._limits import CLOSING_SECONDS, NOTICE_POLL_SECONDS, POST_SECONDS
 from .stores import Store
 from .stores._database import DatabaseStore
@@ -21,8 +23,8 @@ from .stores._database import DatabaseStore
 class Courier:
     """It works in threads that the interpreter waits for, so a script that ends at once still sends its message."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, clock: Clock = time.time) -> None:
+        self._store, self._clock = store, clock
         self._machine = _native.Machine("client", {})
         self._loop: asyncio.AbstractEventLoop | None = None
         self._timer: asyncio.TimerHandle | None = None
@@ -58,7 +60,8 @@ class Courier:
         self._ask()
 
     def _job(self, op: str, input: object) -> Any:
-        job = run_job(self._machine, op, _native.dumps(input).encode(), self._store, _never, lambda _: None)
+        text = _native.dumps(input).encode()
+        job = run_job(self._machine, op, text, self._store, _never, lambda _: None, clock=self._clock)
         if isinstance(self._store, DatabaseStore):
             return asyncio.run(job)
         # Any other store may belong to its loop.

@@ -1,22 +1,25 @@
 """A guard in front of a function."""
 
+import asyncio
+import concurrent.futures
 import inspect
-import os
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
-from decimal import Decimal
-from functools import wraps
-from typing import Any, TypedDict, TypeVar, cast
+import weakref
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Mapping, Sequence
+from functools import partial, wraps
+from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypedDict, TypeVar, cast, overload
 
-from . import _native
-from ._blocking import blocking
-from ._disk import local_disk
-from ._guard import Guard
+from ._arguments import Parameters, by_name
+from ._blocking import sync
+from ._errors import BadRequest
 from ._json import Duration, seconds
-from ._plan import Refusal
-from ._words import Class, ErrorCode, Risk
+from ._running import Running
+from ._tool_call import Actor, Declared, Replayed, ToolCall
+from ._words import Class, Risk
 
-F = TypeVar("F", bound=Callable[..., Any])
+P = ParamSpec("P")
+Q = ParamSpec("Q")
+R = TypeVar("R", covariant=True)
+T = TypeVar("T")
 
 Tool = TypedDict(
     "Tool",
@@ -30,14 +33,32 @@ Tool = TypedDict(
         "risk": Risk | str,
         "category": str,
         "country": str,
+        "summary": str | Callable[..., str],
+        "idempotency_key": Callable[..., str | None],
     },
     total=False,
 )
-"""One entry of a tools file."""
+"""One entry of a tools file. In code it may have a `summary` and an `idempotency_key` too, as in `gated`."""
+
+
+class Gated(Protocol[P, R]):
+    """A function behind a guard."""
+
+    __name__: str
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+    def check(self, *args: Any, **kwargs: Any) -> Any:
+        """The `Decision` on such a call, awaitable if the function is async. A method's needs its `self`."""
+
+    @overload
+    def __get__(self, instance: None, owner: type, /) -> Self: ...
+    @overload
+    def __get__(self: "Gated[Concatenate[Any, Q], T]", instance: object, owner: type, /) -> Callable[Q, T]: ...
 
 
 def gated(
-    guard: Guard,
+    guard: Actor | Callable[..., Actor | Awaitable[Actor]],
     service: str,
     capability: str | None = None,
     *,
@@ -50,68 +71,170 @@ def gated(
     risk: Risk | str | None = None,
     category: str | None = None,
     country: str | None = None,
+    summary: str | Callable[..., str] | None = None,
+    labels: Mapping[str, str] | Callable[..., Mapping[str, str]] | None = None,
+    idempotency_key: str | Callable[..., str | None] | None = None,
     wait: Duration = 0,
     ignore: str | Sequence[str] = (),
-) -> Callable[[F], F]:
-    """Puts a function, sync or async, behind `guard`. A call that is not allowed raises `Fault` or `ConsentRequired`.
+) -> "_Decorator":
+    """Puts a function or a generator, sync or async, behind a guard. A call that is not allowed raises `Fault`.
 
     `capability` is the function's name unless given. From `class_` to `country`, the keywords are those of a tools
-    file. Every argument is judged, defaults too, but for a method's `self` or `cls` and those that `ignore` names. It
-    must be JSON, a path or a `Decimal`.
+    file. Every argument is judged, defaults too, but for `self`, `cls`, a framework's context and those in `ignore`.
+
+    `guard`, `summary`, `labels` and `idempotency_key` may each be a function, which gets the arguments that it names.
     """
-    tool = {"class": class_, "resources": resources, "contacts": contacts, "price": price, "risk": risk}
+    tool: dict[str, Any] = {"class": class_, "resources": resources, "contacts": contacts, "price": price, "risk": risk}
     tool |= {"trees": trees, "urls": urls, "category": category, "country": country}
+    tool |= {"summary": summary, "idempotency_key": idempotency_key}
+    ignored = [ignore] if isinstance(ignore, str) else ignore
+    if not callable(guard) and not isinstance(guard, Actor):
+        raise TypeError(f"gated takes a Guard, a User or a function that gives one, not {type(guard).__name__}")
 
-    def decorate(function: F) -> F:
-        signature = inspect.signature(function)
-        call = {"service": service, "capability": capability or function.__name__, "tool": tool, "wait": seconds(wait)}
-        ignored = {ignore} if isinstance(ignore, str) else set(ignore)
-        ignored |= {"self", "cls"} & set(list(signature.parameters)[:1])
+    def decorate(function: Callable[P, T]) -> Gated[P, T]:
+        name, parameters = capability or getattr(function, "__name__", None), Parameters(function, ignored)
+        if name is None:
+            raise BadRequest(f"capability: is required, since {function!r} has no name", "capability")
+        if unknown := set(ignored) - set(ignored if parameters.names is None else parameters.names):
+            raise BadRequest(f"ignore: {name} has no parameter {min(unknown)}", "ignore")
+        declared = Declared(service, name, tool, parameters.judged_names, parameters.names, seconds(wait))
+        guard_for, labels_for = by_name(guard, parameters.names, "guard"), by_name(labels, parameters.names, "labels")
 
-        def subject(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-            given = _by_name(signature.bind(*args, **kwargs))
-            return call | {"arguments": {name: _plain(value) for name, value in given.items() if name not in ignored}}
+        def call_of(args: Sequence[Any], kwargs: Mapping[str, Any]) -> ToolCall:
+            """It runs in the caller's thread, where a web framework keeps its request."""
+            named = parameters.bind(args, kwargs)
+            return declared.call(guard_for(named), named, parameters.judged(named), labels_for(named))
 
-        @asynccontextmanager
-        async def around(args: Sequence[Any], kwargs: Mapping[str, Any]) -> AsyncIterator[None]:
-            judged = subject(args, kwargs)
-            before = _native.dumps(judged)
-            async with guard._around("tool", judged, local_disk()):
-                # Other tasks have been free to change them while the store answered.
-                if _native.dumps(subject(args, kwargs)) != before:
-                    raise Refusal(ErrorCode.CONFLICT, "the arguments changed while they were being judged")
-                yield
+        wrapper: Any = wraps(function)(_wrapper(function, call_of))
 
-        @wraps(function)
-        async def run_async(*args: Any, **kwargs: Any) -> Any:
-            async with around(args, kwargs):
-                return await function(*args, **kwargs)
+        def check(*args: Any, **kwargs: Any) -> Any:
+            checking = call_of(args, kwargs).check()
+            return (
+                checking
+                if inspect.iscoroutinefunction(wrapper) or inspect.isasyncgenfunction(wrapper)
+                else sync(checking)
+            )
 
-        @wraps(function)
-        def run_sync(*args: Any, **kwargs: Any) -> Any:
-            with blocking(around(args, kwargs)):
-                return function(*args, **kwargs)
-
-        return cast(F, run_async if inspect.iscoroutinefunction(function) else run_sync)
+        wrapper.check = check
+        return cast(Gated[P, T], wrapper)
 
     return decorate
 
 
-def _by_name(bound: inspect.BoundArguments) -> dict[str, Any]:
-    bound.apply_defaults()
-    named = dict(bound.arguments)
-    for each in bound.signature.parameters.values():
-        if each.kind is each.VAR_KEYWORD:
-            more = named.pop(each.name)
-            if twice := named.keys() & more.keys():
-                raise TypeError(f"the argument {min(twice)} is given twice")
-            named |= more
-    return named
+class _Decorator(Protocol):
+    def __call__(self, function: Callable[P, T]) -> Gated[P, T]: ...
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, Decimal):
-        return f"{value:f}"
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+def _wrapper(
+    function: Callable[..., Any], call_of: Callable[[Sequence[Any], Mapping[str, Any]], ToolCall]
+) -> Callable[..., Any]:
+    """A function of the same kind, since frameworks ask which that is. A generator is judged at its first item."""
+
+    async def coroutine(*args: Any, **kwargs: Any) -> Any:
+        if isinstance(running := await call_of(args, kwargs).begin(), Replayed):
+            return running.result
+        return await _awaiting(running, partial(function, *args, **kwargs))
+
+    def plain(*args: Any, **kwargs: Any) -> Any:
+        if isinstance(running := sync(call_of(args, kwargs).begin()), Replayed):
+            return running.result
+        try:
+            result = function(*args, **kwargs)
+        except BaseException:
+            with running:
+                raise
+        if (rest := _following(running, result, inspect.isawaitable)) is not None:
+            return rest
+        with running:
+            return running.keep(result)
+
+    def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        running = _not_replayed(sync(call_of(args, kwargs).begin()))
+        return (yield from _iterating(running, function(*args, **kwargs)))
+
+    async def begin(*args: Any, **kwargs: Any) -> tuple[Running, AsyncGenerator[Any, Any]]:
+        return _not_replayed(await call_of(args, kwargs).begin()), function(*args, **kwargs)
+
+    def is_(kind: Callable[[object], bool]) -> bool:
+        return kind(function) or kind(type(function).__call__)
+
+    if is_(inspect.isasyncgenfunction):
+        return _async_iterating(begin)
+    return generator if is_(inspect.isgeneratorfunction) else coroutine if is_(inspect.iscoroutinefunction) else plain
+
+
+def _following(running: Running, result: Any, is_work: Callable[[object], bool]) -> Any:
+    """If `result` is work that has yet to end, what stands in for it and ends `running` with it."""
+    rest: Any
+
+    async def begun() -> tuple[Running, AsyncGenerator[Any, Any]]:
+        return running, result
+
+    if asyncio.isfuture(result) or isinstance(result, concurrent.futures.Future):
+        result.add_done_callback(
+            lambda done: running.end(asyncio.CancelledError() if done.cancelled() else done.exception())
+        )
+        return result
+    if is_work(result):
+        rest = _awaiting(running, lambda: result, keeps=False)
+    elif inspect.isgenerator(result):
+        rest = _iterating(running, result)
+    elif inspect.isasyncgen(result):
+        rest = _async_iterating(begun)()
+    else:
+        return None
+    weakref.finalize(rest, running.end, RuntimeError("what the function returned was dropped before it ran"))
+    return rest
+
+
+async def _awaiting(running: Running, start: Callable[[], Awaitable[Any]], *, keeps: bool = True) -> Any:
+    """Only an async function's own result is kept: a repeat of a plain one would give what cannot be awaited."""
+    try:
+        result = await start()
+    except BaseException:
+        async with running:
+            raise
+    # What has been awaited may be awaitable only as a courtesy, as some ORMs' rows are.
+    if (rest := _following(running, result, inspect.iscoroutine)) is not None:
+        return rest
+    async with running:
+        return running.keep(result) if keeps else result
+
+
+def _iterating(running: Running, items: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
+    with running:
+        try:
+            return (yield from items)
+        except GeneratorExit:  # its reader has had enough
+            running.happened()
+            raise
+
+
+def _async_iterating(
+    begin: Callable[..., Awaitable[tuple[Running, AsyncGenerator[Any, Any]]]],
+) -> Callable[..., AsyncGenerator[Any, Any]]:
+    async def iterate(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+        running, items = await begin(*args, **kwargs)
+        async with running:
+            step = items.asend(None)
+            while True:
+                try:
+                    item = await step
+                except StopAsyncIteration:
+                    return
+                try:
+                    step = items.asend((yield item))
+                except GeneratorExit:
+                    await items.aclose()
+                    running.happened()
+                    return
+                except BaseException as error:
+                    step = items.athrow(error)
+
+    return iterate
+
+
+def _not_replayed(begun: Running | Replayed) -> Running:
+    if isinstance(begun, Replayed):
+        raise BadRequest("idempotency_key: has been used by a function that is no generator", "idempotency_key")
+    return begun

@@ -2,33 +2,36 @@
 
 import asyncio
 import json
-import math
 import ssl
 import time
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypedDict, TypeVar, Unpack, overload
 
 from . import _native
 from ._action import Action, Proof
-from ._blocking import RECORDING
-from ._courier import Courier
+from ._call import invoke
 from ._decision import Decision
 from ._disk import local_disk, look_up
 from ._errors import BadRequest
-from ._home import Home
-from ._job import News, failed, log, run_job
-from ._json import Duration, seconds
-from ._limits import CLOSING_SECONDS, RECORD_SECONDS
-from ._loops import PerLoop
-from ._plan import Plan, Refusal
-from ._reply import ConsentRequired, Fault, Reply
+from ._home import Home, trust_in_environment
+from ._json import Clock, Duration, seconds
+from ._plan import Plan
+from ._reply import Fault
+from ._running import Running
+from ._runtime import Runtime
 from ._signing import Grant, SecretKey
-from ._text import display_reply
-from ._transports import Transports
-from ._words import ErrorCode, Outcome
-from .stores import StoreLike, open_store
+from ._words import Outcome
+from .stores import StoreLike
+
+T = TypeVar("T")
+
+
+class RunOptions(TypedDict, total=False):
+    idempotency_key: str | None
+    wait: Duration
+    labels: Mapping[str, str] | None
 
 
 @dataclass
@@ -71,37 +74,59 @@ class Guard:
         ledger: str | None = None,
         timeout: Duration | None = None,
         tls: ssl.SSLContext | None = None,
+        clock: Clock = time.time,
     ) -> None:
         """`key` and `grants` are its own agent's; `trust` is for `run_for`. Like `store`, they default to the home's.
 
+        Given a `key` with `grants` or a `store`, and no `home`, it uses nothing of the home.
+
         `ledger` names counters apart from the agent's own. A block that outlasts `timeout` (an hour) is in doubt.
-        `tls` replaces the system's trusted roots for an authority that a grant names.
+        `tls` replaces the system's trusted roots for an authority that a grant names. `clock` is for tests.
         """
-        home = home or Home()
-        agent = key or home.agent_key()
+        if home is None and not (key and (grants or store is not None)):
+            home = Home()
+        if store is None:
+            if home is None:
+                raise BadRequest(
+                    "store: is required, since a guard with its own key and grants uses no home; give a file's path, "
+                    'a postgres:// URL, or ":memory:" for a test',
+                    "store",
+                )
+            store = home.store
+        agent = key or (home.agent_key() if home else None)
         config = {
             "key": agent and agent.expose_seed(),
             "grants": grants,
-            "trust": home.trust() if trust is None else trust,
+            "trust": trust if trust is not None else home.trust() if home else trust_in_environment(),
             "ledger": ledger,
             "timeout": None if timeout is None else seconds(timeout),
+            "homeless": home is None,
         }
         self._machine = _native.Machine("guard", config)
-        self._store = open_store(home.store if store is None else store)
-        self._owns_store = self._store is not store
-        self._courier = Courier(self._store)
-        self._transports = Transports(tls)
-        self._closes_at = math.inf
-        self._jobs: PerLoop[set[asyncio.Task[Any]]] = PerLoop(set)
+        self._runtime, self._owns_runtime = Runtime(store, tls, clock), True
+
+    @classmethod
+    def _sharing(cls, machine: _native.Machine, runtime: Runtime) -> Self:
+        guard = cls.__new__(cls)
+        guard._machine, guard._runtime, guard._owns_runtime = machine, runtime, False
+        return guard
 
     def act(
-        self, service: str, capability: str, plan: Plan, params: Mapping[str, Any] | None = None, *, wait: Duration = 0
+        self,
+        service: str,
+        capability: str,
+        plan: Plan,
+        params: Mapping[str, Any] | None = None,
+        *,
+        wait: Duration = 0,
+        labels: Mapping[str, str] | None = None,
     ) -> AbstractAsyncContextManager[Guarded]:
         """Guards a block that does what `plan` declares. An approval covers these exact `params`.
 
         If it needs approval, `wait` that long for the person. The same call, made later, also finds their answer.
+        `labels` go in the log.
         """
-        return self._around("run", _deed(service, capability, plan, params, wait), local_disk())
+        return self._around("run", _deed(service, capability, plan, params, wait, labels), local_disk())
 
     def read(
         self,
@@ -110,10 +135,67 @@ class Guard:
         params: Mapping[str, Any] | None = None,
         *,
         resources: Sequence[str] | None = None,
+        labels: Mapping[str, str] | None = None,
     ) -> AbstractAsyncContextManager[Guarded]:
         """Guards a block that changes nothing."""
         deed = {"service": service, "capability": capability, "params": params, "resources": resources}
-        return self._around("run", deed, local_disk())
+        return self._around("run", deed | {"labels": labels}, local_disk())
+
+    @overload
+    async def run(
+        self,
+        service: str,
+        capability: str,
+        plan: Plan,
+        params: Mapping[str, Any] | None,
+        action: Callable[[], Awaitable[T]],
+        **options: Unpack[RunOptions],
+    ) -> T: ...
+    @overload
+    async def run(
+        self,
+        service: str,
+        capability: str,
+        plan: Plan,
+        params: Mapping[str, Any] | None,
+        action: Callable[[], T],
+        **options: Unpack[RunOptions],
+    ) -> T: ...
+    async def run(
+        self,
+        service: str,
+        capability: str,
+        plan: Plan,
+        params: Mapping[str, Any] | None,
+        action: Callable[[], Any],
+        *,
+        idempotency_key: str | None = None,
+        wait: Duration = 0,
+        labels: Mapping[str, str] | None = None,
+    ) -> Any:
+        """`act` for a function, which runs in a thread unless it is async.
+
+        An `idempotency_key` runs once. A repeat gives the first result if that was JSON, and otherwise a `conflict`.
+        """
+        deed = _deed(service, capability, plan, params, wait, labels) | {"idempotency_key": idempotency_key}
+        reserved = await self._reserve("run", deed, local_disk())
+        if replayed := reserved.get("replayed"):
+            return replayed["result"]
+        async with self._attend(reserved, has_key=idempotency_key is not None) as running:
+            return running.keep(await invoke(action))
+
+    async def check(
+        self,
+        service: str,
+        capability: str,
+        plan: Plan | None,
+        params: Mapping[str, Any] | None = None,
+        *,
+        resources: Sequence[str] | None = None,
+    ) -> Decision:
+        """A dry run of `act`, or with no plan of `read`. It counts, files and logs nothing."""
+        deed = {"service": service, "capability": capability, "plan": plan, "params": params, "resources": resources}
+        return await self._check("check", deed, local_disk())
 
     def run_for(
         self,
@@ -129,42 +211,44 @@ class Guard:
         return self._around("run_for", {"credentials": credentials, "holder": holder, "action": action})
 
     async def reserve(
-        self, service: str, capability: str, plan: Plan, params: Mapping[str, Any] | None = None, *, wait: Duration = 0
+        self,
+        service: str,
+        capability: str,
+        plan: Plan,
+        params: Mapping[str, Any] | None = None,
+        *,
+        wait: Duration = 0,
+        labels: Mapping[str, str] | None = None,
     ) -> Reserved:
         """The first half of `act`, for an action that ends later or in another process.
 
         Unless its ticket is settled within the guard's timeout, it is in doubt.
         """
-        reserved = await self._reserve("reserve", _deed(service, capability, plan, params, wait), local_disk())
+        reserved = await self._reserve("reserve", _deed(service, capability, plan, params, wait, labels), local_disk())
         return Reserved(reserved["ticket"], reserved["hash"], _decision(reserved))
 
     async def settle(self, ticket: str, outcome: Outcome | str) -> None:
         """Records how the action of `ticket` ended, on any guard of the same store. It waits for one that is down."""
-        _require_none(await asyncio.shield(self._record("settle", {"ticket": ticket, "outcome": outcome})))
+        _require_none(await asyncio.shield(self._settle(ticket, outcome)))
 
     async def release(self, service: str, hash: str) -> None:
         """Gives back the charges of an action that turned out not to have happened."""
-        _require_none(await self._start("release", {"service": service, "hash": hash}))
+        _require_none(await self._runtime.start(self._machine, "release", {"service": service, "hash": hash}))
 
     @asynccontextmanager
     async def _around(
         self, op: str, subject: dict[str, Any], disk: dict[str, Any] | None = None
     ) -> AsyncIterator[Guarded]:
         reserved = await self._reserve(op, subject, disk)
-        ended: asyncio.Future[str] = asyncio.Future()
-        attending = self._record("attend", reserved["ticket"], ended)
-        grant, answer = reserved["report"]["grant"], '{"failed": "its refusal could not be read"}'
-        try:
+        async with self._attend(reserved):
+            grant = reserved["report"]["grant"]
             yield Guarded(grant["principal"], grant["holder"], reserved["hash"], _decision(reserved))
-            answer = '{"returned": null}'
-            attending.add_done_callback(_warn_if_unrecorded)
-        except BaseException as error:
-            answer = _native.dumps({"refused": error}) if isinstance(error, Refusal) else failed(error)
-            raise
-        finally:
-            ended.set_result(answer)
-            if reserved["hash"]:
-                await asyncio.wait([attending], timeout=RECORD_SECONDS)
+
+    def _attend(self, reserved: Mapping[str, Any], *, has_key: bool = False) -> Running:
+        return Running(self._runtime, self._machine, reserved, has_key)
+
+    async def _check(self, op: str, subject: dict[str, Any], disk: dict[str, Any]) -> Decision:
+        return Decision._from_report((await self._reserve(op, subject, disk))["report"])
 
     async def _reserve(self, op: str, subject: dict[str, Any], disk: dict[str, Any] | None = None) -> dict[str, Any]:
         """Runs a job that judges, after whatever look-ups its paths need, and raises its fault."""
@@ -172,7 +256,8 @@ class Guard:
         subject = json.loads(_native.dumps(subject))
         is_wanted = True
         while True:
-            job = self._start(op, subject | {"disk": disk} if disk else subject, may_sleep=lambda: is_wanted)  # noqa: B023
+            located = subject | {"disk": disk} if disk else subject
+            job = self._runtime.start(self._machine, op, located, may_sleep=lambda: is_wanted)  # noqa: B023
             try:
                 outcome: dict[str, Any] = await asyncio.shield(job)
             except asyncio.CancelledError:
@@ -181,70 +266,27 @@ class Guard:
                 job.add_done_callback(self._give_back)
                 raise
             if outcome.get("fault"):
-                raise _fault(outcome)
+                fault = Fault._of(outcome["fault"], outcome.get("approval"))
+                fault.decision = _decision(outcome)
+                raise fault
             if not (disk and outcome["look_up"]):
                 return outcome
             disk = disk | {"found": await asyncio.to_thread(look_up, outcome["look_up"])}
 
     def _give_back(self, job: "asyncio.Task[Any]") -> None:
         if not job.cancelled() and not job.exception() and (ticket := job.result().get("ticket")):
-            self._record("settle", {"ticket": ticket, "outcome": Outcome.DID_NOT_HAPPEN})
+            self._settle(ticket, Outcome.DID_NOT_HAPPEN)
 
-    def _record(self, op: str, subject: object, ended: "asyncio.Future[str] | None" = None) -> "asyncio.Task[Any]":
-        """A job that records an outcome. Once it is cancelled, as when its loop ends, it has a while to finish."""
-        deadline = math.inf
-
-        def outlasts_cancel() -> bool:
-            nonlocal deadline
-            deadline = min(deadline, time.monotonic() + CLOSING_SECONDS)
-            return True
-
-        job = self._start(
-            op, subject, ended, lambda: time.monotonic() < min(deadline, self._closes_at), outlasts_cancel
-        )
-        job.set_name(RECORDING)
-        return job
-
-    def _start(
-        self,
-        op: str,
-        subject: object,
-        ended: "asyncio.Future[str] | None" = None,
-        may_sleep: Callable[[], bool] = lambda: True,
-        outlasts_cancel: Callable[[], bool] = lambda: False,
-    ) -> "asyncio.Task[Any]":
-        """A task of its own, which goes on whatever else is cancelled."""
-
-        async def activity(asked: dict[str, Any], news: News) -> str:
-            return await (self._transports.send(asked, news) if ended is None else asyncio.shield(ended))
-
-        input = _native.dumps(subject).encode()
-        job = asyncio.create_task(
-            run_job(
-                self._machine,
-                op,
-                input,
-                self._store,
-                activity,
-                lambda _: None,
-                may_sleep,
-                outlasts_cancel,
-                self._courier,
-            )
-        )
-        self._jobs.get().add(job)
-        job.add_done_callback(self._jobs.get().discard)
-        return job
+    def _settle(self, ticket: str, outcome: Outcome | str) -> "asyncio.Task[Any]":
+        return self._runtime.record(self._machine, "settle", {"ticket": ticket, "outcome": outcome})
 
     async def aclose(self) -> None:
-        """Waits for its actions to be recorded, and closes its store unless that was given as a `Store`."""
-        self._closes_at = time.monotonic() + CLOSING_SECONDS
-        await self._jobs.each(_finish)
-        self._closes_at = math.inf
-        await self._courier.aclose()
-        await self._transports.aclose()
-        if self._owns_store:
-            await self._store.aclose()
+        """Waits for its actions to be recorded, and closes its store unless that was given as a `Store`.
+
+        A user's guard is closed with its `Admin`.
+        """
+        if self._owns_runtime:
+            await self._runtime.aclose()
 
     async def __aenter__(self) -> Self:
         return self
@@ -253,42 +295,27 @@ class Guard:
         await self.aclose()
 
     def __repr__(self) -> str:
-        return f"<Guard on {self._store!r}>"
+        return f"<Guard on {self._runtime.store!r}>"
 
 
 def _deed(
-    service: str, capability: str, plan: Plan, params: Mapping[str, Any] | None, wait: Duration
+    service: str,
+    capability: str,
+    plan: Plan,
+    params: Mapping[str, Any] | None,
+    wait: Duration,
+    labels: Mapping[str, str] | None,
 ) -> dict[str, Any]:
     if plan is None:  # which the machine would take for a read
         raise BadRequest("plan: is required", "plan")
-    return {"service": service, "capability": capability, "plan": plan, "params": params, "wait": seconds(wait)}
+    deed = {"service": service, "capability": capability, "plan": plan, "params": params}
+    return deed | {"wait": seconds(wait), "labels": labels}
 
 
 def _require_none(fault: Mapping[str, Any] | None) -> None:
     if fault:
-        raise _fault({"fault": fault})
-
-
-def _warn_if_unrecorded(attending: "asyncio.Task[Any]") -> None:
-    """It has happened, so an exception would invite the caller to do it again."""
-    if attending.cancelled():
-        log.warning("an action ran, but that was not recorded: the store did not come back")
-    elif fault := attending.result():
-        log.warning("an action ran, but that was not recorded: %s", _fault({"fault": fault}))
-
-
-async def _finish(jobs: set[asyncio.Task[Any]]) -> None:
-    while jobs:
-        await asyncio.wait(jobs)
+        raise Fault._of(fault)
 
 
 def _decision(outcome: Mapping[str, Any]) -> Decision | None:
     return Decision._from_report(outcome["report"]) if outcome.get("report") else None
-
-
-def _fault(outcome: Mapping[str, Any]) -> Fault:
-    frame = {"kind": "ERROR", **outcome["fault"]}
-    reply = Reply._of(frame, display_reply(frame), outcome.get("approval"))
-    fault = ConsentRequired(reply) if frame["code"] == ErrorCode.CONSENT_REQUIRED else Fault(reply)
-    fault.decision = _decision(outcome)
-    return fault

@@ -37,8 +37,7 @@ class Home:
 
     def trust(self) -> list[str]:
         """The keys in `$PARLEY_TRUST`, or else this home's principal, or else nobody."""
-        keys = os.environ.get("PARLEY_TRUST", "").strip() or self._read("principal.pub") or ""
-        return [key.strip() for key in keys.split(",") if key.strip()]
+        return _keys(os.environ.get("PARLEY_TRUST", "").strip() or self._read("principal.pub") or "")
 
     def _check_version(self) -> None:
         version = self._text("parley.version") or "1"
@@ -60,3 +59,11 @@ class Home:
 
     def __repr__(self) -> str:
         return f"Home({str(self.path)!r})"
+
+
+def trust_in_environment() -> list[str]:
+    return _keys(os.environ.get("PARLEY_TRUST", ""))
+
+
+def _keys(listed: str) -> list[str]:
+    return [key.strip() for key in listed.split(",") if key.strip()]

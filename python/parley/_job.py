@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import os
+import re
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
@@ -11,7 +12,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
+from ._json import Clock
 from .stores import Store
+from .stores._base import Misused
 
 if TYPE_CHECKING:
     from ._courier import Courier
@@ -20,6 +23,9 @@ log = logging.getLogger("parley")
 
 NOTHING = '"nothing"'
 MAX_UNREAD_CHARACTERS = 16 << 20
+
+_WRONG_LOOP = re.compile("to a different (event )?loop|Event loop is closed")
+"""asyncio has no class for these errors."""
 
 
 class News:
@@ -67,7 +73,11 @@ async def run_job(
     may_sleep: Callable[[], bool] = lambda: True,
     outlasts_cancel: Callable[[], bool] = lambda: False,
     courier: "Courier | None" = None,
+    clock: Clock = time.time,
+    *,
+    must_answer: bool = False,
 ) -> Any:
+    """A store that is misused raises, since it is not down, unless a peer waits and the job `must_answer`."""
     if courier:
         courier.attend()
     job, answer, news = machine.start(op, input, os.urandom(32)), NOTHING, News()
@@ -77,7 +87,7 @@ async def run_job(
         nonlocal news, running
         match step["need"]:
             case "read" | "apply":
-                used = await _use(store, step)
+                used = await _use(store, step, must_answer)
                 if courier and step.get("notifies"):
                     courier.wake()
                 return used
@@ -94,7 +104,7 @@ async def run_job(
         return await _next(news, step["wait_ms"])
 
     try:
-        while "done" not in (step := json.loads(job.resume(int(time.time()), answer))):
+        while "done" not in (step := json.loads(job.resume(int(clock()), answer))):
             try:
                 answer = await serve(step)
             except asyncio.CancelledError:
@@ -110,12 +120,16 @@ async def run_job(
             running.cancel()
 
 
-async def _use(store: Store, step: dict[str, Any]) -> str:
+async def _use(store: Store, step: dict[str, Any], must_answer: bool) -> str:
     try:
         if step["need"] == "read":
             return json.dumps({"rows": await store.read(step["read"])})
         return json.dumps({"applied": await store.apply(step["batch"])})
     except Exception as error:
+        if not must_answer and isinstance(error, Misused):
+            raise
+        if not must_answer and isinstance(error, RuntimeError) and _WRONG_LOOP.search(str(error)):
+            raise Misused(f"{store!r} belongs to another event loop; sync code runs on a loop of its own") from error
         log.error("the store failed: %s", error)
         return failed(error)
 

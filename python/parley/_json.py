@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import time
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from datetime import date, datetime, timedelta
 from enum import Enum
 from typing import Any, TypeAlias
@@ -15,6 +15,9 @@ Time: TypeAlias = int | datetime
 
 Duration: TypeAlias = int | timedelta
 """Seconds, or a timedelta."""
+
+Clock: TypeAlias = Callable[[], float]
+"""Gives the time in unix seconds."""
 
 
 def simplify(value: Any) -> object:

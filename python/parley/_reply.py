@@ -9,6 +9,7 @@ from ._decision import Decision
 from ._engine import rule
 from ._errors import ParleyError
 from ._plan import Choice, Fix
+from ._text import display_reply
 from ._words import ErrorCode
 
 
@@ -124,6 +125,12 @@ class Fault(ParleyError):
         self.decision: Decision | None = None
         """A guard's decision, if it came to one."""
 
+    @staticmethod
+    def _of(fault: Mapping[str, Any], approval: Mapping[str, str] | None = None) -> "Fault":
+        frame = {"kind": "ERROR", **fault}
+        kind = ConsentRequired if frame["code"] == ErrorCode.CONSENT_REQUIRED else Fault
+        return kind(Reply._of(frame, display_reply(frame), approval))
+
     @property
     def approval(self) -> Pending | None:
         """After `consent_required`, what the person must answer."""
@@ -143,6 +150,12 @@ class Fault(ParleyError):
     def retry(self) -> int | None:
         """Seconds to wait before trying again."""
         return self.reply.frame.get("retry")
+
+    @property
+    def advice(self) -> str:
+        """What to tell a model: what went wrong, and what to do next."""
+        frame = self.reply.frame
+        return str(rule("advice", {name: frame[name] for name in ("code", "message", "fix", "retry") if name in frame}))
 
 
 class ConsentRequired(Fault):

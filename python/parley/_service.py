@@ -223,6 +223,7 @@ class Service:
                 self._call,
                 lambda event: emit(event["frame"]),
                 courier=self._courier,
+                must_answer=True,
             )
         )
 

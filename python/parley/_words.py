@@ -68,6 +68,20 @@ class Outcome(StrEnum):
     UNKNOWN = auto()
 
 
+class State(StrEnum):
+    """How an agent stands."""
+
+    CREATED = "CREATED"
+    ACTIVE = "ACTIVE"
+    UNVERIFIED = "UNVERIFIED"
+    RESTRICTED = "RESTRICTED"
+    IDLE = "IDLE"
+    EXPIRED = "EXPIRED"
+    PAUSED = "PAUSED"
+    REVOKED = "REVOKED"
+    COMPROMISED = "COMPROMISED"
+
+
 class Reason(StrEnum):
     """Why a decision is what it is. A caveat that fails gives its own name."""
 

@@ -12,6 +12,7 @@ from google.protobuf.json_format import MessageToDict
 
 from ._guard import Guard
 from ._json import Duration, seconds
+from ._words import Outcome
 
 __all__ = ["EXTENSION", "Authority", "Interceptor", "check", "extension"]
 
@@ -63,7 +64,7 @@ class Interceptor(ClientCallInterceptor):
 
     async def _judge(self, sent: dict[str, Any]) -> dict[str, Any]:
         judged = await self._guard._reserve("a2a_attach", {"sender": self._sender, **sent})
-        self._guard._record("settle", {"ticket": judged["ticket"], "outcome": "happened"})
+        self._guard._settle(judged["ticket"], Outcome.HAPPENED)
         return judged
 
     async def _attach(self, args: BeforeArgs) -> None:

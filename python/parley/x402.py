@@ -5,7 +5,7 @@ from typing import Any, TypedDict, Unpack
 
 from x402.schemas import AbortResult, PaymentCreationContext
 
-from ._blocking import block_on
+from ._blocking import sync
 from ._engine import rule
 from ._guard import Guard
 from ._json import Duration, seconds
@@ -71,7 +71,7 @@ def hook(
 def sync_hook(guard: Guard, **options: Unpack[Options]) -> Callable[[PaymentCreationContext], AbortResult | None]:
     """The same, for `x402ClientSync`."""
     before = hook(guard, **options)
-    return lambda context: block_on(before(context))
+    return lambda context: sync(before(context))
 
 
 def _json(model: Any) -> Any:

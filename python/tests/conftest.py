@@ -6,10 +6,21 @@ from pathlib import Path
 
 import pytest
 
-from parley import Action, Grant, Money, Risk, SecretKey, authorize, caveats
+from parley import Action, Admin, Grant, Money, Risk, SecretKey, authorize, caveats
 
 ROOT = Path(__file__).resolve().parents[2]
 NOW = 1_790_000_000
+
+# The frameworks report to nobody.
+os.environ |= {
+    "FASTMCP_CHECK_FOR_UPDATES": "off",
+    "FASTMCP_TELEMETRY_MODE": "off",
+    "LANGCHAIN_TRACING_V2": "false",
+    "LANGSMITH_TRACING": "false",
+    "LANGSMITH_TRACING_V2": "false",
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+    "PYDANTIC_AI_NO_BANNER": "1",
+}
 
 
 def vectors(op):
@@ -59,6 +70,17 @@ class Shopper:
 @pytest.fixture
 def shopper():
     return Shopper()
+
+
+@pytest.fixture
+async def admin():
+    async with Admin(SecretKey.generate(), ":memory:") as admin:
+        yield admin
+
+
+async def spent(user):
+    """What their first budget has counted."""
+    return (await user.status()).budgets[0].used
 
 
 @pytest.fixture(autouse=True)

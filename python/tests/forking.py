@@ -8,7 +8,7 @@ import sys
 import threading
 from contextlib import suppress
 
-from parley import ConsentRequired, Grant, Guard, Money, SecretKey, caveats, gated
+from parley import Admin, ConsentRequired, Grant, Guard, Money, SecretKey, Service, caveats, connect, gated, sync
 from parley.stores import StoreError, open_store
 
 
@@ -100,6 +100,57 @@ def unhooked(place):
     asyncio.run(store.read({"keys": ["a"]}))
     assert child(read, ctypes.PyDLL(None).fork)() == 0
     read()
+
+
+def unhooked_guard(place):
+    _, buy, _ = shop(place, dollars=2)
+
+    def in_child():
+        try:
+            buy()
+        except StoreError as error:
+            print(error, flush=True)
+        return 0
+
+    buy()
+    assert child(in_child, ctypes.PyDLL(None).fork)() == 0
+
+
+def admin(place):
+    ana = Admin(SecretKey.generate(), place).user("ana")
+    buy = gated(ana, "shop", "buy", class_="purchase", price="1 USD")(lambda: True)
+    sync(ana.grant("purchase.budget = '3 USD in total'"))
+    buy()
+
+    def in_child():
+        bought = spend(buy, 9)
+        sync(ana.approve(sync(ana.requests())[0].id))
+        return bought
+
+    print(1 + child(in_child)() + spend(buy, 9))
+
+
+def service(place):
+    service = Service("echo.example", "Echo", store=place)
+    service.ask("echo")(lambda: 7)
+
+    async def ask():
+        async with await service.listen(port=0) as listener, connect(listener.url) as client:
+            async with asyncio.timeout(10):
+                return (await client.ask("echo")).data
+
+    print(asyncio.run(ask()), child(lambda: asyncio.run(ask()))(), asyncio.run(ask()))
+
+
+def client(place):
+    service = Service("echo.example", "Echo", store=":memory:")
+    service.ask("echo")(lambda: 7)
+    client = sync(connect(sync(service.listen(port=0)).url, store=place))
+
+    def ask():
+        return sync(client.ask("echo")).data
+
+    print(ask(), child(ask)(), ask())
 
 
 if __name__ == "__main__":

@@ -59,7 +59,7 @@ async def test_guards_and_clients_call_the_authority_that_a_grant_names(url, sho
     needs = [caveats.checked(AUTHORITY.public_key, max_age=60), caveats.cleared(AUTHORITY.public_key)]
     shopper.grant = Grant.issue(shopper.person, shopper.agent.public_key, needs)
     await parley.link(url)
-    async with Guard(key=shopper.agent, grants=[shopper.grant]) as guard:
+    async with Guard(key=shopper.agent, grants=[shopper.grant], home=parley.Home()) as guard:
         async with guard.act("shop.example", "note", Plan("Note", [Effect.create("note")])) as noted:
             pass
         assert noted.decision.is_allowed

@@ -64,6 +64,11 @@ def test_the_manuals_code_is_the_examples():
     assert [block for block in blocks if not any(block in source for source in sources)] == []
 
 
+def test_importing_the_package_imports_no_framework():
+    code = "import parley, sys; print({'agents', 'fastmcp', 'langchain_core', 'pydantic'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
 def test_the_packages_readme_quotes_an_example():
     [code] = re.findall(r"```python\n(.*?)```", (ROOT / "python/README.md").read_text("utf-8"), re.DOTALL)
     assert code == (EXAMPLES / "decide.py").read_text("utf-8")

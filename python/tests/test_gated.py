@@ -98,7 +98,7 @@ def test_the_sync_x402_client_signs_only_what_is_reserved():
     offer = {"scheme": "exact", "network": "eip155:8453", "asset": usdc, "amount": "2000000", "payTo": "0x22"}
     required = PaymentRequired(accepts=[offer | {"maxTimeoutSeconds": 60}])
     client.create_payment_payload(required)
-    with pytest.raises(PaymentAbortedError, match="parley approve"):
+    with pytest.raises(PaymentAbortedError, match="ask the person to approve"):
         client.create_payment_payload(required)
     assert (scheme.signed, len(hashes)) == (1, 1)
 

@@ -40,7 +40,7 @@ async def test_blocks_that_run_at_once_never_pass_a_cap(guard):
 
 
 async def test_what_is_not_allowed_does_not_run(guard):
-    with pytest.raises(ConsentRequired, match="parley approve") as waiting:
+    with pytest.raises(ConsentRequired, match="ask the person to approve") as waiting:
         async with pay(guard, 5000):
             pytest.fail("it ran")
     assert waiting.value.decision.verdict is Verdict.REQUIRE_APPROVAL and waiting.value.approval.id in str(
@@ -114,7 +114,7 @@ async def test_a_block_that_ran_is_recorded_once_the_store_is_back(guard, monkey
 
     with monkeypatch.context() as store:
         async with pay(guard, 300):
-            store.setattr(guard._store, "apply", fail)
+            store.setattr(guard._runtime.store, "apply", fail)
     async with pay(guard, 300) as again:
         assert (again.decision.reason, again.decision.limits[0].used) == (Reason.GRANTED, 300)
 

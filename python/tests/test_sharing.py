@@ -9,6 +9,7 @@ import pytest
 from forking import shop
 
 from parley import ConsentRequired
+from parley.stores import Store, StoreError, open_store
 
 
 def forking(*arguments):
@@ -43,7 +44,30 @@ def test_what_a_child_spends_after_its_parent_has_closed_the_file_is_kept(sqlite
 
 def test_a_fork_behind_pythons_back_refuses_sqlite_and_says_why(sqlite):
     assert "forked without Python's fork hooks" in forking("unhooked", sqlite)
+    assert "forked without Python's fork hooks" in forking("unhooked_guard", sqlite)
 
 
 def test_a_fork_behind_pythons_back_connects_to_postgres_again(postgres):
     assert forking("unhooked", postgres) == "[]\n[]"
+
+
+def test_a_child_goes_on_with_an_admin(durable_place):
+    assert forking("admin", durable_place) == "4"
+
+
+@pytest.mark.parametrize("story", ["service", "client"])
+def test_a_child_goes_on_with_what_has_used_threads_or_a_connection(story, durable_place):
+    assert forking(story, durable_place) == "7 7 7"
+
+
+async def test_a_store_of_ones_own_that_belongs_to_another_loop_is_not_said_to_be_down():
+    class Bound(Store):
+        inner, connection = open_store(":memory:"), asyncio.get_running_loop().create_future()
+        apply, aclose = inner.apply, inner.aclose
+
+        async def read(self, read):
+            await self.connection
+
+    _, buy, _ = shop(Bound(), dollars=1)
+    with pytest.raises(StoreError, match="belongs to another event loop"):
+        buy()

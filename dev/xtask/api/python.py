@@ -12,7 +12,7 @@ from typing import Any
 import parley
 
 # Users are handed these, and never make one.
-INTERNAL_CONSTRUCTORS = {"Call", "Client", "Decision", "Intent", "Listener", "Spec"}
+INTERNAL_CONSTRUCTORS = {"Call", "Client", "Decision", "Intent", "Listener", "Spec", "User"}
 
 
 def members(owner: type) -> Iterator[tuple[str, Any]]:

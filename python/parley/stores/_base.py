@@ -11,6 +11,10 @@ class StoreError(ParleyError):
     """The store is down, full or not ours. A batch that fails may or may not have been applied."""
 
 
+class Misused(StoreError):
+    """The store is up, and cannot be used from this process or event loop. To try again would not help."""
+
+
 class Store(ABC):
     """Reads rows, and applies batches of guarded writes. It connects when first used, and again after a failure."""
 

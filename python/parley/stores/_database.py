@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import _native
 from .._errors import BadRequest
-from ._base import Rows, Store, StoreError
+from ._base import Misused, Rows, Store, StoreError
 
 
 class DatabaseStore(Store):
@@ -47,7 +47,7 @@ async def _answer(start: Callable[[Callable[[str, bool], None]], None]) -> Any:
     try:
         start(done)
     except BadRequest as error:
-        raise StoreError(str(error)) from None
+        raise Misused(str(error)) from None
     text, has_failed = await answered
     if has_failed:
         raise StoreError(text)

@@ -15,7 +15,9 @@ pub(crate) fn run(cx: &Context) -> Result<()> {
     let python = cx.python()?;
     cmd!(cx.sh, "{python} -m mypy.stubtest parley._native").run()?;
     let _server = postgres::Server::start(cx)?;
-    Ok(cmd!(cx.sh, "{python} -m pytest --quiet python/tests").run()?)
+    // Unoptimised, a thousand take over a minute.
+    let users = if cx.profile == "dev" { "50" } else { "1000" };
+    Ok(cmd!(cx.sh, "{python} -m pytest --quiet python/tests").env("PARLEY_TEST_USERS", users).run()?)
 }
 
 pub(super) fn driver(cx: &Context) -> Result<Vec<String>> {
