@@ -1,12 +1,14 @@
-// The official filesystem server with the gate and without, through the official client. Linux only.
+// The official filesystem server with the gate and without, through the official client: the time of a
+// call, what it leaves in the store, and the gate's memory. Linux only.
 // usage: PARLEY_BIN=target/release/parley node dev/bench/gate.mjs [CALLS_FOR_MEMORY]
 
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
+import Database from "better-sqlite3";
 import { call, connectOlder } from "../../servers/tests/gates/support/clients.mjs";
 import { FILESYSTEM, Home, root, temporaryFolder } from "../../servers/tests/gates/support/home.mjs";
 
-const [WARM_UP, PAIRS] = [1000, 3000];
+const [WARM_UP, PAIRS, STORED] = [1000, 3000, 1000];
 const memoryCalls = Number(process.argv[2] ?? 100_000);
 
 const cleanups = [];
@@ -14,7 +16,8 @@ const scope = { after: (cleanup) => cleanups.unshift(cleanup) };
 const folder = temporaryFolder(scope);
 const content = "x".repeat(1024);
 writeFileSync(`${folder}/read.txt`, content);
-const home = new Home(scope, `resources = ["${folder}/*"]\nread = "allow"\nwrite.budget = "1000000 uses a day"`);
+const policy = `resources = ["${folder}/*"]\nread = "allow"\nwrite.budget = "1000000 uses a day"`;
+const home = new Home(scope, policy);
 const server = [process.execPath, FILESYSTEM, folder];
 const direct = await connectOlder(scope, { command: server[0], args: server.slice(1), stderr: "ignore" });
 const tools = readFileSync(`${root}/examples/gates/files.tools.toml`, "utf8");
@@ -37,6 +40,30 @@ for (const [name, job] of Object.entries(jobs)) {
   const [without, through] = times.map((all) => all.sort((a, b) => a - b)[PAIRS / 2]);
   const ratio = (through / without).toFixed(2);
   console.log(`${name}: ${without.toFixed(3)} ms direct, ${through.toFixed(3)} ms gated, ratio ${ratio}`);
+}
+
+/** The bytes of the pages in use, indexes and all, now and once every row that expires has been swept. */
+function used({ path }) {
+  const database = new Database(`${path}/parley.db`);
+  const pragma = (name) => database.pragma(name, { simple: true });
+  const bytes = () => (pragma("page_count") - pragma("freelist_count")) * pragma("page_size");
+  const now = bytes();
+  database.exec("BEGIN; DELETE FROM parley_rows WHERE keep_until IS NOT NULL");
+  const swept = bytes();
+  database.exec("ROLLBACK").close();
+  return { now, swept };
+}
+
+for (const content of ["", "x".repeat(1024)]) {
+  const fresh = new Home(scope, policy);
+  const client = await connectOlder(scope, fresh.gate(server, tools));
+  const before = used(fresh);
+  for (let done = 0; done < STORED; done++) {
+    assert.match(await call(client, "write_file", { path: `${folder}/w`, content }), /^Succ/);
+  }
+  const after = used(fresh);
+  const [now, swept] = ["now", "swept"].map((when) => Math.round((after[when] - before[when]) / STORED));
+  console.log(`store, for a write of ${content.length} bytes: ${now} bytes, and ${swept} once swept`);
 }
 
 const resident = () => readFileSync(`/proc/${gated.transport.pid}/status`, "utf8").match(/VmRSS:\s*(.*)/)?.[1];

@@ -14,7 +14,7 @@ async def price() -> int:
 
 
 @till.intent("pay")
-async def pay() -> Plan:
+async def pay(order: int) -> Plan:
     return Plan("Pay", [Effect.charge("card")], cost=Money(1, "USD"))
 
 

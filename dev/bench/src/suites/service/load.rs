@@ -14,9 +14,11 @@ use tokio::runtime::{Builder, Runtime};
 use super::till::Till;
 
 pub const SERVICE: &str = "till.example";
+/// How many the service trusts.
+pub const PRINCIPALS: u8 = 64;
 
-pub fn person() -> SecretKey {
-    SecretKey::from_seed([1; 32])
+pub fn person(number: u8) -> SecretKey {
+    SecretKey::from_seed([number; 32])
 }
 
 /// One agent with a one-block grant, all of whose commits count against one total.
@@ -26,11 +28,14 @@ pub struct Agent {
 }
 
 impl Agent {
-    pub fn new() -> Result<Self> {
-        let key = SecretKey::from_seed([2; 32]);
+    pub fn of(principal: u8) -> Result<Self> {
+        let key = SecretKey::from_seed([PRINCIPALS + principal; 32]);
         let caveats =
             [Caveat::services([SERVICE]), Caveat::expires(now() + 86_400), Caveat::spend(Money::new(1 << 40, "USD"))];
-        Ok(Self { grant: String::from(&Grant::issue(&person(), key.public_key(), caveats, now(), "bench")?), key })
+        Ok(Self {
+            grant: String::from(&Grant::issue(&person(principal), key.public_key(), caveats, now(), "bench")?),
+            key,
+        })
     }
 
     /// Each has another signature, and is good for some minutes.
@@ -38,11 +43,14 @@ impl Agent {
         (0..200).map(|lead| self.frame("ASK", "price", lead, json!({"capability": "price"}))).collect()
     }
 
-    /// The commits of `count` new proposals.
+    /// The commits of `count` new proposals. Each is for another order, since a purchase waits for an identical one.
     pub fn commits(&self, clients: &mut Clients, count: usize) -> Result<Vec<String>> {
-        let intent = self.frame("INTENT", "pay", 0, json!({"capability": "pay"}))?;
+        let intent = |_| {
+            self.frame("INTENT", "pay", 0, json!({"capability": "pay", "params": {"order": fastrand::u64(..1 << 50)}}))
+        };
+        let intents = (0..count).map(intent).collect::<Result<Vec<_>>>()?;
         let mut offers = Vec::new();
-        clients.send(&[intent], count, "PROPOSALS", |reply| offers.push(reply.to_owned()))?;
+        clients.send(&intents, count, "PROPOSALS", |reply| offers.push(reply.to_owned()))?;
         let commit = |offer: &String| {
             let proposal = &serde_json::from_str::<Value>(offer)?["proposals"][0];
             let hash = proposal["hash"].as_str().context("a proposal has no hash")?;

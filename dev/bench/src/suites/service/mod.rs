@@ -2,6 +2,7 @@
 //!
 //! Node needs the built npm package, and `npm rebuild better-sqlite3`, which the tests compile unoptimised. Python needs a
 //! release build in `python3` or `$PYTHON`. `PARLEY_BENCH_POSTGRES` is the URL of an empty database.
+//! `PARLEY_BENCH_HOSTS`, such as `rust,node`, leaves the other languages out.
 
 mod load;
 mod till;
@@ -10,7 +11,7 @@ use std::env;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use load::{Agent, Clients};
+use load::{Agent, Clients, PRINCIPALS};
 use tempfile::TempDir;
 use till::{Host, Till};
 pub use till::{SERVE, serve};
@@ -20,11 +21,12 @@ use crate::job;
 
 const CLIENTS: usize = 64;
 const ROUNDS: usize = 5;
-const HOSTS: [Host; 3] = [Host::Rust, Host::Node, Host::Python];
+/// How many commits each of the clients sends in a round.
+const COMMITS_EACH: usize = 10;
 const MEMORY: &str = ":memory:";
 
 pub fn cost() -> Result<()> {
-    let agent = Agent::new()?;
+    let agent = Agent::of(0)?;
     let folder = folder()?;
     let mut cases = vec![job::floor()];
     for (name, store) in [("memory", MEMORY.into()), ("SQLite", sqlite(&folder, Host::Rust))] {
@@ -40,21 +42,22 @@ pub fn cost() -> Result<()> {
         }
     }
     let timings = interleave(cases);
-    print_header(&["Case", "Service's CPU, µs", "F", "Target 1.6 F"]);
+    print_header(&["Case", "Service's CPU, µs", "F", "Target 1.4 F"]);
     println!("| {} | {:.1} | 1 | |", timings[0].name, timings[0].micros());
     for timing in &timings[1..] {
         let ratio = timing.over(&timings[0]);
-        println!("| {} | {:.1} | {ratio:.2} | {} |", timing.name, timing.micros(), verdict(ratio <= 1.6));
+        println!("| {} | {:.1} | {ratio:.2} | {} |", timing.name, timing.micros(), verdict(ratio <= 1.4));
     }
     Ok(())
 }
 
 pub fn rates() -> Result<()> {
-    let agent = Agent::new()?;
+    let agents = (0..PRINCIPALS).map(Agent::of).collect::<Result<Vec<_>>>()?;
+    let agent = &agents[0];
     let folder = folder()?;
     let postgres = env::var("PARLEY_BENCH_POSTGRES").ok();
     let mut rows = Vec::new();
-    for host in HOSTS {
+    for host in hosts() {
         let stores = [
             ("memory", Some(MEMORY.into())),
             ("SQLite", Some(sqlite(&folder, host))),
@@ -65,7 +68,7 @@ pub fn rates() -> Result<()> {
                 rows.push((
                     format!("{host:?} | {name}"),
                     Till::start(host, &store)?,
-                    [(); 3].map(|()| Tally::default()),
+                    [(); 4].map(|()| Tally::default()),
                 ));
             }
         }
@@ -76,29 +79,35 @@ pub fn rates() -> Result<()> {
             let mut one = Clients::connect(till, 1)?;
             let mut many = Clients::connect(till, CLIENTS)?;
             let asks = agent.asks()?;
-            let commits = agent.commits(&mut many, 500)?;
+            let commits = agent.commits(&mut many, 100 + CLIENTS * COMMITS_EACH)?;
+            let each = agents.iter().map(|agent| agent.commits(&mut many, COMMITS_EACH)).collect::<Result<Vec<_>>>()?;
+            let in_turn =
+                Vec::from_iter((0..COMMITS_EACH).flat_map(|turn| each.iter().map(move |own| own[turn].clone())));
             tallies[0].add(till, &mut many, &asks, 2000, "ANSWER")?;
             tallies[1].add(till, &mut one, &commits[..100], 100, "RECEIPT")?;
-            tallies[2].add(till, &mut many, &commits[100..], 400, "RECEIPT")?;
+            tallies[2].add(till, &mut many, &commits[100..], CLIENTS * COMMITS_EACH, "RECEIPT")?;
+            tallies[3].add(till, &mut many, &in_turn, in_turn.len(), "RECEIPT")?;
             if round == 0 {
                 *tallies = Default::default();
             }
         }
     }
-    print_header(&["Service", "Store", "`ASK`, 64 clients", "`COMMIT`, 1 client", "`COMMIT`, 64 clients", "64 over 1"]);
-    for (name, _, [ask, alone, together]) in &mut rows {
-        let gain = together.rate() / alone.rate();
-        println!("| {name} | {} | {} | {} | {gain:.1} |", ask.cell(), alone.cell(), together.cell());
+    let commits = ["`COMMIT`, 1 client", "64 clients", "64 clients of 64 principals", "Each over 1 client"];
+    print_header(&[&["Service", "Store", "`ASK`, 64 clients"][..], &commits].concat());
+    for (name, _, tallies) in &mut rows {
+        let [_, alone, together, apart] = tallies.each_mut().map(Tally::rate);
+        let cells = tallies.each_mut().map(Tally::cell).join(" | ");
+        println!("| {name} | {cells} | {:.1}, {:.1} |", together / alone, apart / alone);
     }
     Ok(())
 }
 
 /// One request in twenty is an `INTENT` and one a `COMMIT`. The rest are `ASK`s.
 pub fn memory() -> Result<()> {
-    let agent = Agent::new()?;
+    let agent = Agent::of(0)?;
     let folder = folder()?;
     print_header(&["Service", "MiB after 100,000", "Most after any 100,000", "After a million"]);
-    for host in HOSTS {
+    for host in hosts() {
         let till = Till::start(host, &sqlite(&folder, host))?;
         let resident = (0..10).map(|_| resident_after_100_000_more(&agent, &till)).collect::<Result<Vec<_>>>()?;
         let most = resident.iter().copied().fold(0.0, f64::max);
@@ -146,6 +155,13 @@ impl Tally {
         let cpu = self.cpu.as_micros() / self.delays.len() as u128;
         format!("{:.0}/s, {:.1} ms, {cpu} µs", self.rate(), p99.as_secs_f64() * 1e3)
     }
+}
+
+fn hosts() -> impl Iterator<Item = Host> {
+    let chosen = env::var("PARLEY_BENCH_HOSTS").ok();
+    let is_chosen =
+        move |host: &Host| chosen.as_ref().is_none_or(|names| names.contains(&format!("{host:?}").to_lowercase()));
+    [Host::Rust, Host::Node, Host::Python].into_iter().filter(is_chosen)
 }
 
 /// Beside the program, because the system's temporary folder may be in memory, where a sync is free.

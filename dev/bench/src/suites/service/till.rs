@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use parley_protocol::json::Value;
 use parley_protocol::{Ask, Effect, Intent, Money, Plan, Service, Store};
 
-use super::load::{SERVICE, person};
+use super::load::{PRINCIPALS, SERVICE, person};
 use crate::clock::CpuClock;
 
 /// With this variable set to a store, the benchmark program is the Rust service.
@@ -21,7 +21,7 @@ pub async fn serve(store: String) -> Result<()> {
     let service = Service::new(SERVICE, "Till")
         .store(Store::open(store).await?)
         .ask(Ask::new("price", |_: Value, _| async { Ok(1) }))
-        .intent(Intent::new("pay", plan, |_: Value, _| async { Ok(()) }));
+        .intent(Intent::new("pay", plan, |_: Value, _| async { Ok(()) }).param("order", "int"));
     let listener = service.listen("parley://127.0.0.1:0").await?;
     println!("{}", listener.url());
     listener.run().await;
@@ -54,7 +54,8 @@ impl Till {
             Host::Node => command.args([concat!(env!("CARGO_MANIFEST_DIR"), "/services/till.mjs"), store]),
             Host::Python => command.args([concat!(env!("CARGO_MANIFEST_DIR"), "/services/till.py"), store]),
         };
-        let child = command.env("PARLEY_TRUST", person().public_key().to_string()).stdout(Stdio::piped()).spawn()?;
+        let trust = Vec::from_iter((0..PRINCIPALS).map(|number| person(number).public_key().to_string()));
+        let child = command.env("PARLEY_TRUST", trust.join(",")).stdout(Stdio::piped()).spawn()?;
         let mut till = Self { clock: CpuClock::of(&child)?, child, address: String::new() };
         let mut url = String::new();
         BufReader::new(till.child.stdout.as_mut().context("no pipe from the service")?).read_line(&mut url)?;
