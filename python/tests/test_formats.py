@@ -42,6 +42,6 @@ async def test_a_later_home(stored):
 
 async def test_a_later_store(stored, caplog):
     with closing(sqlite3.connect(stored / "parley.db")) as database, database:
-        database.execute("UPDATE parley_version SET version = 2")
+        database.execute("UPDATE parley_version SET version = 3")
     await assert_refused_untouched(stored, Fault, "unavailable")
-    assert CAUSE in caplog.text
+    assert "version 3, and this release of Parley knows only 2; upgrade Parley" in caplog.text

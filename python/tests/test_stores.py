@@ -139,15 +139,16 @@ async def test_postgres_gets_as_many_connections_as_the_rules_allow(postgres):
         other = await asyncio.create_subprocess_exec(
             os.environ["PARLEY_TEST_PSQL"], "-XAtq", postgres, stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
-        other.stdin.write(b"BEGIN; LOCK parley.parley_rows; SELECT 'locked';\n")
+        other.stdin.write(b"BEGIN; LOCK parley.parley_log; SELECT 'locked';\n")
         await other.stdout.readline()
-        batches = asyncio.gather(*(store.apply(add("n", 1)) for _ in range(40)))
+        page = {"log": {"principal": "ann", "newest_first": False, "limit": 1}}
+        reads = asyncio.gather(*(store.read(page) for _ in range(40)))
         while await asyncio.to_thread(psql, postgres, "TABLE waiting") != [str(most)]:
-            assert not batches.done()
+            assert not reads.done()
         assert psql(postgres, "TABLE waiting") == [str(most)]
         other.stdin.close()
         await other.wait()
-        assert all(await batches)
+        assert await reads == [[]] * 40
 
 
 @pytest.mark.parametrize("case", json_lines("host/tests/homes.jsonl"), ids=lambda case: repr(case["given"]))

@@ -47,7 +47,7 @@ test("a later home is refused", async () => {
 test("a later store is refused", async (t) => {
   const logged = t.mock.method(console, "error", () => {});
   const home = storedHome();
-  new Database(join(home, "parley.db")).exec("UPDATE parley_version SET version = 2").close();
+  new Database(join(home, "parley.db")).exec("UPDATE parley_version SET version = 3").close();
   await assertRefusedUntouched(home, { code: "unavailable" });
-  assert.match(String(logged.mock.calls[0].arguments), CAUSE);
+  assert.match(String(logged.mock.calls[0].arguments), /version 3, and this release of Parley knows only 2; upgrade/);
 });

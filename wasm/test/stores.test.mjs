@@ -202,13 +202,32 @@ test("PostgreSQL gets as many connections as the rules allow", async (t) => {
   const [store, other] = [await openStore(url), new pg.Client(url)];
   t.after(() => store.close());
   await other.connect();
-  await other.query("BEGIN; LOCK parley.parley_rows");
-  const batches = race(store, 40, 40);
+  await other.query("BEGIN; LOCK parley.parley_log");
+  const page = { log: { principal: "ann", newest_first: false, limit: 1 } };
+  const reads = Promise.all(Array.from({ length: 40 }, () => store.read(page)));
   const waiting = async () => Number((await administer("TABLE waiting", url))[0].count);
   await until(async () => (await waiting()) >= limits.max_store_connections);
   assert.equal(await waiting(), limits.max_store_connections);
   await other.end();
-  assert.equal(await batches, 40);
+  assert.deepEqual((await reads).flat(), []);
+});
+
+test("on PostgreSQL, batches and reads that go together each get their own answer", async (t) => {
+  const url = await DURABLE.PostgreSQL();
+  const store = await openStore(url);
+  t.after(() => store.close());
+  const put = (key, keep = "indefinitely", expect = "any") => ({ put: { key, value: key, keep, expect } });
+  await store.apply({ writes: [put("fixed", "permanently")], log: [] });
+  const keys = Array.from({ length: 30 }, (_, n) => `row/${10 + n}`);
+  const others = (n) => (n === 3 ? [put("fixed")] : n % 2 ? [put("fixed", "indefinitely", "absent")] : []);
+  const apply = (key, n) => store.apply({ writes: [put(key), ...others(n)], log: [] }).catch(() => "failed");
+  const outcomes = keys.map((_, n) => (n === 3 ? "failed" : n % 2 === 0));
+  assert.deepEqual(await Promise.all(keys.map(apply)), outcomes);
+  const rows = keys.map((key, n) => (n % 2 ? [] : [{ key, value: key }]));
+  assert.deepEqual(await Promise.all(keys.map((key) => store.read({ keys: [key] }))), rows);
+  assert.deepEqual(await Promise.all(keys.map((prefix) => store.read({ range: { prefix, limit: 9 } }))), rows);
+  const [{ count }] = await administer("SELECT count(DISTINCT xmin::text) FROM parley.parley_rows", url);
+  assert.ok(Number(count) <= 6, `${count} transactions`);
 });
 
 test("PARLEY_HOME is read by the rule", async (t) => {

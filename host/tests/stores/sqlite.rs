@@ -1,10 +1,12 @@
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use parley_protocol_host::Store;
 use parley_protocol_machines::sql::{Dialect, Statement};
-use parley_protocol_machines::store::{Batch, Read};
+use parley_protocol_machines::store::{Batch, LogQuery, Read};
+use rusqlite::types::Value;
 use rusqlite::{Connection, StatementStatus, params_from_iter};
 use tempfile::TempDir;
 
@@ -64,12 +66,22 @@ async fn the_database_itself_protects_the_log_and_permanent_rows() {
         "UPDATE OR REPLACE parley_rows SET key = 'revoked' WHERE key = 'other'",
         "UPDATE OR REPLACE parley_rows SET rowid = 1 WHERE key = 'other'",
         "REPLACE INTO parley_log VALUES ('ann', 1, NULL, 1, 1, 0, '')",
+        "INSERT INTO parley_log VALUES ('ann', 3, NULL, 1, 1, 0, '')",
+        "UPDATE parley_entries SET tail = ''",
+        "DELETE FROM parley_entries",
+        "REPLACE INTO parley_entries (rowid, principal, number, at, latest, lateness, head, middle, tail)
+         VALUES (1, 1, 2, 1, 1, 0, '', 1, '')",
+        "UPDATE parley_phrases SET text = text || '.'",
+        "DELETE FROM parley_phrases",
+        "REPLACE INTO parley_phrases VALUES (1, 'bob')",
     ];
     for sql in tamperings(&store).await.into_iter().chain(replacements) {
         let error = Connection::open(&path).unwrap().execute_batch(sql).unwrap_err();
         assert_eq!(error.sqlite_extended_error_code(), Some(rusqlite::ffi::SQLITE_CONSTRAINT_TRIGGER), "{sql}");
     }
+    Connection::open(&path).unwrap().execute_batch("REPLACE INTO parley_phrases VALUES (99, 'ann')").unwrap();
     assert_eq!(get(&store, "revoked").await.unwrap(), "yes");
+    assert_eq!(store.read(&Read::Log(page(9))).await.unwrap()[0].value, "{}");
 }
 
 #[tokio::test]
@@ -77,12 +89,12 @@ async fn a_file_that_is_not_of_this_version_is_refused_untouched() {
     let (folder, later, store) = fresh().await;
     drop(store);
     let [foreign, marked, text] = ["foreign", "marked", "text"].map(|name| folder.path().join(name));
-    Connection::open(&later).unwrap().execute_batch("UPDATE parley_version SET version = 2").unwrap();
+    Connection::open(&later).unwrap().execute_batch("UPDATE parley_version SET version = 3").unwrap();
     Connection::open(&foreign).unwrap().execute_batch("CREATE TABLE recipes (name)").unwrap();
     Connection::open(&marked).unwrap().execute_batch("PRAGMA application_id = 7").unwrap();
     fs::write(&text, "Dear diary\n").unwrap();
     let other = "another program's";
-    for (path, cause) in [(later, "version 2"), (foreign, other), (marked, other), (text, "not a database")] {
+    for (path, cause) in [(later, "version 3"), (foreign, other), (marked, other), (text, "not a database")] {
         let before = fs::read(&path).unwrap();
         let message = refusal(&path).await;
         assert!(message.contains(cause) && message.contains(path.to_str().unwrap()), "{message}");
@@ -136,4 +148,69 @@ async fn a_range_is_whole_on_either_side_of_the_short_path() {
         let all = Read::Range { prefix: "r/".into(), after: None, limit: 500 };
         assert_eq!(store.read(&all).await.unwrap().len(), count);
     }
+}
+
+#[tokio::test]
+async fn an_entry_is_the_same_text_wherever_it_is_cut() {
+    let (_folder, path, store) = fresh().await;
+    let pieces = [r#","principal":"#, r#","capability":"#, "ann", "é", "😀", "1", "'"];
+    let mut random = fastrand::Rng::with_seed(1);
+    let text = |_| (0..random.usize(..6)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+    let texts: Vec<String> = (0..2000).map(text).collect();
+    must(&store, Batch { writes: Vec::new(), log: texts.iter().map(|text| entry("1", 1, text)).collect() }).await;
+    let rows = store.read(&Read::Log(page(9999))).await.unwrap();
+    assert_eq!(Vec::from_iter(rows.into_iter().map(|row| row.value)), texts);
+    assert_eq!(
+        table(&path, "SELECT entry FROM parley_log ORDER BY number").concat(),
+        Vec::from_iter(texts.into_iter().map(Value::Text))
+    );
+}
+
+fn table(path: &Path, sql: &str) -> Vec<Vec<Value>> {
+    let connection = Connection::open(path).unwrap();
+    let mut statement = connection.prepare(sql).unwrap();
+    let columns = statement.column_count();
+    statement.query_map([], |row| (0..columns).map(|at| row.get(at)).collect()).unwrap().map(Result::unwrap).collect()
+}
+
+fn of_version_1(folder: &TempDir, name: &str) -> PathBuf {
+    let path = folder.path().join(name.replace('/', "-"));
+    fs::copy(Path::new("../cli/tests/fixtures/v1").join(name), &path).unwrap();
+    path
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_file_of_version_1_is_migrated_whole_by_one_of_those_who_open_it() {
+    let (folder, new, _) = fresh().await;
+    let schema = "SELECT name, sql FROM sqlite_master WHERE name != 'mine' ORDER BY name";
+    for name in ["authority.db", "home/parley.db", "plain-home/parley.db"] {
+        let path = of_version_1(&folder, name);
+        Connection::open(&path).unwrap().execute_batch("CREATE VIEW mine AS SELECT * FROM parley_log").unwrap();
+        let contents =
+            || ["SELECT * FROM mine ORDER BY 1, 2", "SELECT * FROM parley_rows"].map(|sql| table(&path, sql));
+        let before = contents();
+        let stores: Vec<_> =
+            join_all((0..6).map(|_| Store::open(&path))).await.into_iter().map(Result::unwrap).collect();
+        assert_eq!(contents(), before);
+        assert_eq!(table(&path, schema), table(&new, schema));
+
+        let Value::Text(principal) = before[0][0][0].clone() else { panic!() };
+        let mut next = entry("x", 1, "{}");
+        next.principal.clone_from(&principal);
+        must(&stores[0], Batch::default().logging(next)).await;
+        let log = stores[1].read(&Read::Log(LogQuery { principal, ..page(999) })).await.unwrap();
+        assert!(log.into_iter().map(|row| row.key).eq((1..=before[0].len() + 1).map(|number| number.to_string())));
+    }
+}
+
+#[tokio::test]
+async fn a_migration_that_fails_leaves_the_file_as_it_was() {
+    let folder = TempDir::new().unwrap();
+    let path = of_version_1(&folder, "home/parley.db");
+    // The last thing that the migration creates.
+    let obstacle = "CREATE TRIGGER parley_phrases_delete AFTER DELETE ON parley_version BEGIN SELECT 1; END";
+    Connection::open(&path).unwrap().execute_batch(obstacle).unwrap();
+    let before = fs::read(&path).unwrap();
+    assert!(refusal(&path).await.contains("already exists"));
+    assert!(fs::read(&path).unwrap() == before);
 }

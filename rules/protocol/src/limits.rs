@@ -40,8 +40,12 @@ pub const STORE_WAIT_SECONDS: u32 = 10;
 pub const STORE_ANSWER_SECONDS: u32 = STORE_WAIT_SECONDS + 5;
 /// The most connections that one store reads through.
 pub const MAX_STORE_CONNECTIONS: usize = 16;
-/// The most batches that share one sync of a file.
+/// The most batches that share one sync, and the most reads that share one round trip.
 pub const MAX_BATCHES_PER_SYNC: usize = 256;
+/// How many bytes of parameters they may send to a database server together. One that has more goes alone.
+pub const MAX_GROUP_BYTES: usize = 1 << 20;
+/// How many groups of one kind are on their way to a database server at once. Whatever comes meanwhile joins the next.
+pub const MAX_GROUPS_IN_FLIGHT: usize = 2;
 
 /// What the hosts in other languages need, with the default ports and path.
 pub(crate) fn for_hosts() -> Value {
@@ -60,6 +64,8 @@ pub(crate) fn for_hosts() -> Value {
         .with("store_answer_seconds", i64::from(STORE_ANSWER_SECONDS))
         .with("max_store_connections", MAX_STORE_CONNECTIONS)
         .with("max_batches_per_sync", MAX_BATCHES_PER_SYNC)
+        .with("max_group_bytes", MAX_GROUP_BYTES)
+        .with("max_groups_in_flight", MAX_GROUPS_IN_FLIGHT)
         .with("tcp_port", i64::from(crate::TCP_PORT))
         .with("tls_port", i64::from(crate::TLS_PORT))
         .with("http_path", crate::HTTP_PATH);

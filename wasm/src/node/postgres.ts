@@ -1,9 +1,10 @@
-// The store on a server. A read or a batch is one round trip on a pooled connection.
+// The store on a server. A read or a batch is one round trip on a pooled connection, which others may share.
 
 import type { ClientBase, ClientConfig, Pool, PoolClient, QueryResult } from "pg";
 import { messageOf } from "../core/errors.js";
 import { limits } from "../protocol/runtime.js";
 import type { Row, Store } from "../protocol/store.js";
+import { BlamesOne, Queue } from "./postgres-queue.js";
 import { clientConfig, type Route, type Server } from "./postgres-routes.js";
 import { Dialect, type Statement, transaction } from "./sql.js";
 
@@ -15,7 +16,9 @@ const NO_TLS = "The server does not support SSL connections";
 export async function openPostgres(server: Server): Promise<Store> {
   const { default: pg } = await import("pg");
   const ways = server.routes.map((route) => new Way(pg, route, clientConfig(server, route)));
-  const { begin_read, begin_batch, end } = transaction();
+  const { begin_read, begin_batch, end, together, blames_one } = transaction();
+  /** By the text of the statements that wait in each. */
+  const queues = new Map<string, Queue>();
 
   /** By the first route that leads to a database that opens, which is then tried first. */
   async function connect(deadline: number): Promise<PoolClient> {
@@ -48,18 +51,37 @@ export async function openPostgres(server: Server): Promise<Store> {
       client.release();
       return rows;
     } catch (error) {
+      const state = error instanceof pg.DatabaseError ? error.code : undefined;
+      if (blames_one.some((start) => state?.startsWith(start))) {
+        const [begun, , ended] = await Promise.allSettled(sent);
+        if (begun?.status === "fulfilled" && ended?.status === "fulfilled") {
+          client.release();
+          throw new BlamesOne(messageOf(error));
+        }
+      }
       // It may hang, or lead to a server that is no longer the primary.
       client.release(true);
       throw new Error(messageOf(error));
     }
   }
 
+  function ask(begin: string, statement: Statement): Promise<Row[]> {
+    const many = together[statement.sql];
+    if (!many) return query(begin, statement);
+    const queue = queues.get(statement.sql) ?? new Queue(many, (all) => query(begin, all));
+    queues.set(statement.sql, queue);
+    return queue.ask(statement);
+  }
+
   (await connect(performance.now() + patienceMs())).release();
   return {
-    read: async (read) => query(begin_read, dialect.read(read)),
+    read: async (read) => ask(begin_read, dialect.read(read)),
     // Here a batch is always one guard, which also writes.
-    apply: async (batch) => (await query(begin_batch, dialect.apply(batch).guards[0] as Statement)).length > 0,
-    close: async () => void (await Promise.all(ways.map((way) => way.close()))),
+    apply: async (batch) => (await ask(begin_batch, dialect.apply(batch).guards[0] as Statement)).length > 0,
+    async close() {
+      for (const queue of queues.values()) await queue.drain();
+      await Promise.all(ways.map((way) => way.close()));
+    },
   };
 }
 

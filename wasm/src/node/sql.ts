@@ -16,7 +16,17 @@ export interface SqlPlan {
 }
 
 /** What goes round a statement on PostgreSQL. */
-export function transaction(): { begin_read: string; begin_batch: string; end: string } {
+export interface Transaction {
+  begin_read: string;
+  begin_batch: string;
+  end: string;
+  /** For the text of a statement, one that runs many of them. */
+  together: Record<string, string>;
+  /** How the SQLSTATEs start that may be about only one of those. */
+  blames_one: string[];
+}
+
+export function transaction(): Transaction {
   return unwrap(native.sql("transaction", "null"));
 }
 

@@ -101,12 +101,13 @@ fn what_a_later_release_stored_is_refused_untouched() {
         fs::write(user.path(".parley/parley.version"), "2\n").unwrap();
     }
     let database = rusqlite::Connection::open(store.path(".parley/parley.db")).unwrap();
-    database.execute_batch("UPDATE parley_version SET version = 2").unwrap();
+    database.execute_batch("UPDATE parley_version SET version = 3").unwrap();
     drop(database);
-    for user in [&home, &store, &bare] {
+    for (user, known) in [(&home, 1), (&store, 2), (&bare, 1)] {
+        let cause = format!("version {}, and this release of Parley knows only {known}; upgrade Parley", known + 1);
         let before = files(&user.path(".parley"));
         for command in ["init --no-passphrase", "status", "pause", "services", "doctor", "authority --port 0"] {
-            let ran = user.run(command).says("version 2, and this release of Parley knows only 1; upgrade Parley");
+            let ran = user.run(command).says(&cause);
             assert_ne!(ran.status, Some(0), "{command}");
         }
         assert!(files(&user.path(".parley")) == before);

@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
+use futures_util::future::join_all;
 use parley_protocol_host::Store;
 use parley_protocol_machines::limits::MAX_STORE_CONNECTIONS;
 use parley_protocol_machines::sql::{Dialect, Statement, Transaction};
@@ -13,7 +14,7 @@ use parley_protocol_machines::store::{Batch, Read};
 use tokio::task::JoinSet;
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 
-use crate::{add, contract, get, must, needles, put, races, refusal, tamperings};
+use crate::{add, contract, get, must, needles, page, put, races, refusal, tamperings};
 
 fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run cargo xtask test postgres"))
@@ -205,16 +206,68 @@ async fn no_read_walks_a_long_log() {
 async fn opens_as_many_connections_as_the_rules_allow() {
     let (url, store) = fresh().await;
     let other = connect(&url).await;
-    other.batch_execute("BEGIN; LOCK parley.parley_rows").await.unwrap();
-    let add_one = |store: Store| async move { must(&store, [add("n", None)]).await };
-    let batches = JoinSet::from_iter((0..40).map(|_| add_one(store.clone())));
-    let waiting = async || select(&url, "TABLE waiting").await[0].parse::<usize>().unwrap();
+    other.batch_execute("BEGIN; LOCK parley.parley_log").await.unwrap();
+    let read_log = |store: Store| async move { store.read(&Read::Log(page(1))).await.unwrap() };
+    let reads = JoinSet::from_iter((0..40).map(|_| read_log(store.clone())));
+    until_waiting(&url, MAX_STORE_CONNECTIONS).await;
+    other.batch_execute("COMMIT").await.unwrap();
+    reads.join_all().await;
+}
+
+async fn until_waiting(url: &str, sessions: usize) {
+    let waiting = async || select(url, "TABLE waiting").await[0].parse::<usize>().unwrap();
     let start = Instant::now();
-    while waiting().await < MAX_STORE_CONNECTIONS {
+    while waiting().await < sessions {
         assert!(start.elapsed() < Duration::from_secs(9));
     }
-    assert_eq!(waiting().await, MAX_STORE_CONNECTIONS);
-    other.batch_execute("COMMIT").await.unwrap();
-    batches.join_all().await;
-    assert_eq!(get(&store, "n").await.unwrap(), "40");
+    assert_eq!(waiting().await, sessions);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: cargo xtask test postgres"]
+async fn batches_that_wait_share_a_transaction_and_each_has_its_own_answer() {
+    let (url, store) = fresh().await;
+    let batches = (0..40).map(|n| Batch::from([add("n", Some(30)), put(&format!("row/{n:02}"), "")]));
+    let batches: Vec<_> = batches.collect();
+    let outcomes = join_all(batches.iter().map(|batch| store.apply(batch))).await;
+    let applied = outcomes.iter().enumerate().filter(|(_, outcome)| *outcome.as_ref().unwrap());
+    let applied: Vec<_> = applied.map(|(n, _)| format!("row/{n:02}")).collect();
+    assert_eq!(applied.len(), 30);
+    assert_eq!(select(&url, "SELECT key FROM parley.parley_rows WHERE key > 'row' ORDER BY key").await, applied);
+    assert_eq!(select(&url, "SELECT count(DISTINCT xmin::text) FROM parley.parley_rows").await, ["1"]);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: cargo xtask test postgres"]
+async fn reads_that_go_together_are_answered_as_if_alone() {
+    let (_, store) = fresh().await;
+    must(&store, Vec::from_iter((0..50).rev().map(|n| put(&format!("r/{}/\"{n}\\", n % 5), &format!("é{n}"))))).await;
+    let range = |n: u32| Read::Range {
+        prefix: format!("r/{}", n % 6),
+        after: (n % 4 == 0).then(|| format!("r/{}/\"2", n % 6)),
+        limit: n,
+    };
+    let keys = |n: u32| Read::Keys(vec![format!("r/{}/\"{n}\\", n % 3), "missing\0".into()]);
+    let odd = [Read::Keys(Vec::new()), Read::Range { prefix: "r\0".into(), after: None, limit: 9 }];
+    let reads: Vec<_> = (0..20).flat_map(|n| [range(n), keys(n)]).chain(odd).collect();
+    let together = join_all(reads.iter().map(|read| store.read(read))).await;
+    assert!(together.iter().flatten().flatten().count() > 50);
+    for (read, rows) in reads.iter().zip(together) {
+        assert_eq!(rows.unwrap(), store.read(read).await.unwrap(), "{read:?}");
+    }
+}
+
+/// A read that is on its way saw the store before this batch, so a later one must not be given its answer.
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL: cargo xtask test postgres"]
+async fn a_read_sees_every_batch_that_ended_before_it_began() {
+    let (url, writer) = fresh().await;
+    let reader = Store::open(url).await.unwrap();
+    let client = async |key: String| {
+        for round in 1..=20 {
+            must(&writer, [add(&key, None)]).await;
+            assert_eq!(get(&reader, &key).await, Some(round.to_string()));
+        }
+    };
+    join_all((0..16).map(|n| client(n.to_string()))).await;
 }

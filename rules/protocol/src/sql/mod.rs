@@ -24,7 +24,7 @@ use crate::store::Batch;
 use serde::{Deserialize, Serialize};
 
 pub use call::call;
-pub use open::{Opening, VERSION};
+pub use open::Opening;
 pub use place::Place;
 pub use postgres::Transaction;
 pub use server::{ChannelBinding, Keepalives, Password, Route, Server, Tls, Trust};

@@ -1,12 +1,9 @@
-//! Opening a connection: nothing is written until the database is known to be empty, or ours and of this version.
+//! Opening a connection: nothing is written until the database is known to be empty, or ours and of no later version.
 
 use serde::Serialize;
 
 use crate::sql::{Dialect, postgres, sqlite};
 use crate::store::Row;
-
-/// The version of the schema.
-pub const VERSION: u32 = 1;
 
 /// One step of opening a connection.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -23,12 +20,15 @@ pub(crate) struct Setup {
     pub(crate) library: Option<&'static str>,
     pub(crate) connect: fn() -> Vec<&'static str>,
     pub(crate) find: &'static str,
-    /// Keeps out the other processes that found the database empty.
+    /// Keeps out the other processes that found the database empty, or of an earlier version.
     pub(crate) lock: fn() -> Vec<&'static str>,
     pub(crate) find_locked: &'static str,
-    /// Statements, with an empty line between them and none within.
-    pub(crate) schema: &'static str,
+    /// Scripts: statements, with an empty line between them and none within.
+    pub(crate) schema: &'static [&'static str],
+    /// The scripts that take each version to the next, from 1. The schema is of the version after the last.
+    pub(crate) migrations: &'static [&'static [&'static str]],
     pub(crate) version: &'static str,
+    pub(crate) version_locked: &'static str,
     pub(crate) ready: &'static [&'static str],
     pub(crate) foreign: &'static str,
 }
@@ -43,6 +43,7 @@ impl Dialect {
             Self::Sqlite => &sqlite::SETUP,
             Self::Postgres => &postgres::SETUP,
         };
+        let current = setup.migrations.len() + 1;
         let (run, query) = match row.map(|row| (row.key.as_str(), row.value.as_str())) {
             None if setup.library.is_some() => (Vec::new(), setup.library),
             Some(("library", version)) if !is_sound(version) => {
@@ -52,24 +53,35 @@ impl Dialect {
             }
             None | Some(("library", _)) => ((setup.connect)(), Some(setup.find)),
             Some(("found", "empty")) => ((setup.lock)(), Some(setup.find_locked)),
-            Some(("locked", "empty")) => (setup.schema.split("\n\n").chain(["COMMIT"]).collect(), Some(setup.version)),
+            Some(("locked", "empty")) => (committed(setup.schema), Some(setup.version)),
             Some(("locked", "ours")) => (vec!["COMMIT"], Some(setup.version)),
             Some(("found", "ours")) => (Vec::new(), Some(setup.version)),
-            Some(("version", version)) => match version.parse::<u32>() {
-                Ok(VERSION) => (setup.ready.to_vec(), None),
-                Ok(later) if later > VERSION => {
+            Some(("version", version)) => match version.parse::<usize>() {
+                Ok(same) if same == current => (setup.ready.to_vec(), None),
+                Ok(earlier @ 1..) if earlier < current => ((setup.lock)(), Some(setup.version_locked)),
+                Ok(later) if later > current => {
                     return Err(format!(
-                        "the store has schema version {later}, and this release of Parley knows only {VERSION}; upgrade Parley"
+                        "the store has schema version {later}, and this release of Parley knows only {current}; upgrade Parley"
                     ));
                 }
                 _ => return Err("the store's table parley_version holds no version; restore it from a backup".into()),
             },
+            // Another process may have migrated it while we waited for the lock.
+            Some(("locked version", version)) => {
+                let migration =
+                    version.parse::<usize>().ok().and_then(|from| setup.migrations.get(from.checked_sub(1)?));
+                (committed(migration.copied().unwrap_or_default()), Some(setup.version))
+            }
             Some((_, "standby")) => return Err("the server is a standby, which may be behind; use the primary".into()),
             Some((_, "encoding")) => return Err("the database's encoding must be UTF8".into()),
             Some(_) => return Err(setup.foreign.into()),
         };
         Ok(Opening { run, query })
     }
+}
+
+fn committed(scripts: &[&'static str]) -> Vec<&'static str> {
+    scripts.iter().flat_map(|script| script.split("\n\n")).chain(["COMMIT"]).collect()
 }
 
 /// Whether this SQLite is free of the race between a checkpoint and a write that restarts the log.

@@ -1,5 +1,6 @@
 //! PostgreSQL's statements. A batch is one call of a function in the schema.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use parley_protocol_core::json::to_value;
@@ -28,6 +29,12 @@ macro_rules! find {
     };
 }
 
+macro_rules! version {
+    ($stage:literal) => {
+        concat!("SELECT '", $stage, "' AS key, coalesce(max(version), 0)::text AS value FROM parley.parley_version")
+    };
+}
+
 /// What goes round a read or a batch on PostgreSQL.
 ///
 /// Send the beginning, the statement and the end without waiting, so that they take one round trip, and fail if any of
@@ -40,6 +47,13 @@ pub struct Transaction {
     pub begin_batch: String,
     /// After either.
     pub end: &'static str,
+    /// For the text of a statement, one that runs many of them in one transaction, so that they share its round trip,
+    /// its locks and its sync. It takes a JSON array of their parameters. Each row has a third column, `place`, which
+    /// says whose it is, from 1.
+    pub together: BTreeMap<&'static str, &'static str>,
+    /// The classes of SQLSTATE that may be about only one of those: bad data, a constraint, a size and a trigger.
+    /// Nothing has then changed, so the others can be run without it.
+    pub blames_one: [&'static str; 4],
 }
 
 impl Transaction {
@@ -50,6 +64,8 @@ impl Transaction {
             begin_read: begin(" READ WRITE"),
             begin_batch: begin(""),
             end: "COMMIT",
+            together: [(READS.keys, KEYS_TOGETHER), (READS.range, RANGES_TOGETHER), (APPLY, APPLY_TOGETHER)].into(),
+            blames_one: ["22", "23", "54", "P0"],
         });
         &TEXTS
     }
@@ -71,8 +87,10 @@ pub(crate) static SETUP: Setup = Setup {
     find: find!("found"),
     lock: || vec![&Transaction::get().begin_batch, "SELECT pg_advisory_xact_lock(1886548588, -1)"],
     find_locked: find!("locked"),
-    schema: include_str!("schema/postgres.sql"),
-    version: "SELECT 'version' AS key, coalesce(max(version), 0)::text AS value FROM parley.parley_version",
+    schema: &[include_str!("schema/postgres.sql")],
+    migrations: &[],
+    version: version!("version"),
+    version_locked: version!("locked version"),
     ready: &[],
     foreign: "the database's schema \"parley\" holds another program's tables; give Parley another database",
 };
@@ -108,8 +126,33 @@ pub(crate) const READS: Reads = Reads {
     log: [log!("principal = $1::text"), log!("ARRAY[principal, agent] = ARRAY[$1::text, $7::text] AND $7 IS NOT NULL")],
 };
 
-const APPLY: &str = "SELECT 1 WHERE parley.apply($1::text::jsonb, $2::text::jsonb)";
-const SWEEP: &str = "SELECT 1 WHERE parley.sweep($1::text::bigint, $2::text::integer)";
+const APPLY: &str = "SELECT '' AS key, '' AS value WHERE parley.apply($1::text::jsonb, $2::text::jsonb)";
+const SWEEP: &str = "SELECT '' AS key, '' AS value WHERE parley.sweep($1::text::bigint, $2::text::integer)";
+
+const KEYS_TOGETHER: &str = "SELECT key, value, place::integer
+    FROM jsonb_array_elements($1::text::jsonb) WITH ORDINALITY AS asked (params, place),
+    LATERAL (SELECT key, value FROM parley.parley_rows
+        WHERE key = ANY (ARRAY(SELECT jsonb_array_elements_text((params->>0)::jsonb))) OFFSET 0) AS found";
+const RANGES_TOGETHER: &str = "SELECT key, value, place::integer
+    FROM jsonb_array_elements($1::text::jsonb) WITH ORDINALITY AS asked (params, place),
+    LATERAL (SELECT key, value FROM parley.parley_rows WHERE key >= params->>0 AND key < params->>1
+        ORDER BY key LIMIT (params->>2)::bigint) AS found
+    ORDER BY place, key";
+// The locks of all the batches are taken first, in the order that `parley.apply` keeps, so groups cannot deadlock.
+const APPLY_TOGETHER: &str = "WITH batch AS MATERIALIZED (
+        SELECT (params->>0)::jsonb AS writes, (params->>1)::jsonb AS entries, place
+        FROM jsonb_array_elements($1::text::jsonb) WITH ORDINALITY AS asked (params, place)
+    ), locked AS MATERIALIZED (
+        SELECT CASE WHEN shared THEN pg_advisory_xact_lock_shared(1886548588, id)
+                    ELSE pg_advisory_xact_lock(1886548588, id) END
+        FROM (SELECT parley.lock_of(name) AS id, bool_and(shared) AS shared FROM (
+            SELECT write->>'key', write->>'action' IS NULL FROM batch, jsonb_array_elements(writes) AS write
+            UNION ALL
+            SELECT 'log ' || (entry->>'principal'), false FROM batch, jsonb_array_elements(entries) AS entry
+        ) AS named (name, shared) GROUP BY 1 ORDER BY 1) AS wanted
+    )
+    SELECT '' AS key, '' AS value, place::integer FROM batch
+    WHERE CASE WHEN (SELECT count(*) FROM locked) >= 0 THEN parley.apply(writes, entries) END";
 
 /// A write, as `parley.apply` takes it.
 #[derive(Default, Serialize)]

@@ -22,6 +22,15 @@ macro_rules! find {
     };
 }
 
+macro_rules! version {
+    ($stage:literal) => {
+        concat!("SELECT '", $stage, "' AS key, CAST(coalesce(max(version), 0) AS TEXT) AS value FROM parley_version")
+    };
+}
+
+const ENTRIES: &str = include_str!("schema/sqlite-entries.sql");
+const LOG: &str = include_str!("schema/sqlite-log.sql");
+
 static BUSY_TIMEOUT: LazyLock<String> =
     LazyLock::new(|| format!("PRAGMA busy_timeout = {}", STORE_WAIT_SECONDS * 1000));
 
@@ -32,33 +41,38 @@ pub(crate) static SETUP: Setup = Setup {
     find: find!("found"),
     lock: || vec!["BEGIN IMMEDIATE"],
     find_locked: find!("locked"),
-    schema: include_str!("schema/sqlite.sql"),
-    version: "SELECT 'version' AS key, CAST(coalesce(max(version), 0) AS TEXT) AS value FROM parley_version",
+    schema: &[include_str!("schema/sqlite-rows.sql"), ENTRIES, LOG],
+    migrations: &[&[ENTRIES, include_str!("schema/sqlite-from-1.sql"), LOG]],
+    version: version!("version"),
+    version_locked: version!("locked version"),
     ready: &["PRAGMA journal_mode = WAL", "PRAGMA journal_size_limit = 67108864", "PRAGMA temp_store = MEMORY"],
     foreign: "the file is another program's database; give Parley a file of its own",
 };
 
+macro_rules! phrase {
+    () => {
+        "(SELECT id FROM parley_phrases WHERE text = ?)"
+    };
+}
+
+#[rustfmt::skip]
 macro_rules! log {
-    ($index:literal, $agent:literal, $order:literal) => {
+    ($index:literal, $agent:expr, $order:literal) => {
         concat!(
-            "SELECT CAST(number AS TEXT) AS key, entry AS value FROM parley_log",
-            $index,
-            " WHERE principal = ?",
-            $agent,
-            " AND at >= ? AND at < ?
-              AND number >= (SELECT max(number, CAST(? AS INTEGER)) FROM parley_log
-                  WHERE principal = ? AND latest >= ? ORDER BY latest, number LIMIT 1)
-              AND number <= (SELECT min(number, CAST(? AS INTEGER)) FROM parley_log
-                  WHERE principal = ? AND latest < CAST(? AS INTEGER)
-                      + (SELECT lateness FROM parley_log WHERE principal = ? ORDER BY number DESC LIMIT 1)
+            "SELECT CAST(number AS TEXT) AS key, head || (SELECT text FROM parley_phrases WHERE id = middle) || tail AS value
+            FROM parley_entries INDEXED BY ", $index, "
+            WHERE principal = ", phrase!(), $agent, " AND at >= ? AND at < ?
+              AND number >= (SELECT max(number, CAST(? AS INTEGER)) FROM parley_entries
+                  WHERE principal = ", phrase!(), " AND latest >= ? ORDER BY latest, number LIMIT 1)
+              AND number <= (SELECT min(number, CAST(? AS INTEGER)) FROM parley_entries
+                  WHERE principal = ", phrase!(), " AND latest < CAST(? AS INTEGER)
+                      + (SELECT lateness FROM parley_entries WHERE principal = ", phrase!(), " ORDER BY number DESC LIMIT 1)
                   ORDER BY latest DESC, number DESC LIMIT 1)
-            ORDER BY number ",
-            $order,
-            " LIMIT ?"
+            ORDER BY number ", $order, " LIMIT ?"
         )
     };
-    ($order:literal) => {
-        log!(" INDEXED BY parley_log_by_agent", " AND agent = ?", $order)
+    ($index:literal, $agent:expr) => {
+        [log!($index, $agent, "ASC"), log!($index, $agent, "DESC")]
     };
 }
 
@@ -67,7 +81,7 @@ pub(crate) const READS: Reads = Reads {
     keys: "SELECT stored.key AS key, stored.value AS value
            FROM json_each(?) AS wanted CROSS JOIN parley_rows AS stored ON stored.key = wanted.value",
     range: "SELECT key, value FROM parley_rows WHERE key >= ? AND key < ? ORDER BY key LIMIT ?",
-    log: [[log!("", "", "ASC"), log!("", "", "DESC")], [log!("ASC"), log!("DESC")]],
+    log: [log!("parley_entries_by_number", ""), log!("parley_entries_by_agent", concat!(" AND agent = ", phrase!()))],
 };
 
 /// A counter's total, or null if the value is not one.
@@ -98,14 +112,7 @@ const SUBTRACT: &str = concat!(
 );
 const SWEEP: &str = "DELETE FROM parley_rows
     WHERE rowid IN (SELECT rowid FROM parley_rows WHERE keep_until <= ? ORDER BY keep_until LIMIT ?)";
-// `INSERT … SELECT` would build a temporary table for every entry.
-const APPEND: &str =
-    "INSERT INTO parley_log (principal, agent, at, entry, number, latest, lateness) VALUES (?, ?, ?, ?,
-    (SELECT coalesce(max(number), 0) + 1 FROM parley_log WHERE principal = ?),
-    coalesce((SELECT max(latest, CAST(? AS INTEGER)) FROM parley_log
-        WHERE principal = ? ORDER BY number DESC LIMIT 1), ?),
-    coalesce((SELECT max(lateness, latest - CAST(? AS INTEGER)) FROM parley_log
-        WHERE principal = ? ORDER BY number DESC LIMIT 1), 0))";
+const APPEND: &str = "INSERT INTO parley_log (principal, agent, at, entry) VALUES (?, ?, ?, ?)";
 
 pub(crate) fn apply(batch: &Batch) -> Plan {
     Plan {
@@ -140,9 +147,6 @@ fn write(write: &Write) -> Option<Statement> {
 }
 
 fn append(entry: &LogEntry) -> Statement {
-    let principal = &text(&entry.principal);
-    let at = &number(entry.at);
-    let given = [principal, &entry.agent, at, &text(&entry.text)].map(Option::clone);
-    let derived = [principal, at, principal, at, at, principal].map(Option::clone);
-    Statement { sql: APPEND, params: given.into_iter().chain(derived).collect() }
+    let params = vec![text(&entry.principal), entry.agent.clone(), number(entry.at), text(&entry.text)];
+    Statement { sql: APPEND, params }
 }

@@ -1,6 +1,6 @@
 CREATE TABLE parley_version (version INTEGER NOT NULL);
 
-INSERT INTO parley_version VALUES (1);
+INSERT INTO parley_version VALUES (2);
 
 CREATE TABLE parley_rows (
     key        TEXT NOT NULL PRIMARY KEY,
@@ -11,21 +11,6 @@ CREATE TABLE parley_rows (
 );
 
 CREATE INDEX parley_rows_expiring ON parley_rows (keep_until) WHERE keep_until IS NOT NULL;
-
-CREATE TABLE parley_log (
-    principal TEXT NOT NULL,
-    number    INTEGER NOT NULL,
-    agent     TEXT,
-    at        INTEGER NOT NULL,
-    latest    INTEGER NOT NULL, -- the greatest `at` so far in this principal's log
-    lateness  INTEGER NOT NULL, -- the greatest `latest - at` so far
-    entry     TEXT NOT NULL,
-    PRIMARY KEY (principal, number)
-) WITHOUT ROWID;
-
-CREATE INDEX parley_log_by_agent ON parley_log (principal, agent, number);
-
-CREATE INDEX parley_log_by_time ON parley_log (principal, latest, number);
 
 -- OR REPLACE removes rows without firing a DELETE trigger, so the other triggers refuse whatever it could remove.
 CREATE TRIGGER parley_rows_insert BEFORE INSERT ON parley_rows BEGIN
@@ -42,17 +27,4 @@ END;
 
 CREATE TRIGGER parley_rows_delete BEFORE DELETE ON parley_rows WHEN OLD.permanent BEGIN
     SELECT RAISE(ABORT, 'a permanent row cannot be changed or deleted');
-END;
-
-CREATE TRIGGER parley_log_insert BEFORE INSERT ON parley_log BEGIN
-    SELECT RAISE(ABORT, 'the log can only be appended to')
-    WHERE NEW.number IS NOT (SELECT coalesce(max(number), 0) + 1 FROM parley_log WHERE principal = NEW.principal);
-END;
-
-CREATE TRIGGER parley_log_update BEFORE UPDATE ON parley_log BEGIN
-    SELECT RAISE(ABORT, 'the log can only be appended to');
-END;
-
-CREATE TRIGGER parley_log_delete BEFORE DELETE ON parley_log BEGIN
-    SELECT RAISE(ABORT, 'the log can only be appended to');
 END;
