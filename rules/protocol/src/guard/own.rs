@@ -191,6 +191,7 @@ impl Case<'_> {
             fraction: self.deed.fraction,
             alias: self.once.as_ref().map(|once| once.alias().into()),
             record: record.into(),
+            expires: Some(proposal.expires()),
             ..Job::default()
         }
     }

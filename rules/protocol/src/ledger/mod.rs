@@ -8,6 +8,7 @@ mod fractions;
 mod reads;
 pub(crate) mod redact;
 mod reserve;
+mod rows;
 mod run;
 pub mod standing;
 mod twins;
@@ -15,10 +16,11 @@ mod twins;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parley_protocol_core::json::{Object, Value};
 use parley_protocol_core::{
-    Action, Claim, Engine, Grant, PublicKey, Reason, Report, Request, Standing, Statement, Verdict,
+    Action, Claim, Engine, Grant, PublicKey, Reason, Report, Request, Standing, Statement, Verb, Verdict,
 };
 
 pub use audit::AuditEntry;
@@ -29,10 +31,12 @@ use fractions::Fraction;
 pub(crate) use fractions::MILLIONTHS;
 pub(crate) use reads::Reads;
 pub use reserve::{Job, Reservation, Span};
+use rows::Rows;
 pub(crate) use run::{Ended, in_doubt, run_id};
 pub use run::{Prior, Running};
+use standing::Concerned;
 
-use crate::store::{Batch, Read, Write, decode, key};
+use crate::store::{Batch, Expect, Write, decode, key};
 use crate::{Consent, Fault, Io, Proposal, lasting};
 
 /// The ledger in which an agent's own guards, gates and bridge count, so that one budget holds across them all.
@@ -43,6 +47,8 @@ pub const AGENT_LEDGER: &str = "agent";
 pub struct Ledger {
     name: String,
     engine: Arc<Engine>,
+    /// That the latest principal had no head, so that the next is unlikely to have switches. Only speed depends on it.
+    saw_no_head: Arc<AtomicBool>,
     authority: Option<PublicKey>,
     /// What its entries in the log have in their `detail`.
     notes: Object,
@@ -76,7 +82,13 @@ pub struct Judgement {
 impl Ledger {
     /// The ledger of this name.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), engine: Arc::default(), authority: None, notes: Object::new() }
+        Self {
+            name: name.into(),
+            engine: Arc::default(),
+            saw_no_head: Arc::default(),
+            authority: None,
+            notes: Object::new(),
+        }
     }
 
     /// Makes this the one ledger of the authority `key`, in which `checked` and `cleared` by that key hold.
@@ -121,20 +133,21 @@ impl Ledger {
         fraction: Option<u32>,
     ) -> Result<Judgement, Fault> {
         let caller = &*self.without_spent(io, caller, &action).await?;
-        let (standing, unchanged) = self.standing(io, caller, &action).await?;
-        let mut request = caller.request(io.now(), action, standing);
+        let mut request = caller.request(io.now(), action, Vec::new());
+        let mut rows = Rows::default();
+        if request.action.verb == Verb::Commit {
+            rows.expect(counters(&self.engine.authorize(&request)?.report()).map(|counter| self.counter_key(counter)));
+        }
+        let (standing, unchanged) = self.standing_in(io, &mut rows, caller, &request.action).await?;
+        request.standing = standing;
+        request.now = io.now();
         let mut usage = BTreeMap::new();
         let mut fractions = BTreeMap::new();
         // Only a decision tells which counters matter, and their values may hand the decision to another grant.
         let (report, denials, approver, lasting) = loop {
             let decision = self.engine.authorize(&request)?;
             let report = decision.report();
-            let named = report
-                .limits
-                .iter()
-                .map(|limit| &limit.counter)
-                .chain(report.charges.iter().map(|charge| &charge.counter));
-            let unread: BTreeMap<_, _> = named
+            let unread: BTreeMap<_, _> = counters(&report)
                 .filter(|&counter| !usage.contains_key(counter))
                 .map(|counter| (self.counter_key(counter), counter))
                 .collect();
@@ -146,9 +159,9 @@ impl Ledger {
                     decision.lasting_approval().map(lasting::label),
                 );
             }
-            let rows = io.read(Read::Keys(unread.keys().cloned().collect())).await?;
+            rows.fetch(io, unread.keys().cloned().collect()).await?;
             for (key, counter) in unread {
-                let used = rows.iter().find(|row| row.key == key).map(|row| decode(&row.value)).transpose()?;
+                let used = rows.get(&key).map(decode).transpose()?;
                 usage.insert(counter.clone(), used);
                 let is_money = report.limits.iter().any(|limit| limit.counter == *counter && limit.unit != "uses");
                 if let Some(millionths) = fraction.filter(|_| is_money) {
@@ -292,6 +305,16 @@ impl Ledger {
     }
 
     async fn standing(&self, io: &Io, caller: &Caller, action: &Action) -> Result<(Vec<Standing>, Vec<Write>), Fault> {
+        self.standing_in(io, &mut Rows::default(), caller, action).await
+    }
+
+    async fn standing_in(
+        &self,
+        io: &Io,
+        rows: &mut Rows,
+        caller: &Caller,
+        action: &Action,
+    ) -> Result<(Vec<Standing>, Vec<Write>), Fault> {
         let approvals = if action.hash.is_some() { caller.approvals(&self.engine) } else { Vec::new() };
         let approvers = Vec::from_iter(approvals.iter().map(Statement::issuer));
         let lasting = approvals.iter().filter(|approval| matches!(approval.claim(), Claim::Lasting(_)));
@@ -300,8 +323,11 @@ impl Ledger {
         let mut unchanged = Vec::new();
         for principal in caller.principals() {
             let grants: Vec<_> = caller.grants().filter(|grant| grant.principal() == principal).collect();
-            let (mut record, guard) = standing::load(io, principal, &grants, &approvers, &[&action.service]).await?;
-            standing::add_revoked(io, &mut record, lasting.clone()).await?;
+            let services = &[&*action.service];
+            let concerned =
+                Concerned { principal, grants: &grants, approvers: &approvers, services, lasting: &lasting };
+            let (mut record, guard) = concerned.load(io, rows, !self.saw_no_head.load(Ordering::Relaxed)).await?;
+            self.saw_no_head.store(matches!(guard, Write::Check { expect: Expect::Absent, .. }), Ordering::Relaxed);
             record.by = self.authority;
             records.push(record);
             unchanged.push(guard);
@@ -324,6 +350,11 @@ impl Caller {
         request.statements = self.statements().into();
         request
     }
+}
+
+/// The counters that a decision names.
+fn counters(report: &Report) -> impl Iterator<Item = &String> {
+    report.limits.iter().map(|limit| &limit.counter).chain(report.charges.iter().map(|charge| &charge.counter))
 }
 
 /// Whether a denial holds for every call of the capability.

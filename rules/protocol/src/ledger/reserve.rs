@@ -32,6 +32,8 @@ pub struct Job {
     pub record: Value,
     /// The key of a further row, which will hold `id`.
     pub alias: Option<String>,
+    /// The time from which no job can have this id again, if there is one. Only then may its run ever be forgotten.
+    pub expires: Option<i64>,
     /// More writes for the reservation's batch.
     pub writes: Vec<Write>,
 }
@@ -144,6 +146,11 @@ impl Ledger {
             let whole = (self.counter_key(&charge.counter), charge.amount - i64::from(fraction.is_some()));
             [whole].into_iter().chain(fraction.map(Fraction::refund))
         };
+        // A release must find the run for as long as a counter holds any of it, and so must its alias.
+        let expires = job.expires.filter(|_| job.alias.is_none());
+        let mut counted = judgement.report.charges.iter().filter(|charge| charge.amount != 0);
+        let matters_until =
+            expires.and_then(|expires| counted.try_fold(expires, |latest, charge| Some(latest.max(charge.until?))));
         Ok(Run {
             ledger: self.name.clone(),
             id: job.id.clone(),
@@ -156,6 +163,7 @@ impl Ledger {
             alias: job.alias.take(),
             twin: None,
             inherited_key: None,
+            matters_until,
             record: std::mem::take(&mut job.record),
         })
     }

@@ -13,6 +13,8 @@ use crate::{Answer, ErrorCode, Fault, Io, notify};
 
 pub(super) const LEASE_SECONDS: i64 = 10;
 const RENEW_SECONDS: i64 = 3;
+/// How long a run that has happened is kept once it no longer matters. The log keeps what it did.
+const KEPT_SECONDS: i64 = 35 * 86_400;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Run {
@@ -34,6 +36,9 @@ pub(crate) struct Run {
     /// The idempotency key of the run in doubt that it repeats.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) inherited_key: Option<String>,
+    /// The time from which its id cannot come again and no budget counts it, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) matters_until: Option<i64>,
     #[serde(default)]
     pub(crate) record: Value,
 }
@@ -41,6 +46,11 @@ pub(crate) struct Run {
 impl Run {
     pub(crate) fn idempotency_key(&self) -> &str {
         self.inherited_key.as_ref().unwrap_or(&self.attempt)
+    }
+
+    /// How long to keep it once it has happened.
+    fn keep(&self, now: i64) -> Keep {
+        self.matters_until.map_or(Keep::Indefinitely, |until| Keep::Until(until.max(now) + KEPT_SECONDS))
     }
 }
 
@@ -101,7 +111,14 @@ impl Ledger {
         prior(io, &key(&["run", &self.name, id]), &key(&["lease", &self.name, id])).await
     }
 
-    /// The same, once the run is no longer active: a duplicate waits for the first one's result.
+    /// The same, with the value of one more row from the same read.
+    pub(crate) async fn prior_and(&self, io: &Io, id: &str, other: &str) -> Result<(Prior, Option<String>), Fault> {
+        let [run_key, lease_key] = ["run", "lease"].map(|table| key(&[table, &self.name, id]));
+        let [row, lease, other] = io.get([&run_key, &lease_key, other]).await?;
+        Ok((Prior::of(row, lease, io.now())?, other))
+    }
+
+    /// What [`prior`](Self::prior) gives once the run is no longer active: a duplicate waits for the first one's result.
     pub(crate) async fn outcome(&self, io: &Io, id: &str) -> Result<Prior, Fault> {
         self.outcome_by(io, id, i64::MAX).await
     }
@@ -128,13 +145,20 @@ pub(super) fn new_attempt(io: &Io) -> String {
 }
 
 pub(super) async fn prior(io: &Io, run_key: &str, lease_key: &str) -> Result<Prior, Fault> {
-    let [Some(row), lease] = io.get([run_key, lease_key]).await? else { return Ok(Prior::Never) };
-    let running = Running { run: decode(&row)?, row, renewed: 0, is_ours: false };
-    Ok(match lease.as_deref().map(decode::<i64>).transpose()? {
-        _ if running.run.done => Prior::Done(running),
-        Some(until) if io.now() < until => Prior::Active(running),
-        _ => Prior::InDoubt(running),
-    })
+    let [row, lease] = io.get([run_key, lease_key]).await?;
+    Prior::of(row, lease, io.now())
+}
+
+impl Prior {
+    fn of(row: Option<String>, lease: Option<String>, now: i64) -> Result<Self, Fault> {
+        let Some(row) = row else { return Ok(Self::Never) };
+        let running = Running { run: decode(&row)?, row, renewed: 0, is_ours: false };
+        Ok(match lease.as_deref().map(decode::<i64>).transpose()? {
+            _ if running.run.done => Self::Done(running),
+            Some(until) if now < until => Self::Active(running),
+            _ => Self::InDoubt(running),
+        })
+    }
 }
 
 impl Running {
@@ -152,9 +176,9 @@ impl Running {
     }
 
     pub(super) fn insertion(&self) -> Vec<Write> {
-        let alias = self.run.alias.clone().map(|alias| (alias, self.run.id.clone()));
-        let rows = [(self.key("run"), self.row.clone())].into_iter().chain(alias);
-        rows.map(|(key, value)| Write::insert(key, value, Keep::Indefinitely)).collect()
+        let keep = if self.run.done { self.run.keep(self.renewed) } else { Keep::Indefinitely };
+        let alias = self.run.alias.clone().map(|alias| Write::insert(alias, self.run.id.clone(), Keep::Indefinitely));
+        [Write::insert(self.key("run"), self.row.clone(), keep)].into_iter().chain(alias).collect()
     }
 
     /// Makes this a new attempt under a new lease, so that nobody who knew only the old one can end it.
@@ -192,7 +216,7 @@ impl Running {
         let done = Write::Put {
             key: self.key("run"),
             value: value.clone(),
-            keep: Keep::Indefinitely,
+            keep: self.run.keep(io.now()),
             expect: self.as_written(),
         };
         self.end(io, [done].into_iter().chain(also).collect(), self.entry("done", note, io)?, Some(value)).await

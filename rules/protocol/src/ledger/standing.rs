@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use parley_protocol_core::{Block, Grant, PublicKey, Standing, terms};
 use serde::{Deserialize, Serialize};
 
+use super::rows::Rows;
 use crate::store::{Keep, Read, Write, decode, encode, key};
 use crate::{Fault, Io};
 
@@ -73,7 +74,11 @@ impl Head {
     /// The principal's head as it is now.
     pub async fn load(io: &Io, principal: PublicKey) -> Result<Self, Fault> {
         let [seen] = io.get([&Self::key(principal)]).await?;
-        Ok(Self { seen: seen.clone(), ..seen.as_deref().map(decode).transpose()?.unwrap_or_default() })
+        Self::from_row(seen.as_deref())
+    }
+
+    fn from_row(seen: Option<&str>) -> Result<Self, Fault> {
+        Ok(Self { seen: seen.map(Into::into), ..seen.map(decode).transpose()?.unwrap_or_default() })
     }
 
     /// The write that stores this head as the next version, unless it has changed since it was loaded.
@@ -95,23 +100,53 @@ pub async fn load(
     approvers: &[PublicKey],
     services: &[&str],
 ) -> Result<(Standing, Write), Fault> {
-    let head = Head::load(io, principal).await?;
-    let mut record = Standing::new(principal);
-    record.payments_disabled = head.payments_disabled;
-    record.unverified = head.unverified_from.is_some_and(|from| from <= io.now());
-    if head.retired {
-        record.revoked.extend(grants.iter().map(|grant| grant.id().into()));
-        record.revoked.extend(approvers.iter().map(PublicKey::to_string));
+    Concerned { principal, grants, approvers, services, lasting: &[] }.load(io, &mut Rows::default(), true).await
+}
+
+/// Those whose switches bear on a judgement.
+pub(super) struct Concerned<'a> {
+    pub(super) principal: PublicKey,
+    pub(super) grants: &'a [&'a Grant],
+    pub(super) approvers: &'a [PublicKey],
+    pub(super) services: &'a [&'a str],
+    /// The ids of lasting approvals.
+    pub(super) lasting: &'a [String],
+}
+
+impl Concerned<'_> {
+    /// With no head there are no switches. So they go in the same read as the head only if `expects_head`.
+    pub(super) async fn load(&self, io: &Io, rows: &mut Rows, expects_head: bool) -> Result<(Standing, Write), Fault> {
+        let head_key = Head::key(self.principal);
+        let mut switches = if expects_head { self.switches() } else { BTreeMap::new() };
+        rows.fetch(io, switches.keys().chain([&head_key]).cloned().collect()).await?;
+        let head = Head::from_row(rows.get(&head_key))?;
+        if !expects_head && (head.seen.is_some() || !self.lasting.is_empty()) {
+            switches = self.switches();
+            rows.fetch(io, switches.keys().cloned().collect()).await?;
+        }
+
+        let mut record = Standing::new(self.principal);
+        record.payments_disabled = head.payments_disabled;
+        record.unverified = head.unverified_from.is_some_and(|from| from <= io.now());
+        if head.retired {
+            record.revoked.extend(self.grants.iter().map(|grant| grant.id().into()));
+            record.revoked.extend(self.approvers.iter().map(PublicKey::to_string));
+        }
+        let set = switches.into_iter().filter(|(key, _)| rows.get(key).is_some());
+        set.for_each(|(_, switch)| switch.add_to(&mut record));
+        Ok((record, Write::Check { key: head_key, expect: head.seen.into() }))
     }
-    if head.seen.is_some() {
-        let of_approvers = approvers.iter().flat_map(|&key| [Switch::Revoked(key.to_string()), Switch::Paused(key)]);
-        let switches: Vec<_> = (grants.iter().flat_map(|grant| grant.blocks()).flat_map(switches_of))
-            .chain(of_approvers)
-            .chain(services.iter().map(|&service| Switch::Disconnected(service.into())))
-            .collect();
-        which_are_set(io, principal, switches).await?.into_iter().for_each(|switch| switch.add_to(&mut record));
+
+    /// By their keys.
+    fn switches(&self) -> BTreeMap<String, Switch> {
+        let approvers = self.approvers.iter().flat_map(|&key| [Switch::Revoked(key.to_string()), Switch::Paused(key)]);
+        (self.grants.iter().flat_map(|grant| grant.blocks()).flat_map(switches_of))
+            .chain(approvers)
+            .chain(self.services.iter().map(|&service| Switch::Disconnected(service.into())))
+            .chain(self.lasting.iter().cloned().map(Switch::Revoked))
+            .map(|switch| (switch.key(self.principal), switch))
+            .collect()
     }
-    Ok((record, Write::Check { key: Head::key(principal), expect: head.seen.into() }))
 }
 
 /// Those of the switches that are set.

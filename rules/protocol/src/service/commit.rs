@@ -71,10 +71,11 @@ impl Service {
     pub(super) async fn commit(&self, io: &Io, request: &Request, commit: &Commit) -> Result<Body, Fault> {
         let caller = self.caller(io, request, &Action::commit(self.id(), "", &commit.hash, Risk::Low))?;
         for _ in 0..ATTEMPTS {
-            let prior = self.ledger.prior(io, &commit.proposal).await?;
+            let (prior, offered) =
+                self.ledger.prior_and(io, &commit.proposal, &self.offer_key(&commit.proposal)).await?;
             let offer = match &prior {
                 Prior::Done(run) | Prior::Active(run) | Prior::InDoubt(run) => Committed::of(run)?.offer,
-                Prior::Never => io.load(&self.offer_key(&commit.proposal)).await?.ok_or_else(no_such_proposal)?,
+                Prior::Never => decode(&offered.ok_or_else(no_such_proposal)?)?,
             };
             let mut caller = entitled(&caller, &offer, &commit.hash)?;
             let prior =

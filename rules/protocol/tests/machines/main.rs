@@ -16,3 +16,4 @@ mod rig;
 mod rows;
 mod stalls;
 mod stored;
+mod thrift;

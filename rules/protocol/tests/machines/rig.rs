@@ -74,7 +74,7 @@ type Tamper = Box<dyn Fn(String) -> Answer>;
 
 pub(crate) struct World {
     pub(crate) service: Service,
-    stores: [RefCell<Memory>; 2],
+    pub(crate) stores: [RefCell<Memory>; 2],
     millis: Cell<i64>,
     seeds: Cell<u64>,
     /// Every commit and undo handler that has been started.
