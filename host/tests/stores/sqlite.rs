@@ -5,12 +5,12 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use parley_protocol_host::Store;
 use parley_protocol_machines::sql::{Dialect, Statement};
-use parley_protocol_machines::store::{Batch, LogQuery, Read};
+use parley_protocol_machines::store::{Batch, LogQuery, Read, Write};
 use rusqlite::types::Value;
 use rusqlite::{Connection, StatementStatus, params_from_iter};
 use tempfile::TempDir;
 
-use crate::{contract, entry, get, must, needles, page, put, races, refusal, tamperings};
+use crate::{add, contract, entry, get, must, needles, page, put, races, refusal, tamperings};
 
 async fn fresh() -> (TempDir, PathBuf, Store) {
     let folder = TempDir::new().unwrap();
@@ -213,4 +213,24 @@ async fn a_migration_that_fails_leaves_the_file_as_it_was() {
     let before = fs::read(&path).unwrap();
     assert!(refusal(&path).await.contains("already exists"));
     assert!(fs::read(&path).unwrap() == before);
+}
+
+#[tokio::test]
+async fn no_statement_is_compiled_again_for_each_use() {
+    let (_folder, path, _store) = fresh().await;
+    let by_agent = LogQuery { agent: Some("x".into()), ..page(1) };
+    let range = Read::Range { prefix: "r/".into(), after: None, limit: 9 };
+    let reads = [Read::Keys(vec!["a".into()]), range, Read::Log(page(1)), Read::Log(by_agent)];
+    let batches =
+        [Batch::from([put("a", "1"), add("n", None)]).logging(entry("x", 1, "{}")), [Write::Sweep { now: 1 }].into()];
+    let plans =
+        batches.iter().map(|batch| Dialect::Sqlite.apply(batch).unwrap()).flat_map(|plan| [plan.guards, plan.writes]);
+    let connection = Connection::open(path).unwrap();
+    for Statement { sql, params } in reads.iter().map(|read| Dialect::Sqlite.read(read)).chain(plans.flatten()) {
+        let mut statement = connection.prepare(sql).unwrap();
+        for _ in 0..2 {
+            statement.exists(params_from_iter(&params)).unwrap();
+        }
+        assert_eq!(statement.get_status(StatementStatus::RePrepare), 0, "{sql}");
+    }
 }

@@ -68,7 +68,7 @@ macro_rules! log {
                   WHERE principal = ", phrase!(), " AND latest < CAST(? AS INTEGER)
                       + (SELECT lateness FROM parley_entries WHERE principal = ", phrase!(), " ORDER BY number DESC LIMIT 1)
                   ORDER BY latest DESC, number DESC LIMIT 1)
-            ORDER BY number ", $order, " LIMIT ?"
+            ORDER BY number ", $order, " LIMIT CAST(? AS INTEGER)"
         )
     };
     ($index:literal, $agent:expr) => {
@@ -76,11 +76,12 @@ macro_rules! log {
     };
 }
 
+// With a bare `LIMIT ?`, SQLite would compile the statement again for every use.
 pub(crate) const READS: Reads = Reads {
     // `IN` would build a temporary index on every read.
     keys: "SELECT stored.key AS key, stored.value AS value
            FROM json_each(?) AS wanted CROSS JOIN parley_rows AS stored ON stored.key = wanted.value",
-    range: "SELECT key, value FROM parley_rows WHERE key >= ? AND key < ? ORDER BY key LIMIT ?",
+    range: "SELECT key, value FROM parley_rows WHERE key >= ? AND key < ? ORDER BY key LIMIT CAST(? AS INTEGER)",
     log: [log!("parley_entries_by_number", ""), log!("parley_entries_by_agent", concat!(" AND agent = ", phrase!()))],
 };
 
@@ -111,7 +112,7 @@ const SUBTRACT: &str = concat!(
     " + CAST(? AS INTEGER)), keep_until = max(keep_until, CAST(? AS INTEGER)) WHERE key = ?"
 );
 const SWEEP: &str = "DELETE FROM parley_rows
-    WHERE rowid IN (SELECT rowid FROM parley_rows WHERE keep_until <= ? ORDER BY keep_until LIMIT ?)";
+    WHERE rowid IN (SELECT rowid FROM parley_rows WHERE keep_until <= ? ORDER BY keep_until LIMIT CAST(? AS INTEGER))";
 const APPEND: &str = "INSERT INTO parley_log (principal, agent, at, entry) VALUES (?, ?, ?, ?)";
 
 pub(crate) fn apply(batch: &Batch) -> Plan {

@@ -90,3 +90,14 @@ fn a_commit_reads_its_store_three_times() {
     // Its proposal and its run; its twins; standing and counters.
     assert_eq!((outcome(&reply), reads), ("RECEIPT", 3));
 }
+
+#[test]
+fn an_idempotency_key_outlasts_every_sweep() {
+    let world = World::new();
+    let guard = guard(&[&monthly()]);
+    let mut deed = pay(100, js!({}));
+    deed.idempotency_key = Some("order-7".into());
+    let run = || start(&world, &guard, deed.clone()).finish();
+    assert_eq!(ending(&run()), "ran");
+    assert_eq!((runs_after(&world, 3650), ending(&run()), world.ran()), (1, "conflict", 1));
+}
