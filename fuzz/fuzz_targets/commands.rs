@@ -3,7 +3,7 @@
 #![no_main]
 
 // By its path, so that the servers and all that they need are not built with it.
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../../servers/src/commands/mod.rs"]
 mod commands;
 
