@@ -13,7 +13,8 @@ from fastmcp.server.transforms import GetToolNext, Transform
 from fastmcp.tools import FunctionTool, Tool, ToolResult
 from fastmcp.tools.base import InputRequiredToolResult
 from fastmcp.utilities.versions import VersionSpec
-from mcp.types import InputRequiredResult
+from mcp.types import ContentBlock, InputRequiredResult
+from pydantic import TypeAdapter
 
 from ._arguments import Parameters
 from ._call import invoke
@@ -80,7 +81,7 @@ class _Guarding(Transform):
 
         async def run(arguments: dict[str, Any]) -> ToolResult:
             result = await self._run(tool, declared, arguments, arguments, partial(tool.run, arguments))
-            return tool.convert_result(result)
+            return result if isinstance(result, ToolResult) else _replayed(result)
 
         front = _Front.model_construct(**{name: getattr(tool, name) for name in Tool.model_fields})
         front._guarded_run = run
@@ -111,12 +112,21 @@ class _Guarding(Transform):
                 return running.result
             async with running:
                 result = await run()
+                running.happened()
                 if call.has_key and isinstance(result, InputRequiredResult | InputRequiredToolResult):
                     running.suspend()
-                    return result
-                return running.keep(result)
+                elif call.has_key:
+                    running.keep(
+                        result if type(tool) is FunctionTool else result.model_dump(mode="json", by_alias=True)
+                    )
+                return result
         except (Stopped, Refusal) as stopped:
             raise ToolError(advice(stopped), log_level=logging.INFO) from stopped
+
+
+def _replayed(kept: Mapping[str, Any]) -> ToolResult:
+    content = TypeAdapter(list[ContentBlock]).validate_python(kept["content"])
+    return ToolResult(content, kept["structured_content"], kept["meta"], kept["is_error"])
 
 
 async def _whole(tool: FunctionTool, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:

@@ -1,4 +1,4 @@
-"""Many users of one application, which has two processes."""
+"""Many users of one application, which has two processes. The release check sets `PARLEY_TEST_USERS` to 1,000."""
 
 import json
 import os

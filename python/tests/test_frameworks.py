@@ -16,6 +16,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, InjectedToolCallId, tool
 from langgraph.prebuilt import InjectedState, ToolRuntime
 from langgraph.types import Command, interrupt
+from mcp.types import InputRequiredResult
 from pydantic import AfterValidator, BaseModel
 
 import parley.fastmcp
@@ -249,6 +250,31 @@ async def test_a_pydantic_tool_that_asks_for_itself_counts_once(admin, ana):
     )
 
 
+@pytest.mark.parametrize(("error", "doubts"), [(pydantic_ai.CallDeferred(), 0), (pydantic_ai.ModelRetry("again"), 1)])
+async def test_what_a_pydantic_tool_raises_to_steer_the_run_gives_nothing_back(error, doubts, admin, ana):
+    def own(order: str, dollars: int) -> str:
+        raise error
+
+    await Pydantic([pydantic_ai.Tool(own, name="refund")], admin.user, ONLY_REFUND).start(c=refund(40))
+    assert (await spent(ana), len(await ana.doubts())) == (4000, doubts)
+
+
+async def test_a_pydantic_toolset_with_a_prefix_and_a_model(admin, ana):
+    class Order(BaseModel):
+        total: Decimal
+
+    def pay(order: Order) -> str:
+        return "paid"
+
+    tools = {"shop_pay": {"class": "purchase", "price": PRICE | {"argument": "/order/total"}}}
+    toolset = pydantic_ai.FunctionToolset([pay]).prefixed("shop")
+    framework = Pydantic(toolset, admin.user, {"service": "shop", "tools": tools})
+    assert ((await framework.start(c=("shop_pay", {"total": 3}))).told, await spent(ana)) == ({"c": "paid"}, 300)
+    tools["shop_pay"]["price"] = PRICE
+    with pytest.raises(BadRequest, match="names dollars"):
+        await framework.start(c=("shop_pay", {"total": 3}))
+
+
 @pytest.mark.parametrize("kind", [LangChain, NodeSync])
 @pytest.mark.parametrize("dollars", [40, 60])
 async def test_a_tool_that_interrupts_counts_once_and_gets_its_own_answer(kind, dollars, admin, ana):
@@ -410,6 +436,22 @@ async def test_fastmcps_context_and_dependencies_are_not_judged(ana, beneath):
     assert await call_mcp(server, "refund", {"order": "a", "dollars": 2}) == (False, '["shop"]')
     entry = (await ana.log()).entries[0]
     assert entry.arguments == {"order": "a", "dollars": "2"}
+
+
+@pytest.mark.parametrize("is_mounted", [False, True])
+async def test_a_fastmcp_tool_that_asks_for_input_counts_once_under_a_key(ana, is_mounted):
+    def refund(order: str, dollars: int, context: fastmcp.Context) -> str | InputRequiredResult:
+        return "refunded" if context.request_state else InputRequiredResult(request_state="asked")
+
+    server = fastmcp.FastMCP("shop", tools=[refund])
+    if is_mounted:
+        server, inner = fastmcp.FastMCP("outer"), server
+        server.mount(inner)
+    tools = {"refund": REFUND | {"idempotency_key": lambda order: order}}
+    parley.fastmcp.guarded(server, ana, service="shop", tools=tools)
+    for _ in range(2):
+        assert await call_mcp(server, "refund", {"order": "a", "dollars": 40}) == (False, "refunded")
+    assert (await spent(ana), await ana.doubts()) == (4000, [])
 
 
 async def test_fastmcp_runs_nothing_while_a_description_has_no_tool(ana):
