@@ -8,8 +8,8 @@ use crate::cache::Cache;
 use crate::error::Result;
 use crate::grant::{Chain, Verified};
 use crate::json::is_safe_integer;
-use crate::key::Verifier;
 use crate::proof::{self, PROOF_WINDOW};
+use crate::signers::Signers;
 use crate::{Decision, Grant, Proof, PublicKey, Request, Statement, base64url};
 
 /// Decides requests, and remembers the grants and statements that it has verified.
@@ -19,12 +19,11 @@ use crate::{Decision, Grant, Proof, PublicKey, Request, Statement, base64url};
 pub struct Engine {
     grants: Cache<Verified>,
     statements: Cache<Arc<Statement>>,
-    /// The keys that sign again and again: those of agents and of principals.
-    keys: Cache<Verifier>,
+    signers: Signers,
 }
 
 impl Engine {
-    /// The capacity of [`Engine::new`]: room for about 2,100 three-block grants, which then take 20 MiB.
+    /// The capacity of [`Engine::new`]: room for about 2,000 three-block grants, which then take 20 MiB.
     pub const DEFAULT_CAPACITY: usize = 4 << 20;
 
     /// An engine with the default capacity.
@@ -35,9 +34,10 @@ impl Engine {
     /// An engine that remembers at most `token_bytes` of grants, statements and keys, as they arrive.
     /// Compiled, a typical grant takes about seven times its length. Zero turns the cache off.
     pub const fn with_capacity(token_bytes: usize) -> Self {
-        // Apart, because anyone can sign a statement or a proof, and that must not evict trusted grants.
+        // Apart, because anyone can sign a statement, and that must not evict trusted grants.
         let share = token_bytes / 32;
-        Self { grants: Cache::new(share * 24), statements: Cache::new(share * 7), keys: Cache::new(share) }
+        let signers = Signers::new(share, share * 2);
+        Self { grants: Cache::new(share * 23), statements: Cache::new(share * 6), signers }
     }
 
     /// Decides `request`, as [`authorize`](crate::authorize()) does. With a warm cache it allocates only to judge a
@@ -57,7 +57,9 @@ impl Engine {
     /// look up standing; whether it allows anything is for [`authorize`](Self::authorize) to say.
     #[doc(hidden)]
     pub fn verify_grant(&self, token: &str, trust: &[PublicKey], holder: PublicKey) -> Option<Grant> {
-        self.admit(token, trust, holder).ok().map(|chain| Grant::from_verified(token, chain))
+        let chain = self.admit(token, trust, holder).ok()?;
+        self.expect_proofs(&chain);
+        Some(Grant::from_verified(token, chain))
     }
 
     /// The statement that `token` spells, if its signature holds.
@@ -83,16 +85,12 @@ impl Engine {
         let key: PublicKey = proof.key.parse().map_err(|_| Refusal::BadProof)?;
         let signature = base64url::decode_array(&proof.sig).ok_or(Refusal::BadProof)?;
         let message = proof::message(aud, verb, target, proof.ts);
-        self.check_with(key, |verifier| verifier.accepts(&message, &signature).then_some(key)).ok_or(Refusal::BadProof)
+        self.signers.signed(key, &message, &signature).then_some(key).ok_or(Refusal::BadProof)
     }
 
-    /// Lends `key`, unpacked, to `check`, and remembers it if the check passes.
-    fn check_with<T>(&self, key: PublicKey, check: impl FnOnce(&Verifier) -> Option<T>) -> Option<T> {
-        if let Some(known) = self.keys.get(key.to_bytes()) {
-            return check(&known);
-        }
-        let verifier = key.verifier()?;
-        check(&verifier).inspect(|_| self.keys.insert(key.to_bytes(), verifier))
+    /// Makes the next proofs by the holder of an admitted chain quicker to check.
+    pub(crate) fn expect_proofs(&self, chain: &Verified) {
+        self.signers.expect(chain.last().holder);
     }
 
     /// The verified chain of `token`, if it leads from a trusted principal to `agent`. The cheapest checks come first.
@@ -102,21 +100,20 @@ impl Engine {
             (_, holder) if holder != agent => Err(Refusal::WrongHolder { holder, agent }),
             _ => Ok(()),
         };
-        if let Some(known) = self.grants.get(token) {
+        if let Some(known) = self.grants.get(token.as_bytes()) {
             return check_ends(&known).map(|()| known);
         }
         let chain = Chain::decode(token).map_err(Refusal::BadToken)?;
         check_ends(&chain)?;
-        let verified = self.check_with(chain.principal(), |key| chain.verify(Some(key)));
-        let verified = verified.ok_or(Refusal::BadSignature)?;
-        self.grants.insert(token, verified.clone());
+        let verified = chain.verify(&self.signers).ok_or(Refusal::BadSignature)?;
+        self.grants.insert(token.as_bytes(), || verified.clone());
         Ok(verified)
     }
 
     pub(crate) fn statement(&self, token: &str) -> Option<Arc<Statement>> {
-        self.statements.get(token).or_else(|| {
+        self.statements.get(token.as_bytes()).or_else(|| {
             let statement = Arc::new(Statement::verify(token).ok()?);
-            self.statements.insert(token, statement.clone());
+            self.statements.insert(token.as_bytes(), || statement.clone());
             Some(statement)
         })
     }

@@ -5,7 +5,8 @@ use core::ops::Range;
 
 use crate::error::{Error, Excerpt, Result};
 use crate::json::{self, Object, Value};
-use crate::key::Verifier;
+use crate::scratch::Scratch;
+use crate::signers::Signers;
 use crate::{PublicKey, SecretKey, base64url};
 
 /// The longest grant or statement, in characters.
@@ -62,7 +63,7 @@ pub(crate) struct Envelope {
     signature: [u8; 64],
     /// Where it ends in the token's text.
     pub(crate) end: usize,
-    pub(crate) id: String,
+    pub(crate) id: Scratch<43>,
 }
 
 impl Envelope {
@@ -84,14 +85,19 @@ impl Envelope {
         let end = signed_part.end + BEFORE_SIGNATURE.len() + signature_text.len() + AFTER_SIGNATURE.len();
         match payload {
             Value::Object(payload) if payload.keys().eq(keys.iter().copied()) => {
-                Ok((Self { signed_part, signature, end, id: base64url::sha256(&signature_text) }, payload))
+                Ok((Self { signed_part, signature, end, id: (*base64url::sha256(&signature_text)).into() }, payload))
             }
             _ => Err(Error::new(format_args!("expected exactly the keys {}", keys.join(", "))).at("p")),
         }
     }
 
     /// Checks the signature over the very bytes that arrived in `text`.
-    pub(crate) fn is_signed_by(&self, key: &PublicKey, text: &str, unpacked: Option<&Verifier>) -> bool {
-        text.get(self.signed_part.clone()).is_some_and(|payload| key.signed(payload, &self.signature, unpacked))
+    pub(crate) fn is_signed_by(&self, key: PublicKey, text: &str, signers: &Signers) -> bool {
+        text.get(self.signed_part.clone()).is_some_and(|payload| signers.signed(key, payload, &self.signature))
+    }
+
+    /// The part of `text` that holds its payload and its signature.
+    pub(crate) fn within<'t>(&self, text: &'t str) -> Option<&'t str> {
+        text.get(self.signed_part.start..self.end)
     }
 }

@@ -1,9 +1,9 @@
-//! Ed25519 keys. Every signature is checked here, and always strictly.
+//! Ed25519 keys.
 
 use alloc::string::String;
 use core::{fmt, str::FromStr};
 
-use ed25519_dalek::{Signature, Signer as _, SigningKey, VerifyingKey};
+use ed25519_dalek::{Signer as _, SigningKey};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::base64url;
@@ -24,28 +24,6 @@ impl PublicKey {
     /// Its bytes.
     pub const fn to_bytes(self) -> [u8; 32] {
         self.0
-    }
-
-    /// Unpacks the curve point, which is worth keeping for a key that signs often.
-    pub(crate) fn verifier(&self) -> Option<Verifier> {
-        VerifyingKey::from_bytes(&self.0).ok().map(Verifier)
-    }
-
-    /// Whether this key made `signature`. If `unpacked` is this key's, it saves a tenth of the work.
-    pub(crate) fn signed(&self, message: &str, signature: &[u8; 64], unpacked: Option<&Verifier>) -> bool {
-        match unpacked.filter(|verifier| *verifier.0.as_bytes() == self.0) {
-            Some(verifier) => verifier.accepts(message, signature),
-            None => self.verifier().is_some_and(|verifier| verifier.accepts(message, signature)),
-        }
-    }
-}
-
-#[derive(Clone)]
-pub(crate) struct Verifier(VerifyingKey);
-
-impl Verifier {
-    pub(crate) fn accepts(&self, message: &str, signature: &[u8; 64]) -> bool {
-        self.0.verify_strict(message.as_bytes(), &Signature::from_bytes(signature)).is_ok()
     }
 }
 
@@ -78,7 +56,22 @@ impl Serialize for PublicKey {
 
 impl<'de> Deserialize<'de> for PublicKey {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        String::deserialize(input)?.parse().map_err(de::Error::custom)
+        input.deserialize_str(KeyText)
+    }
+}
+
+/// Reads a key without copying its text.
+struct KeyText;
+
+impl de::Visitor<'_> for KeyText {
+    type Value = PublicKey;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<PublicKey, E> {
+        text.parse().map_err(E::custom)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Short-lived text that stays off the heap.
+//! Short text that stays off the heap.
 
 use alloc::string::String;
 use core::{fmt, ops::Deref};
@@ -16,6 +16,12 @@ impl<const N: usize> Scratch<N> {
             Ok(()) => Self::Stack(stack),
             Err(fmt::Error) => Self::Heap(alloc::fmt::format(text)),
         }
+    }
+}
+
+impl<const N: usize> From<&str> for Scratch<N> {
+    fn from(text: &str) -> Self {
+        text.try_into().map_or_else(|_| Self::Heap(text.into()), Self::Stack)
     }
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use crate::envelope::{self, Envelope};
 use crate::error::{Error, Result};
 use crate::json::{self, Object, Value};
+use crate::signers::Signers;
 use crate::{LastingApproval, Money, PublicKey, SecretKey, Standing};
 
 const PREFIX: &str = "ps1.";
@@ -236,14 +237,14 @@ impl Statement {
         let (envelope, mut payload) = Envelope::open(value, 0, &["body", "exp", "iat", "iss", "typ"])?;
         let body = payload.remove("body").unwrap_or_default();
         let statement = Self {
-            id: envelope.id.clone(),
+            id: (*envelope.id).into(),
             issuer: json::field(&payload, "iss")?,
             issued_at: json::field(&payload, "iat")?,
             expires: json::field(&payload, "exp")?,
             claim: Claim::from_parts(json::field(&payload, "typ")?, body).map_err(|error| error.at("body"))?,
         };
         envelope
-            .is_signed_by(&statement.issuer, &text, None)
+            .is_signed_by(statement.issuer, &text, &Signers::none())
             .then_some(statement)
             .ok_or_else(|| Error::new("bad signature"))
     }

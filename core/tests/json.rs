@@ -112,6 +112,19 @@ fn a_number_keeps_its_digits_or_is_refused_or_quoted() {
 }
 
 #[test]
+fn a_short_number_is_read_as_the_standard_library_reads_it() {
+    let mut rng = Rng::with_seed(3);
+    for _ in 0..50_000 {
+        let whole = rng.u64(..1_000_000_000_000_000) >> rng.u8(..51);
+        let fraction: String = (0..rng.usize(1..18)).map(|_| rng.digit(10)).collect();
+        let text = format!("{}{whole}.{fraction}", if rng.bool() { "-" } else { "" });
+        assert_eq!(json::parse(&text).unwrap(), json::Number::from_f64(text.parse().unwrap()).into(), "{text}");
+        // An exponent takes it the long way.
+        assert_eq!(json::parse_exact(&text).ok(), json::parse_exact(&format!("{text}e0")).ok(), "{text}");
+    }
+}
+
+#[test]
 fn only_safe_integers_are_canonical() {
     assert_eq!(canonical("[1e0, -0, -9007199254740991]").unwrap(), "[1,0,-9007199254740991]");
     for number in ["1.5", "9007199254740992", "-9007199254740992"] {

@@ -14,9 +14,9 @@ use crate::{Claim, Engine, PublicKey, Reason, Request, Standing, Statement};
 pub(crate) struct Statements(heapless::Vec<Arc<Statement>, MAX_ATTACHMENTS>);
 
 impl Statements {
-    pub(super) fn current(engine: &Engine, request: &Request) -> Self {
+    pub(super) fn add_current(&mut self, engine: &Engine, request: &Request) {
         let valid = request.statements.iter().take(MAX_ATTACHMENTS).filter_map(|token| engine.statement(token));
-        Self(valid.filter(|statement| statement.is_current(request.now)).collect())
+        valid.filter(|statement| statement.is_current(request.now)).for_each(|statement| _ = self.0.push(statement));
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Statement> {

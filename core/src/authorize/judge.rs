@@ -49,6 +49,9 @@ struct Guesses {
 impl<'a> Judge<'a, '_> {
     fn standing(&mut self) {
         let evidence = self.evidence;
+        if !evidence.any_record(|_| true) {
+            return;
+        }
         let action = self.action;
         let any_block = |is_listed: &dyn Fn(&Block) -> bool| evidence.chain.blocks().any(is_listed);
         let is_risky = action.is_commit() && action.risk > Some(Risk::Low);
@@ -63,7 +66,7 @@ impl<'a> Judge<'a, '_> {
                 });
             }
         };
-        switch(Reason::Revoked, &|r| any_block(&|b| r.revoked.contains(b.id()) || r.revoked.contains(&b.holder_text)));
+        switch(Reason::Revoked, &|r| any_block(&|b| r.revoked.contains(b.id()) || r.revoked.contains(&*b.holder_text)));
         switch(Reason::Paused, &|r| any_block(&|b| r.paused.contains(&b.holder)));
         switch(Reason::Disconnected, &|r| r.disconnected.contains(&action.service));
         switch(Reason::PaymentsDisabled, &|r| r.payments_disabled && action.is_purchase());
@@ -98,14 +101,16 @@ impl<'a> Judge<'a, '_> {
     fn limit(&mut self, caveat: &'a Compiled) {
         let request = self.evidence.request;
         let budgets = &self.evidence.chain.budgets;
-        let (reason, is_soft, check) = match &caveat.rule {
+        let (reason, is_soft, mut check) = match &caveat.rule {
             Rule::Spend(slot) if self.action.is_commit() => (Reason::Spend, true, budgets.check(*slot, request)),
             Rule::Limit { limit, is_soft } if limit.applies_to(self.action.verb) => {
                 (limit.reason(), *is_soft, limit.check(request, budgets))
             }
             _ => return,
         };
-        let check = if self.action.undescribed { self.at_worst(caveat, check, is_soft) } else { check };
+        if self.action.undescribed {
+            check = self.at_worst(caveat, &check, is_soft);
+        }
         if let Rule::Spend(slot) | Rule::Limit { limit: Limit::Meter(slot), .. } = caveat.rule {
             self.findings.note_budget(slot, matches!(check, Check::Fails(_)));
         }
@@ -119,7 +124,7 @@ impl<'a> Judge<'a, '_> {
     }
 
     /// How a limit stands to an undescribed action. One that it only might pass asks, even if it is hard.
-    fn at_worst(&mut self, caveat: &'a Compiled, check: Check<'a>, is_soft: bool) -> Check<'a> {
+    fn at_worst(&mut self, caveat: &'a Compiled, &check: &Check<'a>, is_soft: bool) -> Check<'a> {
         let is_on_money = match &caveat.rule {
             Rule::Limit { limit: Limit::Risk(Risk::High), .. } => return Check::Holds,
             Rule::Limit { limit: Limit::Risk(_), .. } => return self.might_fail(caveat, is_soft),

@@ -23,6 +23,8 @@ pub fn authorize(request: &Request) -> Result<Decision<'_>> {
 
 /// Why an agent, or one of its grants, was turned away before any caveat was read.
 #[derive(Clone)]
+// A tag of one byte would misalign every move of an answer.
+#[repr(usize)]
 pub(crate) enum Refusal {
     NoGrant,
     StaleProof(i64),
@@ -87,14 +89,14 @@ impl Answer {
 
 /// Decides a request that has been validated.
 pub(crate) fn decide<'r>(engine: &Engine, request: &'r Request) -> Decision<'r> {
-    let mut statements = None;
+    let mut statements = Statements::default();
     let answer = best_answer(engine, request, &mut statements);
     let answer = answer.unwrap_or_else(|refusal| Answer::Refused { index: None, refusal });
-    Decision::new(request, answer, statements.unwrap_or_default())
+    Decision::new(request, answer, statements)
 }
 
 /// Fills in `statements` only once some grant is admitted, so that a stranger cannot make us verify them.
-fn best_answer(engine: &Engine, request: &Request, statements: &mut Option<Statements>) -> Result<Answer, Refusal> {
+fn best_answer(engine: &Engine, request: &Request, statements: &mut Statements) -> Result<Answer, Refusal> {
     if request.grants.is_empty() {
         return Err(Refusal::NoGrant);
     }
@@ -104,7 +106,12 @@ fn best_answer(engine: &Engine, request: &Request, statements: &mut Option<State
         let answer = match engine.admit(token, &request.trust, agent) {
             Err(refusal) => Answer::Refused { index: Some(index), refusal },
             Ok(chain) => {
-                let statements = statements.get_or_insert_with(|| Statements::current(engine, request));
+                if request.proof.is_some() {
+                    engine.expect_proofs(&chain);
+                }
+                if !matches!(best, Some(Answer::Judged(_))) {
+                    statements.add_current(engine, request);
+                }
                 let evidence = Evidence::gather(request, &chain, statements);
                 let (findings, outcome) = outcome(judge(&evidence, None), &evidence);
                 Answer::Judged(Judged { index, chain, findings, outcome })

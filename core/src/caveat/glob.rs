@@ -105,8 +105,11 @@ impl<'a> Glob<'a> {
     fn admits(&self, step: &Step<'_>, name: &str) -> bool {
         let is_same = |one: &u8, other: &u8| one == other || self.ignores_case && one.eq_ignore_ascii_case(other);
         match step {
-            Step::Name(own) => wildcard(own.as_bytes(), name.as_bytes(), |_| false, is_same),
-            Step::Pattern(own) => wildcard(own.as_bytes(), name.as_bytes(), |byte| *byte == b'*', is_same),
+            Step::Pattern(own) if own.contains('*') => {
+                wildcard(own.as_bytes(), name.as_bytes(), |it| *it == b'*', is_same)
+            }
+            Step::Name(own) | Step::Pattern(own) if self.ignores_case => own.eq_ignore_ascii_case(name),
+            Step::Name(own) | Step::Pattern(own) => *own == name,
             Step::Any => false,
         }
     }

@@ -137,7 +137,7 @@ fn texts(items: impl IntoIterator<Item = impl AsRef<str>>) -> Value {
 /// Refuses a caveat that would deny everything by being unknown or malformed.
 pub(crate) fn check(caveat: &Value) -> Result<()> {
     json::canonical(caveat)?;
-    match Compiled::new(caveat.clone(), &mut Budgets::default()).rule {
+    match Compiled::new(caveat, &mut Budgets::default()).rule {
         Rule::Unknown(fault) | Rule::Malformed(fault) => Err(fault),
         _ => Ok(()),
     }

@@ -52,7 +52,7 @@ impl Permission {
         require_name("id", &id)?;
         let compile_limit =
             |(index, limit)| Compiled::limit(limit, budgets).map_err(|fault| fault.at_index(index).at("limits"));
-        let limits = limits.into_iter().enumerate().map(compile_limit).collect::<Result<_>>()?;
+        let limits = limits.iter().enumerate().map(compile_limit).collect::<Result<_>>()?;
         Ok(Self { id, services: svc, capabilities: can, classes: class, limits })
     }
 

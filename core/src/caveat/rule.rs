@@ -8,11 +8,12 @@ use super::set::Patterns;
 use super::{Budgets, Limit, Permission, Slot};
 use crate::PublicKey;
 use crate::error::{Error, Excerpt, Result};
-use crate::json::{Text, Value, from_value};
+use crate::json::{self, Text, Value, from_value};
 
 /// A caveat as it was written, beside what it means.
 pub(crate) struct Compiled {
-    pub(crate) source: Value,
+    /// As JSON text, since its tree would be half of a cached grant's memory, and no verdict needs it.
+    written: Text,
     pub(crate) rule: Rule,
 }
 
@@ -46,25 +47,30 @@ pub(crate) struct Cleared {
 
 impl Compiled {
     /// Never fails: what cannot be understood becomes a rule that denies. Its budgets, if any, join `budgets`.
-    pub(crate) fn new(source: Value, budgets: &mut Budgets) -> Self {
+    pub(crate) fn new(source: &Value, budgets: &mut Budgets) -> Self {
         let before = budgets.len();
-        let rule = compile(&source, budgets).unwrap_or_else(|fault| {
+        let rule = compile(source, budgets).unwrap_or_else(|fault| {
             budgets.truncate(before);
             Rule::Malformed(fault)
         });
-        Self { source, rule }
+        Self { written: source.to_text(), rule }
     }
 
-    /// Whether it stands in `or_ask` or `or_deny`.
+    pub(crate) fn source(&self) -> Value {
+        // What was read from a token can be read again.
+        json::parse(&self.written).unwrap_or_default()
+    }
+
+    /// Whether it is a limit that stands in `or_ask` or `or_deny`.
     pub(crate) fn is_wrapped(&self) -> bool {
-        name_and_content(&self.source).is_ok_and(|(name, _)| is_wrapper(name))
+        self.written.split('"').nth(1).is_some_and(is_wrapper) && matches!(self.rule, Rule::Limit { .. })
     }
 
     /// An entry of a permission's `limits`.
-    pub(super) fn limit(source: Value, budgets: &mut Budgets) -> Result<Self> {
-        let (name, content) = name_and_content(&source)?;
+    pub(super) fn limit(source: &Value, budgets: &mut Budgets) -> Result<Self> {
+        let (name, content) = name_and_content(source)?;
         let rule = compile_limit(name, content, budgets).map_err(|fault| fault.at(name))?;
-        Ok(Self { rule: rule.ok_or_else(|| not_a_limit(name))?, source })
+        Ok(Self { rule: rule.ok_or_else(|| not_a_limit(name))?, written: source.to_text() })
     }
 }
 

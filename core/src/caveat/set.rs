@@ -9,6 +9,7 @@ use super::fence::{Fence, listed};
 use super::{Check, glob};
 use crate::error::{Error, Result};
 use crate::json::{Text, Value, from_value};
+use crate::sort::sort;
 use crate::{Paths, Verb};
 
 /// Strings that match exactly or, with a final `*`, as prefixes. They are sorted, so that many values can be judged
@@ -26,19 +27,27 @@ impl Patterns {
         if ignores_case {
             sorted.iter_mut().for_each(|pattern| *pattern = pattern.to_ascii_lowercase().into());
         }
-        sorted.sort();
+        sort(&mut sorted);
         let mut prefixes: Vec<Text> = sorted.iter().filter_map(|p| p.strip_suffix('*')).map(Text::from).collect();
-        prefixes.sort();
+        sort(&mut prefixes);
         prefixes.dedup_by(|longer, shorter| longer.starts_with(shorter.as_str()));
         Self { sorted, prefixes, ignores_case }
     }
 
     pub(crate) fn matches(&self, value: &str) -> bool {
         let value = value.as_bytes();
-        let before = self.prefixes.partition_point(|prefix| self.compare(prefix, value.iter()).is_le());
-        let nearest = before.checked_sub(1).and_then(|place| self.prefixes.get(place));
-        nearest.is_some_and(|prefix| self.compare(prefix, value.iter().take(prefix.len())).is_eq())
-            || self.lists(value.iter())
+        let starts_with = |prefix: &Text| match value.get(..prefix.len()) {
+            Some(start) => {
+                start == prefix.as_bytes() || self.ignores_case && start.eq_ignore_ascii_case(prefix.as_bytes())
+            }
+            None => false,
+        };
+        let nearest = || {
+            let before = self.prefixes.partition_point(|prefix| self.compare(prefix, value.iter()).is_le());
+            self.prefixes.get(before.checked_sub(1)?)
+        };
+        let candidate = if self.prefixes.len() == 1 { self.prefixes.first() } else { nearest() };
+        candidate.is_some_and(starts_with) || self.lists(value.iter())
     }
 
     pub(crate) fn written(&self) -> impl Iterator<Item = &str> {

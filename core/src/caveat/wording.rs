@@ -141,7 +141,7 @@ impl Display for Hours {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let days = (1..).zip(WEEKDAYS).filter(|(day, _)| self.days.contains(day)).map(|(_, name)| name);
         let mut offsets: Vec<i64> = self.offsets.0.iter().map(|&(_, offset)| offset).collect();
-        offsets.sort_unstable();
+        crate::sort::sort(&mut offsets);
         offsets.dedup();
         let zones =
             offsets.iter().map(|&east| format!("UTC{}{}", if east < 0 { '-' } else { '+' }, clock(east.abs() / 60)));

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Request;
 use crate::authorize::{Judged, approval_counter};
+use crate::sort::sort;
 
 /// An amount to add to a counter before the action runs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,7 +50,6 @@ pub(super) fn charges(judged: &Judged, request: &Request, approved: Option<&str>
         until: None,
     });
 
-    // There are few, and a sort would cost firmware kilobytes of flash.
     let mut charges: Vec<Charge> = Vec::new();
     for charge in budgets.filter(|charge| charge.amount > 0).chain(approval) {
         let place = charges.partition_point(|kept| kept.counter < charge.counter);
@@ -70,7 +70,7 @@ pub(super) fn limits(judged: &Judged, request: &Request) -> Vec<LimitUsage> {
         LimitUsage { used: request.used(&counter), counter, unit: budget.unit.as_str().into(), max: budget.max }
     });
     let mut limits: Vec<LimitUsage> = usage.collect();
-    limits.sort();
+    sort(&mut limits);
     limits.dedup_by(|higher, lowest| (&higher.counter, &higher.unit) == (&lowest.counter, &lowest.unit));
     limits
 }

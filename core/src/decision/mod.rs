@@ -29,6 +29,7 @@ pub struct Decision<'r> {
 }
 
 impl<'r> Decision<'r> {
+    #[inline]
     pub(crate) fn new(request: &'r Request, answer: Answer, statements: Statements) -> Self {
         let (verdict, reason) = match &answer {
             Answer::Refused { refusal, .. } => (Verdict::Deny, refusal_reason(refusal)),

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Charge, Code, Decision, LimitUsage, Reason, Verdict, ledger, message};
 use crate::authorize::{Answer, Judged, Trace};
+use crate::caveat::Compiled;
 use crate::json::Value;
 use crate::{Approval, PublicKey};
 
@@ -120,6 +121,9 @@ impl Decision<'_> {
 
     fn approval_needed(&self, Judged { chain, findings, .. }: &Judged) -> ApprovalNeeded {
         let action = &self.request.action;
+        // Collecting would bring a sort of its own.
+        let mut waives = BTreeSet::new();
+        waives.extend(findings.waives(chain, self.request).map(|waived| String::from(&*waived)));
         ApprovalNeeded {
             principal: chain.principal(),
             holder: chain.last().holder,
@@ -127,7 +131,7 @@ impl Decision<'_> {
             service: action.service.clone(),
             capability: action.capability.clone(),
             hash: action.commit_hash().into(),
-            waives: findings.waives(chain, self.request).map(|waived| (*waived).into()).collect(),
+            waives,
         }
     }
 }
@@ -138,7 +142,7 @@ fn failed_caveats(trace: &Trace<'_>, soft_ones: bool) -> Vec<Value> {
     (trace.failures.iter().filter(|failure| failure.is_soft == soft_ones))
         .filter_map(|failure| failure.caveat)
         .filter(|&caveat| seen.insert(core::ptr::from_ref(caveat)))
-        .map(|caveat| caveat.source.clone())
+        .map(Compiled::source)
         .collect()
 }
 

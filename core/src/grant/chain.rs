@@ -1,6 +1,8 @@
 //! Decoding a token into blocks, and verifying them.
 
-use alloc::{string::String, sync::Arc, vec::Vec};
+use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
+
+use once_cell::race::OnceBox;
 
 use super::{MAX_BLOCKS, MAX_BUDGETS, MAX_CAVEATS, PREFIX};
 use crate::PublicKey;
@@ -8,15 +10,18 @@ use crate::caveat::{Budgets, Compiled};
 use crate::envelope::{self, Envelope};
 use crate::error::{Error, Result};
 use crate::json::{self, Value};
-use crate::key::Verifier;
+use crate::scratch::Scratch;
+use crate::signers::Signers;
 
 /// One link of a grant: a key hands the grant to another, under caveats.
 pub struct Block {
     pub(crate) signer: PublicKey,
     pub(crate) holder: PublicKey,
     /// The holder as written, to look up among revocations.
-    pub(crate) holder_text: String,
+    pub(crate) holder_text: Scratch<51>,
     pub(crate) caveats: Vec<Compiled>,
+    /// The caveats as they were written, once someone has asked.
+    sources: OnceBox<Vec<Value>>,
     issued_at: i64,
     follows_its_parent: bool,
     envelope: Envelope,
@@ -45,7 +50,7 @@ impl Block {
 
     /// Its caveats, as written.
     pub fn caveats(&self) -> impl ExactSizeIterator<Item = &Value> {
-        self.caveats.iter().map(|caveat| &caveat.source)
+        self.sources.get_or_init(|| Box::new(self.caveats.iter().map(Compiled::source).collect())).iter()
     }
 
     fn decode(value: Value, parent: Option<&Self>, budgets: &mut Budgets) -> Result<Self> {
@@ -62,14 +67,15 @@ impl Block {
             Some(Value::Array(caveats)) if caveats.len() <= MAX_CAVEATS => caveats,
             _ => return Err(Error::new(format_args!("expected an array of at most {MAX_CAVEATS}")).at("caveats")),
         };
-        let caveats = caveats.into_iter().map(|caveat| Compiled::new(caveat, budgets)).collect();
-        let (holder, holder_text): (PublicKey, String) = (json::field(&payload, "sub")?, json::field(&payload, "sub")?);
-        budgets.name_counters(&envelope.id, &signer, &holder_text);
+        let caveats = caveats.iter().map(|caveat| Compiled::new(caveat, budgets)).collect();
+        let (holder, holder_text): (PublicKey, &str) = (json::field(&payload, "sub")?, json::field(&payload, "sub")?);
+        budgets.name_counters(&envelope.id, &signer, holder_text);
         Ok(Self {
             signer,
             holder,
-            holder_text,
+            holder_text: holder_text.into(),
             caveats,
+            sources: OnceBox::new(),
             issued_at: json::field(&payload, "iat")?,
             follows_its_parent,
             envelope,
@@ -121,13 +127,24 @@ impl Chain {
         Ok(Self { first, later, budgets, text })
     }
 
-    pub(crate) fn verify(self, unpacked: Option<&Verifier>) -> Option<Verified> {
-        self.is_authentic(unpacked).then(|| Verified(Arc::new(self)))
-    }
-
-    pub(super) fn is_authentic(&self, unpacked: Option<&Verifier>) -> bool {
-        self.blocks().all(|block| block.follows_its_parent)
-            && self.blocks().all(|block| block.envelope.is_signed_by(&block.signer, &self.text, unpacked))
+    /// Checks every link, and every signature after the leading blocks that `signers` knows. If all hold, it learns the
+    /// chain's parent, so that a sibling will cost one check.
+    pub(crate) fn verify(self, signers: &Signers) -> Option<Verified> {
+        let text = |block: &Block| block.envelope.within(&self.text);
+        let is_known = |block: &&Block| text(block).is_some_and(|text| signers.has_block(text, block.signer));
+        let known = self.blocks().take_while(is_known).count();
+        let is_authentic = self.blocks().all(|block| block.follows_its_parent)
+            && self.blocks().skip(known).all(|block| block.envelope.is_signed_by(block.signer, &self.text, signers));
+        if !is_authentic {
+            return None;
+        }
+        if let Some(first_new) = self.blocks().nth(known) {
+            signers.expect(first_new.signer);
+        }
+        for block in self.blocks().take(self.delegations()).skip(known) {
+            signers.add_block(text(block)?, block.signer);
+        }
+        Some(Verified(Arc::new(self)))
     }
 
     pub(crate) fn blocks(&self) -> impl DoubleEndedIterator<Item = &Block> + Clone {

@@ -10,6 +10,7 @@ use crate::PublicKey;
 use crate::error::Result;
 use crate::json::Value;
 use crate::lens::{Time, printable};
+use crate::signers::Signers;
 
 /// What a token says. It displays as a few lines a block.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -62,8 +63,8 @@ pub fn inspect(token: &str) -> Result<Inspection> {
         id: chain.id().into(),
         principal: chain.principal(),
         holder: chain.last().holder,
-        verified: chain.is_authentic(None),
         blocks: chain.blocks().map(inspect_block).collect(),
+        verified: chain.verify(&Signers::none()).is_some(),
     })
 }
 

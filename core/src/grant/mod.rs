@@ -16,6 +16,7 @@ pub use inspect::{BlockInspection, Inspection, inspect};
 use crate::caveat::{self, Caveat};
 use crate::error::{Error, Result};
 use crate::json::{Object, Value};
+use crate::signers::Signers;
 use crate::{PublicKey, SecretKey, envelope};
 
 const PREFIX: &str = "pg1.";
@@ -159,7 +160,7 @@ impl FromStr for Grant {
     type Err = Error;
 
     fn from_str(token: &str) -> Result<Self> {
-        let chain = Chain::decode(token).map_err(invalid)?.verify(None);
+        let chain = Chain::decode(token).map_err(invalid)?.verify(&Signers::none());
         Ok(Self { chain: chain.ok_or_else(|| invalid("a link or a signature does not hold"))?, token: token.into() })
     }
 }

@@ -36,6 +36,36 @@ impl Number {
         double.is_finite().then_some(Self(Form::Double(double)))
     }
 
+    /// The JSON number that `bytes` start with, and its length, if it has at most 15 digits and no exponent.
+    ///
+    /// Its digits and its power of ten are then exact as doubles, so one division rounds it rightly, and loses no digit.
+    #[inline]
+    pub(super) fn short_prefix(bytes: &[u8]) -> Option<(Self, usize)> {
+        let unsigned = bytes.strip_prefix(b"-").unwrap_or(bytes);
+        let mut digits = 0_i64;
+        let mut read = |bytes: &[u8]| {
+            let run = bytes.iter().take_while(|byte| byte.is_ascii_digit());
+            run.map(|byte| digits = digits.wrapping_mul(10).wrapping_add(i64::from(byte & 0xf))).count()
+        };
+        let whole = read(unsigned);
+        let (places, rest) = match unsigned.get(whole..)? {
+            [b'.', fraction @ ..] => {
+                Some(read(fraction)).filter(|&places| places > 0).map(|n| (n, fraction.get(n..)))?
+            }
+            rest => (0, Some(rest)),
+        };
+        let rest = rest.filter(|rest| !matches!(rest, [b'e' | b'E', ..]))?;
+        if whole == 0 || whole + places > 15 || whole > 1 && unsigned.starts_with(b"0") {
+            return None;
+        }
+        let digits = if unsigned.len() < bytes.len() { -digits } else { digits };
+        let number = match places {
+            0 => digits.into(),
+            _ => Self::from_f64(digits as f64 / 10_i64.pow(places as u32) as f64)?,
+        };
+        Some((number, bytes.len() - rest.len()))
+    }
+
     /// The number, if it is an integer within ±(2^53 − 1).
     pub fn as_integer(self) -> Option<i64> {
         match self.0 {

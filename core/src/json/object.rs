@@ -4,12 +4,13 @@ use alloc::vec::{self, Vec};
 use core::mem;
 
 use super::{Text, Value};
+use crate::sort::{sort, sort_by};
 
 /// Entries with distinct keys, in ECMAScript's order: array indices ascending, then the rest as they arrived.
 ///
 /// Finding a key scans the entries. To build a large object, `collect()` it.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Object(Vec<(Text, Value)>);
+pub struct Object(pub(super) Vec<(Text, Value)>);
 
 impl Object {
     /// An object with no entries.
@@ -19,11 +20,21 @@ impl Object {
 
     /// The object, and a key that was given more than once, if any. Its last value wins, in its first place.
     pub(super) fn from_entries(mut entries: Vec<(Text, Value)>) -> (Self, Option<Text>) {
-        let repeated = if surely_distinct(&entries) { None } else { merge_repeats(&mut entries) };
-        if entries.iter().any(|(key, _)| array_index(key).is_some()) {
-            entries = in_rank_order(entries);
-        }
+        let repeated = Self::put_in_order(&mut entries);
         (Self(entries), repeated)
+    }
+
+    /// Makes `entries` those of that object.
+    #[inline]
+    pub(super) fn put_in_order(entries: &mut Vec<(Text, Value)>) -> Option<Text> {
+        if is_plainly_in_order(entries) {
+            return None;
+        }
+        let repeated = if surely_distinct(entries) { None } else { merge_repeats(entries) };
+        if entries.iter().any(|(key, _)| array_index(key).is_some()) {
+            *entries = in_rank_order(mem::take(entries));
+        }
+        repeated
     }
 
     /// The number of entries.
@@ -107,6 +118,18 @@ impl IntoIterator for Object {
     }
 }
 
+/// Whether no key starts with a digit, and lengths and ends alone tell the keys apart, as they usually do.
+fn is_plainly_in_order(entries: &[(Text, Value)]) -> bool {
+    let mut seen = 0_u64;
+    entries.iter().all(|(key, _)| {
+        let (Some(&first), Some(&last)) = (key.as_bytes().first(), key.as_bytes().last()) else { return false };
+        let mark = 1 << ((key.len() % 64 + usize::from(first) * 5 + usize::from(last) * 11) % 64);
+        let is_new = seen & mark == 0;
+        seen |= mark;
+        is_new && !first.is_ascii_digit()
+    })
+}
+
 /// Comparing every pair is quickest for the usual small object.
 fn surely_distinct(entries: &[(Text, Value)]) -> bool {
     let is_new = |(place, (key, _)): (usize, &(Text, Value))| entries.iter().take(place).all(|(other, _)| other != key);
@@ -117,13 +140,13 @@ fn surely_distinct(entries: &[(Text, Value)]) -> bool {
 fn hashes_differ(entries: &[(Text, Value)]) -> bool {
     let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     let mut hashes: Vec<u64> = entries.iter().map(|(key, _)| key.bytes().fold(0xcbf2_9ce4_8422_2325, mix)).collect();
-    hashes.sort_unstable();
+    sort(&mut hashes);
     hashes.is_sorted_by(|a, b| a < b)
 }
 
 fn merge_repeats(entries: &mut Vec<(Text, Value)>) -> Option<Text> {
     let mut by_key: Vec<(usize, &mut (Text, Value))> = entries.iter_mut().enumerate().collect();
-    by_key.sort_by(|(_, (a, _)), (_, (b, _))| (a.len(), a).cmp(&(b.len(), b)));
+    sort_by(&mut by_key, |(_, (a, _)), (_, (b, _))| (a.len(), a).cmp(&(b.len(), b)));
 
     let mut repeated = None;
     let mut spare_places = Vec::new();
@@ -135,17 +158,16 @@ fn merge_repeats(entries: &mut Vec<(Text, Value)>) -> Option<Text> {
             repeated.get_or_insert_with(|| key.clone());
         }
     }
-    spare_places.sort_unstable();
+    sort(&mut spare_places);
     let mut places = 0..;
     entries.retain(|_| places.next().is_some_and(|place| spare_places.binary_search(&place).is_err()));
     repeated
 }
 
-/// All that is sorted by number here is sorted as `u64`, since each further type costs firmware 5 KiB of flash.
 fn in_rank_order(mut entries: Vec<(Text, Value)>) -> Vec<(Text, Value)> {
     let ranked = entries.iter().zip(0..).map(|((key, _), place)| u64::from(rank(key)) << 32 | place);
     let mut order: Vec<u64> = ranked.collect();
-    order.sort_unstable();
+    sort(&mut order);
     order.into_iter().filter_map(|ranked| entries.get_mut(ranked as u32 as usize).map(mem::take)).collect()
 }
 

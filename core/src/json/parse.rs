@@ -3,6 +3,7 @@
 use alloc::{string::String, vec::Vec};
 use core::fmt;
 
+use super::write::plain_len;
 use super::{MAX_BYTES, MAX_DEPTH, Number, Object, Text, Value, too_deep};
 use crate::error::{Error, Excerpt, Result};
 
@@ -60,40 +61,53 @@ impl<'a> Parser<'a> {
         if self.text.len() > MAX_BYTES {
             return Err(Error::new(format_args!("the JSON is longer than {MAX_BYTES} bytes")));
         }
-        let value = self.value(0).and_then(|value| match self.next_token() {
+        let mut value = Value::Null;
+        let value = self.read_into(&mut value, 0).and_then(|()| match self.next_token() {
             None => Ok(value),
             Some(_) => self.expected("the end of the text"),
         });
         value.map_err(|error| *error)
     }
 
-    fn value(&mut self, depth: usize) -> Parsed<Value> {
+    /// Fills `place`, which is null. To return a value and then move it would take longer than to read it.
+    fn read_into(&mut self, place: &mut Value, depth: usize) -> Parsed<()> {
         match self.next_token() {
-            Some(b'"') => self.string().map(Value::String),
-            Some(b'-' | b'0'..=b'9') => self.number(),
-            Some(b'[' | b'{') if depth == MAX_DEPTH => self.fault(too_deep()),
-            Some(b'[') => self.array(depth + 1),
-            Some(b'{') => self.object(depth + 1),
-            _ if self.eat_word("true") => Ok(Value::Bool(true)),
-            _ if self.eat_word("false") => Ok(Value::Bool(false)),
-            _ if self.eat_word("null") => Ok(Value::Null),
-            _ => self.expected("a value"),
+            Some(b'"') => match self.plain_string() {
+                Some(text) => *place = Value::String(text.into()),
+                None => *place = Value::String(self.escaped_string()?),
+            },
+            Some(b'-' | b'0'..=b'9') => match Number::short_prefix(self.rest()) {
+                Some((number, length)) => (*place, self.at) = (Value::Number(number), self.at + length),
+                None => *place = self.number()?,
+            },
+            Some(b'[' | b'{') if depth == MAX_DEPTH => return self.fault(too_deep()),
+            Some(b'[') => return self.array(place, depth + 1),
+            Some(b'{') => return self.object(place, depth + 1),
+            _ if self.eat_word("true") => *place = Value::Bool(true),
+            _ if self.eat_word("false") => *place = Value::Bool(false),
+            _ if self.eat_word("null") => {}
+            _ => return self.expected("a value"),
         }
+        Ok(())
     }
 
-    fn array(&mut self, depth: usize) -> Parsed<Value> {
+    #[inline(never)]
+    fn array(&mut self, place: &mut Value, depth: usize) -> Parsed<()> {
         let mut items = Vec::new();
         self.at += 1;
         while !self.eat_token(b']') {
             if !items.is_empty() && !self.eat_token(b',') {
                 return self.expected("`,` or `]`");
             }
-            push(&mut items, self.value(depth)?);
+            push(&mut items, Value::Null);
+            items.last_mut().map_or(Ok(()), |item| self.read_into(item, depth))?;
         }
-        Ok(Value::Array(items))
+        *place = Value::Array(items);
+        Ok(())
     }
 
-    fn object(&mut self, depth: usize) -> Parsed<Value> {
+    #[inline(never)]
+    fn object(&mut self, place: &mut Value, depth: usize) -> Parsed<()> {
         let mut entries = Vec::new();
         self.at += 1;
         while !self.eat_token(b'}') {
@@ -103,28 +117,40 @@ impl<'a> Parser<'a> {
             if self.next_token() != Some(b'"') {
                 return self.expected("a key in double quotes");
             }
-            let key = self.string()?;
+            push(&mut entries, Default::default());
+            let Some((key, value)) = entries.last_mut() else { continue };
+            match self.plain_string() {
+                Some(text) => *key = Text::from(text),
+                None => *key = self.escaped_string()?,
+            }
             if !self.eat_token(b':') {
                 return self.expected("`:`");
             }
-            push(&mut entries, (key, self.value(depth)?));
+            self.read_into(value, depth)?;
         }
-        match Object::from_entries(entries) {
-            (_, Some(key)) if self.refuses_repeats => {
-                self.fault(format_args!("the key \"{}\" is repeated in the object that ends", Excerpt(&key)))
+        match Object::put_in_order(&mut entries) {
+            Some(key) if self.refuses_repeats => {
+                return self.fault(format_args!("the key \"{}\" is repeated in the object that ends", Excerpt(&key)));
             }
-            (object, _) => Ok(Value::Object(object)),
+            _ => *place = Value::Object(Object(entries)),
         }
+        Ok(())
     }
 
+    /// Reads the string that starts here, if it has no escape.
     #[inline]
-    fn string(&mut self) -> Parsed<Text> {
-        self.at += 1;
-        let plain = self.plain_run();
-        if self.eat(b'"') { Ok(plain.into()) } else { self.escaped_string(plain.into()) }
+    fn plain_string(&mut self) -> Option<&'a str> {
+        let start = self.at + 1;
+        let end = start + plain_len(self.text.as_bytes().get(start..)?);
+        let text = self.text.get(start..end).filter(|_| self.text.as_bytes().get(end) == Some(&b'"'))?;
+        self.at = end + 1;
+        Some(text)
     }
 
-    fn escaped_string(&mut self, mut text: String) -> Parsed<Text> {
+    #[inline(never)]
+    fn escaped_string(&mut self) -> Parsed<Text> {
+        self.at += 1;
+        let mut text = String::from(self.plain_run());
         while !self.eat(b'"') {
             match self.peek() {
                 Some(b'\\') => text.push(self.escape()?),
@@ -139,7 +165,7 @@ impl<'a> Parser<'a> {
     #[inline]
     fn plain_run(&mut self) -> &'a str {
         let start = self.at;
-        self.at += super::write::plain_len(self.rest());
+        self.at += plain_len(self.rest());
         self.since(start)
     }
 
@@ -173,6 +199,7 @@ impl<'a> Parser<'a> {
         u16::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
     }
 
+    #[inline(never)]
     fn number(&mut self) -> Parsed<Value> {
         let start = self.at;
         self.eat(b'-');

@@ -6,6 +6,8 @@ use super::{Number, Object, Text};
 
 /// Any JSON value. It displays as compact JSON, as `JSON.stringify` writes it.
 #[derive(Clone, Debug, Default, PartialEq)]
+// With a tag of one byte, a move copies the other 31 in pieces that straddle the stores before it, and the CPU stalls.
+#[cfg_attr(target_pointer_width = "64", repr(u64))]
 pub enum Value {
     /// `null`.
     #[default]

@@ -3,8 +3,9 @@
 use alloc::{string::String, vec::Vec};
 use core::fmt::{self, Write};
 
-use super::{MAX_DEPTH, Value, too_deep};
+use super::{MAX_DEPTH, Text, Value, too_deep};
 use crate::error::{Error, Result};
+use crate::sort::sort_by;
 
 /// The one spelling of a value: no white space, and keys in code point order.
 ///
@@ -70,7 +71,7 @@ pub(crate) fn write_canonical_object<'a>(
         entries.clone().enumerate().try_for_each(&mut write_entry)?;
     } else {
         let mut sorted: Vec<_> = entries.clone().collect();
-        sorted.sort_by_key(|&(key, _)| key);
+        sort_by(&mut sorted, |(a, _), (b, _)| a.cmp(b));
         sorted.into_iter().enumerate().try_for_each(&mut write_entry)?;
     }
     out.push_str(if entries.take(1).count() == 0 { "{}" } else { "}" });
@@ -83,6 +84,12 @@ impl Value {
         let mut text = String::with_capacity(256);
         // Writing to a `String` cannot fail.
         write_compact(&mut text, self).map(|()| text).unwrap_or_default()
+    }
+
+    /// The same text, with no allocation if it is short.
+    pub(crate) fn to_text(&self) -> Text {
+        let mut short = heapless::String::<128>::new();
+        write_compact(&mut short, self).map_or_else(|_| self.to_compact().as_str().into(), |()| short.as_str().into())
     }
 }
 
@@ -154,7 +161,7 @@ fn write_quoted(out: &mut impl Write, mut text: &str) -> fmt::Result {
 }
 
 /// How many leading bytes stand for themselves in a JSON string. Tokens are long, so it reads eight at a time.
-#[inline]
+#[inline(always)]
 pub(super) fn plain_len(bytes: &[u8]) -> usize {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
     // Sets the top bit of the first byte below `limit`, and of none before it.

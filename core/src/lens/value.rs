@@ -166,19 +166,20 @@ pub(super) fn table_len(items: &[Value]) -> usize {
 #[inline]
 fn is_bare(text: &str) -> bool {
     !matches!(text.as_bytes(), [] | [b' ', ..] | [.., b' '] | b"-" | b"true" | b"false" | b"null")
-        && text.bytes().all(|byte| BARE_BYTES.checked_shr(byte.into()).is_some_and(|bits| bits & 1 == 1))
-        && !spells_number(text)
+        && text.bytes().all(|byte| IS_BARE.get(usize::from(byte)) == Some(&true))
+        && !(matches!(text.as_bytes(), [b'-' | b'0'..=b'9', ..]) && spells_number(text))
 }
 
-/// One bit for each ASCII character that a bare string may hold.
-const BARE_BYTES: u128 = {
+/// For each byte, whether a bare string may hold it.
+#[expect(clippy::indexing_slicing, reason = "it runs in the compiler")]
+const IS_BARE: [bool; 256] = {
     let mut allowed: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_@./+-:()'!?&%$#*=<>~^ ";
-    let mut bits = 0;
+    let mut table = [false; 256];
     while let [byte, rest @ ..] = allowed {
-        bits |= 1 << *byte;
+        table[*byte as usize] = true;
         allowed = rest;
     }
-    bits
+    table
 };
 
 fn spells_number(text: &str) -> bool {

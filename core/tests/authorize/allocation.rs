@@ -2,9 +2,10 @@
 
 use std::hint::black_box;
 
-use parley_protocol_core::{Engine, Request};
+use parley_protocol_core::{Action, Engine, Grant, Proof, Reason, Request};
 
 use crate::scenario::{Coverage, Scenario};
+use crate::{NOW, key};
 
 fn allocations(engine: &Engine, request: &Request) -> u64 {
     let decide = || {
@@ -25,6 +26,31 @@ fn a_warm_decision_does_not_allocate() {
         coverage.note(&scenario.report());
     }
     coverage.assert_wide();
+}
+
+#[test]
+fn a_stranger_leaves_nothing_behind() {
+    let engine = Engine::new();
+    let delegated = |principal| {
+        let root = Grant::issue(&key(principal), key(2).public_key(), [], NOW, "n").unwrap();
+        root.delegate(&key(2), key(3).public_key(), [], NOW).unwrap().token().to_string()
+    };
+    let mut forged = delegated(1);
+    // Four characters spell three of the last signature's.
+    let place = (forged.len() - 40) / 4 * 4;
+    forged.replace_range(place..place + 4, "QUFB");
+    let attempts = [
+        (delegated(9), 3, Reason::Untrusted),
+        (delegated(1), 9, Reason::WrongHolder),
+        (forged, 3, Reason::BadSignature),
+    ];
+    for (token, agent, reason) in attempts {
+        let action = Action::ask("shop.example", "shop.list");
+        let proof = Proof::for_action(&key(agent), &action, NOW).unwrap();
+        let request = Request::new(NOW, action).trust(key(1).public_key()).grant(token).proof(proof);
+        let insist = || (0..3).for_each(|_| assert_eq!(engine.authorize(&request).unwrap().reason(), reason));
+        assert_eq!(allocation_counter::measure(insist).bytes_current, 0, "{reason}");
+    }
 }
 
 #[test]

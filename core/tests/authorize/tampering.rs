@@ -1,5 +1,6 @@
 //! Changing any byte of what was signed makes it invalid, even for an engine that has just accepted the original.
 
+use base64::{Engine as _, engine::general_purpose::URL_SAFE_NO_PAD};
 use parley_protocol_core::*;
 
 use crate::scenario::pick;
@@ -44,6 +45,30 @@ fn an_altered_token_is_unauthorized() {
         assert!(token.parse::<Grant>().is_err(), "{token}");
         request.grants[0] = token;
         assert_eq!(engine.authorize(&request).unwrap().code(), Some(Code::Unauthorized), "{}", request.grants[0]);
+    }
+}
+
+#[test]
+fn a_known_block_counts_only_after_its_own_parent() {
+    let blocks = |grant: &Grant| {
+        let text = URL_SAFE_NO_PAD.decode(&grant.token()["pg1.".len()..]).unwrap();
+        serde_json::from_slice::<Vec<serde_json::Value>>(&text).unwrap()
+    };
+    let family = |nonce, agent| {
+        let root = Grant::issue(&key(1), key(agent).public_key(), [], NOW, nonce).unwrap();
+        let parent = root.delegate(&key(agent), key(4).public_key(), [], NOW).unwrap();
+        blocks(&parent.delegate(&key(4), key(5).public_key(), [], NOW).unwrap())
+    };
+    let families = [family("a", 2), family("b", 2), family("c", 3)];
+    let engine = Engine::new();
+    let admits = |parts: [usize; 3]| {
+        let chain: Vec<_> = (0..3).map(|block| &families[parts[block]][block]).collect();
+        let token = format!("pg1.{}", URL_SAFE_NO_PAD.encode(serde_json::to_vec(&chain).unwrap()));
+        engine.verify_grant(&token, &[key(1).public_key()], key(5).public_key()).is_some()
+    };
+    assert!((0..3).all(|family| admits([family; 3])));
+    for parts in (0..27).map(|mix| [mix / 9, mix / 3 % 3, mix % 3]) {
+        assert_eq!(admits(parts), parts == [parts[0]; 3], "{parts:?}");
     }
 }
 

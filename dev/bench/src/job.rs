@@ -58,8 +58,13 @@ fn seed(variant: usize, role: usize) -> [u8; 32] {
 
 /// A purchase under [`CHAIN`], with a proof. Variants may share a person, and share no agent.
 pub fn request(variant: usize, order: usize, cents: i64) -> Result<Request> {
-    let keys =
-        [0, 1, 2, 3].map(|role| SecretKey::from_seed(seed(if role == 0 { variant % PEOPLE } else { variant }, role)));
+    by_worker(variant, variant, order, cents)
+}
+
+/// The same by any worker, so that tokens can differ in their last block alone.
+pub fn by_worker(variant: usize, worker: usize, order: usize, cents: i64) -> Result<Request> {
+    let seeds = [seed(variant % PEOPLE, 0), seed(variant, 1), seed(variant, 2), seed(worker, 3)];
+    let keys = seeds.map(SecretKey::from_seed);
     let mut grant = Grant::issue(&keys[0], keys[1].public_key(), CHAIN[0].caveats(), NOW, &format!("{variant:022}"))?;
     for block in 1..CHAIN.len() {
         grant = grant.delegate(&keys[block], keys[block + 1].public_key(), CHAIN[block].caveats(), NOW)?;

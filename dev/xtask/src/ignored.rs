@@ -8,6 +8,7 @@ use crate::context::Context;
 pub(crate) const POSTGRES: &str = "postgres";
 pub(crate) const OIDC: &str = "openid_connect";
 pub(crate) const OPENAPI: &str = "openapi::";
+pub(crate) const SIGNATURES: &str = "a_million_random_cases";
 
 /// Not a test, but a process that tests start.
 const REPLICA: &str = "processes::replica";
@@ -22,7 +23,10 @@ pub(crate) fn run(cx: &Context, filter: &str, flags: &[&str]) -> Result<()> {
 }
 
 pub(crate) fn check_each_has_a_suite(cx: &Context) -> Result<()> {
-    let strays = list(cx, &[POSTGRES, OIDC, OPENAPI, REPLICA, MEASUREMENT].map(|filter| ["--skip", filter]).concat())?;
+    let strays = list(
+        cx,
+        &[POSTGRES, OIDC, OPENAPI, SIGNATURES, REPLICA, MEASUREMENT].map(|filter| ["--skip", filter]).concat(),
+    )?;
     ensure!(strays.is_empty(), "no suite runs these ignored tests: {strays:?}. See dev/xtask/src/ignored.rs");
     Ok(())
 }

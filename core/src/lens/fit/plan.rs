@@ -6,6 +6,7 @@ use super::size::Size;
 use super::weigh::{Frame, Scale, Weight};
 use crate::json::Value;
 use crate::lens::value::table_len;
+use crate::sort::sort_by;
 
 /// The cuts in a value. The default is none.
 #[derive(Default)]
@@ -72,7 +73,8 @@ impl Scale {
         let mut wanting: Vec<_> =
             values.into_iter().zip(&mut plans).filter(|((_, weight), _)| !weight.whole.fits(weight.least)).collect();
         // The modest go first, and leave what they do not need to the rest. With so few ranks, the sort is linear.
-        wanting.sort_by_key(|((_, weight), _)| (weight.whole - weight.least).tokens.checked_ilog2());
+        let rank = |weight: &Weight| (weight.whole - weight.least).tokens.checked_ilog2();
+        sort_by(&mut wanting, |((_, a), _), ((_, b), _)| rank(a).cmp(&rank(b)));
         for (waiting, ((value, weight), plan)) in (1..=wanting.len()).rev().zip(wanting) {
             let (chosen, size) = self.plan(value, weight, weight.least + spare.div_ceil(waiting));
             *plan = chosen;

@@ -3,7 +3,6 @@
 #[cfg(feature = "authority")]
 mod authority;
 mod cache;
-mod curve;
 #[cfg(feature = "openapi")]
 mod openapi;
 mod scaling;
@@ -17,7 +16,6 @@ pub const SUITES: &[Suite] = &[
     ("speed", speed::run),
     ("scaling", scaling::run),
     ("cache", cache::run),
-    ("curve", curve::run),
     #[cfg(feature = "openapi")]
     ("openapi", openapi::run),
     #[cfg(feature = "service")]

@@ -12,6 +12,7 @@ use crate::{coprocess, job};
 const STRANGERS: usize = 5000;
 
 const UNSEEN: &str = "Parley, token not seen before";
+const SIBLING: &str = "Parley, new last block, parent seen";
 const SEEN: &str = "Parley, token seen, fresh proof";
 const POLICY_ONLY: &str = "Parley, token seen, `holder` given";
 const UNSEEN_CALL: &str = "`parley call`, token not seen before";
@@ -45,6 +46,8 @@ fn decisions() -> Result<Vec<Case>> {
     let regulars = &strangers[..job::VARIANTS];
     let reorder = |order| job::request(order % job::VARIANTS, order, job::PRICE);
     let reorders = (0..job::SIGNATURES).map(reorder).collect::<Result<Vec<_>, _>>()?;
+    let task = |task| job::by_worker(task % job::VARIANTS, task, task, job::PRICE);
+    let tasks = (0..STRANGERS).map(task).collect::<Result<Vec<_>, _>>()?;
     let mut authenticated = regulars.to_vec();
     for request in &mut authenticated {
         request.holder = request.proof.take().map(|proof| proof.key.parse()).transpose()?;
@@ -57,6 +60,7 @@ fn decisions() -> Result<Vec<Case>> {
         Case::new("Parley, token not seen before, no cache", regulars.to_vec(), |request| {
             authorize(request).is_ok_and(|decision| decision.is_allowed())
         }),
+        typed(SIBLING, &tasks),
         typed(SEEN, &reorders),
         typed(POLICY_ONLY, &authenticated),
         Case::new("Parley, token seen, `holder` given, full `report()`", authenticated, report),
@@ -84,16 +88,16 @@ fn rendering() -> [Case; 2] {
 fn print_targets(timings: &[Timing]) {
     let timing = |name: &str| timings.iter().find(|timing| timing.name == name).expect("the case was run");
     print_header(&["Case", "Measured", "Target", ""]);
-    for (name, most) in [(UNSEEN, 4.3), (SEEN, 1.0), (UNSEEN_CALL, 4.6), (SEEN_CALL, 1.2)] {
+    for (name, most) in [(UNSEEN, 3.7), (SIBLING, 2.0), (SEEN, 0.75), (UNSEEN_CALL, 4.6), (SEEN_CALL, 1.2)] {
         let floors = timing(name).over(&timings[0]);
-        println!("| {name} | {floors:.2} F | {most:.1} F | {} |", verdict(floors <= most));
+        println!("| {name} | {floors:.2} F | {most} F | {} |", verdict(floors <= most));
     }
     let allocations = timing(SEEN).allocations();
     println!("| {SEEN} | {allocations} allocations | 0 | {} |", verdict(allocations == "0"));
     let races = [
         #[cfg(feature = "peers")]
-        (POLICY_ONLY, crate::peers::CEDAR, 10.0),
-        (LENS, SERDE_JSON, 1.2),
+        (POLICY_ONLY, crate::peers::CEDAR, 20.0),
+        (LENS, SERDE_JSON, 2.0),
     ];
     for (name, peer, least) in races {
         let lead = timing(peer).over(timing(name));

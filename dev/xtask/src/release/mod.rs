@@ -5,6 +5,7 @@ pub(crate) mod git_dependency;
 pub(crate) mod kotlin;
 mod packages;
 mod python_git;
+mod signatures;
 
 use anyhow::Result;
 use xshell::cmd;
@@ -24,6 +25,7 @@ pub(crate) const ALL: &[Step] = &[
     Step::new("clients", clients::run_all),
     Step::new("kotlin", kotlin::run),
     Step::new("vendors", openapi::run_vendors),
+    Step::new("signatures", signatures::run),
     Step::new("seeds", seeds),
     Step::new("planted-bugs", |cx| Ok(cmd!(cx.sh, "dev/simulation/plant.sh").run()?)),
     Step::new("agentdojo", agentdojo::run),
