@@ -115,7 +115,7 @@ test("revoking a permission says what stops, reaches the sub-agent's card, and c
   for (const id of ["write", "purchase"]) {
     await press(card("Primary"), `Restore ${id}`);
     await runShownCommand();
-    await card("Primary").locator("details:not([open]) > summary").click();
+    await card("Primary").locator("details:not([open]) > summary", { hasText: "Permissions" }).click();
   }
   await assertEnds(world.order("Order milk", 100), 0, /placed/);
   await page.getByText("does not reach").waitFor({ state: "detached" });

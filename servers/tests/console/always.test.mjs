@@ -46,3 +46,20 @@ test("a flood hides no other request, and is refused at once with a reason", asy
   assert.equal(JSON.parse(await world.ok("approve", "--json")).length, 1);
   await assertEnds(world.order("Order cup 7", 4107), 1, /and said: We have <b>cups<\/b>/);
 });
+
+test("a budget for each value shows that value's count, and Always warns that it bounds no total", async () => {
+  await world.grant(
+    "write = 'allow'\n[purchase]\nper_action = '40 USD'\nbudget = '60 USD for each summary'",
+    "--fresh",
+  );
+  assert.equal((await world.tryOrder("Order spoons", 3500)).status, 0);
+  await world.tryOrder("Order spoons", 3000);
+  await sees("5.00 USD over 60.00 USD for this summary", card("spoons"));
+  await world.tryOrder("Order forks", 5000);
+  await sees("forks");
+  await press(card("forks"), "Always…");
+  await sees("No budget bounds the total", dialog());
+  await press(dialog(), "Cancel");
+  await page.getByRole("link", { name: "Agents" }).click();
+  await sees("Up to 60.00 USD in all for each summary");
+});
