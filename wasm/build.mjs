@@ -5,6 +5,7 @@ import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { writeLoaders } from "./loaders.mjs";
 import { TARGET, wasmToolchain } from "./toolchain.mjs";
 
 /** Each module's opt-level. Pages download the core's, and servers run the protocol's, whose JSON is twice as fast at "s". */
@@ -40,6 +41,7 @@ function build() {
     run("cargo", "run", "--quiet", ...bindgen, "--", module, "wasm/generated", name);
     // These types describe the raw exports. Only workerd imports that file, and it gets a compiled module.
     rmSync(join(root, "wasm", "generated", `${name}_bg.wasm.d.ts`));
+    writeLoaders(join(root, "wasm", "generated"), name);
   }
 
   rmSync(join(root, "wasm", "dist"), { recursive: true, force: true });

@@ -16,16 +16,8 @@ import { homeFolder } from "../dist/node/home.js";
 import { limits } from "../dist/protocol/runtime.js";
 import { keepsTheContract, race } from "./support/contract.mjs";
 import { agent, grant, openTill, pay, start, until, usd } from "./support/fixtures.mjs";
-import { installTarball, root, temporaryFolder } from "./support/project.mjs";
-
-const server = process.env.PARLEY_TEST_POSTGRES;
-
-async function administer(sql, url = server) {
-  assert.ok(server, "PARLEY_TEST_POSTGRES is not set: run `cargo xtask test npm`");
-  const client = new pg.Client(url);
-  await client.connect();
-  return (await client.query(sql).finally(() => client.end())).rows;
-}
+import { administer, newDatabase, server } from "./support/postgres.mjs";
+import { installTarball, lend, root, temporaryFolder } from "./support/project.mjs";
 
 /** The same database through PgBouncer. */
 const pooled = (url) => new URL(new URL(url).pathname, process.env.PARLEY_TEST_POSTGRES_POOLER).href;
@@ -54,11 +46,7 @@ async function withVariables(variables, job) {
 
 const DURABLE = {
   SQLite: async () => join(temporaryFolder(), "new folder", "ledger.db"),
-  async PostgreSQL() {
-    const name = `npm_${randomUUID().replaceAll("-", "")}`;
-    await administer(`CREATE DATABASE ${name}`);
-    return server.replace(/postgres$/, name);
-  },
+  PostgreSQL: newDatabase,
 };
 
 const put = (key, expect = "any") => ({
@@ -250,8 +238,8 @@ test("a store's name may start with a tilde", async () => {
   assert.deepEqual(readdirSync(HOME), ["ledger.db"]);
 });
 
-test("without better-sqlite3, Node's own SQLite shares the store, or the error says what is missing", async (t) => {
-  const [project, file] = [installTarball(), await DURABLE.SQLite()];
+test("without better-sqlite3, another SQLite shares the store, or the error says what is missing", async (t) => {
+  const project = installTarball();
   const run = (node, flags, script) =>
     promisify(execFile)(node, [...flags, "--input-type=module", "--eval", script], { cwd: project });
 
@@ -260,23 +248,29 @@ test("without better-sqlite3, Node's own SQLite shares the store, or the error s
     stderr: /has no SQLite for the store \(better-sqlite3: Cannot find module.*Install better-sqlite3/,
   });
 
-  const store = await openStore(file);
-  t.after(() => store.close());
-  let isRunning = true;
-  const script = `
-    import { openStore } from "parley-protocol/node";
-    import { keepsTheContract, race } from ${JSON.stringify(import.meta.resolve("./support/contract.mjs"))};
-    await keepsTheContract(await openStore("contract.db"));
-    const store = await openStore(${JSON.stringify(file)});
-    for (let round = 0; round < 100; round++) await race(store, 2, null);`;
-  const other = run(process.env.PARLEY_TEST_LATER_NODE, [], script).finally(() => (isRunning = false));
-  let added = 0;
-  const adding = until(async () => {
-    added += await race(store, 1, null);
-    return !isRunning;
-  });
-  await Promise.all([other, adding]);
-  assert.deepEqual(await store.read({ keys: ["race"] }), [{ key: "race", value: `${added + 200}` }]);
+  async function sharesWith(node, flags) {
+    const file = await DURABLE.SQLite();
+    const store = await openStore(file);
+    t.after(() => store.close());
+    let isRunning = true;
+    const script = `
+      import { openStore } from "parley-protocol/node";
+      import { keepsTheContract, race } from ${JSON.stringify(import.meta.resolve("./support/contract.mjs"))};
+      await keepsTheContract(await openStore(${JSON.stringify(await DURABLE.SQLite())}));
+      const store = await openStore(${JSON.stringify(file)});
+      for (let round = 0; round < 100; round++) await race(store, 2, null);`;
+    const other = run(node, flags, script).finally(() => (isRunning = false));
+    let added = 0;
+    const adding = until(async () => {
+      added += await race(store, 1, null);
+      return !isRunning;
+    });
+    await Promise.all([other, adding]);
+    assert.deepEqual(await store.read({ keys: ["race"] }), [{ key: "race", value: `${added + 200}` }]);
+  }
+  await sharesWith(process.env.PARLEY_TEST_LATER_NODE, []);
+  lend(project, "@photostructure/sqlite");
+  await sharesWith(process.execPath, none);
 });
 
 test("a SQLite file is its owner's alone, and another program's file is left as it was", async () => {

@@ -1,8 +1,8 @@
-import { readFileSync } from "node:fs";
+import bytes from "#wasm/core";
 import * as wasm from "../../generated/core.js";
 import { provide } from "../core/runtime.js";
 
-wasm.initSync({ module: readFileSync(new URL("../../generated/core_bg.wasm", import.meta.url)) });
+wasm.initSync({ module: bytes() });
 provide(wasm);
 
 export * from "../core/index.js";

@@ -1,7 +1,7 @@
-import { readFileSync } from "node:fs";
+import bytes from "#wasm/openapi";
 import { initSync } from "../../generated/openapi.js";
 import "./index.node.js";
 
-initSync({ module: readFileSync(new URL("../../generated/openapi_bg.wasm", import.meta.url)) });
+initSync({ module: bytes() });
 
 export { fromOpenAPI, loadOpenAPI, loadPreset, type OpenAPIOptions, type Spec } from "../openapi/index.js";

@@ -1,8 +1,8 @@
-import { readFileSync } from "node:fs";
+import bytes from "#wasm/policy";
 import * as wasm from "../../generated/policy.js";
 import { providePolicy } from "../policy/runtime.js";
 
-wasm.initSync({ module: readFileSync(new URL("../../generated/policy_bg.wasm", import.meta.url)) });
+wasm.initSync({ module: bytes() });
 providePolicy(wasm);
 
 export * from "../policy/index.js";

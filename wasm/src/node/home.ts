@@ -28,9 +28,12 @@ export function homeKey(agent: string = process.env.PARLEY_AGENT ?? ""): SecretK
 
 /** The principals of `PARLEY_TRUST`, else the home's own, else nobody. */
 export function homeTrust(): PublicKey[] {
+  return listedTrust() ?? read("principal.pub", (key) => [key]) ?? [];
+}
+
+export function listedTrust(): PublicKey[] | undefined {
   const listed = process.env.PARLEY_TRUST?.trim();
-  if (!listed) return read("principal.pub", (key) => [key]) ?? [];
-  return listed.split(",").flatMap((key) => key.trim() || []);
+  return listed ? listed.split(",").flatMap((key) => key.trim() || []) : undefined;
 }
 
 function checkVersion(): void {

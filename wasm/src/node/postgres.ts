@@ -4,6 +4,7 @@ import type { ClientBase, ClientConfig, Pool, PoolClient, QueryResult } from "pg
 import { messageOf } from "../core/errors.js";
 import { limits } from "../protocol/runtime.js";
 import type { Row, Store } from "../protocol/store.js";
+import { importPg } from "./modules.js";
 import { BlamesOne, Queue } from "./postgres-queue.js";
 import { clientConfig, type Route, type Server } from "./postgres-routes.js";
 import { Dialect, type Statement, transaction } from "./sql.js";
@@ -14,7 +15,7 @@ const dialect = new Dialect("postgres");
 const NO_TLS = "The server does not support SSL connections";
 
 export async function openPostgres(server: Server): Promise<Store> {
-  const { default: pg } = await import("pg");
+  const pg = await importPg();
   const ways = server.routes.map((route) => new Way(pg, route, clientConfig(server, route)));
   const { begin_read, begin_batch, end, together, blames_one } = transaction();
   /** By the text of the statements that wait in each. */

@@ -1,20 +1,20 @@
-// A SQLite for this process: the optional addon, or else Node's own.
+// A SQLite for this process: one of the optional addons, or Node's own.
 
-import { createRequire } from "node:module";
 import { messageOf, ParleyError } from "../core/errors.js";
 import type { Row } from "../protocol/store.js";
+import { requireHere } from "./modules.js";
 import { Dialect } from "./sql.js";
 
 type Params = (string | null)[];
 
-/** What the two have in common. */
+/** What they have in common. */
 export interface Database {
   exec(sql: string): unknown;
   prepare(sql: string): Prepared;
   close(): unknown;
-  /** The addon's name. */
+  /** better-sqlite3's name. */
   inTransaction?: boolean;
-  /** Node's. */
+  /** The others'. */
   isTransaction?: boolean;
 }
 
@@ -28,10 +28,11 @@ export type Driver = new (path: string) => Database;
 
 const SQLITE_BUSY = 5;
 const dialect = new Dialect("sqlite");
-const load = createRequire(import.meta.url);
 const DRIVERS: Record<string, () => Driver> = {
-  "better-sqlite3": () => load("better-sqlite3"),
-  "node:sqlite": () => load("node:sqlite").DatabaseSync,
+  "better-sqlite3": () => requireHere()("better-sqlite3"),
+  "node:sqlite": () => requireHere()("node:sqlite").DatabaseSync,
+  // It comes built, so it needs no install script, download or compiler.
+  "@photostructure/sqlite": () => requireHere()("@photostructure/sqlite").DatabaseSync,
 };
 
 let chosen: Driver | undefined;
@@ -58,7 +59,8 @@ function firstThatWorks(): Driver {
   throw new ParleyError(
     "unavailable",
     `Node ${process.versions.node} has no SQLite for the store (${problems.join("; ")}). ` +
-      "Install better-sqlite3 with its install script allowed, use a later Node, or give a postgres:// store",
+      "Install better-sqlite3 or @photostructure/sqlite (for a bundle, beside it), " +
+      "use a later Node, or give a postgres:// store",
   );
 }
 

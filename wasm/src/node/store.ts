@@ -10,6 +10,8 @@ import { surroundings } from "./surroundings.js";
 
 type Place = { store: "memory" } | { store: "sqlite"; path: string } | ({ store: "postgres" } & Server);
 
+const UNWRITABLE = /^E(ACCES|EXIST|NOENT|NOTDIR|PERM|ROFS)\b|unable to open database file|readonly database/;
+
 /** Opens the path of a SQLite file, a `postgres://` URL or `:memory:`, and creates the file and tables if need be. */
 export async function openStore(place: string): Promise<Store> {
   return storeOpener(place)();
@@ -26,6 +28,8 @@ export function storeOpener(name: string): () => Promise<Store> {
 
 function explain(what: string): (error: unknown) => never {
   return (error) => {
-    throw new ParleyError("unavailable", `cannot open ${what}: ${messageOf(error)}`);
+    const problem = messageOf(error);
+    const remedy = UNWRITABLE.test(problem) ? "; name a file that this process can write, or a postgres:// store" : "";
+    throw new ParleyError("unavailable", `cannot open ${what}: ${problem}${remedy}`);
   };
 }

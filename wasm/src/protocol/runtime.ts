@@ -16,6 +16,7 @@ export interface Platform {
   homeStore(): string;
   homeKey(agent?: string): SecretKey | undefined;
   homeTrust(): PublicKey[];
+  listedTrust(): PublicKey[] | undefined;
   disk(): Disk;
   lookUp(asked: Lookups): Promise<object>;
   dial(address: StreamAddress, ca: string | undefined): Transport;
@@ -69,7 +70,16 @@ export function provideProtocol(loaded: typeof Protocol, host?: Platform): void 
 
 /** Applies one of the rules that need no job. */
 export function rule<T>(
-  op: "limits" | "address" | "agent_file" | "route" | "patch" | "x402_choices",
+  op:
+    | "limits"
+    | "address"
+    | "agent_file"
+    | "route"
+    | "patch"
+    | "x402_choices"
+    | "tool_declaration"
+    | "tools_file"
+    | "advice",
   input: unknown,
 ): T {
   return parse(rethrowing(() => native.rule(op, stringify(input))));

@@ -28,7 +28,9 @@ export async function withWorker({ entry, project }, main, use) {
   writeFileSync(join(project, "worker.js"), `import * as parley from "./${entryFile}";${main}`);
 
   const installed = "node_modules/parley-protocol/wasm";
-  const files = readdirSync(join(project, installed), { recursive: true }).filter((file) => /\.(js|wasm)$/.test(file));
+  const files = readdirSync(join(project, installed), { recursive: true }).filter((file) =>
+    /(?<!\.inline)\.(js|wasm)$/.test(file),
+  );
   const modules = ["worker.js", "jobs.mjs", ...files.map((file) => join(installed, file))].map(
     (file) => `(name = "${file}", ${file.endsWith(".wasm") ? "wasm" : "esModule"} = embed "${file}")`,
   );
