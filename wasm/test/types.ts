@@ -1,6 +1,6 @@
 // Mistakes that the types must catch. tsc fails on a @ts-expect-error that has no error under it.
 
-import { service } from "parley-protocol";
+import { type Deed, type Done, type Guard, gated, service, type User } from "parley-protocol";
 import { type Action, authorize, SecretKey } from "parley-protocol/core";
 
 const key = SecretKey.generate();
@@ -41,3 +41,33 @@ service({ id: "a.example", name: "A" })
     },
     undo: ({ result }) => result.ok,
   });
+
+export async function guarding(guard: Guard, users: Map<string, User>, deed: Deed) {
+  const done: Done<number> = await guard.run(deed, () => 1);
+  done.decision.reason;
+  const keyed = await guard.run({ ...deed, idempotencyKey: "k" }, () => 1);
+  // @ts-expect-error a replay has no decision
+  keyed.decision.reason;
+  if (!keyed.replayed) keyed.decision.reason;
+
+  const tool = { service: "s", capability: "c" };
+  const pay = gated(
+    (_, who) => users.get(who) ?? guard,
+    { ...tool, summary: ({ cents }) => cents.toFixed() },
+    async ({ cents }: { cents: number }, _who: string) => cents,
+  );
+  true satisfies Same<ReturnType<typeof pay>, Promise<number>>;
+  // @ts-expect-error a dry run takes the same arguments
+  pay.check({ cents: "1" }, "ana");
+  await gated(
+    () => guard,
+    tool,
+    (_: object, who: string) => who,
+  )({}, "ana");
+  const count = gated(guard, tool, function* () {
+    yield 1;
+  });
+  for await (const n of count({})) n.toFixed();
+  const parse = gated(guard, tool, () => JSON.parse("1"));
+  parse({}).then(done.result.toFixed);
+}

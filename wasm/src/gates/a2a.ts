@@ -67,7 +67,7 @@ export function a2aExtension(id: string, { required = true } = {}) {
 
 /** An interceptor for an A2A client: it judges each message and webhook, and attaches its context. Put it after any that edit parts. */
 export function a2aInterceptor(guard: Guard, sender: A2aSender) {
-  const jobs = inside(guard);
+  const jobs = inside(guard).runner;
   return {
     async before(call: {
       input: { method: string; value?: unknown } | undefined;
@@ -96,7 +96,7 @@ export function a2aInterceptor(guard: Guard, sender: A2aSender) {
 /** Checks a message's context, and throws a `FaultError` if it is missing, moved, replayed or no longer in force. */
 export async function a2aCheck(guard: Guard, message: A2aMessage, receiver: A2aReceiver): Promise<A2aAuthority> {
   const input = JSON.stringify({ receiver, message: asJson(message), context: message.metadata?.[A2A_EXTENSION] });
-  const checked = await inside(guard).job<{ authority: A2aAuthority } | { fault: Fault }>("a2a_check", input);
+  const checked = await inside(guard).runner.job<{ authority: A2aAuthority } | { fault: Fault }>("a2a_check", input);
   if ("fault" in checked) throw new FaultError(checked.fault, printable(checked.fault.message), null);
   return checked.authority;
 }

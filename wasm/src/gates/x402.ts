@@ -36,7 +36,7 @@ export function x402KnownOffers({ assets }: Pick<X402Options, "assets"> = {}) {
 
 /** The hook for an x402 client's `onBeforePaymentCreation`. It judges and reserves a payment before it is signed. */
 export function x402Hook(guard: Guard, { wait, onReserved, ...payments }: X402Options = {}) {
-  const jobs = inside(guard);
+  const jobs = inside(guard).runner;
   return async (context: {
     paymentRequired: object;
     selectedRequirements: object;

@@ -2,9 +2,9 @@
 
 import type * as Protocol from "../../generated/protocol.js";
 import { toBytes, unixNow } from "../core/engine.js";
-import { messageOf } from "../core/errors.js";
+import { messageOf, ParleyError } from "../core/errors.js";
 import { parse, stringify } from "../core/json.js";
-import type { PublicKey } from "../core/types.js";
+import type { PublicKey, UnixSeconds } from "../core/types.js";
 import { Activity, failed, NOTHING } from "./activity.js";
 import { Courier } from "./courier.js";
 import { native, rethrowing } from "./runtime.js";
@@ -45,33 +45,61 @@ type Need =
   | { need: "wait"; wait_ms: number }
   | { need: "emit"; event: { frame: string; lens: string } };
 
-export class Machine {
-  readonly #native: Protocol.Machine;
-  readonly #running = new Set<Promise<unknown>>();
-  #courier: Courier | undefined;
+/** Gives the time in unix seconds. */
+export type Clock = () => UnixSeconds;
 
-  constructor(kind: "service" | "client" | "guard", config: object) {
-    this.#native = rethrowing(() => new native.Machine(kind, stringify(config)));
-  }
+/** The jobs that are running on one store, and the courier of its messages. Several machines can share one. */
+export class Crew {
+  readonly clock: Clock;
+  readonly running = new Set<Promise<unknown>>();
+  courier: Courier | undefined;
 
-  /** Runs a job to its end. Nothing cancels one, since a commit that is dropped is in doubt. */
-  async run<T>(op: string, input: string | Uint8Array, host: Host): Promise<T> {
-    const job = this.#start(op, input);
-    this.#courier ??= this.#courierFor(host.store);
-    const running = drive<T>(job, host, this.#courier);
-    this.#running.add(running);
-    try {
-      return await running;
-    } finally {
-      this.#running.delete(running);
-    }
+  constructor(clock: Clock = unixNow) {
+    this.clock = clock;
   }
 
   /** Waits for the jobs that are running, and for the messages that are being sent. */
   async settle(): Promise<void> {
-    await Promise.allSettled(this.#running);
-    await this.#courier?.close();
-    this.#courier = undefined;
+    await Promise.allSettled(this.running);
+    await this.courier?.close();
+    this.courier = undefined;
+  }
+}
+
+export class Machine {
+  readonly #native: Protocol.Machine;
+  readonly #crew: Crew;
+
+  constructor(kind: "service" | "client" | "guard" | "user", config: object, crew = new Crew()) {
+    this.#native = rethrowing(() => new native.Machine(kind, stringify(config)));
+    this.#crew = crew;
+  }
+
+  /** Runs a job to its end. Nothing cancels one, since a commit that is dropped is in doubt. */
+  async run<T>(op: string, input: string | Uint8Array, host: Host): Promise<T> {
+    const [job, crew] = [this.#start(op, input), this.#crew];
+    crew.courier ??= this.#courierFor(host.store);
+    const running = drive<T>(job, host, crew.clock, crew.courier);
+    crew.running.add(running);
+    try {
+      return await running;
+    } finally {
+      crew.running.delete(running);
+    }
+  }
+
+  /** Runs a job that is done at its first step. */
+  runAtOnce<T>(op: string): T {
+    const job = this.#start(op, "null");
+    try {
+      return parse<{ done: T }>(resume(job, this.#crew.clock, NOTHING)).done;
+    } finally {
+      job.free();
+    }
+  }
+
+  settle(): Promise<void> {
+    return this.#crew.settle();
   }
 
   #start(op: string, input: string | Uint8Array): Protocol.Job {
@@ -80,11 +108,23 @@ export class Machine {
   }
 
   #courierFor(store: Store): Courier {
-    return new Courier((op, input) => drive(this.#start(op, stringify(input)), { store }));
+    return new Courier((op, input) => drive(this.#start(op, stringify(input)), { store }, this.#crew.clock));
   }
 }
 
-async function drive<T>(job: Protocol.Job, host: Host, courier?: Courier): Promise<T> {
+/** The year 5138, so that a clock in milliseconds is noticed. */
+const MAX_TIME = 1e11;
+
+function resume(job: Protocol.Job, clock: Clock, news: string): string {
+  const now = clock();
+  // The WASM would take anything else for 1970, when no grant had expired.
+  if (!(typeof now === "number" && now >= 0 && now < MAX_TIME)) {
+    throw new ParleyError("bad_request", `clock: expected unix seconds, not ${now}`);
+  }
+  return rethrowing(() => job.resume(now, toBytes(news)));
+}
+
+async function drive<T>(job: Protocol.Job, host: Host, clock: Clock, courier?: Courier): Promise<T> {
   let activity = new Activity();
   let reported: string | undefined;
 
@@ -113,7 +153,7 @@ async function drive<T>(job: Protocol.Job, host: Host, courier?: Courier): Promi
 
   try {
     for (let news = NOTHING; ; ) {
-      const text = rethrowing(() => job.resume(unixNow(), toBytes(news)));
+      const text = resume(job, clock, news);
       const step = parse<Need | { done: T }>(text);
       if ("done" in step) return step.done;
       if (step.need === "wait") host.signal?.throwIfAborted();
