@@ -31,6 +31,7 @@ pub(crate) const ALL: &[Step] = &[
     Step::new("agentdojo", agentdojo::run),
     Step::new("peers", peers),
     Step::new("git-dependency", git_dependency::run),
+    Step::new("next", npm::run_in_next),
     Step::new("npm-git", npm_git),
     Step::new("python-git", python_git::run),
     Step::new("packages", packages::run),

@@ -1,4 +1,4 @@
-//! The npm package: its API, sockets and stores, and its tarball in Node, Chromium, Vite and workerd.
+//! The npm package: its API, sockets, stores and adapters, and its tarball in Node, Chromium, Vite, workerd and esbuild.
 
 use anyhow::Result;
 use xshell::cmd;
@@ -17,6 +17,14 @@ pub(crate) fn run(cx: &Context) -> Result<()> {
     cx.sh.set_var("PARLEY_TEST_LATER_NODE", later.join("bin/node"));
     let _server = Server::start(cx)?;
     Ok(cmd!(cx.sh, "npm test").run()?)
+}
+
+/// The tarball in a Next.js application, with each of its bundlers.
+pub(crate) fn run_in_next(cx: &Context) -> Result<()> {
+    cx.require("chromium", "chromium")?;
+    build(cx)?;
+    let _server = Server::start(cx)?;
+    Ok(cmd!(cx.sh, "node --test wasm/test/release/next.test.mjs").run()?)
 }
 
 pub(super) fn driver(cx: &Context) -> Result<Vec<String>> {
