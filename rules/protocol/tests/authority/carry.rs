@@ -273,3 +273,23 @@ fn a_values_count_follows_the_person_to_a_new_key_and_outlasts_a_race() {
         assert_eq!([10_001, 10_000].map(|cents| refund(&world, &third, 7, cents - spent)), ["meter", "granted"]);
     }
 }
+
+#[test]
+fn a_total_that_comes_and_goes_beside_a_budget_for_each_value_counts_each_purchase_once() {
+    const BY_ORDER: &str = "purchase.budget = '50 USD for each order'";
+    const TOTAL: &str = "purchase.budget = '100 USD a day'";
+    const BOTH: &str = "purchase.budget = ['50 USD for each order', '100 USD a day']";
+    for seed in 0..40 {
+        let mut rng = Rng::with_seed(seed);
+        let world = World::new();
+        let mut left = 10_000;
+        for order in 0..7 {
+            let grant =
+                granted(&world, if order == 0 { BOTH } else { rng.choice([BY_ORDER, TOTAL, BOTH]).unwrap() }, AGENT);
+            let cents = rng.i64(1..1000);
+            assert_eq!(refund(&world, &grant, order, cents), "granted");
+            left -= cents;
+        }
+        assert_left(&world, &granted(&world, TOTAL, AGENT), left);
+    }
+}

@@ -48,11 +48,19 @@ fn is_for_each(budget: &&PlacedBudget<'_>) -> bool {
 }
 
 impl Succession<'_> {
+    /// Whether it is for each value, and the replaced grants have a total in its unit where the new ones have none.
+    pub(super) fn outlasts_a_total(&self, budget: &PlacedBudget<'_>) -> bool {
+        let is_total = |other: &PlacedBudget<'_>| !is_for_each(&other) && other.allowance.unit == budget.allowance.unit;
+        let mut replaced = self.old.iter().filter(|old| !old.is_dormant).flat_map(|old| &old.budgets);
+        is_for_each(&budget) && replaced.any(is_total) && !budgets(self.new).any(is_total)
+    }
+
     /// There may be very many, so they are read only if some new budget could take over from another counter.
     pub(super) async fn values(&self, io: &Io, ledger: Counters<'_>) -> Result<Values, Fault> {
         let mut values = Values::default();
         let moves = |(budget, sources): (&PlacedBudget<'_>, _)| {
-            sum(&self.earlier(budget, sources, &|counter| i64::from(counter != budget.allowance.counter))) > 0
+            self.outlasts_a_total(budget)
+                || sum(&self.earlier(budget, sources, &|counter| i64::from(counter != budget.allowance.counter))) > 0
         };
         if !budgets(self.old).any(|old| is_for_each(&old)) || !self.successors().any(moves) {
             return Ok(values);

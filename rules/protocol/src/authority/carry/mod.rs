@@ -115,6 +115,7 @@ impl<'a> Succession<'a> {
 
     async fn in_ledger(&self, io: &Io, ledger: Counters<'_>, spent: Option<&Spent>) -> Result<Vec<Write>, Fault> {
         // What a shared meter stood at when this agent left it. That much of the agent's later counts came from it.
+        // For a budget for each value, what it stood at when the total beside it went dormant. That has as much already.
         let parted = |counter: &str| key(&["parted", &ledger.key(counter), &self.holder]);
         let counters = budgets(self.old).chain(budgets(self.new)).map(|budget| &budget.allowance.counter);
         let keys: BTreeSet<_> = counters.flat_map(|counter| [ledger.key(counter), parted(counter)]).collect();
@@ -141,7 +142,11 @@ impl<'a> Succession<'a> {
             let joins = budget.is_shared && !budgets(self.old).any(|old| old.is_shared && are_twins(old, budget));
             let others = if joins { (total(counter) - stored(&parted(counter))).max(0) } else { 0 };
             let key = ledger.key(counter);
-            let wanted = (sum(&found) + others).max(total(counter)).min(MAX_NUMBER);
+            let mut dormant = self.old.iter().filter(|old| old.is_dormant).flat_map(|old| &old.budgets);
+            let wakes = dormant.any(|old| are_twins(old, budget) && found.contains_key(&*old.allowance.counter));
+            let by_value = found.iter().filter(|(source, _)| wakes && values.sum(source) > 0);
+            let twice: i64 = by_value.map(|(source, &total)| stored(&parted(source)).min(total)).sum();
+            let wanted = (sum(&found) - twice + others).max(total(counter)).min(MAX_NUMBER);
             if let amount @ 1.. = wanted - stored(&key) {
                 let until = budget.allowance.resets.map(|resets| resets + GRACE);
                 writes.insert(key.clone(), Write::Add { key, amount, max: None, until });
@@ -150,6 +155,13 @@ impl<'a> Succession<'a> {
         for write in of_values.into_iter().chain(self.for_each_value(ledger, &values)) {
             let kind = if matches!(write, Write::Check { .. }) { &mut checks } else { &mut writes };
             kind.insert(write.key().unwrap_or_default().into(), write);
+        }
+        for (budget, sources) in self.successors().filter(|(budget, _)| self.outlasts_a_total(budget)) {
+            let key = parted(&budget.allowance.counter);
+            let keep = budget.allowance.resets.map_or(Keep::Indefinitely, Keep::Until);
+            if let carried @ 1.. = sum(&self.earlier(budget, sources, &|counter| values.sum(counter))) {
+                writes.insert(key.clone(), Write::put(key, carried.to_string(), keep));
+            }
         }
         let is_left = |old: &&PlacedBudget<'_>| !budgets(self.new).any(|new| new.is_shared && are_twins(old, new));
         for left in budgets(self.old)

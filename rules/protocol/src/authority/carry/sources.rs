@@ -21,6 +21,7 @@ pub(super) struct Budgeted<'a> {
     pub(super) grant: &'a Grant,
     pub(super) block: &'a Block,
     pub(super) budgets: Vec<PlacedBudget<'a>>,
+    pub(super) is_dormant: bool,
     /// What later grants have taken over from it already.
     carried: Measures,
 }
@@ -30,14 +31,14 @@ impl<'a> Budgeted<'a> {
     pub(super) fn all(grants: impl IntoIterator<Item = &'a Grant>, now: i64) -> Vec<Self> {
         let of_block = |grant: &'a Grant, block| {
             let budgets = terms::budgets(grant, block, now);
-            (!budgets.is_empty()).then_some(Self { grant, block, budgets, carried: Measures::new() })
+            (!budgets.is_empty()).then_some(Self { grant, block, budgets, is_dormant: false, carried: Measures::new() })
         };
         grants.into_iter().flat_map(|grant| grant.blocks().filter_map(move |block| of_block(grant, block))).collect()
     }
 
     /// The same as a block of a dormant grant, whose successors count these.
     pub(super) fn behind(self, carried: &Measures) -> Self {
-        Self { carried: carried.clone(), ..self }
+        Self { is_dormant: true, carried: carried.clone(), ..self }
     }
 
     pub(super) fn has_twin_of(&self, budget: &PlacedBudget<'_>) -> bool {
