@@ -37,6 +37,10 @@ def test_guarded():
     assert run("guarded.py").startswith("booked\n✗ consent_required: ")
 
 
+def test_refunds():
+    assert run("refunds.py") == "refunded 4000 on order 7\n" * 2
+
+
 def test_notes(agent_home):
     output = run("take_note.py", f"stdio:{shlex.join([sys.executable, str(EXAMPLES / 'notes.py'), '--stdio'])}")
     assert output.startswith("items: [buy tea]\n↶ undid r_")
@@ -57,9 +61,10 @@ def test_shop(agent_home, transport):
     ]
 
 
-def test_the_manuals_code_is_the_examples():
+@pytest.mark.parametrize("page", ["python.md", "embedding.md"])
+def test_the_manuals_code_is_the_examples(page):
     sources = [file.read_text("utf-8") for file in EXAMPLES.glob("*.py")]
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guides/python.md").read_text("utf-8"), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guides" / page).read_text("utf-8"), re.DOTALL)
     assert blocks
     assert [block for block in blocks if not any(block in source for source in sources)] == []
 

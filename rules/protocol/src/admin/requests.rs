@@ -5,6 +5,7 @@ use parley_protocol_core::{Class, Error, Money, PublicKey, Risk, Statement};
 use serde::{Deserialize, Serialize};
 
 use super::User;
+use crate::approval::MAX_REASON_CHARS;
 use crate::authority::Control;
 use crate::inbox::{self, Answer, Entry, State};
 use crate::lasting::{self, Kept, LONGEST_SECONDS, USUAL_SECONDS};
@@ -151,8 +152,12 @@ impl User {
     /// Passes on an answer that was given in a framework, to the request that `deed` filed under its idempotency key, and
     /// says whether that was waiting. A yes lifts only the limits that the deed first asked about, since it may be an
     /// old one that the framework brings again.
-    pub async fn answer_call(&self, io: &Io, deed: &Deed, answer: Answer) -> Result<bool, Fault> {
+    pub async fn answer_call(&self, io: &Io, deed: &Deed, mut answer: Answer) -> Result<bool, Fault> {
         let Some(asked) = self.guard.request_of(io, deed).await? else { return Ok(false) };
+        // A framework takes a reason of any length, and there is nobody to tell that it is too long.
+        if let Answer::Refuse(Some(reason)) = &mut answer {
+            *reason = reason.chars().take(MAX_REASON_CHARS).collect();
+        }
         let answered = async {
             let entry = inbox::find(io, self.principal(), &asked.id).await?;
             let mut now_asked = entry.request.consent().waives.iter().flatten();

@@ -24,7 +24,7 @@ use crate::{Consent, Proposal};
 const CODE_PREFIX: &str = "pc1.";
 /// How long a request waits, and how long its approval then lasts, in seconds.
 pub(crate) const WAITING_SECONDS: i64 = 86_400;
-const MAX_REASON_CHARS: usize = 300;
+pub(crate) const MAX_REASON_CHARS: usize = 300;
 
 impl Consent {
     /// The request for what a decision needs approved.

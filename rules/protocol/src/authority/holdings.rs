@@ -16,24 +16,24 @@ use crate::{ErrorCode, Fault, Fix, Io};
 /// Puts grants that have just been recorded in this store in their holder's wallet, in place of its earlier ones. If they
 /// have been replaced in turn, nothing changes.
 pub async fn install(io: &Io, grants: &[Grant]) -> Result<(), Fault> {
-    let Some((principal, holder)) = grants.first().map(|grant| (grant.principal(), grant.holder())) else {
-        return Ok(());
-    };
+    let Some(principal) = grants.first().map(Grant::principal) else { return Ok(()) };
     for _ in 0..ATTEMPTS {
         let (standing, unchanged) = standing::load(io, principal, &Vec::from_iter(grants), &[], &[]).await?;
         if grants.iter().any(|grant| standing::is_revoked(grant, &standing)) {
             return Ok(());
         }
-        let mut writes = vec![unchanged];
-        writes.extend(succeeded(io, grants).await?.iter().map(|(held, _)| held.remove(holder)));
-        for grant in grants {
-            writes.push(Held::new(holder, grant.token())?.add(holder)?);
-        }
-        if io.apply(writes).await? {
+        let writes = exchange(&succeeded(io, grants).await?, grants)?;
+        if io.apply([vec![unchanged], writes].concat()).await? {
             return Ok(());
         }
     }
     Err(contended())
+}
+
+/// The writes that put `new` in their holder's wallet, in place of `old`.
+pub(crate) fn exchange(old: &[(Held, Grant)], new: &[Grant]) -> Result<Vec<Write>, Fault> {
+    let removals = old.iter().map(|(held, grant)| Ok(held.remove(grant.holder())));
+    removals.chain(new.iter().map(|grant| Held::new(grant.holder(), grant.token())?.add(grant.holder()))).collect()
 }
 
 /// Puts tokens that were signed elsewhere in the wallet of `holder`, and gives the grants that they replace: those of the

@@ -156,6 +156,9 @@ impl Guard {
                 agent.show_lasting(io, &mut caller, &action).await?;
             }
             let judgement = self.ledger.judge(io, &caller, action).await?;
+            if agent.is_outdated(io, &judgement).await? {
+                continue;
+            }
             if proposal.is_some() || judgement.denials != [Reason::Contents] {
                 return Ok(Ok(Foreseen { place, deed, judgement, proposal }));
             }

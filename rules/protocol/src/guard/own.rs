@@ -121,12 +121,17 @@ impl Case<'_> {
 
     /// `None` if it must be put to the person, because a folder may hold something that is excepted.
     async fn read(&self, io: &Io) -> Result<Option<Guarded>, Fault> {
-        let caller = self.guard.credentials(io, &self.deed.service).await?;
-        let mut action = self.deed.action(None);
-        if let Some(lookups) = self.locate(io, &caller, &mut action).await? {
-            return Ok(Some(lookups));
-        }
-        let judgement = self.ledger.judge(io, &caller, action).await?;
+        let judgement = loop {
+            let caller = self.guard.credentials(io, &self.deed.service).await?;
+            let mut action = self.deed.action(None);
+            if let Some(lookups) = self.locate(io, &caller, &mut action).await? {
+                return Ok(Some(lookups));
+            }
+            let judgement = self.ledger.judge(io, &caller, action).await?;
+            if !self.agent.is_outdated(io, &judgement).await? {
+                break judgement;
+            }
+        };
         match self.aim {
             _ if judgement.denials == [Reason::Contents] => Ok(None),
             Aim::Reserve(_) => self.guard.read(io, judgement).await.map(Some),
@@ -169,7 +174,8 @@ impl Case<'_> {
             if self.aim == Aim::Ask && judgement.report.decision == Verdict::RequireApproval {
                 return self.refuse(io, judgement, proposal).await;
             }
-            return Ok(Some(Guarded { hash: None, ..Guarded::after(judgement) }));
+            let is_current = !self.agent.is_outdated(io, &judgement).await?;
+            return Ok(is_current.then(|| Guarded { hash: None, ..Guarded::after(judgement) }));
         };
         let uncleared = self.agent.clear(io, Some(&self.ledger), caller, proposal, action).await.err();
         match (self.ledger.reserve(io, caller, action.clone(), Job { span, ..job }).await?, uncleared) {
@@ -197,6 +203,9 @@ impl Case<'_> {
     }
 
     async fn refuse(&self, io: &Io, judgement: Judgement, proposal: &Proposal) -> Result<Option<Guarded>, Fault> {
+        if self.agent.is_outdated(io, &judgement).await? {
+            return Ok(None);
+        }
         // What has filled the budget may be the same key, which has begun meanwhile.
         if let Some(once) = &self.once
             && io.get([once.alias()]).await? != [None]

@@ -1,9 +1,9 @@
 //! An application's users.
 
 use parley_protocol_core::json::{self, Value};
-use parley_protocol_core::{Money, SecretKey};
+use parley_protocol_core::{Money, Reason, SecretKey};
 use parley_protocol_machines::admin::{Always, Changes, LogFilter, User};
-use parley_protocol_machines::authority::State;
+use parley_protocol_machines::authority::{Authority, State};
 use parley_protocol_machines::gates::mcp::explain;
 use parley_protocol_machines::inbox::Answer as Said;
 use parley_protocol_machines::{Answer, Deed, ErrorCode, Guarded};
@@ -140,6 +140,28 @@ fn a_renewal_never_undoes_a_revocation() {
 }
 
 #[test]
+fn a_call_during_a_renewal_is_judged_by_one_grant_or_the_other() {
+    for seed in 0..40 {
+        let world = World::new();
+        let ana = &user("ana");
+        go!(world, ana.grant(&Source::new(format!("read = 'allow'\n{POLICY}")), false)).unwrap();
+        let renew = world.start(Side::Agent, |io| async move { ana.renew(&io, None).await.is_ok() });
+        let call = |n: i64| {
+            world.start(Side::Agent, move |io| async move {
+                // The renewal has many more steps than a call.
+                for _ in 0..n * 5 {
+                    io.get(["nothing"]).await.unwrap();
+                }
+                let deed = if n % 2 == 0 { pay(100, js!({"n": n})) } else { Deed::read("bank", "balance") };
+                ana.guard().run(&io, &deed).await.fault.is_none()
+            })
+        };
+        assert_eq!(interleave(seed, (0..12).map(call).chain([renew]).collect()), [true; 13], "seed {seed}");
+        assert_eq!(used(&world, ana), 600);
+    }
+}
+
+#[test]
 fn first_grants_that_race_leave_one_that_works() {
     for seed in 0..20 {
         let world = World::new();
@@ -198,7 +220,7 @@ fn a_frameworks_yes_lifts_only_what_its_call_first_asked() {
         (ending(&start(&world, ana.guard(), call("b")).finish()), used(&world, ana)),
         ("consent_required", 6000)
     );
-    assert!(go!(world, ana.answer_call(&call("b"), Said::Refuse(None))).unwrap());
+    assert!(go!(world, ana.answer_call(&call("b"), Said::Refuse(Some("é".repeat(301))))).unwrap());
     assert_eq!((ask(call("b")).fault, ending(&start(&world, ana.guard(), call("b")).finish())), (None, "forbidden"));
 }
 
@@ -213,4 +235,30 @@ fn labels_are_in_every_entry_of_their_action_and_are_bounded() {
     assert_eq!(seen, [("done", "T-7"), ("allowed", "T-7")]);
     assert_eq!(ending(&start(&world, ana.guard(), labelled(&"x".repeat(256))).finish()), "invalid_params");
     assert!(go!(world, ana.log(LogFilter { events: vec!["alowed".into()], ..LogFilter::default() })).is_err());
+}
+
+fn refund(key: &str, order: i64, dollars: i64) -> Deed {
+    let mut deed = pay(dollars * 100, js!({"order": order}));
+    deed.idempotency_key = Some(key.into());
+    deed
+}
+
+#[test]
+fn a_stored_application_goes_on() {
+    let world = World::stored_with("users");
+    let ana = &user("ana");
+    let run = |deed| start(&world, ana.guard(), deed).finish();
+    assert_eq!(run(refund("done", 1, 40)).replayed.unwrap().result, js!("refund 1"));
+    assert_eq!(ending(&run(refund("past the order's budget", 1, 40))), "consent_required");
+    assert_eq!(ending(&run(refund("suspended", 2, 10))), "ran");
+    assert_eq!(ending(&run(refund("in doubt", 3, 10))), "unavailable");
+    assert_eq!(run(refund("its twin", 3, 10)).report.unwrap().reason, Reason::InDoubt);
+    assert!(go!(world, ana.answer_call(&refund("waiting", 4, 70), Said::Approve(None))).unwrap());
+    assert_eq!(ending(&run(refund("a retry", 4, 70))), "ran");
+    assert_eq!(ending(&run(refund("always", 6, 46))), "ran");
+    assert_eq!(used(&world, ana), 17_600);
+
+    let person = go!(world, ana.log(LogFilter::default())).unwrap().entries[0].entry.principal;
+    let authority = Authority::new(key(APPLICATION));
+    assert!(go!(world, authority.may_pause(person, key(OTHER).public_key())).unwrap());
 }

@@ -127,7 +127,11 @@ impl World {
 
     /// As the first release left it. Its seeds are new ones, so that no stored id is drawn again.
     pub(crate) fn stored() -> Self {
-        let stores = ["service", "agent"].map(|name| rows::load(&[name]).into());
+        Self::stored_with("agent")
+    }
+
+    pub(crate) fn stored_with(agents: &str) -> Self {
+        let stores = ["service", agents].map(|name| rows::load(&[name]).into());
         Self { stores, millis: Cell::new(rows::SOON_AFTER * 1000), seeds: Cell::new(1 << 32), ..Self::new() }
     }
 

@@ -88,8 +88,13 @@ impl Change<'_> {
         }
         self.entry.agent = Some(key);
         self.entry.detail.insert("revoked", replaced.iter().map(Grant::id).collect::<Vec<_>>());
+        let in_wallet = if replace { holdings::succeeded(self.io, grants).await? } else { Vec::new() };
+        // In the batch that revokes the old grant, so that the agent is never without one.
+        if !in_wallet.is_empty() {
+            holdings::exchange(&in_wallet, grants)?.into_iter().for_each(|write| self.write(write));
+        }
         // The agent may hold grants that were imported, and so are not on record.
-        for (_, held) in if replace { holdings::succeeded(self.io, grants).await? } else { Vec::new() } {
+        for (_, held) in in_wallet {
             let is_known = replaced.iter().any(|known| known.chain_id() == held.chain_id())
                 || self.has(&Switch::Revoked(held.chain_id().into()).key(self.principal)).await?;
             if held.principal() == self.principal && !is_known {
