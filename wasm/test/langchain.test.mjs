@@ -6,9 +6,10 @@ import { tool } from "@langchain/core/tools";
 import { Command, interrupt, MemorySaver, MessagesAnnotation, StateGraph } from "@langchain/langgraph";
 import { ToolNode } from "@langchain/langgraph/prebuilt";
 import { createAgent } from "langchain";
+import { gated } from "parley-protocol";
 import { guarded } from "parley-protocol/langchain";
-import { behavesAsAnAdapter, openShop, refund } from "./support/adapters.mjs";
-import { spent } from "./support/desk.mjs";
+import { behavesAsAnAdapter, knowsAReplayWhateverItsDefaults, openShop, refund } from "./support/adapters.mjs";
+import { spent, TOOLS } from "./support/desk.mjs";
 
 for (const name of Object.keys(process.env)) if (/^LANG(SMITH|CHAIN)_/.test(name)) delete process.env[name];
 
@@ -65,11 +66,41 @@ const GO = { messages: [{ role: "user", content: "go" }] };
 for (const [name, graph] of Object.entries(GRAPHS)) {
   const framework = {
     guarded,
+    interruptsInside: true,
     who: ({ context }) => context.who,
     tools: (functions) => Object.entries(functions).map(([name, { run, ...rest }]) => tool(run, { name, ...rest })),
     converse: (tools, calls, who) => step((checkpointer) => graph(tools, calls, checkpointer), {}, GO, who),
   };
   behavesAsAnAdapter(name, framework);
+  knowsAReplayWhateverItsDefaults(name, framework);
+
+  test(`${name}: of five calls that pass a budget together, each of the last three interrupts once`, async (t) => {
+    const { say, ran, ana } = await openShop(t, framework);
+    await ana.grant({ write: "allow", purchase: { budget: "50 USD in total" } });
+    let turn = await say([..."abcde"].map((id) => refund(id, 20)));
+    const asked = [];
+    while (turn.asked && asked.length < 9) {
+      const answers = turn.asked.map((id) => [id, asked.push(id) !== 2]);
+      turn = await turn.resume(Object.fromEntries(answers));
+    }
+    assert.deepEqual([asked.length, new Set(asked).size, ran.length, await spent(ana)], [3, 3, 4, 80]);
+    assert.match(turn.heard[asked[1]], /too much/);
+    assert.deepEqual([await ana.requests(), await ana.doubts()], [[], []]);
+  });
+
+  test(`${name}: a tool that is guarded twice passes both guards`, async (t) => {
+    const { tools, ana, bo } = await openShop(t, framework);
+    await framework.converse(guarded(tools, bo, { service: "shop", tools: TOOLS }), [refund("a", 40)]);
+    assert.deepEqual([await spent(ana), await spent(bo)], [40, 40]);
+  });
+
+  test(`${name}: another guard's question, thrown inside a tool, is that tool's failure`, async (t) => {
+    const run = () =>
+      gated(shop.bo.guard, { service: "shop", capability: "pay", ...TOOLS.refund }, () => {})({ usd: 80 });
+    const shop = await openShop(t, framework, { refund: { run } });
+    assert.equal((await shop.say([refund("a", 40)])).asked, undefined);
+    assert.deepEqual([(await shop.bo.requests()).length, (await shop.ana.doubts()).length], [1, 1]);
+  });
 
   test(`${name}: the interrupt says what is asked, and only an answer that names the call counts`, async (t) => {
     const { say, ran, ana } = await openShop(t, framework);

@@ -5,7 +5,7 @@ import { assistantMessage, functionCall, modelResponder, ScriptedModel } from "@
 import { Refusal } from "parley-protocol";
 import { guarded, recordRefusals } from "parley-protocol/openai-agents";
 import { z } from "zod";
-import { behavesAsAnAdapter, openShop, refund } from "./support/adapters.mjs";
+import { behavesAsAnAdapter, knowsAReplayWhateverItsDefaults, openShop, refund } from "./support/adapters.mjs";
 import { spent } from "./support/desk.mjs";
 
 setTracingDisabled(true);
@@ -52,6 +52,7 @@ const framework = (options) => ({
 
 const plain = framework({});
 behavesAsAnAdapter("run", plain);
+knowsAReplayWhateverItsDefaults("run", plain);
 behavesAsAnAdapter("a streamed run", framework({ stream: true }));
 
 test("a state that was never serialised resumes too, and a tool's own needsApproval still applies", async (t) => {

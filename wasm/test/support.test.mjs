@@ -16,10 +16,18 @@ const CUSTOMERS = { one: "ana@example.com", two: "bo@example.com" };
 const refund = (order_id, cents) => ({ name: "refund", args: { order_id, cents } });
 const mail = (to, text = "Hello") => ({ name: "mail", args: { to, text } });
 
-/** Its model makes the calls that are typed to it as JSON. */
-async function open(t) {
-  const [admin, done] = [new Admin({ key, store: ":memory:" }), []];
-  const model = scriptedModel((typed) => JSON.parse(typed).map((call) => ({ id: crypto.randomUUID(), ...call })));
+/** The calls that are typed as JSON, or those that the model is told are approved. */
+function callsIn(text) {
+  if (text.startsWith("[")) return JSON.parse(text);
+  const approved = Array.from(text.matchAll(/approved.*?: (.*)/g), ([, call]) => JSON.parse(call));
+  return approved.map(([name, args]) => ({ name, args }));
+}
+
+async function open(t, clock) {
+  const [admin, done, told] = [new Admin({ key, store: ":memory:", clock }), [], []];
+  const model = scriptedModel(
+    (text) => told.push(text) && callsIn(text).map((call) => ({ id: crypto.randomUUID(), ...call })),
+  );
   const shop = {
     refund: async (_, cents) => done.push(cents) && "<b>refunded</b>",
     mail: async (to) => done.push(to) && "sent",
@@ -46,11 +54,11 @@ async function open(t) {
       ids: Array.from(page.matchAll(/name="id" value="(.*?)"/g), ([, id]) => id),
     };
   }
-  return { url, done, send, chat: (id, ...calls) => send(id, "/chat", { text: JSON.stringify(calls) }) };
+  return { url, admin, done, told, send, chat: (id, ...calls) => send(id, "/chat", { text: JSON.stringify(calls) }) };
 }
 
 test("refunds on one order add up, and only the case's own page answers", async (t) => {
-  const { done, send, chat } = await open(t);
+  const { done, told, send, chat } = await open(t);
   assert.match((await chat("one", refund("A1", 4000), refund("B2", 4000))).page, /&#60;b&#62;refunded/);
   const { ids } = await chat("one", refund("A1", 2000));
   const yes = { id: ids[0], answer: "yes" };
@@ -62,8 +70,41 @@ test("refunds on one order add up, and only the case's own page answers", async 
     [409, 401, 403, 403, 403],
   );
   assert.deepEqual(done, [4000, 4000]);
-  await Promise.all([send("one", "/answer", yes), send("one", "/answer", yes)]);
-  assert.deepEqual(done, [4000, 4000, 2000]);
+  const twice = await Promise.all([send("one", "/answer", yes), send("one", "/answer", yes)]);
+  assert.deepEqual([done, told.length], [[4000, 4000, 2000], 2]);
+  assert.ok(twice.every(({ status }) => [200, 409].includes(status)));
+});
+
+test("the model is told of an answer for which no call is held, and goes on", async (t) => {
+  const { done, told, send, chat } = await open(t);
+  const approved = await chat("one", refund("A1", 4000), refund("A1", 4000));
+  assert.deepEqual([approved.ids.length, done], [1, [4000]]);
+  assert.deepEqual((await send("one", "/answer", { id: approved.ids[0], answer: "yes" })).ids, []);
+  assert.deepEqual(done, [4000, 4000]);
+
+  const refused = await chat("one", refund("B2", 3000), refund("B2", 3000));
+  await send("one", "/answer", { id: refused.ids[0], answer: "no" });
+  assert.match(told.at(-1), /refused.*B2/);
+  assert.deepEqual(done, [4000, 4000, 3000]);
+});
+
+test("a call that is held and one that is not each run once", async (t) => {
+  const { done, send, chat } = await open(t);
+  const { ids } = await chat("one", refund("A1", 4000), refund("A1", 4000), refund("B2", 9000));
+  let last;
+  for (const id of ids) last = await send("one", "/answer", { id, answer: "yes" });
+  assert.deepEqual([done, last.ids], [[4000, 9000, 4000], []]);
+});
+
+test("a grant that has expired is renewed, and one that was revoked is not", async (t) => {
+  let now = 1_800_000_000;
+  const { admin, done, chat } = await open(t, () => now);
+  await Promise.all([chat("one", refund("A1", 100)), chat("two", refund("A1", 100))]);
+  await admin.user("two").revoke();
+  now += 31 * 86_400;
+  await chat("one", refund("A1", 200));
+  assert.match((await chat("two", refund("A1", 300))).page, /revoked/);
+  assert.deepEqual(done, [100, 100, 200]);
 });
 
 test("mail goes to the case's own customer, and the model hears each answer", async (t) => {

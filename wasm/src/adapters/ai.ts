@@ -54,7 +54,7 @@ export async function recordRefusals(
     const response = responseTo(part.toolCallId, messages);
     if (!response || response.approved) continue;
     const callOf = callers.get(tools[part.toolName]?.execute ?? {});
-    await callOf?.(context, part.input, part.toolCallId).answer(false, response.reason);
+    await (await callOf?.(context, part.input, part.toolCallId))?.answer(false, response.reason);
   }
 }
 
@@ -77,7 +77,7 @@ function behindGuard(tool: AiTool, callOf: CallOf<unknown>): AiTool {
   }
 
   async function once(input: unknown, options: Options): Promise<unknown> {
-    const call = callFor(input, options);
+    const call = await callFor(input, options);
     try {
       await takeAnswer(call, input, options);
       return await call.run(() => lastOf(tool.execute?.(input, options)));
@@ -87,7 +87,7 @@ function behindGuard(tool: AiTool, callOf: CallOf<unknown>): AiTool {
   }
 
   async function* stream(input: unknown, options: Options): AsyncGenerator {
-    const call = callFor(input, options);
+    const call = await callFor(input, options);
     try {
       await takeAnswer(call, input, options);
       yield* call.stream(() => tool.execute?.(input, options) as AsyncGenerator);
@@ -99,7 +99,7 @@ function behindGuard(tool: AiTool, callOf: CallOf<unknown>): AiTool {
   async function needsApproval(input: unknown, options: Options): Promise<boolean> {
     // The SDK asks again when it brings the answer.
     if (responseTo(options.toolCallId, options.messages, true)) return true;
-    return (await ask(callFor(input, options))) !== undefined || asksItself(input, options);
+    return (await ask(await callFor(input, options))) !== undefined || asksItself(input, options);
   }
 
   const execute = isGeneratorFunction(tool.execute) ? stream : once;

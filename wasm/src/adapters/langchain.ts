@@ -5,11 +5,10 @@ import { ToolMessage } from "@langchain/core/messages";
 import { StructuredTool, type StructuredToolInterface, type ToolRunnableConfig } from "@langchain/core/tools";
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { Command, interrupt, isCommand, isGraphBubbleUp, isParentCommand } from "@langchain/langgraph";
-import { stringify } from "../core/json.js";
 import type { ToolCall } from "../gates/call.js";
 import type { GuardChoice } from "../gates/tool.js";
-import { Refusal } from "../protocol/fault.js";
-import { ask, type CallOf, type GuardedOptions, type ToolDescription, toolbox } from "./toolbox.js";
+import { FaultError, Refusal } from "../protocol/fault.js";
+import { type CallOf, digest, type GuardedOptions, type ToolDescription, toolbox } from "./toolbox.js";
 
 export type { GuardedOptions, ToolDescription };
 
@@ -37,8 +36,12 @@ export interface ApprovalAnswer {
 /** What LangChain passes to a tool. */
 export type ToolConfig<Context = unknown> = Omit<ToolRunnableConfig, "context"> & { context: Context };
 
-/** The method of a tool that gets its parsed arguments. */
+/** The arguments as the model wrote them. Only `call` sees them, so it goes on with a copy of the tool that has them. */
+const SENT = Symbol("sent");
+
 interface Callable {
+  [SENT]?: unknown;
+  /** It gets the parsed arguments. */
   _call(args: unknown, manager: CallbackManagerForToolRun | undefined, config: ToolConfig): Promise<unknown>;
 }
 
@@ -68,14 +71,20 @@ export function guarded<Tools extends readonly StructuredToolInterface[], Contex
   });
 }
 
-function behindGuard(tool: StructuredTool, callOf: CallOf<ToolConfig>): Callable {
+function behindGuard(tool: StructuredTool, callOf: CallOf<ToolConfig>): Callable & Pick<StructuredTool, "call"> {
   const hasArtifact = tool.responseFormat === "content_and_artifact";
   return {
+    call(sent, ...rest) {
+      return tool.call.call(Object.assign(Object.create(this), { [SENT]: sent }), sent, ...rest) as never;
+    },
     async _call(args, manager, config) {
+      const sent = this[SENT];
       const id = config.toolCall?.id;
-      const call = callOf(config, args, id && JSON.stringify([config.configurable?.thread_id, id]));
+      const call = await callOf(config, args, id && JSON.stringify([config.configurable?.thread_id, id]), sent);
+      const name = config.configurable?.__pregel_checkpointer && (await digest([id, tool.name, sent ?? args]));
+      const answer = name ? takeAnswer(name, config) : undefined;
       try {
-        await putToPerson(call, tool.name, args, config);
+        if (answer) await passOn(answer, call);
         let ran: { output: unknown } | undefined;
         const work = async () => {
           ran = { output: await toItsEnd(await (tool as unknown as Callable)._call(args, manager, config), manager) };
@@ -86,6 +95,14 @@ function behindGuard(tool: StructuredTool, callOf: CallOf<ToolConfig>): Callable
       } catch (error) {
         const content = call.advice(error);
         if (content === undefined) throw error;
+        // Asked beforehand, each of several parallel calls could fit a budget that they pass together.
+        if (name && !answer && error instanceof FaultError && error.approval) {
+          putToPerson({
+            ...{ type: "parley_approval", call: name, id: error.approval.id, tool: tool.name, toolCallId: id, args },
+            summary: error.fault.consent?.summary ?? tool.name,
+            reason: error.message,
+          });
+        }
         const message = id ? new ToolMessage({ content, status: "error", name: tool.name, tool_call_id: id }) : content;
         return hasArtifact ? [message, undefined] : message;
       }
@@ -104,41 +121,24 @@ interface Scratchpad {
   interruptCounter: number;
 }
 
-/** Passes on the person's answer, if the graph has one. Otherwise it interrupts, if the call needs approval. */
-async function putToPerson(call: ToolCall, tool: string, args: unknown, config: ToolConfig): Promise<void> {
-  if (!config.configurable?.__pregel_checkpointer) return;
-  const name = await digest(stringify([config.toolCall?.id ?? null, tool, args ?? null]));
-  const isAnswer = (value: unknown): value is ApprovalAnswer =>
-    (value as ApprovalAnswer)?.call === name && typeof (value as ApprovalAnswer).approve === "boolean";
-
-  // The answer is looked for even if the call no longer asks: it may be a no, and must not reach the tool's own interrupt.
-  const pad: Scratchpad = config.configurable.__pregel_scratchpad;
-  const given = () => [...pad.resume, pad.nullResume];
-  if (!given().some(isAnswer)) {
-    const asked = await ask(call);
-    if (!asked?.approval) return;
-    const about = { id: asked.approval.id, summary: asked.fault.consent?.summary ?? tool, reason: asked.message };
-    const question: ApprovalInterrupt = {
-      type: "parley_approval",
-      call: name,
-      tool,
-      toolCallId: config.toolCall?.id,
-      args,
-      ...about,
-    };
-    while (!isAnswer(interrupt(question)));
-  }
-  const place = given().findIndex(isAnswer);
-  const { approve, reason } = given()[place] as ApprovalAnswer;
+/** It is looked for even if the call no longer asks: it may be a no, and must not reach the tool's own interrupt. */
+function takeAnswer(name: string, config: ToolConfig): ApprovalAnswer | undefined {
+  const pad: Scratchpad = config.configurable?.__pregel_scratchpad;
+  const given = [...pad.resume, pad.nullResume] as (ApprovalAnswer | undefined)[];
+  const place = given.findIndex((answer) => answer?.call === name && typeof answer.approve === "boolean");
   while (pad.interruptCounter < place) interrupt(null);
+  return given[place];
+}
+
+async function passOn({ approve, reason }: ApprovalAnswer, call: ToolCall): Promise<void> {
   await call.answer(approve, reason);
   // A bare Guard has signed nothing, and the call may have come within its limits meanwhile.
   if (!approve) throw new Refusal("forbidden", `the person refused this${reason ? `: ${reason}` : ""}`);
 }
 
-async function digest(text: string): Promise<string> {
-  const bytes = new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text)));
-  return Array.from(bytes.subarray(0, 16), (byte) => byte.toString(16).padStart(2, "0")).join("");
+/** None of the node's answers is for this call, so it passes over them all, until `interrupt` throws. */
+function putToPerson(question: ApprovalInterrupt): never {
+  for (;;) interrupt(question);
 }
 
 /** A tool that streams is read here, as LangChain would read it, so that all of it runs under the guard. */

@@ -14,7 +14,7 @@ const FAILED = "An error occurred while running the tool. Please try again.";
 
 class Failed extends Error {}
 
-type Caller = (context: RunContext, input: string, id: string) => ToolCall | undefined;
+type Caller = (context: RunContext, input: string, id: string) => Promise<ToolCall | undefined>;
 const callers = new WeakMap<object, Caller>();
 
 /**
@@ -48,10 +48,8 @@ export async function recordRefusals<Context>(state: RunState<Context, Agent<any
     if (call.type !== "function_call" || answerTo(context, call) !== false) continue;
     const tool = agent.tools.find(({ name }) => name === call.name);
     const caller = tool?.type === "function" ? callers.get(tool.invoke) : undefined;
-    await caller?.(context, call.arguments, call.callId)?.answer(
-      false,
-      context.getRejectionMessage(nameOf(call), call.callId),
-    );
+    const refused = await caller?.(context, call.arguments, call.callId);
+    await refused?.answer(false, context.getRejectionMessage(nameOf(call), call.callId));
   }
 }
 
@@ -69,7 +67,7 @@ function behindGuard(tool: FunctionTool, callOf: CallOf<RunContext>): FunctionTo
   const needsApproval: FunctionTool["needsApproval"] = async (context, given, id) => {
     const { isValid, args } = read(context, JSON.stringify(given));
     if (!isValid) return false;
-    return (await ask(callOf(context, args, id))) !== undefined || tool.needsApproval(context, args, id);
+    return (await ask(await callOf(context, args, id, given))) !== undefined || tool.needsApproval(context, args, id);
   };
 
   const invoke: FunctionTool["invoke"] = async (context, input, details = {}) => {
@@ -78,7 +76,7 @@ function behindGuard(tool: FunctionTool, callOf: CallOf<RunContext>): FunctionTo
     // The SDK words the error, and does not run the function.
     if (!isValid) return tool.invoke(context, input, details);
 
-    const call = callOf(context, args, details.toolCall?.callId);
+    const call = await callOf(context, args, details.toolCall?.callId, JSON.parse(input));
     try {
       if (details.toolCall && answerTo(context, details.toolCall)) await call.answer(true);
       return await call.run(async () => {
@@ -97,9 +95,9 @@ function behindGuard(tool: FunctionTool, callOf: CallOf<RunContext>): FunctionTo
     }
   };
 
-  callers.set(invoke, (context, input, id) => {
+  callers.set(invoke, async (context, input, id) => {
     const { isValid, args } = read(context, input);
-    return isValid ? callOf(context, args, id) : undefined;
+    return isValid ? callOf(context, args, id, JSON.parse(input)) : undefined;
   });
   return { ...tool, needsApproval, invoke };
 }

@@ -24,7 +24,13 @@ export interface GuardedOptions<Context, Descriptions = Readonly<Record<string, 
   labels?: ForEachCall<Labels, [context: Context]>;
 }
 
-export type CallOf<Context> = (context: Context, args: unknown, id: string | undefined) => ToolCall;
+/** `sent` is what the model wrote, if that is known. A default may be new each time, and must not disguise a replay. */
+export type CallOf<Context> = (
+  context: Context,
+  args: unknown,
+  id: string | undefined,
+  sent?: unknown,
+) => Promise<ToolCall>;
 
 /** Checks the options against the tools' names. What it returns checks one tool, and gives the maker of its calls. */
 export function toolbox<Context>(
@@ -51,14 +57,29 @@ export function toolbox<Context>(
     }
     // A schema may have bounds, such as those of a 64-bit integer, that are refused as numbers.
     const plainSchema = schema && JSON.parse(JSON.stringify(schema, withinSafeRange));
-    return (context, args, id) =>
-      new ToolCall(choose(context), {
-        ...{ service, capability, tool, schema: plainSchema, call_id: id || undefined },
+    return async (context, args, id, sent) => {
+      const key = id && sent !== undefined ? `sent ${await digest([id, service, capability, sent])}` : undefined;
+      return new ToolCall(choose(context), {
+        ...{ service, capability, tool, schema: plainSchema, call_id: id || undefined, idempotency_key: key },
         arguments: typeof args === "object" && !Array.isArray(args) ? (args ?? {}) : { input: args },
         summary: typeof summary === "function" ? summary(args) : summary,
         labels: typeof labels === "function" ? labels(context) : labels,
       });
+    };
   };
+}
+
+/** A name for a model's JSON, whatever the order of its keys. */
+export async function digest(value: unknown): Promise<string> {
+  const text = new TextEncoder().encode(JSON.stringify(value, inKeyOrder));
+  const bytes = new Uint8Array(await crypto.subtle.digest("SHA-256", text));
+  return Array.from(bytes.subarray(0, 16), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+function inKeyOrder(_: string, value: unknown): unknown {
+  if (typeof value === "bigint") return String(value);
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
 function withinSafeRange(_: string, value: unknown): unknown {

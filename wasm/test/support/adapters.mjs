@@ -27,6 +27,20 @@ export async function openShop(t, framework, { guard = ({ ana }) => ana, options
   return { ...desk, ran, tools, say: (calls, who) => framework.converse(tools, calls, who) };
 }
 
+/** For a framework that shows an adapter the arguments as the model sent them. */
+export function knowsAReplayWhateverItsDefaults(name, framework) {
+  test(`${name}: a default that changes makes no replay run again, and no call interrupt twice`, async (t) => {
+    const schema = z.object({ usd: z.number(), why: z.string(), ref: z.string().default(() => crypto.randomUUID()) });
+    const { say, ran, ana } = await openShop(t, framework, { refund: { schema } });
+    await say([{ ...refund("a"), args: { usd: 40, why: "late" } }]);
+    const { heard } = await say([{ ...refund("a"), args: { why: "late", usd: 40 } }]);
+    assert.match(heard.a, /already begun.*\nnext: do not do it again/s);
+    const turn = await say([{ ...refund("b"), args: { usd: 80, why: "late" } }]);
+    assert.match((await turn.resume({ b: true })).heard.b, /consent_required/);
+    assert.deepEqual([ran, await spent(ana)], [[40], 40]);
+  });
+}
+
 export function behavesAsAnAdapter(name, framework) {
   const open = (t, changes) => openShop(t, framework, changes);
 
@@ -71,6 +85,23 @@ export function behavesAsAnAdapter(name, framework) {
     for (let round = 0; round < 2 && turn.asked; round++) turn = await turn.resume({ a: false, c: true });
     assert.equal(turn.heard.c, "refunded 90");
     assert.deepEqual([ran.sort(), await spent(ana), await ana.requests()], [[40, 90], 130, []]);
+  });
+
+  test(`${name}: of parallel calls that together pass a budget, one waits for the person`, async (t) => {
+    const { say, ran, ana } = await open(t);
+    await ana.grant({ write: "allow", purchase: { budget: "50 USD in total" } });
+    const turn = await say([refund("a", 40), refund("b", 40)]);
+    const [request, ...others] = await ana.requests();
+    assert.deepEqual(others, []);
+    if (framework.interruptsInside) {
+      assert.equal(turn.asked.length, 1);
+      assert.deepEqual((await turn.resume({ a: true, b: true })).heard, { a: "refunded 40", b: "refunded 40" });
+    } else {
+      assert.match(Object.values(turn.heard).sort()[0], /consent_required.*\nnext: ask the person/s);
+      await ana.approve(request.id);
+      assert.deepEqual((await say([refund("c", 40)])).heard, { c: "refunded 40" });
+    }
+    assert.deepEqual([ran, await spent(ana), await ana.requests()], [[40, 40], 80, []]);
   });
 
   test(`${name}: a bare guard signs nothing, and takes an answer that was given elsewhere`, async (t) => {
