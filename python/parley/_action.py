@@ -106,3 +106,7 @@ class Standing(Record):
     """Services that no agent may use."""
     payments_disabled: bool = False
     unverified: bool = False
+
+
+RECORDS = (Action, Money, Proof, Standing)
+"""The native reader takes the attributes of these without calling `_json`."""

@@ -59,6 +59,8 @@ class Judgement(Protocol):
     @property
     def verdict(self) -> str: ...
     @property
+    def is_allowed(self) -> bool: ...
+    @property
     def reason(self) -> str: ...
     def report(self) -> str: ...
 
@@ -70,6 +72,10 @@ class WrittenJudgement:
     verdict: str
     reason: str
     text: str
+
+    @property
+    def is_allowed(self) -> bool:
+        return self.verdict == "ALLOW"
 
     def report(self) -> str:
         return self.text
@@ -92,7 +98,7 @@ class Decision:
     @property
     def is_allowed(self) -> bool:
         """A COMMIT may run only once its `charges` are reserved too."""
-        return self._judgement.verdict == "ALLOW"
+        return self._judgement.is_allowed
 
     def require_allowed(self) -> Self:
         """Raises `Denied` or `ApprovalRequired` unless the verdict is ALLOW."""

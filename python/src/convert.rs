@@ -27,6 +27,12 @@ pub(crate) fn argument<T>(
     to_value(object).and_then(|value| Ok(read(&value)?)).map_err(|fault| fault.inside(|error| error.at(name)))
 }
 
+/// A value of a built-in type that stands for `object`, if there is one.
+pub(crate) fn simplify<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    static SIMPLIFY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    SIMPLIFY.import(object.py(), "parley._json", "simplify")?.call1((object,))
+}
+
 struct Reader {
     /// A few lists that share each other can stand for terabytes, so the size is counted as it is read.
     bytes_left: usize,
@@ -37,9 +43,7 @@ impl Reader {
         if let Some(value) = self.read_builtin(object, depth)? {
             return Ok(value);
         }
-        static SIMPLIFY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        let simpler = SIMPLIFY.import(object.py(), "parley._json", "simplify")?.call1((object,))?;
-        match self.read_builtin(&simpler, depth)? {
+        match self.read_builtin(&simplify(object)?, depth)? {
             Some(value) => Ok(value),
             None => Err(refuse(format_args!("a {} has no JSON form", object.get_type().name()?))),
         }

@@ -3,8 +3,7 @@
 use parley_protocol_core::{self as core, Decision, Request, json};
 use pyo3::prelude::*;
 
-use crate::fork;
-use crate::{Result, convert};
+use crate::{Result, convert, direct, fork};
 
 #[pyclass(frozen, module = "parley._native")]
 pub(crate) struct Engine(core::Engine);
@@ -21,8 +20,11 @@ impl Engine {
     }
 
     fn authorize(&self, request: &Bound<'_, PyAny>) -> Result<Judgement> {
-        let value = convert::to_value(request)?;
-        let decide = || Decided::try_new(json::from_value(&value)?, |request| self.0.authorize(request));
+        let read = match direct::read(request)? {
+            Some(read) => read,
+            None => json::from_value(&convert::to_value(request)?)?,
+        };
+        let decide = || Decided::try_new(read, |request| self.0.authorize(request));
         Ok(Judgement(fork::detach(request.py(), decide)?))
     }
 }
@@ -44,6 +46,11 @@ impl Judgement {
     #[getter]
     fn verdict(&self) -> &'static str {
         self.0.borrow_dependent().verdict().as_str()
+    }
+
+    #[getter]
+    fn is_allowed(&self) -> bool {
+        self.0.borrow_dependent().is_allowed()
     }
 
     #[getter]

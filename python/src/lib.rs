@@ -1,6 +1,7 @@
 //! `parley._native`: carries Python values to the Rust crates. The package around it holds the API that users see.
 
 mod convert;
+mod direct;
 mod engine;
 mod fork;
 mod machine;
