@@ -23,7 +23,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// The capacity of [`Engine::new`]: room for about 2,000 three-block grants, which then take 20 MiB.
+    /// The capacity of [`Engine::new`]: room for about 2,000 three-block grants, which then take 13 MiB.
     pub const DEFAULT_CAPACITY: usize = 4 << 20;
 
     /// An engine with the default capacity.
@@ -32,7 +32,7 @@ impl Engine {
     }
 
     /// An engine that remembers at most `token_bytes` of grants, statements and keys, as they arrive.
-    /// Compiled, a typical grant takes about seven times its length. Zero turns the cache off.
+    /// Compiled, a typical grant takes four or five times its length. Zero turns the cache off.
     pub const fn with_capacity(token_bytes: usize) -> Self {
         // Apart, because anyone can sign a statement, and that must not evict trusted grants.
         let share = token_bytes / 32;

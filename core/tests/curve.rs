@@ -177,6 +177,18 @@ fn every_bit_of_the_key_and_the_signature_counts() {
     }
 }
 
+#[test]
+fn every_bit_of_r_counts_even_when_the_signer_changed_it() {
+    let mut rng = Rng::with_seed(7);
+    let (key, honest) = (point(&mut rng, EIGHT_TORSION[0]), point(&mut rng, EIGHT_TORSION[0]));
+    assert!(Case::signed(&mut rng, key, honest).is_accepted());
+    for bit in 0..256 {
+        let (nonce, mut r) = honest;
+        r[bit / 8] ^= 1 << (bit % 8);
+        assert!(!Case::signed(&mut rng, key, (nonce, r)).is_accepted(), "{bit}");
+    }
+}
+
 fn agree_on_random_cases(count: u64) {
     let odd_points = [small_points(), misspellings()].concat();
     let any_point = |rng: &mut Rng| match rng.u8(..16) {
