@@ -3,6 +3,7 @@
 Serve `support_desk(Admin(key, store), model, shop, login)` with uvicorn.
 """
 
+import json
 from collections.abc import Awaitable, Callable
 from html import escape
 from typing import Any, Protocol
@@ -45,6 +46,7 @@ def support_desk(admin: Admin, model: Model | str, shop: Shop, login: Login) -> 
     tools = guarded([shop.refund, shop.mail], lambda context: context.deps.guard, service="shop.example", tools=TOOLS)
     agent = Agent(model, deps_type=User, toolsets=[tools], output_type=[str, DeferredToolRequests])
     chats: dict[str, AgentRunResult[Any]] = {}  # with several processes, keep these in your database
+    news: dict[str, str] = {}  # and these: answers that no held call will bring to the model
 
     async def user_of(request: Request) -> User:
         # Browsers set this header themselves, so another site's form cannot answer.
@@ -53,17 +55,19 @@ def support_desk(admin: Admin, model: Model | str, shop: Shop, login: Login) -> 
         if not (session := await login(request)):
             raise HTTPException(401)
         user = admin.user(session[0])
-        if (await user.status()).state is State.CREATED:
+        if (state := (await user.status()).state) is State.CREATED:
             await user.grant(POLICY, {"customer": session[1]})
+        elif state is State.EXPIRED:
+            await user.renew()
         return user
 
-    async def carry_on(user: User, typed: str | None = None) -> Response:
-        """Once nothing waits, lets the model go on: with the calls that were held, and with what was typed."""
+    async def carry_on(user: User, typed: str = "") -> Response:
+        """Once nothing waits, lets the model go on: with the calls that were held, the news, and what was typed."""
         last = chats.get(user.id)
         held = last.output.build_results(approve_all=True) if last and not isinstance(last.output, str) else None
-        if (held or typed) and not await user.requests():
+        if not await user.requests() and ((said := news.pop(user.id, "") + typed or None) or held):
             history = last.all_messages() if last else None
-            chats[user.id] = await agent.run(typed, deps=user, message_history=history, deferred_tool_results=held)
+            chats[user.id] = await agent.run(said, deps=user, message_history=history, deferred_tool_results=held)
         return RedirectResponse("/", 303)
 
     async def page(request: Request) -> Response:
@@ -75,17 +79,23 @@ def support_desk(admin: Admin, model: Model | str, shop: Shop, login: Login) -> 
     async def chat(request: Request) -> Response:
         user = await user_of(request)
         async with request.form() as form:
-            return await carry_on(user, str(form.get("text", "")) or None)
+            return await carry_on(user, str(form.get("text", "")))
 
     async def answer(request: Request) -> Response:
         user = await user_of(request)
+        async with request.form() as form:
+            id, is_yes = str(form.get("id")), form.get("answer") == "yes"
+        calls = {each.id: f"{each.capability} {json.dumps(each.params)}" for each in await user.requests()}
         try:
-            async with request.form() as form:
-                await (user.approve if form.get("answer") == "yes" else user.refuse)(str(form.get("id")))
+            await (user.approve if is_yes else user.refuse)(id)
         except Fault as fault:
             if fault.code is ErrorCode.UNAVAILABLE:
                 raise
             raise HTTPException(409, "That request is not waiting for you.") from fault
+        held = last.output.metadata if (last := chats.get(user.id)) and not isinstance(last.output, str) else {}
+        if id in calls and all(question["request"] != id for question in held.values()):
+            verdict = "approved this call, so make it now" if is_yes else "refused this call"
+            news[user.id] = news.get(user.id, "") + f"Staff have {verdict}: {calls[id]}\n"
         return await carry_on(user)
 
     posts = [Route("/chat", chat, methods=["POST"]), Route("/answer", answer, methods=["POST"])]

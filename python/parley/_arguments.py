@@ -44,9 +44,10 @@ class Parameters:
         every = self._signature.parameters
         self._rest = next((name for name, each in every.items() if each.kind is each.VAR_KEYWORD), None)
         self._skipped = {*ignore, *({"self", "cls"} & set(list(every)[:1]))}
-        self._skipped |= {
-            name for name, each in every.items() if is_supplied(_hint(function, each)) or _is_mark(each.default)
-        }
+        self.first = next(iter(every), None)
+        hints = {name: resolved(function, each.annotation) for name, each in every.items()}
+        self._skipped |= {name for name, each in every.items() if is_supplied(hints[name]) or _is_mark(each.default)}
+        self.hints = {name: hint for name, hint in hints.items() if name != self._rest}
 
     @property
     def names(self) -> list[str] | None:
@@ -98,24 +99,24 @@ def is_supplied(hint: Any) -> bool:
         return is_supplied(inner[0]) or any(is_supplied(mark) or _is_mark(mark) for mark in inner[1:])
     if origin in (Union, UnionType):
         return all(is_supplied(each) for each in inner if each is not NoneType)
-    return isinstance(kind := origin or hint, type) and _descends(kind, _SUPPLIED)
+    return isinstance(kind := origin or hint, type) and descends(kind, _SUPPLIED)
 
 
 def _is_mark(value: object) -> bool:
-    return _descends(type(value), _SUPPLIED)
+    return descends(type(value), _SUPPLIED)
 
 
-def _descends(kind: type, names: Collection[str]) -> bool:
+def descends(kind: type, names: Collection[str]) -> bool:
     return any(f"{str(base.__module__).partition('.')[0]}.{base.__name__}" in names for base in kind.__mro__)
 
 
-def _hint(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
+def resolved(function: Callable[..., Any], annotation: Any) -> Any:
     """Each is resolved alone, so that one that cannot be does not hide the others."""
-    if isinstance(parameter.annotation, str):
+    if isinstance(annotation, str):
         with suppress(Exception):
-            alone = SimpleNamespace(__annotations__={"hint": parameter.annotation})
+            alone = SimpleNamespace(__annotations__={"hint": annotation})
             return get_type_hints(alone, getattr(inspect.unwrap(function), "__globals__", {}), None, True)["hint"]
-    return parameter.annotation
+    return annotation
 
 
 class Judged:
@@ -145,7 +146,7 @@ def _opened(value: Any) -> object:
         return f"{value:f}"
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
-    if isinstance(value, UUID) or _descends(type(value), _TEXTS):
+    if isinstance(value, UUID) or descends(type(value), _TEXTS):
         return str(value)
     if isinstance(value, time):
         return value.isoformat()
@@ -153,9 +154,9 @@ def _opened(value: Any) -> object:
         return value.total_seconds()
     if isinstance(value, Set):
         return sorted(value, key=lambda item: item if isinstance(item, str) else _native.dumps(Judged(item)))
-    if _descends(type(value), {"pydantic.RootModel"}):
+    if descends(type(value), {"pydantic.RootModel"}):
         return _opened(value.root)
-    if _descends(type(value), {"pydantic.BaseModel"}):
+    if descends(type(value), {"pydantic.BaseModel"}):
         # Its attributes are what the function reads. A dump may rename them, change them or leave them out.
         return dict(_attributes(value))
     return simplify(value)

@@ -11,9 +11,11 @@ from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypedDict, TypeV
 from ._arguments import Parameters, by_name
 from ._blocking import sync
 from ._errors import BadRequest
-from ._json import Duration, seconds
+from ._json import Duration
+from ._method import Method
+from ._results import Results
 from ._running import Running
-from ._tool_call import Actor, Declared, Replayed, ToolCall
+from ._tool_call import Actor, Declared, Replayed, ToolCall, require_labels
 from ._words import Class, Risk
 
 P = ParamSpec("P")
@@ -49,12 +51,12 @@ class Gated(Protocol[P, R]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
 
     def check(self, *args: Any, **kwargs: Any) -> Any:
-        """The `Decision` on such a call, awaitable if the function is async. A method's needs its `self`."""
+        """The `Decision` on such a call, awaitable if the function is async."""
 
     @overload
     def __get__(self, instance: None, owner: type, /) -> Self: ...
     @overload
-    def __get__(self: "Gated[Concatenate[Any, Q], T]", instance: object, owner: type, /) -> Callable[Q, T]: ...
+    def __get__(self: "Gated[Concatenate[Any, Q], T]", instance: object, owner: type, /) -> "Gated[Q, T]": ...
 
 
 def gated(
@@ -97,7 +99,8 @@ def gated(
             raise BadRequest(f"capability: is required, since {function!r} has no name", "capability")
         if unknown := set(ignored) - set(ignored if parameters.names is None else parameters.names):
             raise BadRequest(f"ignore: {name} has no parameter {min(unknown)}", "ignore")
-        declared = Declared(service, name, tool, parameters.judged_names, parameters.names, seconds(wait))
+        declared = Declared(service, name, tool, parameters.judged_names, parameters.names, parameters.hints, wait)
+        require_labels(labels)
         guard_for, labels_for = by_name(guard, parameters.names, "guard"), by_name(labels, parameters.names, "labels")
 
         def call_of(args: Sequence[Any], kwargs: Mapping[str, Any]) -> ToolCall:
@@ -108,6 +111,8 @@ def gated(
         wrapper: Any = wraps(function)(_wrapper(function, call_of))
 
         def check(*args: Any, **kwargs: Any) -> Any:
+            if parameters.first == "cls" and not (args and isinstance(args[0], type)):
+                args = (None, *args)  # `classmethod` tells its function's attributes nothing
             checking = call_of(args, kwargs).check()
             return (
                 checking
@@ -116,7 +121,7 @@ def gated(
             )
 
         wrapper.check = check
-        return cast(Gated[P, T], wrapper)
+        return cast(Gated[P, T], Method(wrapper) if parameters.first == "self" else wrapper)
 
     return decorate
 
@@ -129,15 +134,16 @@ def _wrapper(
     function: Callable[..., Any], call_of: Callable[[Sequence[Any], Mapping[str, Any]], ToolCall]
 ) -> Callable[..., Any]:
     """A function of the same kind, since frameworks ask which that is. A generator is judged at its first item."""
+    results = Results(function)
 
     async def coroutine(*args: Any, **kwargs: Any) -> Any:
         if isinstance(running := await call_of(args, kwargs).begin(), Replayed):
-            return running.result
-        return await _awaiting(running, partial(function, *args, **kwargs))
+            return results.restored(running.result)
+        return await _awaiting(running, partial(function, *args, **kwargs), results)
 
     def plain(*args: Any, **kwargs: Any) -> Any:
         if isinstance(running := sync(call_of(args, kwargs).begin()), Replayed):
-            return running.result
+            return results.restored(running.result)
         try:
             result = function(*args, **kwargs)
         except BaseException:
@@ -146,7 +152,7 @@ def _wrapper(
         if (rest := _following(running, result, inspect.isawaitable)) is not None:
             return rest
         with running:
-            return running.keep(result)
+            return running.keep(result, results)
 
     def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         running = _not_replayed(sync(call_of(args, kwargs).begin()))
@@ -176,7 +182,7 @@ def _following(running: Running, result: Any, is_work: Callable[[object], bool])
         )
         return result
     if is_work(result):
-        rest = _awaiting(running, lambda: result, keeps=False)
+        rest = _awaiting(running, lambda: result, None)
     elif inspect.isgenerator(result):
         rest = _iterating(running, result)
     elif inspect.isasyncgen(result):
@@ -187,7 +193,7 @@ def _following(running: Running, result: Any, is_work: Callable[[object], bool])
     return rest
 
 
-async def _awaiting(running: Running, start: Callable[[], Awaitable[Any]], *, keeps: bool = True) -> Any:
+async def _awaiting(running: Running, start: Callable[[], Awaitable[Any]], results: Results | None) -> Any:
     """Only an async function's own result is kept: a repeat of a plain one would give what cannot be awaited."""
     try:
         result = await start()
@@ -198,7 +204,7 @@ async def _awaiting(running: Running, start: Callable[[], Awaitable[Any]], *, ke
     if (rest := _following(running, result, inspect.iscoroutine)) is not None:
         return rest
     async with running:
-        return running.keep(result) if keeps else result
+        return running.keep(result, results) if results else result
 
 
 def _iterating(running: Running, items: Generator[Any, Any, T]) -> Generator[Any, Any, T]:

@@ -19,6 +19,7 @@ from ._home import Home, trust_in_environment
 from ._json import Clock, Duration, seconds
 from ._plan import Plan
 from ._reply import Fault
+from ._results import Results
 from ._running import Running
 from ._runtime import Runtime
 from ._signing import Grant, SecretKey
@@ -175,14 +176,14 @@ class Guard:
     ) -> Any:
         """`act` for a function, which runs in a thread unless it is async.
 
-        An `idempotency_key` runs once. A repeat gives the first result if that was JSON, and otherwise a `conflict`.
+        An `idempotency_key` runs once. A repeat gives the first result if that could be kept, or else a `conflict`.
         """
         deed = _deed(service, capability, plan, params, wait, labels) | {"idempotency_key": idempotency_key}
         reserved = await self._reserve("run", deed, local_disk())
         if replayed := reserved.get("replayed"):
-            return replayed["result"]
+            return Results(action).restored(replayed["result"])
         async with self._attend(reserved, has_key=idempotency_key is not None) as running:
-            return running.keep(await invoke(action))
+            return running.keep(await invoke(action), Results(action))
 
     async def check(
         self,

@@ -2,7 +2,6 @@
 
 import asyncio
 import concurrent.futures
-import json
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Self, TypeVar
@@ -14,6 +13,7 @@ from ._job import failed, log
 from ._limits import RECORD_SECONDS
 from ._plan import Refusal
 from ._reply import Fault
+from ._results import Results, is_json
 from ._runtime import Runtime
 
 T = TypeVar("T")
@@ -32,11 +32,11 @@ class Running:
         self._attending = runtime.record(machine, "attend", reserved["ticket"], self._ended)
         self._attending.add_done_callback(lambda _: self._recorded.set_result(None))
 
-    def keep(self, result: T) -> T:
-        """Keeps `result` for a repeat of the idempotency key, if it would come back as it is."""
-        if self._has_key and is_json(result):
+    def keep(self, result: T, results: Results | None = None) -> T:
+        """Keeps `result` for a repeat of the idempotency key, if it would come back as it is, or through `results`."""
+        if self._has_key and is_json(kept := results.to_keep(result) if results else result):
             with suppress(BadRequest):  # it is within a level or a few bytes of the limits
-                self._returned = _native.dumps({"returned": {"result": result}})
+                self._returned = _native.dumps({"returned": {"result": kept}})
         return result
 
     def happened(self) -> None:
@@ -86,14 +86,6 @@ class Running:
             is_here = running_loop() is self._loop
             recorded = self._attending if is_here else asyncio.wrap_future(self._recorded)
             await asyncio.wait([recorded], timeout=RECORD_SECONDS)
-
-
-def is_json(value: object) -> bool:
-    """Whether `value` is equal to what its JSON is read as."""
-    try:
-        return bool(json.loads(_native.dumps(value)) == value)
-    except (BadRequest, RecursionError):
-        return False
 
 
 def _warn_if_unrecorded(attending: "asyncio.Task[Any]") -> None:

@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any, TypeAlias
@@ -14,9 +15,12 @@ from ._decision import Decision
 from ._disk import local_disk
 from ._engine import rule
 from ._errors import BadRequest
+from ._fields import require_fields
 from ._guard import Guard
+from ._json import Duration, seconds
 from ._plan import Refusal
 from ._reply import ConsentRequired, Fault
+from ._results import conflict
 from ._running import Running
 from ._words import ErrorCode, Outcome
 
@@ -40,31 +44,67 @@ class Declared:
         tool: Mapping[str, Any],
         judged: Collection[str] | None,
         names: Collection[str] | None,
-        wait: int = 0,
+        hints: Mapping[str, Any] | None = None,
+        wait: Duration = 0,
     ) -> None:
         described = dict(tool)
         try:
+            for key in ("summary", "idempotency_key"):
+                if not ((given := tool.get(key)) is None or callable(given) or (isinstance(given, str) and given)):
+                    raise BadRequest(f"{key}: must be some text, or a function that gives it", key)
             self._options = {
                 key: by_name(described.pop(key, None), names, key) for key in ("summary", "idempotency_key")
             }
             rule("tool_declaration", {"tool": described, "arguments": judged})
+            require_fields(described, hints or {})
         except BadRequest as error:
             raise BadRequest(f"{capability}: {error}", error.field) from None
-        if not (isinstance(service, str) and service):
-            raise BadRequest("service: must be a name", "service")
+        for key, name in {"service": service, "capability": capability}.items():
+            if not (isinstance(name, str) and name):
+                raise BadRequest(f"{key}: must be a name", key)
+        if type(wait := seconds(wait)) not in (int, float) or not 0 <= wait < 2**32 or wait % 1:
+            raise BadRequest("wait: must be a timedelta or whole seconds, from 0 to 136 years", "wait")
         self._fixed = {"service": service, "capability": capability, "tool": described, "wait": wait}
 
     def call(
-        self, actor: object, named: Mapping[str, Any], judged: Mapping[str, Any], labels: object, **more: object
+        self,
+        actor: object,
+        named: Mapping[str, Any],
+        judged: Mapping[str, Any],
+        labels: object,
+        *,
+        sent: object = None,
+        **more: object,
     ) -> "ToolCall":
-        """`actor` may have to be awaited. `judged` is that part of the `named` arguments which a model can choose."""
+        """`actor` may have to be awaited. `judged` is that part of the `named` arguments which a model can choose.
+
+        `sent` is what the model wrote. A default may be new each time, and must not make a replay another call.
+        """
         options = {key: value_for(named) for key, value_for in self._options.items()}
-        return ToolCall(actor, self._fixed | options | more | {"arguments": Judged(judged), "labels": labels})
+        subject = self._fixed | options | more | {"arguments": Judged(judged), "labels": labels}
+        if sent is not None and subject.get("call_id") and subject["idempotency_key"] is None:
+            with suppress(BadRequest):  # the core then makes a key of what is judged
+                name = _digest([subject["call_id"], subject["service"], subject["capability"], Judged(sent)])
+                return ToolCall(actor, subject | {"idempotency_key": f"sent {name}"}, is_keyed_as_sent=True)
+        return ToolCall(actor, subject)
+
+
+def require_labels(labels: object) -> None:
+    is_text = isinstance(labels, Mapping) and all(isinstance(each, str) for pair in labels.items() for each in pair)
+    if not (labels is None or callable(labels) or is_text):
+        raise BadRequest("labels: must map text to text, or be a function that gives such a map", "labels")
+
+
+class Waiting(Exception):
+    """A call has filed a request, and its framework can ask this `question`."""
+
+    def __init__(self, question: dict[str, Any]) -> None:
+        self.question = question
 
 
 class ToolCall:
-    def __init__(self, actor: object, subject: dict[str, Any]) -> None:
-        self._actor, self._subject = actor, subject
+    def __init__(self, actor: object, subject: dict[str, Any], *, is_keyed_as_sent: bool = False) -> None:
+        self._actor, self._subject, self._is_keyed_as_sent = actor, subject, is_keyed_as_sent
 
     @property
     def has_key(self) -> bool:
@@ -72,8 +112,7 @@ class ToolCall:
 
     def digest(self) -> str:
         """A name for exactly this call, since a provider may give one id to several."""
-        named = [self._subject[key] for key in ("call_id", "capability", "arguments")]
-        return sha256(json.dumps(json.loads(_native.dumps(named)), sort_keys=True).encode()).hexdigest()
+        return _digest([self._subject[key] for key in ("call_id", "capability", "arguments")])
 
     async def check(self) -> Decision:
         return await (await self._guard())._check("tool_check", self._subject | {"idempotency_key": None}, local_disk())
@@ -83,15 +122,9 @@ class ToolCall:
         guard = await self._guard()
         try:
             await guard._reserve("tool_ask", self._subject, local_disk())
-        except ConsentRequired as fault:
-            if fault.approval:
-                frame = fault.reply.frame
-                return {
-                    "request": fault.approval.id,
-                    "summary": frame["consent"]["summary"],
-                    "reason": frame["message"],
-                }
-        except (Fault, BadRequest):
+        except Fault as fault:
+            return _question(fault)
+        except BadRequest:
             pass
         return None
 
@@ -101,9 +134,19 @@ class ToolCall:
         if isinstance(self._actor, User):
             await self._actor._do("answer_call", call=self._subject, approve=approve, reason=reason)
 
-    async def begin(self) -> Running | Replayed:
+    async def begin(self, *, may_ask: bool = False) -> Running | Replayed:
+        """If it `may_ask`, a need for approval raises `Waiting`. No parallel call can come between, as after `ask`."""
         guard, judged = await self._guard(), _native.dumps(self._subject)
-        reserved = await guard._reserve("tool", json.loads(judged), local_disk())
+        try:
+            reserved = await guard._reserve("tool", json.loads(judged), local_disk())
+        except Fault as fault:
+            if may_ask and (question := _question(fault)):
+                raise Waiting(question) from None
+            # The model chose no key, and would take the core's words for a reason to try again.
+            if self._is_keyed_as_sent and "key has been used" in fault.reply.frame["message"]:
+                message = "this call has already begun once, and a default of its arguments has changed since"
+                raise conflict(message, "do not do it again; ask the person to check whether it happened") from fault
+            raise
         if replayed := reserved.get("replayed"):
             return Replayed(replayed["result"])
         # Other tasks have been free to change them while the store answered.
@@ -124,3 +167,14 @@ class ToolCall:
         if not isinstance(self._actor, Actor):
             raise TypeError(f"a call must be given a Guard or a User, not {type(self._actor).__name__}")
         return self._actor.guard if isinstance(self._actor, User) else self._actor
+
+
+def _question(fault: Fault) -> dict[str, Any] | None:
+    if not (isinstance(fault, ConsentRequired) and fault.approval):
+        return None
+    frame = fault.reply.frame
+    return {"request": fault.approval.id, "summary": frame["consent"]["summary"], "reason": frame["message"]}
+
+
+def _digest(value: object) -> str:
+    return sha256(json.dumps(json.loads(_native.dumps(value)), sort_keys=True).encode()).hexdigest()

@@ -10,8 +10,8 @@ from ._errors import BadRequest
 from ._gated import Tool
 from ._plan import Refusal
 from ._reply import Fault
-from ._running import is_json
-from ._tool_call import Actor, Declared, ToolCall
+from ._results import is_json
+from ._tool_call import Actor, Declared, ToolCall, require_labels
 from ._words import ErrorCode
 
 T = TypeVar("T")
@@ -44,6 +44,7 @@ class Toolbox:
         tools = options.get("tools", {})
         self._tools = tools if isinstance(tools, Mapping) else rule("tools_file", Path(tools).read_text("utf-8"))
         self._user, self._service, self._labels = user, options["service"], options.get("labels")
+        require_labels(self._labels)
         for name in self._tools:
             self.declare(name, None)
 
@@ -51,8 +52,14 @@ class Toolbox:
         if unknown := self._tools.keys() - set(names):
             raise BadRequest(f"tools: there is no tool {min(unknown)}, only {', '.join(sorted(names))}", "tools")
 
-    def declare(self, name: str, judged: Collection[str] | None, names: Collection[str] | None = None) -> Declared:
-        return Declared(self._service, name, self._tools.get(name, {}), judged, names)
+    def declare(
+        self,
+        name: str,
+        judged: Collection[str] | None,
+        names: Collection[str] | None = None,
+        hints: Mapping[str, Any] | None = None,
+    ) -> Declared:
+        return Declared(self._service, name, self._tools.get(name, {}), judged, names, hints)
 
     def call(
         self, declared: Declared, context: object, named: Mapping[str, Any], judged: Mapping[str, Any], **more: object

@@ -19,6 +19,8 @@ from pydantic import TypeAdapter
 from ._arguments import Parameters
 from ._call import invoke
 from ._plan import Refusal
+from ._reply import Fault
+from ._results import Results
 from ._tool_call import Declared, Replayed
 from ._toolbox import Chooser, Options, Stopped, Toolbox, advice, names_in, stopping
 
@@ -89,7 +91,7 @@ class _Guarding(Transform):
 
     def _guarded_function(self, tool: FunctionTool) -> Callable[..., Any]:
         parameters = Parameters(tool.fn)
-        declared = self._toolbox.declare(tool.name, parameters.judged_names, parameters.names)
+        declared = self._toolbox.declare(tool.name, parameters.judged_names, parameters.names, parameters.hints)
 
         @wraps(tool.fn)
         async def function(*args: Any, **kwargs: Any) -> Any:
@@ -107,21 +109,27 @@ class _Guarding(Transform):
         run: Callable[[], Awaitable[Any]],
     ) -> Any:
         call = self._toolbox.call(declared, get_context(), named, judged, schema=tool.parameters)
+        results = Results(tool.fn) if type(tool) is FunctionTool else None
         try:
             if isinstance(running := await stopping(call.begin()), Replayed):
-                return running.result
+                return _restored(results, running.result) if results else running.result
             async with running:
                 result = await run()
                 running.happened()
                 if call.has_key and isinstance(result, InputRequiredResult | InputRequiredToolResult):
                     running.suspend()
                 elif call.has_key:
-                    running.keep(
-                        result if type(tool) is FunctionTool else result.model_dump(mode="json", by_alias=True)
-                    )
+                    running.keep(result if results else result.model_dump(mode="json", by_alias=True), results)
                 return result
         except (Stopped, Refusal) as stopped:
             raise ToolError(advice(stopped), log_level=logging.INFO) from stopped
+
+
+def _restored(results: Results, kept: object) -> Any:
+    try:
+        return results.restored(kept)
+    except Fault as fault:
+        raise Stopped(fault.advice) from fault
 
 
 def _replayed(kept: Mapping[str, Any]) -> ToolResult:

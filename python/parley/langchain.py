@@ -22,13 +22,14 @@ from ._blocking import sync
 from ._job import log
 from ._plan import Refusal
 from ._running import Running
-from ._tool_call import Replayed, ToolCall
+from ._tool_call import Replayed, ToolCall, Waiting
 from ._toolbox import Chooser, Options, Stopped, Toolbox, advice, as_read, stopping
 from ._words import ErrorCode
 
 __all__ = ["guarded"]
 
 _call_id: ContextVar[str | None] = ContextVar("call_id", default=None)
+_sent: ContextVar[object] = ContextVar("sent", default=None)
 
 _interrupting = threading.Lock()
 """The calls in one `ToolNode` share its list of answers, and `interrupt` is not safe between their threads."""
@@ -63,18 +64,20 @@ class _Gate:
         self._parameters = Parameters(function or tool._run, supplied)
         self._schema = {"properties": tool.args}
         names = self._parameters.judged_names
-        self._declared = toolbox.declare(tool.name, list(tool.args) if names is None else names, self._parameters.names)
+        self._declared = toolbox.declare(
+            tool.name, list(tool.args) if names is None else names, self._parameters.names, self._parameters.hints
+        )
 
     def guarded(self) -> BaseTool:
         tool, kind = self._tool, type(self._tool)
 
-        def run(copy: BaseTool, *args: Any, **kwargs: Any) -> Any:
-            with _calling(kwargs.get("tool_call_id")):
-                return kind.run(copy, *args, **kwargs)
+        def run(copy: BaseTool, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
+            with _calling(kwargs.get("tool_call_id"), self._as_sent(tool_input)):
+                return kind.run(copy, tool_input, *args, **kwargs)
 
-        async def arun(copy: BaseTool, *args: Any, **kwargs: Any) -> Any:
-            with _calling(kwargs.get("tool_call_id")):
-                return await kind.arun(copy, *args, **kwargs)
+        async def arun(copy: BaseTool, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
+            with _calling(kwargs.get("tool_call_id"), self._as_sent(tool_input)):
+                return await kind.arun(copy, tool_input, *args, **kwargs)
 
         @wraps(kind._run)
         def _run(_: BaseTool, /, *args: Any, **kwargs: Any) -> Any:
@@ -107,13 +110,18 @@ class _Gate:
         object.__setattr__(guarded, "__class__", type(kind.__name__, (kind,), methods))
         return guarded
 
+    def _as_sent(self, tool_input: object) -> object:
+        """A `ToolNode` has added what it injects."""
+        return self._parameters.judged(tool_input) if isinstance(tool_input, Mapping) else tool_input
+
     def _call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> ToolCall:
         given = {name: value for name, value in kwargs.items() if name not in self._for_run}
         named, settings = self._parameters.bind(args, given, partly=True), _settings()
         call_id = _call_id.get() and f"{settings.get('thread_id', '')} {_call_id.get()}"
         runtime: Any = get_runtime() if settings else None
         judged = self._parameters.judged(named)
-        return self._toolbox.call(self._declared, runtime, named, judged, call_id=call_id or None, schema=self._schema)
+        facts = {"call_id": call_id or None, "schema": self._schema, "sent": _sent.get()}
+        return self._toolbox.call(self._declared, runtime, named, judged, **facts)
 
     async def _begin(self, call: ToolCall) -> Running | Replayed:
         call_id, settings = _call_id.get(), _settings()
@@ -124,8 +132,11 @@ class _Gate:
                 if not answer["approve"]:
                     reason = f": {answer['reason']}" if answer.get("reason") else ""
                     raise Refusal(ErrorCode.FORBIDDEN, f"the person refused this{reason}")
-            elif question := await call.ask():
-                _ask({"call": name, "tool": self._tool.name, "tool_call_id": call_id, **question})
+            else:
+                try:
+                    return await call.begin(may_ask=True)
+                except Waiting as waiting:
+                    _ask({"call": name, "tool": self._tool.name, "tool_call_id": call_id, **waiting.question})
         return await call.begin()
 
     def _keep(self, running: Running, result: Any) -> Any:
@@ -149,12 +160,13 @@ class _Gate:
 
 
 @contextmanager
-def _calling(call_id: str | None) -> Iterator[None]:
-    token = _call_id.set(call_id)
+def _calling(call_id: str | None, sent: object) -> Iterator[None]:
+    id_token, sent_token = _call_id.set(call_id), _sent.set(sent)
     try:
         yield
     finally:
-        _call_id.reset(token)
+        _call_id.reset(id_token)
+        _sent.reset(sent_token)
 
 
 @contextmanager

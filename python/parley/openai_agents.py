@@ -69,9 +69,11 @@ class _Gate:
         if self._function is None:
             self.declared = toolbox.declare(tool.qualified_name, names_in(tool.params_json_schema))
         else:
-            self._parameters = Parameters(self._function)
+            self._parameters = parameters = Parameters(self._function)
             self._reader = _reader(self._function, tool)
-            self.declared = toolbox.declare(tool.qualified_name, self._parameters.judged_names, self._parameters.names)
+            self.declared = toolbox.declare(
+                tool.qualified_name, parameters.judged_names, parameters.names, parameters.hints
+            )
 
     def guarded(self) -> FunctionTool:
         tool = copy.copy(self._tool)
@@ -95,15 +97,17 @@ class _Gate:
         named = self._parameters.bind(args, kwargs)
         return named, self._parameters.judged(named), partial(invoke, self._function, *args, **kwargs)
 
-    def facts(self, call_id: str) -> dict[str, Any]:
-        return {"call_id": call_id, "schema": self._tool.params_json_schema}
+    def facts(self, call_id: str, text: str | None) -> dict[str, Any]:
+        """`text` has been read."""
+        return {"call_id": call_id, "schema": self._tool.params_json_schema, "sent": json.loads(text or "{}")}
 
     async def _needs_approval(self, context: RunContextWrapper[Any], given: dict[str, Any], call_id: str) -> bool:
         try:
             named, judged, _ = await self.read(_context(context.context, self._tool.name, call_id, json.dumps(given)))
         except Exception:  # which it raises again when it is invoked
             return bool(self._tool.needs_approval)
-        if await self._toolbox.call(self.declared, context, named, judged, **self.facts(call_id)).ask():
+        facts = self.facts(call_id, json.dumps(given))
+        if await self._toolbox.call(self.declared, context, named, judged, **facts).ask():
             return True
         if not callable(own := self._tool.needs_approval):
             return own
@@ -131,7 +135,8 @@ class _Gate:
 
     async def _run(self, context: ToolContext[Any]) -> Any:
         named, judged, run = await self.read(context)
-        call = self._toolbox.call(self.declared, context, named, judged, **self.facts(context.tool_call_id))
+        facts = self.facts(context.tool_call_id, context.tool_arguments)
+        call = self._toolbox.call(self.declared, context, named, judged, **facts)
         if _is_approved(context):
             await stopping(call.answer(True))
         if isinstance(running := await stopping(call.begin()), Replayed):
@@ -197,5 +202,5 @@ async def _call_of(user: User, interruption: ToolApprovalItem) -> ToolCall | Non
                     named, judged, _ = await gate.read(_context(None, tool.name, call_id, interruption.arguments or ""))
                 except ModelBehaviorError:
                     return None
-                return gate.declared.call(user, named, judged, None, **gate.facts(call_id))
+                return gate.declared.call(user, named, judged, None, **gate.facts(call_id, interruption.arguments))
     return None

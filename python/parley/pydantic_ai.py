@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Unpack
 
 from pydantic import ValidationError
@@ -14,7 +15,7 @@ from pydantic_core import to_jsonable_python
 
 from ._arguments import Parameters
 from ._plan import Refusal
-from ._tool_call import Declared, Replayed, ToolCall
+from ._tool_call import Declared, Replayed, ToolCall, Waiting
 from ._toolbox import Chooser, Options, Stopped, Toolbox, advice, names_in, stopping
 
 __all__ = ["guarded"]
@@ -48,10 +49,11 @@ class _Guarded(WrapperToolset[Any]):
         self.toolbox.require_among({*tools, *functions, *self.declared})
         for name in {*tools, *functions} - self.declared.keys():
             function = functions.get(getattr(tools.get(name), "original_name", None) or name)
-            names = Parameters(function).judged_names if function else None
+            parameters = Parameters(function) if function else None
+            names = parameters.judged_names if parameters else None
             if names is None and not function and not functions:
                 names = names_in(tools[name].tool_def.parameters_json_schema)
-            self.declared[name] = self.toolbox.declare(name, names, names)
+            self.declared[name] = self.toolbox.declare(name, names, names, parameters.hints if parameters else None)
 
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
         tools = await super().get_tools(ctx)
@@ -66,9 +68,7 @@ class _Guarded(WrapperToolset[Any]):
         try:
             if ctx.tool_call_approved:
                 await stopping(call.answer(True))
-            elif question := await call.ask():
-                raise ApprovalRequired(question)
-            if isinstance(running := await stopping(call.begin()), Replayed):
+            if isinstance(running := await stopping(call.begin(may_ask=not ctx.tool_call_approved)), Replayed):
                 return running.result
             async with running:
                 try:
@@ -83,6 +83,8 @@ class _Guarded(WrapperToolset[Any]):
                 with suppress(ValueError):  # it has no JSON form
                     running.keep(to_jsonable_python(result.return_value if isinstance(result, ToolReturn) else result))
                 return result
+        except Waiting as waiting:
+            raise ApprovalRequired(waiting.question) from None
         except (Stopped, Refusal) as stopped:
             raise ToolFailed(advice(stopped)) from stopped
 
@@ -91,7 +93,8 @@ class _Guarded(WrapperToolset[Any]):
     ) -> ToolCall:
         """The conversation's id is no part of the key: a first turn that is tried again gets a new one."""
         schema = tool.tool_def.parameters_json_schema
-        return self.toolbox.call(self.declared[name], ctx, arguments, arguments, call_id=call_id, schema=schema)
+        facts = {"call_id": call_id, "schema": schema, "sent": _sent(ctx, call_id, tool, arguments)}
+        return self.toolbox.call(self.declared[name], ctx, arguments, arguments, **facts)
 
     async def _record_denials(self, ctx: RunContext[Any], tools: dict[str, ToolsetTool[Any]]) -> None:
         """A call that was denied reaches no toolset, so it is found in the step that has just ended."""
@@ -111,3 +114,18 @@ class _Guarded(WrapperToolset[Any]):
                     )
                     call = self._call(part.tool_name, arguments, ctx, tool, part.tool_call_id)
                     await stopping(call.answer(False, str(denied[part.tool_call_id].content)))
+
+
+def _sent(ctx: RunContext[Any], call_id: str | None, tool: ToolsetTool[Any], arguments: dict[str, Any]) -> object:
+    """The arguments as the model wrote them, if just one call of its last reply has this id and nobody edited it."""
+    reply = next((message.parts for message in reversed(ctx.messages) if isinstance(message, ModelResponse)), ())
+    calls = [part for part in reply if isinstance(part, ToolCallPart) and part.tool_call_id == call_id]
+    if len(calls) != 1:
+        return None
+    if ctx.tool_call_approved:
+        # `override_args` leaves no mark. It shows as a difference that two readings of the call do not have.
+        read = partial(tool.args_validator.validate_json, calls[0].args_as_json_str(), context=ctx.validation_context)
+        with suppress(ValidationError):
+            if arguments != read() == read():
+                return None
+    return calls[0].args_as_dict()

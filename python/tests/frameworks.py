@@ -79,7 +79,9 @@ class Pydantic(Framework):
         return await self.turn([ToolCallPart(name, given, id) for id, (name, given) in calls.items()], "go")
 
     async def resume(self, **answers):
-        approvals = {id: answer is True or pydantic_ai.ToolDenied(answer) for id, answer in answers.items()}
+        approvals = {
+            id: pydantic_ai.ToolDenied(answer) if isinstance(answer, str) else answer for id, answer in answers.items()
+        }
         results = pydantic_ai.DeferredToolResults(approvals=approvals)
         return await self.turn(
             None, message_history=ModelMessagesTypeAdapter.validate_json(self.stored), deferred_tool_results=results

@@ -2,6 +2,7 @@ import asyncio
 import functools
 from decimal import Decimal
 from typing import Annotated
+from uuid import uuid4
 
 import agents
 import fastmcp
@@ -17,7 +18,7 @@ from langchain_core.tools import BaseTool, InjectedToolCallId, tool
 from langgraph.prebuilt import InjectedState, ToolRuntime
 from langgraph.types import Command, interrupt
 from mcp.types import InputRequiredResult
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, Field
 
 import parley.fastmcp
 import parley.langchain
@@ -140,6 +141,53 @@ async def test_parallel_calls_never_pass_a_budget(framework, ana):
     assert (len(framework.ran), await spent(ana)) == (4, 18000)
 
 
+@pytest.mark.parametrize("framework", ALL[1:], indirect=True)
+@pytest.mark.parametrize("answer", [True, "enough"])
+async def test_parallel_calls_that_together_pass_a_budget_interrupt_once(framework, ana, answer):
+    await ana.grant("purchase.budget = '50 USD in total'")
+    turn = await framework.start(c=refund(30), d=refund(40))
+    [(id, question)], [request] = turn.asked.items(), await ana.requests()
+    assert (question["request"], len(framework.ran)) == (request.id, 1)
+    turn = await framework.resume(**{id: answer})
+    assert (turn.asked, await ana.requests(), len(framework.ran)) == ({}, [], 2 if answer is True else 1)
+    assert await spent(ana) == sum(framework.ran) * 100
+
+
+class Ticket(BaseModel):
+    dollars: int
+    id: str = Field(default_factory=lambda: str(uuid4()))
+
+
+@pytest.mark.parametrize("kind", ALL)
+async def test_a_default_that_is_new_each_time_does_not_make_a_replay_run(kind, admin, ana):
+    ran = []
+
+    def pay(ticket: Ticket, note: str) -> str:
+        """Pays."""
+        ran.append(ticket.dollars)
+        return "paid"
+
+    tools = {"pay": {"class": "purchase", "price": PRICE | {"argument": "/ticket/dollars"}}}
+    framework = kind([pay], admin.user, {"service": "shop", "tools": tools})
+    calls = [("pay", {"ticket": {"dollars": dollars}, "note": ""}) for dollars in (1, 1, 2)]
+    first, again, other = [(await framework.start(c=call)).told["c"] for call in calls]
+    assert (first, other, ran, await spent(ana)) == ("paid", "paid", [1, 2], 300)
+    assert "already begun" in again and "do not do it again" in again
+    tools["pay"]["price"] = PRICE | {"argument": "/ticket/dolars"}
+    with pytest.raises(BadRequest, match="Ticket has only dollars, id"):
+        await framework.start(c=calls[0])
+
+
+async def test_fastmcp_replays_a_model(ana):
+    def refund(order: str, dollars: int) -> Ticket:
+        return Ticket(dollars=dollars)
+
+    tools = {"refund": REFUND | {"idempotency_key": lambda order: order}}
+    server = parley.fastmcp.guarded(fastmcp.FastMCP("shop", tools=[refund]), ana, service="shop", tools=tools)
+    first, again = [await call_mcp(server, "refund", {"order": "a", "dollars": 4}) for _ in range(2)]
+    assert (again, first[0], await spent(ana)) == (first, False, 400)
+
+
 async def test_with_a_bare_guard_only_an_answer_given_elsewhere_counts(framework, admin, ana):
     framework.choose = lambda who: admin.user(who).guard
     await framework.start(c=refund(60))
@@ -172,6 +220,8 @@ async def test_a_description_must_fit_its_tool(adapter, ana, tmp_path):
     file.write_text("[tools.refnud]\nclass = 'read'")
     with pytest.raises(BadRequest, match="no tool refnud"):
         adapter.guarded(functions, ana, service="shop", tools=file)
+    with pytest.raises(BadRequest, match="labels: must"):
+        adapter.guarded(functions, ana, service="shop", labels={"case": 7})
     with pytest.raises(BadRequest, match="mail: .*names cc"):
         adapter.guarded(functions, ana, service="shop", tools={"mail": {"class": "send", "contacts": "cc?"}})
 
@@ -248,6 +298,33 @@ async def test_a_pydantic_tool_that_asks_for_itself_counts_once(admin, ana):
         4000,
         [],
     )
+
+
+async def test_a_pydantic_call_that_is_edited_as_it_is_approved_is_judged_afresh(admin, ana):
+    def own(context: pydantic_ai.RunContext, order: str, dollars: int) -> str:
+        if not context.tool_call_approved:
+            raise pydantic_ai.ApprovalRequired
+        return f"refunded {dollars}"
+
+    framework = Pydantic([pydantic_ai.Tool(own, name="refund")], admin.user, ONLY_REFUND)
+    await framework.start(c=refund(40))
+    assert (await framework.resume(c=pydantic_ai.ToolApproved(override_args=refund(30)[1]))).told == {
+        "c": "refunded 30"
+    }
+
+
+@pytest.mark.parametrize(
+    ("kind", "decorator"), [(OpenAI, agents.function_tool), (Pydantic, pydantic_ai.Tool), (LangChain, tool)]
+)
+async def test_a_gated_method_is_a_tool(kind, decorator, ana):
+    class Desk:
+        @gated(ana, "shop", class_="purchase", price=PRICE)
+        async def refund(self, order: str, dollars: Decimal) -> str:
+            """Refunds."""
+            return "refunded"
+
+    turn = await kind([decorator(Desk().refund)], None, {}).start(c=refund(1))
+    assert (turn.told, await spent(ana)) == ({"c": "refunded"}, 100)
 
 
 @pytest.mark.parametrize(("error", "doubts"), [(pydantic_ai.CallDeferred(), 0), (pydantic_ai.ModelRetry("again"), 1)])

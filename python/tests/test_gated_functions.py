@@ -4,12 +4,15 @@ import asyncio
 import dataclasses
 import gc
 import inspect
+import sys
 import threading
-from datetime import date
+import weakref
+from collections.abc import Iterable
+from datetime import date, timedelta
 from decimal import Decimal
-from enum import Enum
+from enum import Enum, StrEnum
 from functools import partial
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import pytest
 from conftest import spent
@@ -96,6 +99,13 @@ async def test_what_cannot_be_judged_is_refused_and_not_counted(ana, priced, val
         ({"ignore": "token"}, "no parameter token"),
         ({"summary": lambda too: ""}, "summary takes too"),
         ({"labels": lambda *all: {}}, "by name"),
+        ({"labels": {"a": 1}}, "labels: must"),
+        ({"labels": ["a"]}, "labels: must"),
+        ({"summary": 5}, "summary: must"),
+        ({"idempotency_key": 5}, "idempotency_key: must"),
+        ({"idempotency_key": ""}, "idempotency_key: must"),
+        ({"capability": 5}, "capability: must"),
+        *(({"wait": wait}, "wait: must") for wait in (-1, timedelta(seconds=-1), "5", 0.5, True, 2**32, None)),
     ],
 )
 async def test_a_bad_declaration_is_refused_when_it_decorates(ana, keys, says):
@@ -238,3 +248,129 @@ def test_a_plain_functions_guard_is_chosen_in_its_own_thread(admin, ana):
     request.user = None
     with pytest.raises(TypeError, match="not NoneType"):
         buy()
+
+
+class Receipt(BaseModel):
+    total: Decimal = Field(alias="Total")
+    id: UUID = Field(default_factory=uuid4)
+    lines: list[Line] = []
+
+
+class Gift(Receipt):
+    to: str
+
+
+@pytest.mark.parametrize(
+    ("hint", "good", "bad"),
+    [
+        (Receipt, "/it/total", "/it/Total"),
+        (Receipt, "/it/to", "/it/too?"),
+        (Receipt | None, "/it/lines/sku?", "/it/lines/skew"),
+        (Line | Receipt, "/it/sku", "/it/skew"),
+        ("list[Line]", "/it/sku", "/it/skew"),
+        (Order, "/it/extra", "/other/extra"),
+        (Line | dict, "/it/extra", "/other/extra"),
+    ],
+)
+async def test_a_field_that_the_annotation_rules_out_is_refused(ana, hint, good, bad):
+    def send(it: hint, other: Line): ...
+
+    gated(ana, "mail", class_="send", contacts=good)(send)
+    for keys in ({"contacts": [bad]}, {"price": {"argument": bad, "unit": "major", "currency": "USD"}}):
+        with pytest.raises(BadRequest, match="send: tool: names /.* has only"):
+            gated(ana, "mail", class_=["send", "purchase"], **{"price": "1 USD"} | keys)(send)
+
+
+async def test_a_methods_check_is_bound_and_it_is_still_a_method(admin, ana):
+    price = {"argument": "dollars", "unit": "major", "currency": "USD"}
+    own = gated(lambda self: self.user, "shop", class_="purchase", price=price)
+
+    class Shop(BaseModel, arbitrary_types_allowed=True):
+        user: object
+
+        @own
+        def refund(self, dollars=9):
+            return dollars
+
+        @own
+        async def later(self, dollars: int):
+            """Refunds later."""
+            return dollars
+
+        @classmethod
+        @gated(ana, "shop", class_="purchase", price=price)
+        def any(cls, dollars=9): ...
+
+    shop = Shop(user=ana)
+    for check in (shop.refund.check, partial(Shop.refund.check, shop), Shop.any.check):
+        assert [check(1).is_allowed, check(dollars=1).is_allowed, check().is_allowed] == [True, True, False]
+    assert (await shop.later.check(1)).is_allowed and await spent(ana) == 0
+    assert inspect.ismethod(shop.later) and inspect.isfunction(Shop.later)
+    assert inspect.iscoroutinefunction(shop.later) and inspect.iscoroutinefunction(Shop.later)
+    assert (str(inspect.signature(shop.later)), shop.later.__doc__) == ("(dollars: int)", "Refunds later.")
+    assert shop.later == shop.later != shop.refund
+    assert (await weakref.WeakMethod(shop.later)()(1), Shop.refund(shop, 1), await spent(ana)) == (1, 1, 200)
+
+
+class Colour(StrEnum):
+    RED = "red"
+
+
+def once(ana, hint, result, is_async=False):
+    def buy() -> hint:
+        return result
+
+    async def later() -> hint:
+        return result
+
+    return gated(ana, "shop", "buy", class_="purchase", price="1 USD", idempotency_key="k")(later if is_async else buy)
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize(
+    ("hint", "result"),
+    [
+        (Receipt, Receipt(Total="1.50")),
+        ("Receipt | None", Receipt(Total=1)),
+        (dataclasses.make_dataclass("Paid", [("id", UUID)]), None),
+        (Decimal, Decimal("1.50")),
+        (UUID, UUID(int=1)),
+        (tuple[int, date], (1, date(2027, 1, 1))),
+        (tuple, (1, "a")),
+        (Colour, Colour.RED),
+        (Receipt, {"Total": "1"}),
+        (dict, {"parley:typed": "1"}),
+    ],
+)
+async def test_a_repeat_gives_the_first_result_as_its_own_type(ana, hint, result, is_async):
+    result = result or hint(UUID(int=1))
+    first = once(ana, hint, result, is_async)()
+    assert (await first if is_async else first) is result
+    repeat = once(ana, hint, "it ran again", is_async)
+    again = await repeat() if is_async else repeat()
+    assert (again, repr(again), await spent(ana)) == (result, repr(result), 100)
+
+
+@pytest.mark.parametrize(
+    ("hint", "result"),
+    [(Receipt, Gift(Total=1, to="eve")), (tuple, (Decimal(1),)), (SecretStr, SecretStr("a")), ("Unknown", (1,))],
+)
+async def test_a_result_that_would_come_back_changed_is_not_kept(ana, hint, result):
+    buy = once(ana, hint, result)
+    assert buy() is result
+    with pytest.raises(Fault, match="not kept"):
+        buy()
+
+
+async def test_keeping_a_result_does_not_use_it_up(ana):
+    assert list(once(ana, tuple[Iterable[int]], (iter([1, 2]),))()[0]) == [1, 2]
+
+
+async def test_a_result_that_can_no_longer_be_restored_does_not_run_again(ana, monkeypatch):
+    once(ana, Decimal, Decimal(1))()
+    with pytest.raises(Fault, match="conflict.*already run"):
+        once(ana, Line, None)()
+    monkeypatch.setitem(sys.modules, "pydantic", None)
+    with pytest.raises(Fault, match="conflict.*already run"):
+        once(ana, Decimal, None)()
+    assert await spent(ana) == 100

@@ -3,6 +3,7 @@
 import json
 import re
 import runpy
+import time
 from contextlib import asynccontextmanager
 
 import httpx
@@ -12,12 +13,17 @@ from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart, UserProm
 from pydantic_ai.models.function import FunctionModel
 from servers import asgi_server
 
+from parley import Admin, SecretKey
+
 OWN_PAGE = {"sec-fetch-site": "same-origin"}
 
 
 def obey(messages, _):
     """Makes the call that was typed, and repeats what it is told."""
     last = messages[-1].parts[-1]
+    if isinstance(last, UserPromptPart) and last.content.startswith("Staff"):
+        call = re.search(r"make it now: (\w+) (.*)", last.content)
+        return ModelResponse([ToolCallPart(*call.groups()) if call else TextPart(last.content)])
     part = ToolCallPart(*json.loads(last.content)) if isinstance(last, UserPromptPart) else TextPart(last.content)
     return ModelResponse([part])
 
@@ -89,3 +95,24 @@ async def test_mail_goes_only_to_the_customer_and_the_models_text_stays_text(des
     assert "&lt;script&gt;" in page and "<script>" not in page
     assert "refused" in (await desk.post("ana", "/answer", id=request_on(page), answer="no")).text
     assert desk.done == ["ana@example.com"]
+
+
+@pytest.mark.parametrize(("answer", "says", "done"), [("yes", "refunded", [("1", 6000)]), ("no", "refused", [])])
+async def test_the_model_goes_on_after_an_answer_for_which_no_call_is_held(admin, answer, says, done):
+    async with Desk().serving(admin) as desk:
+        id = request_on(await desk.say("ana", "refund", order_id="1", cents=6000))
+    async with Desk().serving(admin) as restarted:
+        assert says in (await restarted.post("ana", "/answer", id=id, answer=answer)).text
+    assert restarted.done == done
+
+
+async def test_an_expired_grant_is_renewed_and_a_revoked_one_is_not():
+    now = time.time()
+    async with Admin(SecretKey.generate(), ":memory:", clock=lambda: now) as admin, Desk().serving(admin) as desk:
+        for name in ("ana", "ben"):
+            await desk.say(name, "refund", order_id="1", cents=4000)
+        await admin.user("ben").revoke()
+        now += 31 * 86400
+        assert "refunded" in await desk.say("ana", "refund", order_id="2", cents=100)
+        assert request_on(await desk.say("ana", "refund", order_id="1", cents=4000))
+        assert "refunded" not in await desk.say("ben", "refund", order_id="2", cents=100)
