@@ -2,7 +2,6 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use parley_protocol_core::lens::printable;
 use parley_protocol_core::{Action, Engine, Error, Grant, PublicKey, Reason, SecretKey, terms};
 use serde::Serialize;
 
@@ -168,9 +167,7 @@ impl Agent {
         let entry = Entry::sign(&self.key, grant, request, &fault.message, io.now())
             .map_err(|error| ErrorCode::Expired.because(error))?;
         let entry = link::file(io, &self.key, grant, inbox::file(io, entry).await?).await?;
-        if entry.state == State::Refused {
-            let reason = entry.refusal.map(|reason| format!(", and said: {}", printable(&reason))).unwrap_or_default();
-            let refused = ErrorCode::Forbidden.because(format_args!("the person refused this{reason}"));
+        if let Some(refused) = entry.as_refusal() {
             if entry.request.consent().hash != told.hash {
                 // The log must not say that this proposal waits. If it is down, the refusal holds all the same.
                 let mut logged = AuditEntry::new("denied", told.principal, io.now());

@@ -151,7 +151,7 @@ impl User {
 
     /// Passes on an answer that was given in a framework, to the request that `deed` filed under its idempotency key, and
     /// says whether that was waiting. A yes lifts only the limits that the deed first asked about, since it may be an
-    /// old one that the framework brings again.
+    /// old one that the framework brings again. A no overrules an approval that has not been used.
     pub async fn answer_call(&self, io: &Io, deed: &Deed, mut answer: Answer) -> Result<bool, Fault> {
         let Some(asked) = self.guard.request_of(io, deed).await? else { return Ok(false) };
         // A framework takes a reason of any length, and there is nobody to tell that it is too long.
@@ -162,8 +162,10 @@ impl User {
             let entry = inbox::find(io, self.principal(), &asked.id).await?;
             let mut now_asked = entry.request.consent().waives.iter().flatten();
             let was_shown = now_asked.all(|waived| asked.waives.as_ref().is_some_and(|shown| shown.contains(waived)));
-            if entry.state != State::Waiting || !(was_shown || matches!(answer, Answer::Refuse(_))) {
-                return Ok(false);
+            match (entry.state, matches!(answer, Answer::Refuse(_))) {
+                (State::Approved, true) => inbox::withdraw(io, &entry).await?,
+                (State::Waiting, is_no) if is_no || was_shown => {}
+                _ => return Ok(false),
             }
             self.answer(io, &entry, answer).await.map(|_| true)
         };

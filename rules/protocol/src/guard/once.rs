@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Deed, Guard, Guarded};
 use crate::approval::WAITING_SECONDS;
-use crate::ledger::{Ledger, Prior, Running, in_doubt};
+use crate::inbox::{Entry, entry_key};
+use crate::ledger::{Caller, Ledger, Prior, Running, in_doubt};
 use crate::limits::{MAX_FRAME_BYTES, is_too_deep};
-use crate::store::{Keep, Write, encode, key};
+use crate::store::{Keep, Read, Write, decode, encode, key};
 use crate::{Agent, Consent, ErrorCode, Fault, Fix, Io, Pending, digest};
 
 /// How long a result is kept, in seconds. Its key lasts for ever.
@@ -102,6 +103,14 @@ impl Once {
     pub(super) async fn note_request(&self, io: &Io, pending: &Pending, consent: &Consent) -> Result<(), Fault> {
         let asked = encode(&Asked { id: pending.id.clone(), waives: consent.waives.clone() })?;
         io.apply([Write::insert(self.request_row(), asked, Keep::Until(consent.expires))]).await.map(drop)
+    }
+
+    /// The person's no to this very call, which holds even once the limits would let it through.
+    pub(super) async fn refusal(&self, io: &Io, caller: &Caller) -> Result<Option<Fault>, Fault> {
+        let Some(Asked { id, .. }) = io.load(&self.request_row()).await? else { return Ok(None) };
+        let rows =
+            io.read(Read::Keys(caller.grants().map(|grant| entry_key(grant.principal(), &id)).collect())).await?;
+        Ok(rows.first().map(|row| decode::<Entry>(&row.value)).transpose()?.and_then(|entry| entry.as_refusal()))
     }
 
     fn request_row(&self) -> String {

@@ -84,6 +84,11 @@ impl Case<'_> {
             if let Some(lookups) = self.locate(io, &caller, &mut action).await? {
                 return Ok(lookups);
             }
+            if let Some(once) = &self.once
+                && let Some(refused) = once.refusal(io, &caller).await?
+            {
+                return Ok(if self.aim == Aim::Ask { Guarded::default() } else { refused.into() });
+            }
             self.agent.show_lasting(io, &mut caller, &action).await?;
             let guarded = match (suspended, self.aim) {
                 (Some(running), Aim::Reserve(_)) => self.resume(io, &caller, action.clone(), running).await?,

@@ -225,6 +225,26 @@ fn a_frameworks_yes_lifts_only_what_its_call_first_asked() {
 }
 
 #[test]
+fn a_no_stops_its_call_whatever_comes_before_or_after() {
+    let world = World::new();
+    let ana = &granted(&world, "ana");
+    let run = |deed| start(&world, ana.guard(), deed).finish();
+    let id = &run(refund("refused", 1, 60)).approval.unwrap().id;
+    go!(world, ana.refuse(id, Some("fraud".into()))).unwrap();
+
+    let id = &run(refund("overruled", 2, 60)).approval.unwrap().id;
+    go!(world, ana.approve(id, None)).unwrap();
+    assert!(go!(world, ana.answer_call(&refund("overruled", 2, 60), Said::Refuse(None))).unwrap());
+    assert_eq!(ending(&run(refund("a retry", 2, 60))), "forbidden");
+
+    world.pass(7200);
+    go!(world, ana.amend(Changes { per: Some(Money::new(9000, "USD")), ..Changes::default() })).unwrap();
+    assert_eq!(run(refund("refused", 1, 60)).fault.unwrap().message, "the person refused this, and said: fraud");
+    assert_eq!((ending(&run(refund("overruled", 2, 60))), world.ran()), ("forbidden", 0));
+    assert_eq!(ending(&run(refund("a new call", 1, 60))), "ran");
+}
+
+#[test]
 fn labels_are_in_every_entry_of_their_action_and_are_bounded() {
     let world = World::new();
     let ana = granted(&world, "ana");

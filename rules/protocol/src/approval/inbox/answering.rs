@@ -7,7 +7,7 @@ use crate::approval::answer::{Said, read_answer};
 use crate::approval::lasting;
 use crate::ledger::{AGENT_LEDGER, AuditEntry, Caller, Judgement, Ledger, standing};
 use crate::limits::ATTEMPTS;
-use crate::store::{Batch, Write, contended, decode};
+use crate::store::{Batch, Write, contended, decode, encode};
 use crate::{ErrorCode, Fault, Io};
 
 /// Records the person's answer to the request `id`: a refusal, an approval, a lasting one, or a v1 consent grant,
@@ -64,6 +64,12 @@ pub async fn answer(
         }
     }
     Err(contended())
+}
+
+/// Takes an approval out of the inbox, so that its request can be answered again.
+pub(crate) async fn withdraw(io: &Io, approved: &Entry) -> Result<(), Fault> {
+    let waiting = Entry { state: State::Waiting, answers: Vec::new(), ..approved.clone() };
+    io.apply([waiting.write(Some(encode(approved)?))?]).await.map(drop)
 }
 
 /// What the answer says, and a guard that its signer has not been stopped since.

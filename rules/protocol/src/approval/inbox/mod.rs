@@ -5,9 +5,11 @@ mod filing;
 mod pages;
 
 use parley_protocol_core::json;
+use parley_protocol_core::lens::printable;
 use parley_protocol_core::{Claim, Error, Grant, PublicKey, SecretKey, Statement, terms};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use answering::withdraw;
 pub use answering::{answer, denial};
 pub use filing::{about, file};
 pub(crate) use filing::{copy_answer, speaking_for, take_in};
@@ -96,6 +98,14 @@ impl Entry {
             && self.request.lasting.iter().all(|offer| offer.terms == terms::fingerprint(grant.blocks()))
             && self.id == id_of(&grant, &consent.service, &consent.hash);
         if is_genuine { Ok(grant) } else { Err(Error::new("this request was not signed by the agent that it names")) }
+    }
+
+    /// What its agent is told, if the person has refused it.
+    pub(crate) fn as_refusal(&self) -> Option<Fault> {
+        let reason =
+            self.refusal.as_ref().map(|reason| format!(", and said: {}", printable(reason))).unwrap_or_default();
+        (self.state == State::Refused)
+            .then(|| ErrorCode::Forbidden.because(format_args!("the person refused this{reason}")))
     }
 
     fn key(&self) -> String {
