@@ -40,9 +40,11 @@ pub const STORE_WAIT_SECONDS: u32 = 10;
 pub const STORE_ANSWER_SECONDS: u32 = STORE_WAIT_SECONDS + 5;
 /// The most connections that one store reads through.
 pub const MAX_STORE_CONNECTIONS: usize = 16;
-/// The most batches that share one sync, and the most reads that share one round trip.
+/// The most batches that share one sync of a file.
 pub const MAX_BATCHES_PER_SYNC: usize = 256;
-/// How many bytes of parameters they may send to a database server together. One that has more goes alone.
+/// The most batches, or reads, that go to a database server as one group. Their locks must fit in a small server's table.
+pub const MAX_GROUP_STATEMENTS: usize = 64;
+/// How many bytes of parameters they may have together. One that has more goes alone.
 pub const MAX_GROUP_BYTES: usize = 1 << 20;
 /// How many groups of one kind are on their way to a database server at once. Whatever comes meanwhile joins the next.
 pub const MAX_GROUPS_IN_FLIGHT: usize = 2;
@@ -64,6 +66,7 @@ pub(crate) fn for_hosts() -> Value {
         .with("store_answer_seconds", i64::from(STORE_ANSWER_SECONDS))
         .with("max_store_connections", MAX_STORE_CONNECTIONS)
         .with("max_batches_per_sync", MAX_BATCHES_PER_SYNC)
+        .with("max_group_statements", MAX_GROUP_STATEMENTS)
         .with("max_group_bytes", MAX_GROUP_BYTES)
         .with("max_groups_in_flight", MAX_GROUPS_IN_FLIGHT)
         .with("tcp_port", i64::from(crate::TCP_PORT))

@@ -65,7 +65,7 @@ export class Queue {
     let bytes = 0;
     for (const job of this.#waiting) {
       for (const param of job.statement.params) bytes += Buffer.byteLength(param ?? "");
-      if (group.length === limits.max_batches_per_sync || (group.length > 0 && bytes > limits.max_group_bytes)) break;
+      if (group.length === limits.max_group_statements || (group.length > 0 && bytes > limits.max_group_bytes)) break;
       this.#waiting.delete(job);
       group.push(job);
     }

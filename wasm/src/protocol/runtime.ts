@@ -48,6 +48,7 @@ interface Limits {
   store_answer_seconds: number;
   max_store_connections: number;
   max_batches_per_sync: number;
+  max_group_statements: number;
   max_group_bytes: number;
   max_groups_in_flight: number;
   record_seconds: number;

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use parley_protocol_core::json::Value;
-use parley_protocol_machines::limits::{MAX_BATCHES_PER_SYNC, MAX_GROUP_BYTES, MAX_GROUPS_IN_FLIGHT};
+use parley_protocol_machines::limits::{MAX_GROUP_BYTES, MAX_GROUP_STATEMENTS, MAX_GROUPS_IN_FLIGHT};
 use parley_protocol_machines::sql::Statement;
 use parley_protocol_machines::store::Row;
 use tokio::sync::{Semaphore, oneshot};
@@ -54,7 +54,7 @@ impl Queue {
             bytes += job.statement.params.iter().flatten().map(String::len).sum::<usize>();
             bytes <= MAX_GROUP_BYTES
         };
-        let count = waiting.iter().take(MAX_BATCHES_PER_SYNC).take_while(fits).count().max(1).min(waiting.len());
+        let count = waiting.iter().take(MAX_GROUP_STATEMENTS).take_while(fits).count().max(1).min(waiting.len());
         waiting.drain(..count).collect()
     }
 

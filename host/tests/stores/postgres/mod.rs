@@ -16,6 +16,10 @@ use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 
 use crate::{add, contract, get, must, needles, page, put, races, refusal, tamperings};
 
+/// How many rows this transaction has looked at.
+const TOUCHED: &str = "SELECT sum(pg_stat_get_xact_tuples_returned(oid))::bigint FROM pg_class
+                       WHERE relnamespace = 'parley'::regnamespace";
+
 fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run cargo xtask test postgres"))
 }
@@ -186,9 +190,7 @@ async fn no_read_walks_a_long_log() {
     let (url, store) = fresh().await;
     let reads = needles(&store).await;
     let client = connect(&url).await;
-    let touched = "SELECT sum(pg_stat_get_xact_tuples_returned(oid))::bigint FROM pg_class
-                   WHERE relnamespace = 'parley'::regnamespace";
-    let touched = async || client.query_one(touched, &[]).await.unwrap().get::<_, i64>(0);
+    let touched = async || client.query_one(TOUCHED, &[]).await.unwrap().get::<_, i64>(0);
     for statistics in ["SELECT", "ANALYZE"] {
         client.batch_execute(&format!("{statistics}; COMMIT; {}", Transaction::get().begin_read)).await.unwrap();
         for Statement { sql, params } in reads.iter().map(|read| Dialect::Postgres.read(read)) {
@@ -198,6 +200,24 @@ async fn no_read_walks_a_long_log() {
             assert!(rows.len() == 1 && (1..50).contains(&walked), "{walked} rows: {sql} {params:?}");
         }
         client.batch_execute("COMMIT").await.unwrap();
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: cargo xtask test postgres"]
+async fn no_group_of_reads_walks_the_rows() {
+    let (url, _) = fresh().await;
+    run(&url, "INSERT INTO parley.parley_rows SELECT 'r/' || n || '/', '' FROM generate_series(1, 5000) AS n").await;
+    let client = connect(&url).await;
+    let touched = async || client.query_one(TOUCHED, &[]).await.unwrap().get::<_, i64>(0);
+    client.batch_execute(&Transaction::get().begin_read).await.unwrap();
+    for read in [Read::Keys(vec!["r/777/".into()]), Read::Range { prefix: "r/777/".into(), after: None, limit: 500 }] {
+        let Statement { sql, params } = Dialect::Postgres.read(&read);
+        let before = touched().await;
+        let twice = serde_json::to_string(&[&params, &params]).unwrap();
+        let rows = client.query(Transaction::get().together[sql], &[&twice]).await.unwrap();
+        let walked = touched().await - before;
+        assert!(rows.len() == 2 && (2..10).contains(&walked), "{walked} rows: {sql}");
     }
 }
 
