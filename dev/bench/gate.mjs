@@ -42,7 +42,7 @@ for (const [name, job] of Object.entries(jobs)) {
   console.log(`${name}: ${without.toFixed(3)} ms direct, ${through.toFixed(3)} ms gated, ratio ${ratio}`);
 }
 
-/** The bytes of the pages in use, indexes and all, now and once every row that expires has been swept. */
+/** The bytes of the pages in use, indexes and all: now, once every row that expires is swept, and less the arguments. */
 function used({ path }) {
   const database = new Database(`${path}/parley.db`);
   const pragma = (name) => database.pragma(name, { simple: true });
@@ -50,8 +50,9 @@ function used({ path }) {
   const now = bytes();
   database.exec("BEGIN; DELETE FROM parley_rows WHERE keep_until IS NOT NULL");
   const swept = bytes();
+  const given = database.prepare("SELECT total(length(entry -> 'arguments')) FROM parley_log").pluck().get();
   database.exec("ROLLBACK").close();
-  return { now, swept };
+  return { now, swept, bare: swept - given };
 }
 
 for (const content of ["", "x".repeat(1024)]) {
@@ -62,8 +63,10 @@ for (const content of ["", "x".repeat(1024)]) {
     assert.match(await call(client, "write_file", { path: `${folder}/w`, content }), /^Succ/);
   }
   const after = used(fresh);
-  const [now, swept] = ["now", "swept"].map((when) => Math.round((after[when] - before[when]) / STORED));
-  console.log(`store, for a write of ${content.length} bytes: ${now} bytes, and ${swept} once swept`);
+  const [now, swept, bare] = ["now", "swept", "bare"].map((when) => Math.round((after[when] - before[when]) / STORED));
+  console.log(
+    `store, for a write of ${content.length} bytes: ${now} bytes, ${swept} once swept, ${bare} without arguments`,
+  );
 }
 
 const resident = () => readFileSync(`/proc/${gated.transport.pid}/status`, "utf8").match(/VmRSS:\s*(.*)/)?.[1];
