@@ -264,7 +264,7 @@ async fn reads_that_go_together_are_answered_as_if_alone() {
     must(&store, Vec::from_iter((0..50).rev().map(|n| put(&format!("r/{}/\"{n}\\", n % 5), &format!("é{n}"))))).await;
     let range = |n: u32| Read::Range {
         prefix: format!("r/{}", n % 6),
-        after: (n % 4 == 0).then(|| format!("r/{}/\"2", n % 6)),
+        after: n.is_multiple_of(4).then(|| format!("r/{}/\"2", n % 6)),
         limit: n,
     };
     let keys = |n: u32| Read::Keys(vec![format!("r/{}/\"{n}\\", n % 3), "missing\0".into()]);
