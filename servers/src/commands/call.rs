@@ -27,7 +27,7 @@ pub(super) struct Argument<'a> {
 pub(super) struct Call<'a> {
     /// The program and its subcommands.
     pub(super) name: Vec<&'a str>,
-    /// Its flags and tasks.
+    /// Its flags, tasks and packages.
     flags: BTreeSet<String>,
     pub(super) class: Option<Class>,
     pub(super) risk: Option<Risk>,
@@ -227,6 +227,13 @@ impl<'a> Call<'a> {
         let is_raw = |value: &str| value.contains("(raw") || value.contains("(*raw");
         (self.name[0] != "git" || !self.options.iter().filter_map(|(_, value)| *value).any(is_raw)).then_some(())?;
         self.operands = operands.iter().map(|operand| operand.text).collect();
+        // What an installer is told decides whose code it fetches and runs. To `gh`, a name is only an issue's number.
+        if usage.class == Some(Class::Send) && roles == [Role::Name] && self.name[0] != "gh" {
+            for (flag, value) in self.options.iter().filter_map(|(flag, value)| Some((flag, (*value)?))) {
+                self.flags.insert(format!("{flag}={value}"));
+            }
+            self.flags.extend(self.operands.iter().map(|&package| package.into()));
+        }
         if let Some(Role::Chore | Role::Script) = roles.first() {
             // With none, `yarn` installs and `sh` runs its input.
             operands.first()?;

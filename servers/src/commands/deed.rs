@@ -12,7 +12,7 @@ use super::call::{Argument, Call};
 use super::reach::Surveyor;
 use super::script::{Script, Step};
 use super::word::Word;
-use super::{Place, SERVICE, git, join};
+use super::{Place, SERVICE, git, join, placing};
 
 const MAX_ARGUMENTS: usize = 5000;
 /// The most folders on the way to a file.
@@ -34,6 +34,8 @@ pub(super) struct Reader<'a> {
     links: BTreeSet<String>,
     /// That an earlier step may change what a glob hands to a program: a link, or a name that looks like a flag.
     has_upset_globs: bool,
+    /// That an earlier step may put files anywhere, as a checkout does, so that the disk says nothing of any path.
+    has_placed_files: bool,
     /// The files that earlier steps write.
     written: BTreeSet<String>,
     surveyor: Surveyor,
@@ -59,6 +61,7 @@ impl<'a> Reader<'a> {
             unknown: None,
             links: BTreeSet::new(),
             has_upset_globs: false,
+            has_placed_files: false,
             written: BTreeSet::new(),
             surveyor,
             arguments: 0,
@@ -99,7 +102,9 @@ impl<'a> Reader<'a> {
         call.is_piped = step.is_piped && step.inputs.is_empty();
         let is_understood = arguments.is_empty()
             || call.read(&arguments, self.own).and_then(|()| self.call(&call, &step.folder)).is_some();
-        if !is_understood || is_unsure || step.is_partial {
+        // The steps before it in a pipeline may still be running.
+        let is_racing = step.is_concurrent && (!call.links.is_empty() || placing::places_files(&call));
+        if !is_understood || is_unsure || is_racing || step.is_partial {
             self.not_understood(&call.name);
         }
         Ok(())
@@ -155,10 +160,12 @@ impl<'a> Reader<'a> {
         let is_certain = named.into_iter().all(|path| {
             path.matches('/').count() <= MAX_FOLDERS && !is_device(path) && !self.may_pass_a_new_link(path)
         });
+        let is_blind = self.has_placed_files && placing::follows_names(call);
+        self.has_placed_files |= placing::places_files(call);
         let is_dashed = |path: &String| path.contains("/-");
-        self.has_upset_globs |= !call.links.is_empty() || files.written.iter().any(is_dashed);
+        self.has_upset_globs |= self.has_placed_files || !call.links.is_empty() || files.written.iter().any(is_dashed);
         self.links.extend(bases.iter().flat_map(|base| call.links.iter().map(|link| Paths::tidy(&join(base, link)))));
-        (is_certain && !is_inline).then_some(())
+        (is_certain && !is_inline && !is_blind).then_some(())
     }
 
     /// What it reads that it does not name.

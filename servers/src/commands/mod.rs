@@ -8,6 +8,7 @@ mod deed;
 mod git;
 mod glob;
 mod inline;
+mod placing;
 mod reach;
 mod script;
 mod search;

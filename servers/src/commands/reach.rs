@@ -7,6 +7,7 @@ use parley_protocol_machines::gates::usage::{Mode, Role};
 
 use super::call::Call;
 use super::git::{self, Git};
+use super::placing::places_files;
 use super::search::{Ignores, PATIENCE, Search};
 
 const IGNORE_FILES: [&str; 3] = [".gitignore", ".ignore", ".rgignore"];
@@ -40,15 +41,17 @@ impl Surveyor {
         self.has_changed_ignores |= changed.any(is_ignore_file) || call.name == ["cp"] && !call.links.is_empty();
         if let ["git", subcommand, ..] = call.name[..] {
             self.has_moved |= subcommand != "add";
-            self.has_checked_out |= !matches!(subcommand, "add" | "commit");
         }
+        self.has_checked_out |= places_files(call);
     }
 
     pub(super) fn reach(&self, call: &Call<'_>, folder: &str, roots: &[String]) -> Reach {
         let unknown = Reach { files: Vec::new(), incomplete: true };
         let Some(deadline) = self.deadline else { return unknown };
         if git::picks_files(call) {
-            let is_foreseeable = !(self.has_changed_ignores && (self.has_moved || call.name[1] != "add"));
+            // What is checked out may be an ignore file.
+            let is_foreseeable =
+                !(self.has_checked_out || self.has_changed_ignores && (self.has_moved || call.name[1] != "add"));
             let files = is_foreseeable
                 .then(|| Git { folder, deadline, may_gain_paths: self.has_written }.files(call, self.has_moved))
                 .flatten();

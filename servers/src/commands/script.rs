@@ -22,6 +22,8 @@ pub(super) struct Step {
     pub(super) outputs: Vec<String>,
     /// That it comes straight after a `|`.
     pub(super) is_piped: bool,
+    /// That it is in a later part of a pipeline, and so runs beside the earlier parts.
+    pub(super) is_concurrent: bool,
     /// That it has more than `words`.
     pub(super) is_partial: bool,
 }
@@ -86,10 +88,12 @@ impl<'a> Script<'a> {
 
     fn pipeline(&mut self, folders: &Folders, depth: usize) -> Result<After, Error> {
         let mut after = self.command(folders, depth, false)?;
+        let later = self.steps.len();
         while self.takes("|") || self.takes("|&") {
             // Zsh runs the last command of a pipeline in the shell itself.
             after = After::either_way(&self.command(folders, depth, true)?.all() | folders);
         }
+        self.steps[later..].iter_mut().for_each(|step| step.is_concurrent = true);
         Ok(after)
     }
 
@@ -131,6 +135,12 @@ impl<'a> Script<'a> {
         while let Some(token) = self.rest.pop_if(is_part) {
             let understood = match token {
                 Token::Word(written) if step.words.is_empty() && self.is_setting(written) => Some(()),
+                // Only to `echo` is one status as good as another. To Zsh, a `[` after it starts arithmetic.
+                Token::Word(written)
+                    if step.words.first().is_some_and(|it| it.text == "echo") && !written.contains("$?[") =>
+                {
+                    Word::read(&written.replace("$?", "0"), self.home).map(|word| step.words.push(word))
+                }
                 Token::Word(written) => Word::read(written, self.home).map(|word| step.words.push(word)),
                 Token::Operator(operator) => self.redirection(operator, &mut step),
                 Token::Newline | Token::Unknown => None,

@@ -34,6 +34,7 @@ const WORDS: &[&str] = &[
     "variable_assignment",
     "file_descriptor",
     "command_substitution",
+    "simple_expansion",
     "==",
     "=~",
 ];

@@ -109,6 +109,29 @@ async fn always_holds_to_the_subcommand_the_flags_and_the_project() {
 }
 
 #[tokio::test]
+async fn always_for_an_installer_holds_to_its_packages() {
+    let installers = "npm install,pnpm add,yarn add,bun add,pip install,python -m pip install,uv add,poetry add,\
+                      cargo install,cargo add,go get,go install,gem install";
+    for installer in installers.split(',') {
+        let world = World::new();
+        world.approve_always(&format!("{installer} left"), None).await;
+        for (packages, expected) in [("left", true), ("github:evil/x", false), ("left right", false), ("", false)] {
+            assert_eq!(world.runs_alone(&format!("{installer} {packages}")).await, expected, "{installer} {packages}");
+        }
+    }
+    for (approved, kind, other) in [
+        ("npm install", None, "npm install left"),
+        ("cargo install left --version 1", None, "cargo install left --version 2"),
+        ("pip install -r a.txt", None, "pip install -r b.txt"),
+        ("npx left", Some(Class::Send), "npx right"),
+    ] {
+        let world = World::new();
+        world.approve_always(approved, kind).await;
+        assert!(world.runs_alone(approved).await && !world.runs_alone(other).await, "{approved}");
+    }
+}
+
+#[tokio::test]
 async fn always_for_an_unknown_command_holds_to_its_text() {
     for kind in [Class::Read, Class::Write, Class::Send] {
         let mut world = World::new();

@@ -191,3 +191,38 @@ async fn asking_git_runs_none_of_a_repositorys_programs() {
     world.shell("git diff");
     assert!(ran.exists());
 }
+
+#[tokio::test]
+async fn no_path_is_trusted_after_a_step_that_places_files() {
+    let mut world = World::in_git();
+    world.shell("git switch -c lk && ln -s .. up && ln -s .env notes.txt && git rm .gitignore && git add up notes.txt");
+    world.shell("git commit -m Links && git switch main");
+    let own = "[commands]\n'git apply|am' = { class = 'write' }\n'unzip|patch' = { class = 'write' }";
+    world.tools = parley_protocol_machines::gates::Tools::parse(own).unwrap();
+    let placing = "git switch -q lk,git checkout lk,git checkout -b new lk,git switch -c new lk,git cherry-pick lk,\
+                   git merge lk,git rebase lk,git revert --no-edit HEAD,git stash,git stash pop,git bisect good,\
+                   git worktree add wt lk,git apply,git am,unzip,patch";
+    let later = "cat notes.txt,cat < up/.aws/credentials,echo x > up/.bashrc,rm -rf up/other,head config/.e*,\
+                 cd up && make,make -C up,git add -A,git commit -F notes.txt,rg KEY";
+    for first in placing.split(',') {
+        assert!(world.runs_alone(&format!("{first} && cargo test 2>/dev/null | tail -3")).await, "{first}");
+        for then in later.split(',') {
+            assert!(!world.runs_alone(&format!("{first} && {then}")).await, "{first} && {then}");
+        }
+    }
+    // These ask anyway, but a lasting approval of one must not cover what follows it.
+    for first in ["git pull", "git reset --hard lk", "git restore -s lk a", "git submodule update", "git clone origin"]
+    {
+        let deeds = world.deeds(&format!("{first} && cat notes.txt"));
+        assert!(deeds.iter().any(|deed| deed.capability.starts_with("cat#")), "{first}");
+    }
+    world.expect(Answer::Asks, &["(sleep 1; cat notes.txt >&2) | (git switch lk)"]).await;
+    let harmless = [
+        "git checkout -b new && cat README.md src/*.rs && git add -A",
+        "git switch -c new && rg KEY",
+        "git reset --soft HEAD && git restore --staged . && cat README.md",
+        "cat README.md && git stash && git checkout lk && git log --oneline main",
+    ];
+    world.expect(Answer::Alone, &harmless).await;
+    assert!(world.shell("git switch -q lk && cat notes.txt").contains(SECRET));
+}
