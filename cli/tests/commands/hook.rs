@@ -140,6 +140,18 @@ fn a_clients_search_is_judged_by_the_files_that_it_reads() {
 }
 
 #[test]
+fn a_search_that_asks_names_the_files_and_a_way_on() {
+    let coder = Coder::new();
+    put(&coder.0, "project/tls/server.key", "");
+    for client in ["claude-code", "codex"] {
+        let answer = coder.shell(client, "grep -r KEY .");
+        assert!(["project/.env", "tls/server.key", "narrow it"].iter().all(|part| answer.contains(part)), "{answer}");
+        assert!(!answer.contains("notes.txt") && !answer.contains(".ssh"), "{answer}");
+    }
+    assert!(coder.shell("codex", "git stash && git diff").contains("a call of its own"));
+}
+
+#[test]
 fn a_described_tool_that_names_no_resources_asks() {
     let coder = Coder::new();
     let tools =

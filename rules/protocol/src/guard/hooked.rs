@@ -8,12 +8,14 @@ use parley_protocol_core::{Action, Class, Reason, Verdict, terms};
 use serde::{Deserialize, Serialize};
 
 use super::{Deed, Guard, Guarded, Lookups, Outcome, Ticket, disk, without_consents};
-use crate::ledger::{AuditEntry, Judgement, Span};
+use crate::ledger::{AuditEntry, Caller, Judgement, Span};
 use crate::store::{Batch, Keep, Write, decode, encode, key, prefix};
 use crate::{Effect, ErrorCode, Fault, Io, Plan, Proposal, Touches};
 
 /// How long what the first hook leaves waits for the second, which never comes if the client refuses the call.
 const KEPT_SECONDS: i64 = 86_400;
+/// The most excepted files that a message names.
+const MAX_NAMED: usize = 3;
 
 /// One call of a client's tool.
 #[derive(Clone, Debug)]
@@ -55,6 +57,8 @@ struct Foreseen<'a> {
     deed: Cow<'a, Deed>,
     judgement: Judgement,
     proposal: Option<Proposal>,
+    /// Why it asks, if that is only for the files that it would read.
+    finding: Option<String>,
 }
 
 impl Guard {
@@ -145,6 +149,7 @@ impl Guard {
         deed.check()?;
         let agent = self.agent()?;
         let mut proposal = deed.plan.as_ref().map(|_| deed.propose(io)).transpose()?;
+        let mut finding = None;
         loop {
             let mut action = deed.action(proposal.as_ref());
             let proposed = proposal.as_ref().map(|_| &action);
@@ -160,10 +165,35 @@ impl Guard {
                 continue;
             }
             if proposal.is_some() || judgement.denials != [Reason::Contents] {
-                return Ok(Ok(Foreseen { place, deed, judgement, proposal }));
+                let mut waived = judgement.report.approval.iter().flat_map(|needed| &needed.waives);
+                let is_all = waived.all(|why| why.split(':').next() == Some(Reason::Contents.as_str()));
+                let finding = finding.filter(|_| is_all);
+                return Ok(Ok(Foreseen { place, deed, judgement, proposal, finding }));
             }
+            finding = Some(in_words(&self.excepted(io, &caller, judgement.action).await?));
             proposal = Some(deed.propose(io)?);
         }
+    }
+
+    /// A few of the files for which a read asks. A decision names none, so they are found by halving.
+    async fn excepted(&self, io: &Io, caller: &Caller, mut action: Action) -> Result<Vec<String>, Fault> {
+        let paths = action.paths.get_or_insert_default();
+        paths.incomplete = false;
+        let files = std::mem::take(&mut paths.contents);
+        let mut parts = vec![&files[..]];
+        let mut found = Vec::new();
+        while let Some(part) = parts.pop().filter(|_| found.len() < MAX_NAMED) {
+            let mut action = action.clone();
+            action.paths.get_or_insert_default().contents = part.into();
+            if !self.ledger.judge(io, caller, action).await?.denials.contains(&Reason::Contents) {
+                continue;
+            }
+            match part.split_at(part.len() / 2) {
+                ([], one) => found.extend_from_slice(one),
+                (first, second) => parts.extend([second, first]),
+            }
+        }
+        Ok(found)
     }
 
     /// Reserves each of these deeds, or says what is in the way. All that need approval are filed together.
@@ -174,13 +204,18 @@ impl Guard {
         taken: &mut Vec<(usize, Guarded)>,
     ) -> Result<Option<Hooked>, Fault> {
         let mut waiting = Vec::new();
-        for Foreseen { place, deed, judgement, .. } in wanted {
+        for Foreseen { place, deed, judgement, finding, .. } in wanted {
             // What is free must not become a doubt for want of a second hook.
             let is_free = !may_spend(&judgement.action);
             let span = if is_free { Span::Instant("it was left to the client to run") } else { self.unattended() };
             match self.reserve(io, deed, span).await {
                 guarded @ Guarded { ticket: Some(_), .. } => taken.push((*place, guarded)),
-                guarded @ Guarded { approval: Some(_), .. } => waiting.push(guarded),
+                mut guarded @ Guarded { approval: Some(_), .. } => {
+                    if let Some((fault, finding)) = guarded.fault.as_mut().zip(finding.as_ref()) {
+                        fault.message.clone_from(finding);
+                    }
+                    waiting.push(guarded);
+                }
                 Guarded { look_up: Some(lookups), .. } => return Ok(Some(Hooked::LookUp(vec![(*place, lookups)]))),
                 Guarded { fault, .. } => {
                     return Err(fault.unwrap_or_else(|| ErrorCode::Internal.because("it was not judged")));
@@ -214,7 +249,8 @@ impl Guard {
         if !batch.writes.is_empty() || !batch.log.is_empty() {
             io.apply(batch).await?;
         }
-        let mut reasons: Vec<_> = prompted.iter().map(|it| &*it.judgement.report.message).collect();
+        let mut reasons: Vec<_> =
+            prompted.iter().map(|it| it.finding.as_deref().unwrap_or(&it.judgement.report.message)).collect();
         reasons.dedup();
         Ok(if reasons.is_empty() { Hooked::Run } else { Hooked::Prompt(reasons.join("; ")) })
     }
@@ -242,6 +278,20 @@ impl Foreseen<'_> {
             && report.limits.iter().all(|limit| limit.unit != "uses")
             && report.approval.as_ref().is_some_and(|needed| needed.waives.iter().all(is_light))
     }
+}
+
+fn in_words(excepted: &[String]) -> String {
+    if excepted.is_empty() {
+        return "there is no telling which files this would read, and the grant excepts some. To go on without approval, \
+                name the files or a smaller folder, in a call of its own"
+            .into();
+    }
+    let more = if excepted.len() < MAX_NAMED { "" } else { " and perhaps more" };
+    format!(
+        "this would read {}{more}, which the grant excepts. To go on without approval, narrow it to other folders or \
+         kinds of file",
+        excepted.join(", ")
+    )
 }
 
 /// A tool that is half described must fare no worse than one that is not described at all, which asks.
