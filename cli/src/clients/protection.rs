@@ -9,7 +9,7 @@ use super::file::{ConfigFile, Syntax};
 use super::launch::{Launch, is_same, tools_file};
 use super::{Client, Dialect, sandbox};
 use crate::exit::{Failure, Outcome};
-use crate::hook::DEADLINE_SECONDS;
+use crate::hook::{Asking, DEADLINE_SECONDS};
 
 /// Most clients run the tool when a hook fails in any other way than with status 2.
 const OR_BLOCK: &str = "|| { echo 'Parley could not judge this call, so it is blocked. \
@@ -22,6 +22,14 @@ pub(crate) struct Setup {
     pub(crate) home: String,
     pub(crate) agent: String,
     pub(crate) flags: String,
+}
+
+impl Setup {
+    fn command(&self, client: Client) -> Outcome<String> {
+        let quote = |text| shlex::try_quote(text).map_err(Failure::bad_input);
+        let [home, agent, program] = [quote(&self.home)?, quote(&self.agent)?, quote(&self.program)?];
+        Ok(format!("PARLEY_HOME={home} PARLEY_AGENT={agent} {program} hook {client}"))
+    }
 }
 
 pub(crate) struct Protection {
@@ -44,18 +52,13 @@ impl Protection {
         if dialect.has_version && self.file.get(&["version"]).is_none() {
             self.file.set(&[], "version", &1.into())?;
         }
-        let quote = |text| shlex::try_quote(text).map_err(Failure::bad_input);
-        let [home, agent, program] = [quote(&setup.home)?, quote(&setup.agent)?, quote(&setup.program)?];
-        let hook = format!("PARLEY_HOME={home} PARLEY_AGENT={agent} {program} hook {}", self.client);
+        let hook = setup.command(self.client)?;
         if let Some(old) = self.hooked().filter(|old| (&old.home, &old.program) != (&setup.home, &setup.program)) {
             sandbox::unfence(self.client, &mut self.file, &old);
         }
         sandbox::fence(self.client, &mut self.file, setup)?;
         for event in events(dialect) {
-            let is_before = event == dialect.before;
-            let line =
-                if is_before { format!("{hook}{} {OR_BLOCK}", setup.flags) } else { format!("{hook} --after || true") };
-            let entry = Value::from((dialect.entry)(&line, DEADLINE_SECONDS + 20, is_before));
+            let entry = entry(dialect, event, &hook, &setup.flags);
             let present = self.file.get(&["hooks", event]).unwrap_or_default();
             if !present.as_array().unwrap_or_default().contains(&entry) {
                 self.file.remove_items(&["hooks"], event, &is_ours);
@@ -86,24 +89,34 @@ impl Protection {
             let names = open.map(|(name, _)| name).collect::<Vec<_>>().join(", ");
             return (!names.is_empty()).then(|| format!("no gate stands before {names}; run `parley protect`"));
         };
-        let Some((place, Setup { home: its_home, program, .. })) = self.our_hook() else {
+        let Some((place, Setup { home: its_home, .. })) = self.our_hook() else {
             return Some("it has no hook; run `parley protect`".into());
         };
+        if let Some(damage) = self.damage() {
+            Some(damage)
+        } else if !is_same(Some(&its_home), Some(home.path().into())) {
+            Some(format!("its hook uses another home, {its_home}"))
+        } else {
+            dialect.caveat.filter(|_| self.client == Client::Codex && !self.is_trusted_by_codex(place)).map(Into::into)
+        }
+    }
+
+    /// Why a hook that is there does not work.
+    pub(crate) fn damage(&self) -> Option<String> {
+        let (place, setup) = self.our_hook()?;
+        let program = &setup.program;
         let is = |keys: &[&str], value: bool| self.file.get(keys) == Some(value.into());
-        let gap = if !is_same(Some(&its_home), Some(home.path().into())) {
-            format!("its hook uses another home, {its_home}")
-        } else if !Path::new(&program).is_file() {
+        let is_ours = is_parley(program) || is_same(Some(program), std::env::current_exe().ok());
+        let damage = if !Path::new(program).is_file() {
             format!("{program} is gone, so every call is blocked; run `parley protect`")
-        } else if !self.is_as_written(dialect, place) {
+        } else if !is_ours || self.is_as_written(&setup, place) != Some(true) {
             "its hook has been edited, so it may miss calls; run `parley protect`".into()
         } else if is(&["disableAllHooks"], true) || is(&["hooksConfig", "enabled"], false) {
             format!("hooks are turned off in {}", self.file.path().display())
-        } else if self.client == Client::Codex && !self.is_trusted_by_codex(place) {
-            dialect.caveat?.into()
         } else {
             return None;
         };
-        Some(gap)
+        Some(damage)
     }
 
     /// What its hook runs, if it has one of ours.
@@ -123,12 +136,22 @@ impl Protection {
         entries.find_map(|(place, entry)| Some((place, hooks(entry).iter().find_map(our_line)?)))
     }
 
-    /// Whether the entry in this place is what `protect` writes round its command, with no narrower matcher or other setting.
-    fn is_as_written(&self, dialect: &Dialect, place: usize) -> bool {
-        let entries = self.file.get(&["hooks", dialect.before]).unwrap_or_default();
-        let Some(entry) = entries.as_array().and_then(|entries| entries.get(place)) else { return false };
-        let line = hooks(entry).iter().find_map(command_of).filter(|line| line.ends_with(OR_BLOCK));
-        line.is_some_and(|line| *entry == Value::from((dialect.entry)(line, DEADLINE_SECONDS + 20, true)))
+    /// Whether the entry in this place, and those for after a call, are to the letter what `protect` writes.
+    fn is_as_written(&self, setup: &Setup, place: usize) -> Option<bool> {
+        let (dialect, hook) = (self.client.dialect()?, setup.command(self.client).ok()?);
+        let entries = self.file.get(&["hooks", dialect.before])?;
+        let first = entries.as_array()?.get(place)?;
+        let line = hooks(first).iter().find_map(command_of)?;
+        let flags = line.strip_prefix(&hook)?.strip_suffix(OR_BLOCK)?.strip_suffix(' ')?;
+        let is_there = |event: &&str| {
+            let present = self.file.get(&["hooks", event]).unwrap_or_default();
+            present.as_array().unwrap_or_default().contains(&entry(dialect, event, &hook, flags))
+        };
+        Some(
+            Asking::are_flags(flags)
+                && *first == entry(dialect, dialect.before, &hook, flags)
+                && dialect.after.iter().all(is_there),
+        )
     }
 
     /// Whether the person has ever trusted the hook in this place. Only Codex can tell whether it has changed since.
@@ -177,6 +200,12 @@ impl Protection {
         self.file.set(&[SERVERS, name], "command", &words.first().map(String::as_str).into())?;
         self.file.set(&[SERVERS, name], "args", &words.iter().skip(1).map(String::as_str).collect())
     }
+}
+
+fn entry(dialect: &Dialect, event: &str, hook: &str, flags: &str) -> Value {
+    let is_before = event == dialect.before;
+    let line = if is_before { format!("{hook}{flags} {OR_BLOCK}") } else { format!("{hook} --after || true") };
+    (dialect.entry)(&line, DEADLINE_SECONDS + 20, is_before).into()
 }
 
 fn events(dialect: &Dialect) -> impl Iterator<Item = &'static str> {

@@ -140,7 +140,7 @@ async fn flaw(io: &Io, agent: &SecretKey, grant: &Grant) -> Result<Option<Reason
 /// A hook is worth only as much as the grant that it enforces.
 async fn protected(protection: &Protection, home: &Home) -> (Health, String) {
     if let Some(gap) = protection.gap(home) {
-        return (Health::Warning, gap);
+        return (if protection.damage().is_some() { Health::Problem } else { Health::Warning }, gap);
     }
     if let Some(setup) = protection.hooked() {
         match hook::flaw_in_grant(&home.clone().agent(setup.agent), protection.file.path()).await {

@@ -3,6 +3,7 @@
 use std::path::{self, Path, PathBuf};
 use std::{env, fs};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum as _};
 use parley_protocol::{Grant, Home};
 use parley_protocol_core::json::{self, Value};
@@ -43,6 +44,7 @@ pub(crate) struct Protect {
 #[derive(Args)]
 pub(crate) struct Which {
     /// The clients to change; by default, those that are set up for this user
+    #[arg(value_parser = client())]
     clients: Vec<Client>,
 
     /// Say what would change, and change nothing
@@ -63,6 +65,16 @@ struct Change {
 struct Original {
     text: Option<String>,
     digest_after: String,
+    /// How many of the folders above it were made for it.
+    #[serde(default)]
+    new_folders: usize,
+}
+
+/// Help offers only those that can be protected. Another is still taken, so that the person is told what to do instead.
+fn client() -> impl TypedValueParser<Value = Client> {
+    let offered = |client: &Client| Some(client.to_possible_value()?.hide(client.protected_file().is_none()));
+    PossibleValuesParser::new(Client::value_variants().iter().filter_map(offered))
+        .try_map(|name| Client::from_str(&name, false))
 }
 
 impl Protect {
@@ -131,9 +143,13 @@ impl Which {
         let mut all = self.read()?;
         all.iter_mut().try_for_each(Protection::remove)?;
         for Protection { client, file, .. } in all.iter().filter(|it| it.file.is_changed() && !self.dry_run) {
-            match Original::of(&home, *client, file.path()).map(|original| original.text) {
-                Some(Some(text)) => replace_file(file.path(), &text)?,
-                Some(None) => fs::remove_file(file.path())?,
+            match Original::of(&home, *client, file.path()) {
+                Some(Original { text: Some(text), .. }) => replace_file(file.path(), &text)?,
+                Some(Original { new_folders, .. }) => {
+                    fs::remove_file(file.path())?;
+                    // One that has been put to use since is not empty, and stays.
+                    let _ = file.path().ancestors().skip(1).take(new_folders).try_for_each(fs::remove_dir);
+                }
                 None => file.write()?,
             }
             // It may hold the keys that the client's file does.
@@ -187,7 +203,10 @@ impl Original {
 }
 
 fn install(home: &Home, Protection { client, file, descriptions }: &Protection) -> Outcome<()> {
-    let text = match Original::of(home, *client, file.path()) {
+    let earlier = Original::of(home, *client, file.path());
+    let missing = file.path().ancestors().skip(1).take_while(|folder| !folder.exists());
+    let new_folders = earlier.as_ref().map_or_else(|| missing.count(), |original| original.new_folders);
+    let text = match earlier {
         Some(original) => original.text,
         None if !file.path().exists() => None,
         None => {
@@ -196,7 +215,7 @@ fn install(home: &Home, Protection { client, file, descriptions }: &Protection) 
             Some(bare.file.text())
         }
     };
-    let original = Original { text, digest_after: digest(&file.text()) };
+    let original = Original { text, digest_after: digest(&file.text()), new_folders };
     replace_file(&Original::path(home, *client), &json::to_value(&original)?.to_compact())?;
     descriptions.iter().try_for_each(|(path, text)| replace_file(path, text))?;
     file.write()

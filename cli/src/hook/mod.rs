@@ -72,6 +72,12 @@ impl Asking {
         let wait = self.wait.map(|seconds| format!(" --wait {seconds}s")).unwrap_or_default();
         if self.ask == Ask::Inbox { format!(" --ask inbox{wait}") } else { wait }
     }
+
+    /// Whether [`flags`](Self::flags) could have written this.
+    pub(crate) fn are_flags(text: &str) -> bool {
+        let wait = text.split_once(" --wait ").and_then(|(_, duration)| wait(duration).ok());
+        [Ask::Client, Ask::Inbox].into_iter().any(|ask| Self { ask, wait }.flags() == text)
+    }
 }
 
 impl Hook {

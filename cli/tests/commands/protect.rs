@@ -75,7 +75,11 @@ fn one_command_protects_every_client_and_another_restores_each_byte() {
     for (name, text) in FILES {
         assert_eq!(read(&user, name), text);
     }
-    assert!(!user.path(".codex/hooks.json").exists() && !user.path(".copilot/hooks/parley.json").exists());
+    assert!(!user.path(".codex/hooks.json").exists() && !user.path(".copilot/hooks").exists());
+    assert!(user.path(".copilot").exists());
+    let help = user.run("protect --help").exits(0).says("copilot").out.clone();
+    assert!(!help.contains("vscode"), "{help}");
+    user.run("protect vscode").exits(2).says("parley gate");
 }
 
 #[test]
@@ -164,9 +168,17 @@ fn doctor_names_a_hook_that_would_not_judge() {
     for (text, finding) in [
         (whole.replacen('{', r#"{"disableAllHooks": true,"#, 1), "hooks are turned off"),
         (whole.replace(PARLEY, "/gone/parley"), "/gone/parley is gone"),
-        (whole.replace(".parley", "other"), "its hook uses another home"),
+        (whole.replace("claude-code ||", "claude-code >/dev/null ||"), "its hook has been edited"),
+        (whole.replace("claude-code ||", "claude-code --after ||"), "its hook has been edited"),
+        (whole.replace("hook claude-code", "hook codex"), "its hook has been edited"),
+        (whole.replace("--after", "--help"), "its hook has been edited"),
+        (whole.replace(PARLEY, "/bin/sh"), "its hook has been edited"),
     ] {
         put(&user, CLAUDE, &text);
-        user.run("doctor").says(&format!("! client: claude-code: {finding}"));
+        user.run("doctor").exits(1).says(&format!("✗ client: claude-code: {finding}"));
     }
+    put(&user, CLAUDE, &whole.replace(".parley", "other"));
+    user.run("doctor").says("! client: claude-code: its hook uses another home");
+    user.run("protect --yes --ask inbox --wait 1m").exits(0);
+    user.run("doctor").exits(0).says("✓ client: claude-code");
 }
