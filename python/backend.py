@@ -74,7 +74,8 @@ def build_sdist(sdist_directory: str, config_settings: Settings = None) -> str:
 def _sources() -> list[str]:
     members = tomllib.loads((WORKSPACE / "Cargo.toml").read_text("utf-8"))["workspace"]["members"]
     git = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    listed = subprocess.check_output([*git, "Cargo.toml", "Cargo.lock", "LICENSE", *members], cwd=WORKSPACE)
+    top = [".cargo/config.toml", "Cargo.toml", "Cargo.lock", "LICENSE"]
+    listed = subprocess.check_output([*git, *top, *members], cwd=WORKSPACE)
     return [path for path in sorted(os.fsdecode(listed).split("\0")) if (WORKSPACE / path).is_file()]
 
 

@@ -30,7 +30,7 @@ fn main() -> ExitCode {
         Some((task, names)) if task == "test" => steps::run(suites::ALL, names),
         Some((task, names)) if task == "lint" => steps::run(lint::ALL, names),
         Some((task, names)) if task == "release-check" => steps::run(release::ALL, names),
-        Some((task, names)) if task == "package" => steps::run(packages::ALL, names),
+        Some((task, names)) if task == "package" => packages::run(names),
         Some((task, [])) if task == "api" => steps::run(api::RECORD, &[]),
         _ => Err(anyhow::anyhow!(
             "cargo xtask test [SUITE…]            {}\n\

@@ -12,7 +12,7 @@ use anyhow::{Result, ensure};
 use xshell::{Cmd, TempDir};
 
 use crate::context::Context;
-use crate::steps::Step;
+use crate::steps::{self, Step};
 
 pub(crate) const ALL: &[Step] = &[
     Step::optimised("crates", crates::run),
@@ -20,6 +20,18 @@ pub(crate) const ALL: &[Step] = &[
     Step::optimised("python", python::run),
     Step::optimised("c", c::run),
 ];
+
+/// This program was compiled with the flags that the packages will be.
+pub(crate) fn run(names: &[String]) -> Result<bool> {
+    #[allow(unexpected_cfgs)]
+    let lacks_avx512 = cfg!(all(target_arch = "x86_64", not(curve25519_dalek_backend = "avx512")));
+    ensure!(
+        !lacks_avx512,
+        "RUSTFLAGS replaces the flags in .cargo/config.toml, so the packages would lack the AVX-512 back end. Unset it, \
+         and put your flags in CARGO_TARGET_<TRIPLE>_RUSTFLAGS, which adds to them."
+    );
+    steps::run(ALL, names)
+}
 
 /// An empty folder for one kind of package.
 fn shelf(cx: &Context, kind: &str) -> Result<PathBuf> {
