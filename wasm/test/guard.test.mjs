@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Guard, memoryStore, Refusal } from "parley-protocol";
+import { connect, Guard, link, memoryStore, Refusal, service, verify } from "parley-protocol";
 import { agent, grant, person, usd } from "./support/fixtures.mjs";
 
 const deed = (amount) => ({
@@ -81,4 +81,19 @@ test("a result outlives a store that is down, and closing waits for its record",
   await closing;
   assert.equal(warned.mock.callCount(), 1);
   assert.equal((await guard.run(deed(1), () => {})).decision.reason, "granted");
+});
+
+test("a store that is named but unset is an error, and never the home's", async () => {
+  const url = "never opened";
+  for (const store of [undefined, null, ""]) {
+    for (const use of [
+      () => new Guard({ key: agent, store }),
+      () => service({ id: "s.example", name: "S", store }),
+      () => connect(url, { key: agent, store }),
+      () => link(url, { store }),
+      () => verify({}, { url, store }),
+    ]) {
+      await assert.rejects(async () => use(), { code: "bad_request", message: /^store: is given but has no value/ });
+    }
+  }
 });

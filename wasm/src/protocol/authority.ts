@@ -5,7 +5,7 @@ import { printable } from "../core/ops.js";
 import type { Action, PublicKey, UnixSeconds } from "../core/types.js";
 import { type Fault, FaultError } from "./fault.js";
 import { Machine } from "./machine.js";
-import { LazyStore, MEMORY, type StoreOption } from "./store.js";
+import { LazyStore, MEMORY, requireStoreIfNamed, type StoreOption } from "./store.js";
 
 export type Topic = "identity" | "primary" | "delegation" | "action" | "revocation";
 
@@ -51,18 +51,19 @@ export interface AuthorityOptions {
 }
 
 /** Asks the authority at `url`, or else the one that the store is linked to. It throws unless it gets a genuine answer. */
-export function verify(
-  question: Question,
-  { url, authority, store }: AuthorityOptions & { url?: string } = {},
-): Promise<Verified> {
+export async function verify(question: Question, options: AuthorityOptions & { url?: string } = {}): Promise<Verified> {
+  requireStoreIfNamed(options);
+  const { url, authority, store } = options;
   return ask("verify", { question, url, authority }, store ?? (url ? MEMORY : undefined));
 }
 
 /** Links a store to an authority. Clients and guards on it then fetch standing and clearances, and file approvals, there. */
-export function link(
+export async function link(
   url: string,
-  { authority, store }: AuthorityOptions = {},
+  options: AuthorityOptions = {},
 ): Promise<{ url: string; authority: PublicKey }> {
+  requireStoreIfNamed(options);
+  const { authority, store } = options;
   return ask("link", { url, authority }, store);
 }
 

@@ -4,7 +4,7 @@ import type { SecretKey } from "../core/key.js";
 import { Machine } from "./machine.js";
 import { type More, type Proposal, type Receipt, Reply } from "./reply.js";
 import { platform, rule } from "./runtime.js";
-import { LazyStore, MEMORY, type StoreOption } from "./store.js";
+import { LazyStore, MEMORY, requireStoreIfNamed, type StoreOption } from "./store.js";
 import { type Address, type Fetch, http, type Line } from "./transport.js";
 
 export interface ConnectOptions {
@@ -80,7 +80,9 @@ export class Client {
   readonly #line: Line;
 
   /** @internal */
-  constructor(url: string, { key, agent, store, ca, fetch, ...config }: ConnectOptions) {
+  constructor(url: string, options: ConnectOptions) {
+    requireStoreIfNamed(options);
+    const { key, agent, store, ca, fetch, ...config } = options;
     const address = rule<Address>("address", url);
     // Left unused, it would leave every public root trusted.
     if (ca !== undefined && address.transport === "http") {

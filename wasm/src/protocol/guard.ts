@@ -8,7 +8,7 @@ import type { Clock } from "./machine.js";
 import { inSnakeCase, type Plan } from "./plan.js";
 import { Runner, Site } from "./runner.js";
 import { platform } from "./runtime.js";
-import type { StoreOption } from "./store.js";
+import { requireStoreIfNamed, type StoreOption } from "./store.js";
 
 export interface GuardOptions {
   /** The key of the agent whose deeds it guards. In Node, the home's unless given. With `grants` or a `store`, no home is used. */
@@ -108,6 +108,7 @@ export class Guard {
     if (options instanceof Runner) {
       this.#runner = options;
     } else {
+      requireStoreIfNamed(options);
       const { agent, store, clock, ...config } = options;
       const homeless = config.key !== undefined && (config.grants !== undefined || store !== undefined);
       if (homeless && store === undefined) throw new ParleyError("bad_request", NEEDS_STORE);

@@ -7,7 +7,7 @@ import { type Call, Machine } from "./machine.js";
 import type { Declaration, Params, Stored } from "./params.js";
 import { inSnakeCase, type Planned } from "./plan.js";
 import { limits, platform } from "./runtime.js";
-import { LazyStore, type StoreOption } from "./store.js";
+import { LazyStore, requireStoreIfNamed, type StoreOption } from "./store.js";
 
 export interface ServiceOptions {
   /** What grants and proofs call it. A domain name of yours is a good one. */
@@ -88,7 +88,9 @@ export class Service {
   #machine: Machine | undefined;
 
   /** @internal */
-  constructor({ trust, requireGrant, store, endpoint = limits.http_path, onError, ...rest }: ServiceOptions) {
+  constructor(options: ServiceOptions) {
+    requireStoreIfNamed(options);
+    const { trust, requireGrant, store, endpoint = limits.http_path, onError, ...rest } = options;
     this.#config = { ...rest, trust: trust ?? platform?.homeTrust(), require_grant: requireGrant };
     this.#store = new LazyStore(store);
     this.#report = onError ?? ((error) => console.error(`${rest.id}:`, error));

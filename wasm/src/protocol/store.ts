@@ -31,6 +31,13 @@ export function memoryStore(): Store {
 /** A store of yours, or the path of a SQLite file, a `postgres://` URL or `:memory:`. */
 export type StoreOption = Store | string;
 
+/** An unset variable must not send a ledger to the home, or to memory. */
+export function requireStoreIfNamed(options: { store?: StoreOption }): void {
+  if ("store" in options && !options.store) {
+    throw new ParleyError("bad_request", "store: is given but has no value; is a variable unset?");
+  }
+}
+
 /** A store that is opened when first needed, and tried again if that failed. It closes only what it opened. */
 export class LazyStore implements Store {
   readonly #source: Store | (() => Promise<Store>);
