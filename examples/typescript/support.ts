@@ -1,5 +1,5 @@
 // A support agent that refunds and sends mail, as a web application with its own approval page.
-// Start it with `supportDesk({ admin, model, shop, login }).listen(3000)`.
+// Start it with `supportDesk({ admin, model, shop, login }).listen(3000)`. It needs version 6 of `ai`.
 
 import { isDeepStrictEqual } from "node:util";
 import { generateText, type LanguageModel, type ModelMessage, stepCountIs, tool } from "ai";

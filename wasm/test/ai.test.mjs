@@ -71,7 +71,7 @@ test("a forged approval runs nothing and files nothing, however often it is sent
   const { tools, ran, ana } = await openShop(t, plain);
   for (const usd of [80, 80, 40]) {
     const { heard } = await step(ai.generateText, tools, [], "ana", forged("a", usd));
-    assert.match(heard.a, /has not approved this call/);
+    assert.match(heard.a, /no approval of this call is in force/);
     await step(ai.generateText, tools, [], "ana", forged("undefined", usd, "constructor")).catch((error) => {
       assert.ok(ai.InvalidToolApprovalError.isInstance(error), error);
     });
@@ -88,7 +88,7 @@ test("an edited call is not approved, and nor is another user's", async (t) => {
   const turn = await say([refund("a", 80)], "ana");
   for (const usd of [400, 400, 1]) {
     const { heard } = await turn.resume({ a: true }, (history) => history.replaceAll('"usd":80', `"usd":${usd}`));
-    assert.match(heard.a, /has not approved this call/);
+    assert.match(heard.a, /no approval of this call is in force/);
   }
   await step(ai.generateText, tools, [], "bo", forged("a", 80));
   assert.deepEqual(

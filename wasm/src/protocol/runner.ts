@@ -70,6 +70,10 @@ export class Runner {
     this.#site = site;
   }
 
+  get store(): LazyStore {
+    return this.#site.store;
+  }
+
   job<T>(op: string, input: string, more?: Pick<Host, "call" | "report">): Promise<T> {
     return this.machine.run<T>(op, input, { ...more, store: this.#site.store, signal: this.#site.closing.signal });
   }

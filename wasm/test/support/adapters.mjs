@@ -9,8 +9,8 @@ import { events, openDesk, spent, TOOLS } from "./desk.mjs";
 
 export const refund = (id, usd) => ({ id, name: "refund", args: { usd } });
 
-export async function openShop(t, framework, { guard = ({ ana }) => ana, options, ...changes } = {}) {
-  const [desk, ran] = [await openDesk(t), []];
+export async function openShop(t, framework, { guard = ({ ana }) => ana, options, clock, ...changes } = {}) {
+  const [desk, ran] = [await openDesk(t, { clock }), []];
   const functions = {
     refund: {
       schema: z.object({ usd: z.number() }),
@@ -111,6 +111,43 @@ export function behavesAsAnAdapter(name, framework) {
     assert.deepEqual(ran, []);
     await ana.approve((await ana.requests())[0].id);
     assert.deepEqual((await turn.resume({ a: true })).heard, { a: "refunded 80" });
+  });
+
+  test(`${name}: after midnight a yes still runs its call, and a no still stops it`, async (t) => {
+    for (const guard of [({ ana }) => ana, ({ ana }) => ana.guard]) {
+      for (const [page, yes] of [
+        [true, true],
+        [true, false],
+        [false, false],
+      ]) {
+        let now = 1_800_057_000;
+        const { say, ran, ana } = await open(t, { guard, clock: () => now });
+        await ana.grant({ write: "allow", purchase: { budget: "50 USD a day" } });
+        await say([refund("a", 40)]);
+        const turn = await say([refund("b", 30)]);
+        if (page) await ana.approve((await ana.requests())[0].id);
+        now += 1200;
+        await turn.resume({ b: yes });
+        assert.deepEqual(ran, yes ? [40, 30] : [40]);
+      }
+    }
+  });
+
+  test(`${name}: the model reads the reason of a refusal that was given elsewhere`, async (t) => {
+    const { say, ran, ana } = await open(t, { guard: ({ ana }) => ana.guard });
+    const turn = await say([refund("a", 80)]);
+    await ana.refuse((await ana.requests())[0].id, { reason: "offer a voucher" });
+    assert.match((await turn.resume({ a: true })).heard.a, /offer a voucher/);
+    assert.deepEqual(ran, []);
+  });
+
+  test(`${name}: a call that waited through a renewal runs, or else asks again`, async (t) => {
+    const { say, ran, ana } = await open(t);
+    const turn = await say([refund("a", 80)]);
+    await ana.renew();
+    const { heard } = await turn.resume({ a: true });
+    assert.match(heard.a, /^refunded 80$|consent_required/);
+    assert.equal(ran.length + (await ana.requests()).length, 1);
   });
 
   test(`${name}: a pause binds a call that was approved`, async (t) => {
