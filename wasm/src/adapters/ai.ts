@@ -1,11 +1,10 @@
 // The Vercel AI SDK, versions 6 and 7.
 
 import { asSchema, type InferToolInput, type ModelMessage, type ToolSet } from "ai";
-import type { Decision } from "../core/decision.js";
 import { isGeneratorFunction, type ToolCall } from "../gates/call.js";
 import type { GuardChoice } from "../gates/tool.js";
 import { Refusal } from "../protocol/fault.js";
-import { ask, type CallOf, digest, type GuardedOptions, type ToolDescription, toolbox } from "./toolbox.js";
+import { ask, type CallOf, type GuardedOptions, type ToolDescription, toolbox } from "./toolbox.js";
 
 export type { GuardedOptions, ToolDescription };
 
@@ -25,10 +24,6 @@ interface AiTool {
 
 const callers = new WeakMap<object, CallOf<unknown>>();
 
-/** For each store, the latest calls that asked. The model made them, which a browser's messages cannot show. */
-const askedIn = new WeakMap<object, Set<string>>();
-const MOST_ASKED = 10_000;
-
 /**
  * The same tools, behind a guard. A call that needs approval ends the step with a `tool-approval-request`, and the
  * response to that is signed if the guard is a `User`. A denial is the tool's error. A function that chooses the guard
@@ -43,7 +38,7 @@ export function guarded<Tools extends ToolSet, Context = unknown>(
   const wrapped = Object.entries(tools as Record<string, unknown> as Record<string, AiTool>).map(([name, tool]) => {
     if (!tool.execute) throw new TypeError(`${name} has no execute, so it runs elsewhere and cannot be guarded`);
     const schema = asSchema(tool.inputSchema).jsonSchema;
-    return [name, behindGuard(name, tool, declare(name, "then" in schema ? undefined : schema) as CallOf<unknown>)];
+    return [name, behindGuard(tool, declare(name, "then" in schema ? undefined : schema) as CallOf<unknown>)];
   });
   return Object.fromEntries(wrapped);
 }
@@ -63,11 +58,9 @@ export async function recordRefusals(
   }
 }
 
-function behindGuard(name: string, tool: AiTool, callOf: CallOf<unknown>): AiTool {
+function behindGuard(tool: AiTool, callOf: CallOf<unknown>): AiTool {
   const callFor = (input: unknown, options: Options) =>
     callOf(options.experimental_context ?? options.context, input, options.toolCallId);
-  const nameOf = (decision: Decision | null, input: unknown, options: Options) =>
-    digest([decision?.grant?.holder, name, options.toolCallId, input]);
   const asksItself = async (input: unknown, options: Options) =>
     typeof tool.needsApproval === "function" ? tool.needsApproval(input, options) : tool.needsApproval === true;
 
@@ -75,10 +68,10 @@ function behindGuard(name: string, tool: AiTool, callOf: CallOf<unknown>): AiToo
   async function takeAnswer(call: ToolCall, input: unknown, options: Options): Promise<void> {
     const response = responseTo(options.toolCallId, options.messages, true);
     if (!response || (response.approved && (await call.answer(true)))) return;
-    const { decision, error, replayed } = await call.foresee("tool_check");
+    const { decision, error, replayed, has_asked } = await call.foresee("tool_check");
     if (error) throw error;
     if (replayed || decision?.decision === "DENY") return;
-    if (response.approved && (await askedBeside(call)).has(await nameOf(decision, input, options))) return;
+    if (response.approved && has_asked) return;
     if (decision?.allowed && (decision.reason === "approved" || (await asksItself(input, options)))) return;
     const fix = [{ say: "tell the person that it was not done; if they still want it, make a new call" }];
     throw new Refusal("forbidden", "no approval of this call is in force", { fix });
@@ -107,25 +100,12 @@ function behindGuard(name: string, tool: AiTool, callOf: CallOf<unknown>): AiToo
   async function needsApproval(input: unknown, options: Options): Promise<boolean> {
     // The SDK asks again when it brings the answer.
     if (responseTo(options.toolCallId, options.messages, true)) return true;
-    const call = await callFor(input, options);
-    const question = await ask(call);
-    if (!question) return asksItself(input, options);
-    const asked = await askedBeside(call);
-    asked.add(await nameOf(question.decision, input, options));
-    if (asked.size > MOST_ASKED) asked.delete(asked.values().next().value as string);
-    return true;
+    return (await ask(await callFor(input, options))) !== undefined || asksItself(input, options);
   }
 
   const execute = isGeneratorFunction(tool.execute) ? stream : once;
   callers.set(execute, callOf);
   return { ...tool, needsApproval, execute };
-}
-
-async function askedBeside(call: ToolCall): Promise<Set<string>> {
-  const store = await call.store();
-  const asked = askedIn.get(store) ?? new Set();
-  askedIn.set(store, asked);
-  return asked;
 }
 
 /** The answer to a call, in the last message. Once that has the call's result too, the SDK does not act on it. */

@@ -45,11 +45,6 @@ export class ToolCall {
     inside.catch(() => {});
   }
 
-  /** The same object for all of an Admin's users. */
-  async store(): Promise<object> {
-    return (await this.#inside).runner.store;
-  }
-
   async check(): Promise<Decision> {
     const input = this.#input;
     return (await this.#inside).runner.check("tool_check", input);

@@ -20,6 +20,8 @@ export interface Verdict {
   /** Why it may not run. */
   error: FaultError | null;
   replayed?: { result: unknown };
+  /** In a dry run, that the same call has filed a request before. */
+  has_asked?: boolean;
   context?: string;
 }
 
@@ -68,10 +70,6 @@ export class Runner {
   constructor(kind: "guard" | "user", config: object, site: Site) {
     this.machine = new Machine(kind, config, site.crew);
     this.#site = site;
-  }
-
-  get store(): LazyStore {
-    return this.#site.store;
   }
 
   job<T>(op: string, input: string, more?: Pick<Host, "call" | "report">): Promise<T> {

@@ -69,6 +69,9 @@ pub struct Guarded {
     /// That its idempotency key has run, and must not run again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replayed: Option<Replayed>,
+    /// In a dry run, that it has filed a request under its idempotency key, whatever became of that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_asked: bool,
 }
 
 impl From<Fault> for Guarded {
@@ -131,7 +134,8 @@ impl Guard {
 
     /// A dry run: the `report` that [`reserve`](Self::reserve) would give now. It counts, files and logs nothing.
     pub async fn check(&self, io: &Io, deed: &Deed) -> Guarded {
-        self.decide(io, deed, Aim::Check).await
+        let has_asked = self.request_of(io, deed).await.is_ok_and(|request| request.is_some());
+        Guarded { has_asked, ..self.decide(io, deed, Aim::Check).await }
     }
 
     /// A dry run that files the request, if the deed needs approval.

@@ -133,6 +133,9 @@ fn asking_files_one_request_and_counts_nothing() {
     assert_eq!((ask(100).approval, ask(100).ticket), (None, None));
     let id = ask(5200).approval.unwrap().id;
     assert_eq!(ask(5200).approval.unwrap().id, id);
+    let has_asked =
+        |key| world.start(Side::Agent, |io| async move { guard.check(&io, &keyed(key, 5200)).await.has_asked });
+    assert_eq!(["k", "other"].map(|key| has_asked(key).finish()), [true, false]);
     world.approve(&id);
     assert_eq!((ask(5200).approval, world.spent(Side::Agent, &grant)), (None, 0));
     assert_eq!(ending(&run(&world, guard, keyed("k", 5200), paid())), "ran");
