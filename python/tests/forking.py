@@ -103,16 +103,17 @@ def unhooked(place):
 
 
 def unhooked_guard(place):
-    _, buy, _ = shop(place, dollars=2)
+    # A sync call would leave a thread behind. If that wants the GIL at such a fork, the child's interpreter hangs.
+    _, _, buy = shop(place, dollars=2)
 
     def in_child():
         try:
-            buy()
+            asyncio.run(buy())
         except StoreError as error:
             print(error, flush=True)
         return 0
 
-    buy()
+    asyncio.run(buy())
     assert child(in_child, ctypes.PyDLL(None).fork)() == 0
 
 

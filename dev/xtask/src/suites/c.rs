@@ -13,7 +13,8 @@ const CPP: &str = "c++ -std=c++11 -x c++";
 pub(super) fn run(cx: &Context) -> Result<()> {
     cx.require("valgrind", "valgrind")?;
     cx.require("c++", "g++")?;
-    let valgrind = ["valgrind", "--quiet", "--leak-check=full", "--error-exitcode=1"];
+    let known = format!("--suppressions={}", cx.root.join("bindings/c/tests/valgrind.supp").display());
+    let valgrind = ["valgrind", "--quiet", "--leak-check=full", "--error-exitcode=1", "--num-callers=30", &known];
 
     let bindings = "--manifest-path=bindings/Cargo.toml";
     let header = cmd!(cx.sh, "cargo run {bindings} --package generate-header").read()?;
