@@ -22,10 +22,8 @@ const project = installTarball([
 cpSync(new URL("next-app", import.meta.url), join(project, "app"), { recursive: true });
 
 const next = join(project, "node_modules/next/dist/bin/next");
-const stores = { FILE: join(temporaryFolder(), "parley.db"), SERVER: await newDatabase() };
-const options = { cwd: project, env: { ...process.env, ...stores, NEXT_TELEMETRY_DISABLED: "1" }, encoding: "utf8" };
 
-async function start(t) {
+async function start(t, options) {
   const stdio = ["ignore", "pipe", "inherit"];
   const server = spawn(process.execPath, [next, "start", "--hostname=127.0.0.1", "--port=0"], { ...options, stdio });
   t.after(() => server.kill("SIGKILL"));
@@ -38,13 +36,17 @@ async function start(t) {
 
 for (const bundler of ["webpack", "turbopack"]) {
   test(`with ${bundler}`, async (t) => {
+    // Each run of the application makes a key, and a store belongs to one.
+    const stores = { FILE: join(temporaryFolder(), "parley.db"), SERVER: await newDatabase() };
+    const env = { ...process.env, ...stores, NEXT_TELEMETRY_DISABLED: "1" };
+    const options = { cwd: project, env, encoding: "utf8" };
     rmSync(join(project, ".next"), { recursive: true, force: true });
     const { status, stdout, stderr } = spawnSync(process.execPath, [next, "build", `--${bundler}`], options);
     assert.equal(status, 0, stdout + stderr);
     // Webpack warns of the top-level await in a browser's entry points. It must warn of nothing else.
     assert.doesNotMatch(stdout + stderr, /^\.\/node_modules\/(?!.*\.web\.js$)/m);
 
-    const url = await start(t);
+    const url = await start(t, options);
     for (const body of Object.keys(stores)) {
       assert.equal(await (await fetch(`${url}/api`, { method: "POST", body })).text(), "ACTIVE", body);
     }
