@@ -33,6 +33,12 @@ sort(
     inside=["/a/env", "/a/.env2", "a.pem.txt", "./a"],
     outside=[".env", "/a/b/.env", "/a/.env/b", "/a/b.pem", "B.PEM", "../a", "/a/%2e%2e/b"],
 )
+sort(
+    res(not_in=["**/.env.*", "/w/keys", "/w/.env.example", "!**/.env.example"]),
+    inside=["/a/.env.example", "a/.env.example"],
+    outside=["/a/.env.eu", "/a/.env.EXAMPLE", "/a/.env.example/k", "/a/.env.eu/.env.example"]
+    + ["/w/keys/.env.example", "/w/.env.example"],
+)
 sort(res(**{"in": ["/w/*/src/*.rs"]}), inside=["/w/a/src/b.rs"], outside=["/w/src/b.rs", "/w/a/src/b/c.rs"])
 sort(res(**{"in": ["/w/**/*.rs"]}), inside=["/w/a.rs", "/w/a/b/c.rs"], outside=["/w/a.py", "/a.rs"])
 sort(res(**{"in": ["/w/*", "doc:*"]}), inside=["doc:a"], outside=["doc:a/../b", "https://a.example/w/a"])
@@ -62,6 +68,14 @@ suite.holds("a commit beside an exception", WORK, commit(resources=["/w/a"]))
 ANYWHERE = res(not_in=["**/.env"])
 HELD = grant(ANYWHERE)
 suite.holds("a search that found nothing", ANYWHERE, read("/w", trees=["/w"], contents=["/w/a"]))
+SPARING = res(not_in=["**/.env.*", "!**/.env.example"])
+suite.holds("a search that found a spared name", SPARING, read("/w", trees=["/w"], contents=["/w/.env.example"]))
+suite.judge(
+    "a search that went on below a spared name",
+    grant(SPARING),
+    read("/w", trees=["/w"], contents=["/w/.env.example", "/w/.env.example/k"]),
+    forbidden("contents", SPARING),
+)
 SEARCHES: dict[str, Object] = {"found a match": {"contents": ["/w/a/.env"]}, "gave up": {"incomplete": True}}
 for name, disk in SEARCHES.items():
     searched = read("/w", trees=["/w"], **disk)

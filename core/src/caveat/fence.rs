@@ -18,6 +18,7 @@ pub(super) struct Fence<'a> {
     is_commit: bool,
     within: Vec<Glob<'a>>,
     except: Vec<Glob<'a>>,
+    spared: Vec<Glob<'a>>,
 }
 
 impl<'a> Fence<'a> {
@@ -37,7 +38,8 @@ impl<'a> Fence<'a> {
             except.extend(globs.chain(in_any_folder).map(|glob| glob.excepting(is_path(pattern))));
         }
         let within = listed(&set.within).filter(|pattern| set.is_path(pattern)).flat_map(lay_out).collect();
-        Self { set, paths, is_commit, within, except }
+        let spared = set.spared().map(|pattern| Glob::new(None, pattern)).collect();
+        Self { set, paths, is_commit, within, except, spared }
     }
 
     pub(super) fn check<'v>(&self, values: impl Iterator<Item = &'v str> + Clone) -> Check<'v> {
@@ -68,7 +70,7 @@ impl<'a> Fence<'a> {
             || !meanings.is_empty() && meanings.iter().all(|path| self.is_within(path));
         // Tidying leaves a `..` that climbs out of an unknown folder, and one that is spelled for a URL or for Windows.
         let is_excepted =
-            |path: &&String| !self.except.is_empty() && (!is_plain(path) || self.is_excepted(path, is_tree));
+            |path: &&String| !self.except.is_empty() && (!is_plain(path) || self.is_excepted(&names(path), 0, is_tree));
         is_within && !self.set.exceptions().any(|pattern| is_its_text(&pattern)) && !meanings.iter().any(is_excepted)
     }
 
@@ -77,15 +79,35 @@ impl<'a> Fence<'a> {
         is_plain(path) && self.within.iter().any(|glob| glob.matches(&names))
     }
 
-    fn is_excepted(&self, path: &str, is_tree: bool) -> bool {
-        let names = names(path);
-        self.except.iter().any(|glob| glob.touches(&names, is_tree))
+    /// The first `cleared` names are those of a folder that is known not to be excepted.
+    fn is_excepted(&self, path: &[&str], cleared: usize, is_tree: bool) -> bool {
+        let is_touched = |glob: &Glob<'_>, path: &[&str]| {
+            let unknown = path.get(cleared..).filter(|rest| glob.is_of_one_name() && !rest.is_empty());
+            glob.touches(unknown.unwrap_or(path), is_tree)
+        };
+        // A name is spared, but not the folder that it is in.
+        let is_let_off = |glob: &Glob<'_>| {
+            glob.is_open && self.spared.iter().any(|spared| spared.matches(path)) && !is_touched(glob, folder_of(path))
+        };
+        self.except.iter().any(|glob| is_touched(glob, path) && !is_let_off(glob))
     }
 
     fn may_hold_an_exception(&self) -> bool {
+        // A search has many files, and each is mostly in the folder of the one before it.
+        let mut before = Vec::new();
+        let is_excepted = |path: &'a String| {
+            let path = names(path);
+            let cleared = folder_of(&before).iter().zip(&path).take_while(|(one, other)| one == other).count();
+            before = path;
+            self.is_excepted(&before, cleared, true)
+        };
         self.paths.incomplete && self.set.exceptions().any(|pattern| self.set.is_path(pattern) && is_open(pattern))
-            || self.paths.contents.iter().any(|path| self.is_excepted(path, true))
+            || self.paths.contents.iter().any(is_excepted)
     }
+}
+
+fn folder_of<'p, 'n>(path: &'p [&'n str]) -> &'p [&'n str] {
+    path.split_last().map_or(path, |(_, folder)| folder)
 }
 
 fn is_plain(path: &str) -> bool {
@@ -94,4 +116,33 @@ fn is_plain(path: &str) -> bool {
 
 pub(super) fn listed(patterns: &Option<Patterns>) -> impl Iterator<Item = &str> {
     patterns.iter().flat_map(|patterns| &patterns.sorted).map(|pattern| pattern.as_str())
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::{format, string::String, vec::Vec};
+
+    use super::{Fence, Set, names};
+    use crate::{Paths, json};
+
+    #[test]
+    fn a_search_is_judged_as_each_of_its_files_would_be() {
+        let mut rng = fastrand::Rng::with_seed(7);
+        let patterns = ["**/a", "*.k", "**/a.*", "**/b/c", "/b/a.k", "~/c", "c/*", "!**/a.k", "!**/a", "!**/b/*"];
+        let mut found = 0;
+        for _ in 0..5000 {
+            let not_in = rng.choose_multiple(patterns, 3);
+            let set = Set::exact_case(&json::parse(&format!(r#"{{"not_in":{not_in:?},"paths":true}}"#)).unwrap());
+            let set = set.unwrap();
+            let mut path = || -> String {
+                (0..rng.usize(1..4)).map(|_| rng.choice(["/a", "/b", "/c", "/a.k", "/d", "/d"]).unwrap()).collect()
+            };
+            let paths = Paths { contents: Vec::from([path(), path(), path()]), ..Paths::default() };
+            let fence = Fence::new(&set, &paths, false);
+            let expected = paths.contents.iter().any(|path| fence.is_excepted(&names(path), 0, true));
+            assert_eq!(fence.may_hold_an_exception(), expected, "{not_in:?} {:?}", paths.contents);
+            found += usize::from(expected);
+        }
+        assert!((1000..4500).contains(&found), "{found}");
+    }
 }

@@ -12,6 +12,11 @@ pub fn is_open(pattern: &str) -> bool {
     pattern.trim_end_matches('*').contains('*')
 }
 
+/// The rest of an exception like `!**/.env.example`, which takes a name out of the open ones beside it.
+pub fn spared(exception: &str) -> Option<&str> {
+    exception.strip_prefix('!').filter(|rest| rest.starts_with("**/"))
+}
+
 /// The folder or file that a pattern names before its first `*`, and the rest. One that can match anywhere has no start.
 pub(crate) fn split(pattern: &str) -> (Option<&str>, &str) {
     let Some((fixed, _)) = pattern.split_once('*') else { return (Some(pattern), "") };
@@ -30,7 +35,7 @@ pub(super) fn names(path: &str) -> Vec<&str> {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Step<'a> {
-    /// A name from the disk, in which `*` is only a character.
+    /// One name. It may come from the disk, where `*` is only a character.
     Name(&'a str),
     Pattern(&'a str),
     /// Any number of names.
@@ -40,7 +45,7 @@ enum Step<'a> {
 /// One way in which a pattern lies on the disk.
 pub(super) struct Glob<'a> {
     steps: Vec<Step<'a>>,
-    is_open: bool,
+    pub(super) is_open: bool,
     /// Some disks do, so an exception must.
     ignores_case: bool,
 }
@@ -52,15 +57,20 @@ impl<'a> Glob<'a> {
             Some(start) => names(start).into_iter().map(Step::Name).collect(),
             None => [Step::Any].into(),
         };
-        steps.extend(names(rest).into_iter().map(|name| if name == "**" { Step::Any } else { Step::Pattern(name) }));
+        steps.extend(names(rest).into_iter().map(|name| match name {
+            "**" => Step::Any,
+            _ if name.contains('*') => Step::Pattern(name),
+            _ => Step::Name(name),
+        }));
         steps.pop_if(|last| *last == Step::Pattern("*"));
         steps.extend(rest.ends_with('*').then_some(Step::Any));
+        steps.dedup_by(|one, other| [*one, *other] == [Step::Any; 2]);
         Self { steps, is_open: is_open(rest), ignores_case: false }
     }
 
     /// The same as an exception, which with `below` also keeps out all that is inside what it matches.
     pub(super) fn excepting(mut self, below: bool) -> Self {
-        self.steps.extend(below.then_some(Step::Any));
+        self.steps.extend((below && self.steps.last() != Some(&Step::Any)).then_some(Step::Any));
         Self { ignores_case: true, ..self }
     }
 
@@ -87,6 +97,11 @@ impl<'a> Glob<'a> {
         starts.into_iter().any(|start| self.matches_from(start, path) || is_tree && self.lies_in(start, path))
     }
 
+    /// Whether it asks only that some name along a path is of a kind, as `**/.env` does.
+    pub(super) fn is_of_one_name(&self) -> bool {
+        matches!(self.steps[..], [Step::Any, _, Step::Any])
+    }
+
     /// How many steps come before the first that can match any number of names.
     fn fixed(&self) -> usize {
         self.steps.iter().take_while(|step| **step != Step::Any).count()
@@ -105,11 +120,9 @@ impl<'a> Glob<'a> {
     fn admits(&self, step: &Step<'_>, name: &str) -> bool {
         let is_same = |one: &u8, other: &u8| one == other || self.ignores_case && one.eq_ignore_ascii_case(other);
         match step {
-            Step::Pattern(own) if own.contains('*') => {
-                wildcard(own.as_bytes(), name.as_bytes(), |it| *it == b'*', is_same)
-            }
-            Step::Name(own) | Step::Pattern(own) if self.ignores_case => own.eq_ignore_ascii_case(name),
-            Step::Name(own) | Step::Pattern(own) => *own == name,
+            Step::Pattern(own) => wildcard(own.as_bytes(), name.as_bytes(), |it| *it == b'*', is_same),
+            Step::Name(own) if self.ignores_case => own.eq_ignore_ascii_case(name),
+            Step::Name(own) => *own == name,
             Step::Any => false,
         }
     }

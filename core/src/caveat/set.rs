@@ -147,7 +147,11 @@ impl Set {
     }
 
     pub(crate) fn exceptions(&self) -> impl Iterator<Item = &str> {
-        listed(&self.except)
+        listed(&self.except).filter(|pattern| !self.is_of_paths || glob::spared(pattern).is_none())
+    }
+
+    pub(super) fn spared(&self) -> impl Iterator<Item = &str> {
+        listed(&self.except).filter(|_| self.is_of_paths).filter_map(glob::spared)
     }
 
     /// The patterns whose place on a disk matters. An exception that is no path may still be meant as a relative one.

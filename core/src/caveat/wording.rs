@@ -121,7 +121,10 @@ impl Display for Set {
             Some(within) => within.fmt(f),
             None => f.write_str("any"),
         }?;
-        self.except.iter().try_for_each(|except| write!(f, " except {except}"))
+        let except = Vec::from_iter(self.exceptions());
+        let spared = Vec::from_iter(self.spared());
+        self.except.iter().try_for_each(|_| write!(f, " except {}", list(&except, "(none)")))?;
+        if spared.is_empty() { Ok(()) } else { write!(f, " (but not {})", list(&spared, "")) }
     }
 }
 

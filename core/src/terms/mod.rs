@@ -26,7 +26,7 @@ pub use scopes::{Scope, permission_scopes, scopes};
 pub use ways::{Way, ways};
 pub use worst::{Exposure, Most, WorstCase, is_unbounded, worst_case};
 
-pub use crate::caveat::glob::{is_open as is_open_pattern, is_path as is_path_pattern};
+pub use crate::caveat::glob::{is_open as is_open_pattern, is_path as is_path_pattern, spared as spared_pattern};
 pub use crate::caveat::{NO_VALUE, meter_title};
 
 pub use crate::lasting::fingerprint;

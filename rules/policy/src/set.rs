@@ -1,6 +1,6 @@
 //! How sets of patterns relate. Whether one value is in a set is for the core to say.
 
-use parley_protocol_core::terms::{is_open_pattern, is_path_pattern};
+use parley_protocol_core::terms::{is_open_pattern, is_path_pattern, spared_pattern};
 use serde::{Deserialize, Serialize};
 
 /// How the core matches the patterns of a set.
@@ -30,6 +30,15 @@ impl Set {
         Self { only, except, paths: has_path && matching == Matching::Path }
     }
 
+    pub(crate) fn exceptions(&self) -> impl Iterator<Item = &String> {
+        self.except.iter().flatten().filter(|pattern| spared_pattern(pattern).is_none())
+    }
+
+    /// The names that are taken out of its exceptions.
+    pub(crate) fn spared(&self) -> impl Iterator<Item = &str> {
+        self.except.iter().flatten().filter_map(|pattern| spared_pattern(pattern))
+    }
+
     /// True only if every value in this set is in `other`.
     pub(crate) fn is_within(&self, other: &Self, matching: Matching) -> bool {
         let is_listed = |pattern: &String| other.only.as_deref().is_none_or(|only| matching.any_covers(only, pattern));
@@ -38,7 +47,8 @@ impl Set {
                 || self.only.as_ref().is_some_and(|only| only.iter().all(|own| matching.are_apart(own, pattern)))
         };
         self.only.as_ref().map_or_else(|| is_listed(&"*".into()), |only| only.iter().all(is_listed))
-            && other.except.iter().flatten().all(is_kept_out)
+            && other.exceptions().all(is_kept_out)
+            && (other.except.is_none() || self.spared().all(|own| other.spared().any(|theirs| theirs == own)))
             && (self.paths || !other.paths)
             && (matching != Matching::Path || !other.fences_paths() || self.admits_no_dots())
     }

@@ -70,7 +70,8 @@ impl Display for Set {
             Some(only) => write!(f, "only {}", list(only, "or")),
             None => f.write_str("any"),
         }?;
-        self.except.iter().try_for_each(|except| write!(f, " except {}", list(except, "and")))
+        self.except.iter().try_for_each(|_| write!(f, " except {}", list(self.exceptions(), "and")))?;
+        self.spared().next().map_or(Ok(()), |_| write!(f, " (but not {})", list(self.spared(), "or")))
     }
 }
 

@@ -24,6 +24,29 @@ fn a_change_is_said_once() {
 }
 
 #[test]
+fn sparing_a_name_is_wider() {
+    let [all, most] =
+        ["", ", '!**/.env.example'"].map(|more| compile(&format!("read.resources.except = ['**/.env.*'{more}]")));
+    let wider = all.diff(&most).wider;
+    assert!(matches!(&wider[..], [words] if words.contains("except **/.env.* (but not **/.env.example)")), "{wider:?}");
+    assert_eq!(most.diff(&all).wider, [""; 0]);
+}
+
+#[test]
+fn a_name_is_spared_only_where_that_does_something() {
+    for (resources, fix) in [
+        ("['!**/a']", "would do nothing"),
+        ("{ except = ['/w/*', '!**/a'] }", "would do nothing"),
+        ("{ except = ['*.pem', '!/w/a.pem'] }", "cannot be spared"),
+        ("{ except = ['*.pem', '!**/tests/a.pem'] }", "cannot be spared"),
+        ("{ except = ['*.pem', '!**/a*'] }", "cannot be spared"),
+    ] {
+        let error = Policy::compile(&format!("read.resources = {resources}"), Options::at(NOW)).unwrap_err();
+        assert!(error.to_string().contains(fix), "{error}");
+    }
+}
+
+#[test]
 fn a_renamed_meter_starts_again_and_so_is_wider() {
     let on = |meter| compile(&format!("purchase.budget = {{ limit = '9 USD a day', meter = '{meter}' }}"));
     assert_eq!(on("a").diff(&on("b")).wider.len(), 1);

@@ -76,6 +76,11 @@ fn the_smallest_edit_changes_only_what_is_in_the_way() {
         ("send.contacts = ['*@a.example']", mail("bo@b.example"), &["contacts = [\"*@a.example\", \"bo@b.example\"]"]),
         ("write.args.qty = { min = 1, max = 12 }", file("x").arg("qty", 13), &["args.qty = { min = 1, max = 13 }"]),
         ("write.resources.except = ['**/.env', '*.pem']", file("/a/.env"), &["resources = { except = [\"*.pem\"] }"]),
+        (
+            "write.resources.except = ['**/.env', '*.pem', '!**/ca.pem']",
+            file("/a/.env"),
+            &["resources = { except = [\"*.pem\", \"!**/ca.pem\"] }"],
+        ),
         ("zone = 'UTC'\nwrite.hours = 'Tue 9:00-12:00'", file("x"), &["hours = \"Mon, Tue 9:00-14:14\""]),
         ("services = 'a'\nwrite = 'allow'", file("x"), &["services = [\"a\", \"files\"]"]),
         ("write = 'allow'", file("x"), &[]),

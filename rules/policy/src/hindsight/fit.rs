@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use parley_protocol_core::json::Value;
-use parley_protocol_core::terms::{HOLDER, is_path_pattern};
+use parley_protocol_core::terms::{HOLDER, is_open_pattern, is_path_pattern};
 use parley_protocol_core::{Action, Class, Money, Result, Risk};
 
 use super::judge::{Case, Judge};
@@ -70,8 +70,13 @@ fn wider_set(fact: &Fact, set: &Set, case: Case<'_>) -> Result<Option<Set>> {
         }
     }
     let mut except = Vec::new();
-    for pattern in set.except.iter().flatten() {
-        except.extend(passes(None, Some(vec![pattern.clone()]), case.action)?.then(|| pattern.clone()));
+    let spared = Vec::from_iter(set.spared().map(|name| format!("!{name}")));
+    for pattern in set.exceptions() {
+        let alone = [std::slice::from_ref(pattern), &spared].concat();
+        except.extend(passes(None, Some(alone), case.action)?.then(|| pattern.clone()));
+    }
+    if except.iter().any(|it| is_path_pattern(it) && is_open_pattern(it)) {
+        except.extend(spared);
     }
     let except = Some(except).filter(|except| !except.is_empty());
     Ok((only.is_some() || except.is_some()).then(|| Set::new(only, except, fact.matching())))

@@ -1,6 +1,6 @@
 //! The limits of one table: the whole policy's, or a permission's.
 
-use parley_protocol_core::terms::{is_open_pattern, is_path_pattern};
+use parley_protocol_core::terms::{is_open_pattern, is_path_pattern, spared_pattern};
 use parley_protocol_core::{Risk, lens::printable};
 
 use super::node::{Node, Read, Table};
@@ -134,6 +134,12 @@ fn among(node: Node<'_>, fact: Fact) -> Read<Test> {
     let is_written_path = |it: &Node<'_>| !it.is_value() && it.text("").is_ok_and(is_path_pattern);
     set.paths &= set.except.iter().flatten().any(|it| is_path_pattern(it))
         || only.map(Node::items).transpose()?.iter().flatten().any(is_written_path);
+    let has_one_to_spare_from = set.exceptions().any(|it| is_path_pattern(it) && is_open_pattern(it));
+    let mut idle = set.only.iter().chain(set.except.as_ref().filter(|_| !has_one_to_spare_from)).flatten();
+    if let Some(idle) = idle.find(|it| spared_pattern(it).is_some()) {
+        let fix = "would do nothing; write it under except, beside a pattern like \"**/.env.*\"";
+        return Err(node.problem(format_args!("{} {fix}", quoted(idle))));
+    }
     Ok(Test::Among(fact, set))
 }
 
@@ -179,8 +185,8 @@ fn resource(node: Node<'_>) -> Read<String> {
     if node.is_value() && (text == "~" || text.starts_with("~/")) {
         return Err(node.problem(format_args!("{} would stand for a home folder; give the full path", quoted(text))));
     }
-    let is_path = is_path_pattern(text) && printable(text) == text;
-    let names = || text.split('/');
+    let is_path = (is_path_pattern(text) || spared_pattern(text).is_some()) && printable(text) == text;
+    let names = || spared_pattern(text).unwrap_or(text).split('/');
     let fix = if names().any(|name| matches!(name, "." | ".."))
         && (is_path || text.contains('*') || text.starts_with("./"))
     {
@@ -189,6 +195,10 @@ fn resource(node: Node<'_>) -> Read<String> {
         || text.starts_with('~') && text.contains('/') && !is_path
     {
         "is not expanded, and would match nothing; start it with ~/ or write the full path"
+    } else if let Some(rest) = text.strip_prefix('!').filter(|rest| is_path_pattern(rest))
+        && rest.strip_prefix("**/").is_none_or(|name| name.is_empty() || name.contains('/') || name.ends_with('*'))
+    {
+        "cannot be spared; write !**/ and one name that does not end in *, like \"!**/.env.example\""
     } else if !is_path {
         return pattern(node, "");
     } else if names().any(|name| name.contains("**") && name != "**") {
