@@ -6,13 +6,15 @@ use std::{env, fs};
 use parley_protocol::Home;
 use parley_protocol_core::json::Value;
 
+const GIT: &str = "mcp-server-git";
+
 /// The official servers' packages, and what their tools do.
 const OFFICIAL: [(&str, &str); 6] = [
     ("@modelcontextprotocol/server-filesystem", include_str!("tools/server-filesystem.toml")),
     ("@modelcontextprotocol/server-memory", include_str!("tools/server-memory.toml")),
     ("@modelcontextprotocol/server-sequential-thinking", include_str!("tools/server-sequential-thinking.toml")),
     ("mcp-server-fetch", include_str!("tools/mcp-server-fetch.toml")),
-    ("mcp-server-git", include_str!("tools/mcp-server-git.toml")),
+    (GIT, include_str!("tools/mcp-server-git.toml")),
     ("mcp-server-time", include_str!("tools/mcp-server-time.toml")),
 ];
 
@@ -45,15 +47,20 @@ impl Launch {
 
     /// The tools file of an official server.
     pub(crate) fn description(&self) -> Option<&'static str> {
-        let runs = |package: &str| {
-            let is_named = |word: &String| {
-                let is_versioned = word.strip_prefix(package).is_some_and(|rest| rest.starts_with(['@', '=']));
-                is_versioned || format!("/{word}/").contains(&format!("/{package}/"))
-            };
-            // Later words are the server's own arguments.
-            self.words.iter().filter(|word| !word.starts_with('-')).take(2).any(is_named)
+        OFFICIAL.iter().find(|(package, _)| self.runs(package)).map(|&(_, tools)| tools)
+    }
+
+    pub(crate) fn is_git(&self) -> bool {
+        self.runs(GIT)
+    }
+
+    fn runs(&self, package: &str) -> bool {
+        let is_named = |word: &String| {
+            let is_versioned = word.strip_prefix(package).is_some_and(|rest| rest.starts_with(['@', '=']));
+            is_versioned || format!("/{word}/").contains(&format!("/{package}/"))
         };
-        OFFICIAL.iter().find(|(package, _)| runs(package)).map(|&(_, tools)| tools)
+        // Later words are the server's own arguments.
+        self.words.iter().filter(|word| !word.starts_with('-')).take(2).any(is_named)
     }
 
     /// The folders that it is given, from which it may take a relative path.

@@ -10,8 +10,8 @@ use parley_protocol_machines::{Deed, digest, in_key_order};
 use parley_protocol_servers::commands::{self, Place};
 
 use super::patch::Patch;
-use super::search;
 use super::server::Server;
+use super::{history, search};
 use crate::clients::{Client, Dialect, tools_file};
 use crate::exit::{Failure, Outcome};
 use crate::input;
@@ -74,7 +74,9 @@ impl Call {
             Some(server) if server.launch.is_guarded_by(home) => return Ok(None),
             Some(Server { name, tool, launch }) => {
                 disk.folders.extend(disk.project.clone().into_iter().chain(launch.folders()));
-                let files = [described(home, &name)?, Tools::parse(launch.description().unwrap_or_default())?];
+                disk.reach = launch.is_git().then(|| history::reach(&tool, &self.arguments, &place)).flatten();
+                let shipped = if disk.reach.is_some() { Some(history::TOOLS) } else { launch.description() };
+                let files = [described(home, &name)?, Tools::parse(shipped.unwrap_or_default())?];
                 vec![find(&files, &tool).deed(&name, &tool, self.arguments.clone().into())?]
             }
             None => {

@@ -1,6 +1,7 @@
 //! `parley hook`: what a client runs before each call of a tool, and after it.
 
 mod call;
+mod history;
 mod patch;
 mod search;
 mod server;

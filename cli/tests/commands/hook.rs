@@ -1,5 +1,6 @@
 //! `parley hook`, given what the clients give it.
 
+use std::process::Command;
 use std::{fs, thread};
 
 use serde_json::{Value, json};
@@ -235,6 +236,37 @@ fn a_server_is_judged_once_and_by_its_description() {
     assert_eq!(["mcp__ours__any", "mcp__theirs__any"].map(|tool| call(tool, "")), ["runs", "prompts"]);
     put(&coder.0, "project/.mcp.json", r#"{"mcpServers": {"ours": {"command": "other"}}}"#);
     assert_eq!(call("mcp__ours__any", ""), "prompts");
+}
+
+#[test]
+fn the_git_server_is_judged_by_what_git_would_show() {
+    let coder = Coder::new();
+    put(&coder.0, ".claude.json", r#"{"mcpServers": {"git": {"command": "uvx", "args": ["mcp-server-git"]}}}"#);
+    let project = coder.0.path("project");
+    let git = |line: &str| {
+        let person = ["-c", "user.name=a", "-c", "user.email=a@example.com"];
+        let ran = Command::new("git").args(person).args(words(line)).current_dir(&project).output().unwrap();
+        assert!(ran.status.success(), "{ran:?}");
+    };
+    ["init", "add notes.txt", "commit -m notes", "add -f .env", "commit -m secret"].into_iter().for_each(git);
+    fs::remove_file(project.join(".env")).unwrap();
+    for (tool, revision, expected) in [
+        ("git_show", "HEAD~1", "runs"),
+        ("git_show", "HEAD:notes.txt", "runs"),
+        ("git_diff_staged", "", "runs"),
+        ("git_show", "HEAD", "prompts"),
+        ("git_show", "HEAD:.env", "prompts"),
+        ("git_show", ":/secret", "prompts"),
+        ("git_diff", "HEAD", "prompts"),
+        ("git_diff_unstaged", "", "prompts"),
+    ] {
+        let given = json!({"repo_path": project, "revision": revision, "target": revision});
+        assert_eq!(
+            verdict(&coder.call("claude-code", &format!("mcp__git__{tool}"), given)),
+            expected,
+            "{tool} {revision}"
+        );
+    }
 }
 
 #[test]
