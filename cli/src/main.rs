@@ -27,9 +27,10 @@ mod stops;
 mod terminal;
 mod worst;
 
+use std::env;
 use std::process::ExitCode;
 
-use clap::{CommandFactory as _, Parser};
+use clap::{Args as _, CommandFactory as _, FromArgMatches as _, Parser};
 
 use commands::Command;
 use output::Output;
@@ -50,8 +51,21 @@ struct Arguments {
     agent: Option<String>,
 }
 
+impl Arguments {
+    /// A hook runs before each of an agent's calls, so it is spared the building of every other command's parser.
+    fn of_hook() -> Option<Self> {
+        env::args_os().nth(1).filter(|command| command == "hook")?;
+        let agent = clap::Arg::new("agent").long("agent");
+        let parser = hook::Hook::augment_args(clap::Command::new("hook").arg(agent));
+        let given = parser.try_get_matches_from(env::args_os().skip(1)).ok()?;
+        let command = Command::Hook(hook::Hook::from_arg_matches(&given).ok()?);
+        Some(Self { command, json: false, agent: given.get_one("agent").cloned() })
+    }
+}
+
 fn main() -> ExitCode {
-    let Arguments { command, json, agent } = paths::parse(help::grouped(Arguments::command()));
+    let whole = || paths::parse(help::grouped(Arguments::command()));
+    let Arguments { command, json, agent } = Arguments::of_hook().unwrap_or_else(whole);
     if let Some(name) = agent {
         home::AGENT.get_or_init(|| name);
     }

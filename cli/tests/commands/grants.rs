@@ -118,8 +118,8 @@ fn a_flag_changes_its_own_limit_and_shows_what_changes() {
 fn a_grant_that_is_dead_is_still_the_one_that_flags_change() {
     let user = User::ready();
     user.run(&format!("revoke --yes --grant {}", text(&user.json("whoami")["grants"][0]["token"]))).exits(0);
-    user.run("grant --exp 1s").exits(0).says("up to 100.00 USD in all");
-    std::thread::sleep(std::time::Duration::from_secs(1));
+    user.run("grant --exp 3s").exits(0).says("up to 100.00 USD in all");
+    std::thread::sleep(std::time::Duration::from_secs(3));
     user.run("status").says("EXPIRED");
     user.run("doctor").exits(1).says("expired");
     user.run("grant --per 5USD").exits(2).says("--exp");

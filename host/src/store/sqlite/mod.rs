@@ -35,16 +35,13 @@ struct Readers {
 
 impl Sqlite {
     pub(crate) async fn open(path: &Path) -> Result<Self, Error> {
-        let given = path.to_owned();
-        let opened = spawn_blocking(move || {
-            let path = std::path::absolute(given).map_err(Error::new)?;
-            create(&path).map_err(Error::new)?;
-            let writer = Writer::start(connect(&path)?)?;
+        let opened = async {
+            let path = std::path::absolute(path).map_err(Error::new)?;
             let readers = Arc::new(Readers { path, idle: Mutex::default() });
+            let writer = Writer::start(Arc::clone(&readers)).await?;
             Ok(Self { readers, turns: Arc::new(Semaphore::new(MAX_STORE_CONNECTIONS)), writer })
-        });
-        let opened: Result<Self, Error> = opened.await.map_err(Error::new)?;
-        opened.map_err(|error| Error(format!("cannot open the store {}: {error}", path.display())))
+        };
+        opened.await.map_err(|error: Error| Error(format!("cannot open the store {}: {error}", path.display())))
     }
 
     pub(crate) async fn read(&self, read: &Read) -> Result<Vec<Row>, Error> {
@@ -67,6 +64,23 @@ impl Sqlite {
 }
 
 impl Readers {
+    /// Makes the file if need be, and the first connection to it.
+    fn open(&self) -> Result<(), Error> {
+        create(&self.path).map_err(Error::new)?;
+        self.give_back(connect(&self.path)?)
+    }
+
+    fn take(&self) -> Result<Connection, Error> {
+        let idle = lock(&self.idle).pop();
+        idle.map_or_else(|| connect(&self.path), Ok)
+    }
+
+    fn give_back(&self, connection: Connection) -> Result<(), Error> {
+        connection.busy_timeout(Duration::ZERO).map_err(Error::new)?;
+        lock(&self.idle).push(connection);
+        Ok(())
+    }
+
     /// The answer, if it is short and the file is free.
     fn read_few(&self, read: &Read) -> Option<Vec<Row>> {
         match read {
@@ -88,12 +102,10 @@ impl Readers {
     }
 
     fn read_patiently(&self, statement: &Statement) -> Result<Vec<Row>, Error> {
-        let idle = lock(&self.idle).pop();
-        let connection = idle.map_or_else(|| connect(&self.path), Ok)?;
+        let connection = self.take()?;
         connection.busy_timeout(PATIENCE).map_err(Error::new)?;
         let rows = rows(&connection, statement).map_err(Error::new)?;
-        connection.busy_timeout(Duration::ZERO).map_err(Error::new)?;
-        lock(&self.idle).push(connection);
+        self.give_back(connection)?;
         Ok(rows)
     }
 }

@@ -1,5 +1,6 @@
 //! Group commit: the batches that arrive during one sync share the next.
 
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -8,6 +9,7 @@ use parley_protocol_machines::sql::Plan;
 use rusqlite::{Connection, TransactionBehavior, params_from_iter};
 use tokio::sync::{mpsc, oneshot};
 
+use super::Readers;
 use super::connection::PATIENCE;
 use crate::store::Error;
 
@@ -24,28 +26,45 @@ struct Job {
 }
 
 impl Writer {
-    pub(super) fn start(mut connection: Connection) -> Result<Self, Error> {
-        connection.busy_handler(Some(wait_for_lock)).map_err(Error::new)?;
-        let (queue, mut jobs) = mpsc::channel::<Job>(MAX_BATCHES_PER_SYNC);
+    /// Opens the file on a new thread, which then does all the writing.
+    pub(super) async fn start(readers: Arc<Readers>) -> Result<Self, Error> {
+        let (queue, jobs) = mpsc::channel(MAX_BATCHES_PER_SYNC);
+        let (tell, opened) = oneshot::channel();
         let thread = thread::Builder::new().name("parley-store".into()).spawn(move || {
-            let mut group = Vec::new();
-            while jobs.blocking_recv_many(&mut group, MAX_BATCHES_PER_SYNC) > 0 {
-                for late in group.extract_if(.., |job| job.asked.elapsed() > PATIENCE) {
-                    let _ = late.answer.send(Err(Error::new("the store is too busy, or is locked by another process")));
-                }
-                let outcomes = commit(&mut connection, &group);
-                for (job, outcome) in group.drain(..).zip(outcomes) {
-                    let _ = job.answer.send(outcome);
-                }
-            }
+            let _ = tell.send(readers.open());
+            write(&readers, jobs);
         });
-        Ok(Self { queue, _thread: Joined(Some(thread.map_err(Error::new)?)) })
+        let thread = thread.map_err(Error::new)?;
+        opened.await.map_err(Error::new)??;
+        Ok(Self { queue, _thread: Joined(Some(thread)) })
     }
 
     pub(super) async fn apply(&self, plan: Plan) -> Result<bool, Error> {
         let (answer, answered) = oneshot::channel();
         self.queue.send(Job { plan, asked: Instant::now(), answer }).await.map_err(Error::new)?;
         answered.await.map_err(Error::new)?
+    }
+}
+
+/// It takes a reader's connection when it first needs one, so a command that reads and then writes opens only one.
+fn write(readers: &Readers, mut jobs: mpsc::Receiver<Job>) {
+    let connect = || {
+        let mut connection = readers.take()?;
+        connection.busy_handler(Some(wait_for_lock)).map(|()| connection).map_err(Error::new)
+    };
+    let mut kept = None;
+    let mut group = Vec::new();
+    while jobs.blocking_recv_many(&mut group, MAX_BATCHES_PER_SYNC) > 0 {
+        for late in group.extract_if(.., |job| job.asked.elapsed() > PATIENCE) {
+            let _ = late.answer.send(Err(Error::new("the store is too busy, or is locked by another process")));
+        }
+        let outcomes = match kept.take().map_or_else(connect, Ok) {
+            Ok(connection) => commit(kept.insert(connection), &group),
+            Err(error) => vec![Err(error); group.len()],
+        };
+        for (job, outcome) in group.drain(..).zip(outcomes) {
+            let _ = job.answer.send(outcome);
+        }
     }
 }
 
