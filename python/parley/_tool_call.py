@@ -20,7 +20,6 @@ from ._guard import Guard
 from ._json import Duration, seconds
 from ._plan import Refusal
 from ._reply import ConsentRequired, Fault
-from ._results import conflict
 from ._running import Running
 from ._words import ErrorCode, Outcome
 
@@ -82,10 +81,8 @@ class Declared:
         """
         options = {key: value_for(named) for key, value_for in self._options.items()}
         subject = self._fixed | options | more | {"arguments": Judged(judged), "labels": labels}
-        if sent is not None and subject.get("call_id") and subject["idempotency_key"] is None:
-            with suppress(BadRequest):  # the core then makes a key of what is judged
-                name = _digest([subject["call_id"], subject["service"], subject["capability"], Judged(sent)])
-                return ToolCall(actor, subject | {"idempotency_key": f"sent {name}"}, is_keyed_as_sent=True)
+        with suppress(BadRequest):  # the core then makes a key of what is judged
+            subject["sent"] = None if sent is None else json.loads(_native.dumps(Judged(sent)))
         return ToolCall(actor, subject)
 
 
@@ -103,8 +100,8 @@ class Waiting(Exception):
 
 
 class ToolCall:
-    def __init__(self, actor: object, subject: dict[str, Any], *, is_keyed_as_sent: bool = False) -> None:
-        self._actor, self._subject, self._is_keyed_as_sent = actor, subject, is_keyed_as_sent
+    def __init__(self, actor: object, subject: dict[str, Any]) -> None:
+        self._actor, self._subject = actor, subject
 
     @property
     def has_key(self) -> bool:
@@ -115,7 +112,8 @@ class ToolCall:
         return _digest([self._subject[key] for key in ("call_id", "capability", "arguments")])
 
     async def check(self) -> Decision:
-        return await (await self._guard())._check("tool_check", self._subject | {"idempotency_key": None}, local_disk())
+        afresh = self._subject | {"idempotency_key": None, "sent": None}
+        return await (await self._guard())._check("tool_check", afresh, local_disk())
 
     async def ask(self) -> dict[str, Any] | None:
         """If it needs approval, files the request and says what to ask. Every other fault is left for `begin`."""
@@ -142,10 +140,6 @@ class ToolCall:
         except Fault as fault:
             if may_ask and (question := _question(fault)):
                 raise Waiting(question) from None
-            # The model chose no key, and would take the core's words for a reason to try again.
-            if self._is_keyed_as_sent and "key has been used" in fault.reply.frame["message"]:
-                message = "this call has already begun once, and a default of its arguments has changed since"
-                raise conflict(message, "do not do it again; ask the person to check whether it happened") from fault
             raise
         if replayed := reserved.get("replayed"):
             return Replayed(replayed["result"])

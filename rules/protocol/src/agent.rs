@@ -2,12 +2,12 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use parley_protocol_core::{Action, Engine, Error, Grant, PublicKey, Reason, SecretKey, terms};
+use parley_protocol_core::{Action, Engine, Error, Grant, PublicKey, SecretKey, terms};
 use serde::Serialize;
 
 use crate::approval::inbox::{self, Entry, State};
 use crate::approval::{WAITING_SECONDS, lasting};
-use crate::ledger::{AuditEntry, Caller, Judgement, Ledger};
+use crate::ledger::{AuditEntry, Caller, Ledger};
 use crate::store::Batch;
 use crate::wallet::{self, Held};
 use crate::{ApprovalRequest, Consent, ErrorCode, Fault, Fix, Io, Proposal, link, upgrade};
@@ -84,14 +84,7 @@ impl Agent {
                 }
             }
         }
-        Ok(Caller::new(self.public_key(), grants, statements))
-    }
-
-    /// Whether `judgement` denies a grant that has been replaced since the wallet was read, so that it must be made again.
-    pub(crate) async fn is_outdated(&self, io: &Io, judgement: &Judgement) -> Result<bool, Fault> {
-        let is_revoked = self.uses_wallet() && judgement.denials.contains(&Reason::Revoked);
-        let Some(grant) = judgement.grant.as_ref().filter(|_| is_revoked) else { return Ok(false) };
-        Ok(wallet::list(io, self.public_key()).await?.iter().all(|held| held.token != grant.token()))
+        Ok(Caller::new(self.public_key(), grants, statements).read_from_wallet(self.uses_wallet()))
     }
 
     /// Adds the lasting approvals that cover `action`, whose facts must be complete.

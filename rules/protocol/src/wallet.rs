@@ -4,8 +4,9 @@ use parley_protocol_core::{Action, Block, Claim, Error, Grant, PublicKey, Statem
 use serde::{Deserialize, Serialize};
 
 use crate::ids::digest;
+use crate::limits::ATTEMPTS;
 use crate::store::{Keep, Read, Write, decode, encode, key, prefix};
-use crate::{Fault, Io};
+use crate::{ErrorCode, Fault, Io};
 
 /// A token that an agent holds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,6 +93,22 @@ pub async fn list(io: &Io, holder: PublicKey) -> Result<Vec<Held>, Fault> {
     let mut held = rows.iter().map(|row| decode(&row.value)).collect::<Result<Vec<Held>, _>>()?;
     held.sort_by_key(|held| std::cmp::Reverse(held.issued));
     Ok(held)
+}
+
+/// The fault of a judgement that began with a grant which has been replaced since.
+pub(crate) fn replaced() -> Fault {
+    ErrorCode::Unavailable.because("the grant was being replaced, so nothing was done").retry_in(1)
+}
+
+/// Does `work`, which reads a wallet and judges by it, again for as long as it finds its grant [`replaced`].
+pub(crate) async fn afresh<T, F: Future<Output = Result<T, Fault>>>(mut work: impl FnMut() -> F) -> Result<T, Fault> {
+    for _ in 0..ATTEMPTS {
+        match work().await {
+            Err(fault) if fault == replaced() => {}
+            outcome => return outcome,
+        }
+    }
+    Err(replaced())
 }
 
 /// Whether `holder` keeps its wallet in this store, and so is bound by the stops here.

@@ -58,9 +58,8 @@ export function toolbox<Context>(
     // A schema may have bounds, such as those of a 64-bit integer, that are refused as numbers.
     const plainSchema = schema && JSON.parse(JSON.stringify(schema, withinSafeRange));
     return async (context, args, id, sent) => {
-      const key = id && sent !== undefined ? `sent ${await digest([id, service, capability, sent])}` : undefined;
       return new ToolCall(choose(context), {
-        ...{ service, capability, tool, schema: plainSchema, call_id: id || undefined, idempotency_key: key },
+        ...{ service, capability, tool, schema: plainSchema, call_id: id || undefined, sent },
         arguments: typeof args === "object" && !Array.isArray(args) ? (args ?? {}) : { input: args },
         summary: typeof summary === "function" ? summary(args) : summary,
         labels: typeof labels === "function" ? labels(context) : labels,

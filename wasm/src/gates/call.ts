@@ -3,7 +3,7 @@
 import type { Decision } from "../core/decision.js";
 import { ParleyError } from "../core/errors.js";
 import { parse, stringify } from "../core/json.js";
-import { type Fault, FaultError, Refusal } from "../protocol/fault.js";
+import { FaultError, Refusal } from "../protocol/fault.js";
 import type { Ending, Verdict } from "../protocol/runner.js";
 import { limits, platform, rule } from "../protocol/runtime.js";
 import type { Inside } from "./inside.js";
@@ -21,12 +21,6 @@ interface Streamed {
   items: unknown[];
   result: unknown;
 }
-
-const BEGUN: Fault = {
-  code: "conflict",
-  message: "this call has already begun once, and a default of its arguments has changed since",
-  fix: [{ say: "do not do it again; ask the person to check whether it happened" }],
-};
 
 export function isGeneratorFunction(run: unknown): boolean {
   return Object.prototype.toString.call(run).endsWith("GeneratorFunction]");
@@ -110,8 +104,6 @@ export class ToolCall {
   advice(error: unknown): string | undefined {
     if (error instanceof Refusal) return rule("advice", error.fault);
     if (this.#hasStarted || !(error instanceof ParleyError)) return undefined;
-    // The model chose no key, and would take those words for a reason to try again.
-    if (this.#described.call_id && error.message.includes("key has been used")) return rule("advice", BEGUN);
     return rule(
       "advice",
       error instanceof FaultError ? error.fault : { code: "invalid_params", message: error.message.toWellFormed() },

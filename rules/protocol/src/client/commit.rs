@@ -9,7 +9,7 @@ use super::{Client, Peer, Reply};
 use crate::ledger::{Caller, Job, Ledger, Prior, Reservation, Running, run_id};
 use crate::limits::ATTEMPTS;
 use crate::store::{Keep, Write, contended, encode};
-use crate::{ErrorCode, Fault, Fix, Io};
+use crate::{ErrorCode, Fault, Fix, Io, wallet};
 
 /// A commit that is about to be sent.
 struct Order<'a> {
@@ -53,7 +53,7 @@ impl Client {
         loop {
             let mut caller = agent.credentials(io, &peer.id, Some(&action)).await?;
             agent.show_lasting(io, &mut caller, &action).await?;
-            let reply = self.attempt(io, peer, &seen, &caller, budget).await.unwrap_or_else(Reply::from);
+            let reply = self.attempt(io, peer, &seen, &caller, budget).await.or_else(in_reply)?;
             let Some(fault) = reply.fault().filter(|fault| fault.code == ErrorCode::ConsentRequired) else {
                 return Ok(reply);
             };
@@ -86,7 +86,7 @@ impl Client {
         if !matches!(reason, Reason::Granted | Reason::Approved | Reason::Cleared) {
             return Ok(None);
         }
-        let reply = self.attempt(io, peer, &seen, &caller, budget).await.unwrap_or_else(Reply::from);
+        let reply = self.attempt(io, peer, &seen, &caller, budget).await.or_else(in_reply)?;
         Ok(match reply.fault().map(|fault| fault.code) {
             Some(ErrorCode::ConsentRequired | ErrorCode::Forbidden | ErrorCode::Unauthorized) => None,
             _ => Some(reply.with_effects()),
@@ -206,4 +206,9 @@ impl Client {
             self.sign(io, request, &Action::commit(&order.peer.id, "", order.hash, Risk::Low), Some(caller))?;
         Ok(self.exchange(io, &order.peer.address, request, lease).await)
     }
+}
+
+/// A fault as the reply, unless the whole request is to be made again.
+fn in_reply(fault: Fault) -> Result<Reply, Fault> {
+    if fault == wallet::replaced() { Err(fault) } else { Ok(fault.into()) }
 }

@@ -132,7 +132,7 @@ impl Client {
     ///
     /// A URL can name a program to run, so never pass on one that a model or a remote document chose.
     pub async fn request(&self, io: &Io, service: &str, asked: &ClientRequest, budget: Option<u32>) -> Reply {
-        self.reach(io, service, asked, budget).await.unwrap_or_else(Reply::from)
+        wallet::afresh(|| self.reach(io, service, asked, budget)).await.unwrap_or_else(Reply::from)
     }
 
     /// If `reply` waits for the person, waits too, and says whether they have answered.
@@ -150,10 +150,13 @@ impl Client {
 
     /// For each action at `service`, whether some permission covers it, whatever that permission's limits say.
     pub async fn covers(&self, io: &Io, service: &str, actions: &[Action]) -> Result<Vec<bool>, Fault> {
-        match (&self.ledger, self.caller(io, service).await?) {
-            (Some(ledger), Some(caller)) => ledger.covers(io, &caller, actions).await,
-            _ => Ok(vec![true; actions.len()]),
-        }
+        wallet::afresh(|| async {
+            match (&self.ledger, self.caller(io, service).await?) {
+                (Some(ledger), Some(caller)) => ledger.covers(io, &caller, actions).await,
+                _ => Ok(vec![true; actions.len()]),
+            }
+        })
+        .await
     }
 
     /// It changes with the agent's wallet, after which [`covers`](Self::covers) is worth asking again. It asks no authority.
@@ -165,8 +168,11 @@ impl Client {
 
     /// Judges reading more of a capability's reply, when the rest is on this side.
     pub async fn allow_expand(&self, io: &Io, service: &str, capability: &str, handle: &str) -> Result<(), Fault> {
-        let Some(caller) = self.caller(io, service).await? else { return Ok(()) };
-        self.precheck(io, &caller, &Action::new(service, Verb::Expand, capability).target(handle)).await.map(drop)
+        wallet::afresh(|| async {
+            let Some(caller) = self.caller(io, service).await? else { return Ok(()) };
+            self.precheck(io, &caller, &Action::new(service, Verb::Expand, capability).target(handle)).await.map(drop)
+        })
+        .await
     }
 
     async fn reach(&self, io: &Io, service: &str, asked: &ClientRequest, budget: Option<u32>) -> Result<Reply, Fault> {
@@ -309,7 +315,7 @@ impl Client {
         }
         match (asked, reply.proposals().first()) {
             (ClientRequest::Intent { auto: true, .. }, Some(first)) if self.ledger.is_some() => {
-                Ok(self.commit_at_once(io, peer, first, budget).await?.unwrap_or(reply))
+                Ok(wallet::afresh(|| self.commit_at_once(io, peer, first, budget)).await?.unwrap_or(reply))
             }
             _ => Ok(reply),
         }

@@ -47,6 +47,9 @@ pub struct Deed {
     /// Deeds of one agent that share this run once.
     #[doc(hidden)]
     pub idempotency_key: Option<String>,
+    /// That nobody chose that key: it was made from a framework's name for the call.
+    #[serde(skip)]
+    pub(crate) is_key_derived: bool,
     /// Those of a read's `resources` whose contents it reads, if they are folders.
     #[doc(hidden)]
     #[serde(default)]
@@ -72,6 +75,7 @@ impl Deed {
             wait: 0,
             labels: BTreeMap::new(),
             idempotency_key: None,
+            is_key_derived: false,
             trees: Vec::new(),
             disk: None,
             fraction: None,

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Deed, Guard, Guarded, Lookups, Outcome, Ticket, disk, without_consents};
 use crate::ledger::{AuditEntry, Caller, Judgement, Span};
 use crate::store::{Batch, Keep, Write, decode, encode, key, prefix};
+use crate::wallet::afresh;
 use crate::{Effect, ErrorCode, Fault, Io, Plan, Proposal, Touches};
 
 /// How long what the first hook leaves waits for the second, which never comes if the client refuses the call.
@@ -75,9 +76,9 @@ impl Guard {
         let mut all = Vec::new();
         let mut lookups = Vec::new();
         for (place, deed) in call.deeds.iter().enumerate() {
-            let mut foreseen = self.foresee(io, place, Cow::Borrowed(deed)).await?;
+            let mut foreseen = afresh(|| self.foresee(io, place, Cow::Borrowed(deed))).await?;
             if foreseen.as_ref().is_ok_and(Foreseen::lacks_only_facts) {
-                foreseen = self.foresee(io, place, Cow::Owned(undescribed(deed))).await?;
+                foreseen = afresh(|| self.foresee(io, place, Cow::Owned(undescribed(deed)))).await?;
             }
             match foreseen {
                 Ok(foreseen) => all.push(foreseen),
@@ -161,9 +162,6 @@ impl Guard {
                 agent.show_lasting(io, &mut caller, &action).await?;
             }
             let judgement = self.ledger.judge(io, &caller, action).await?;
-            if agent.is_outdated(io, &judgement).await? {
-                continue;
-            }
             if proposal.is_some() || judgement.denials != [Reason::Contents] {
                 let mut waived = judgement.report.approval.iter().flat_map(|needed| &needed.waives);
                 let is_all = waived.all(|why| why.split(':').next() == Some(Reason::Contents.as_str()));

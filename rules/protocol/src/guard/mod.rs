@@ -22,6 +22,7 @@ pub use ticket::{Outcome, Ticket};
 
 use crate::ledger::{AGENT_LEDGER, Caller, Credentials, Judgement, Ledger, Prior, Reads, Running, Span, run_id};
 use crate::notify::Patience;
+use crate::wallet::afresh;
 use crate::{Agent, ErrorCode, Fault, Fix, Io, Pending};
 
 /// In a run's record, the time before which it cannot be released.
@@ -184,14 +185,16 @@ impl Guard {
 
     /// Checks a deed that is counted and has begun, before its next step: not for money, but every stop holds it back.
     pub async fn allow_more(&self, io: &Io, deed: &Deed) -> Result<(), Fault> {
-        let caller = self.credentials(io, &deed.service).await?;
-        self.ledger.allow_resend(io, &caller, deed.action(Some(&deed.propose(io)?))).await
+        let action = deed.action(Some(&deed.propose(io)?));
+        afresh(|| async {
+            self.ledger.allow_resend(io, &self.credentials(io, &deed.service).await?, action.clone()).await
+        })
+        .await
     }
 
     /// For each action, whether some permission of its own agent covers it, whatever that permission's limits say.
     pub async fn covers(&self, io: &Io, service: &str, actions: &[Action]) -> Result<Vec<bool>, Fault> {
-        let caller = self.credentials(io, service).await?;
-        self.ledger.covers(io, &caller, actions).await
+        afresh(|| async { self.ledger.covers(io, &self.credentials(io, service).await?, actions).await }).await
     }
 
     /// Its own agent's grants and statements for `service`.

@@ -34,6 +34,7 @@ pub(super) struct Once {
     alias: String,
     call: String,
     id: String,
+    is_derived: bool,
 }
 
 /// What a key has done so far.
@@ -57,7 +58,7 @@ impl Once {
         let Some(given) = deed.idempotency_key.as_ref().filter(|_| deed.plan.is_some()) else { return Ok(None) };
         let alias = key(&["once", ledger.name(), &digest(&format!("{} {given}", agent.public_key()))]);
         let call = deed.digest()?;
-        Ok(Some(Self { id: digest(&format!("{alias} {call}")), alias, call }))
+        Ok(Some(Self { id: digest(&format!("{alias} {call}")), alias, call, is_derived: deed.is_key_derived }))
     }
 
     /// The key of the row that names its run.
@@ -82,7 +83,7 @@ impl Once {
             match ledger.prior(io, &id).await? {
                 Prior::Never => return Ok(Earlier::Nothing),
                 Prior::Done(run) | Prior::Active(run) | Prior::InDoubt(run) if !self.is_for(&run) => {
-                    return Err(ErrorCode::Conflict.because("this idempotency key has been used for another call"));
+                    return Err(self.conflict());
                 }
                 Prior::Done(done) => return Ok(Earlier::Ran(replay(io, done).await?.into())),
                 Prior::Active(mut run) | Prior::InDoubt(mut run) if run.run.record.get(SUSPENDED).is_some() => {
@@ -111,6 +112,16 @@ impl Once {
         let rows =
             io.read(Read::Keys(caller.grants().map(|grant| entry_key(grant.principal(), &id)).collect())).await?;
         Ok(rows.first().map(|row| decode::<Entry>(&row.value)).transpose()?.and_then(|entry| entry.as_refusal()))
+    }
+
+    fn conflict(&self) -> Fault {
+        if !self.is_derived {
+            return ErrorCode::Conflict.because("this idempotency key has been used for another call");
+        }
+        // The model chose no key, and would take those words for a reason to try again.
+        ErrorCode::Conflict
+            .because("this call has already begun once, and a default of its arguments has changed since")
+            .fix(Fix::new("do not do it again; ask the person to check whether it happened"))
     }
 
     fn request_row(&self) -> String {

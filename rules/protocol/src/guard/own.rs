@@ -10,6 +10,7 @@ use super::{COLLECTABLE_UNTIL, Deed, Guard, Guarded, Ticket, disk, without_conse
 use crate::ledger::{Caller, Job, Judgement, Ledger, Prior, Reservation, Running, Span, run_id};
 use crate::limits::ATTEMPTS;
 use crate::store::{Keep, Write, contended, decode, encode, key};
+use crate::wallet::afresh;
 use crate::{Agent, ErrorCode, Fault, Fix, Io, Proposal, names};
 
 /// How far to go with a deed.
@@ -35,13 +36,13 @@ struct Case<'a> {
 
 impl Guard {
     pub(super) async fn decide(&self, io: &Io, deed: &Deed, aim: Aim) -> Guarded {
-        let decided = async {
+        let decided = afresh(|| async {
             deed.check()?;
             let agent = self.agent()?;
             let ledger = self.ledger.labelled(&deed.labels);
             let once = Once::of(&ledger, agent, deed)?;
             Case { guard: self, agent, ledger, deed: Cow::Borrowed(deed), once, aim }.decide(io).await
-        };
+        });
         let mut guarded = decided.await.unwrap_or_else(Guarded::from);
         if let Some(fault) = guarded.fault.as_mut().filter(|_| self.is_homeless) {
             match (&guarded.approval, fault.code) {
@@ -126,17 +127,12 @@ impl Case<'_> {
 
     /// `None` if it must be put to the person, because a folder may hold something that is excepted.
     async fn read(&self, io: &Io) -> Result<Option<Guarded>, Fault> {
-        let judgement = loop {
-            let caller = self.guard.credentials(io, &self.deed.service).await?;
-            let mut action = self.deed.action(None);
-            if let Some(lookups) = self.locate(io, &caller, &mut action).await? {
-                return Ok(Some(lookups));
-            }
-            let judgement = self.ledger.judge(io, &caller, action).await?;
-            if !self.agent.is_outdated(io, &judgement).await? {
-                break judgement;
-            }
-        };
+        let caller = self.guard.credentials(io, &self.deed.service).await?;
+        let mut action = self.deed.action(None);
+        if let Some(lookups) = self.locate(io, &caller, &mut action).await? {
+            return Ok(Some(lookups));
+        }
+        let judgement = self.ledger.judge(io, &caller, action).await?;
         match self.aim {
             _ if judgement.denials == [Reason::Contents] => Ok(None),
             Aim::Reserve(_) => self.guard.read(io, judgement).await.map(Some),
@@ -179,8 +175,7 @@ impl Case<'_> {
             if self.aim == Aim::Ask && judgement.report.decision == Verdict::RequireApproval {
                 return self.refuse(io, judgement, proposal).await;
             }
-            let is_current = !self.agent.is_outdated(io, &judgement).await?;
-            return Ok(is_current.then(|| Guarded { hash: None, ..Guarded::after(judgement) }));
+            return Ok(Some(Guarded { hash: None, ..Guarded::after(judgement) }));
         };
         let uncleared = self.agent.clear(io, Some(&self.ledger), caller, proposal, action).await.err();
         match (self.ledger.reserve(io, caller, action.clone(), Job { span, ..job }).await?, uncleared) {
@@ -208,9 +203,6 @@ impl Case<'_> {
     }
 
     async fn refuse(&self, io: &Io, judgement: Judgement, proposal: &Proposal) -> Result<Option<Guarded>, Fault> {
-        if self.agent.is_outdated(io, &judgement).await? {
-            return Ok(None);
-        }
         // What has filled the budget may be the same key, which has begun meanwhile.
         if let Some(once) = &self.once
             && io.get([once.alias()]).await? != [None]

@@ -2,11 +2,14 @@
 
 use std::borrow::Cow;
 
-use parley_protocol_core::{Action, Claim, Engine, Grant, Proof, PublicKey, Report, Request, Statement, Verb};
+use parley_protocol_core::{
+    Action, Claim, Engine, Grant, Proof, PublicKey, Report, Request, Standing, Statement, Verb,
+};
 use serde::Deserialize;
 
 use super::Ledger;
-use crate::{Fault, Io};
+use super::standing::is_revoked;
+use crate::{Fault, Io, wallet};
 
 /// The most grants, and the most statements, that `authorize()` takes.
 pub(crate) const MAX_ATTACHMENTS: usize = 32;
@@ -31,6 +34,8 @@ pub struct Caller {
     agent: PublicKey,
     grants: Vec<Grant>,
     statements: Vec<String>,
+    /// That its grants were read from the agent's wallet, where a new grant takes the place of the one that it revokes.
+    is_from_wallet: bool,
 }
 
 impl Ledger {
@@ -91,7 +96,26 @@ impl Caller {
     pub fn new(agent: PublicKey, mut grants: Vec<Grant>, mut statements: Vec<String>) -> Self {
         grants.truncate(MAX_ATTACHMENTS);
         statements.truncate(MAX_ATTACHMENTS);
-        Self { agent, grants, statements }
+        Self { agent, grants, statements, is_from_wallet: false }
+    }
+
+    pub(crate) fn read_from_wallet(self, is_from_wallet: bool) -> Self {
+        Self { is_from_wallet, ..self }
+    }
+
+    /// Fails if a grant that `standing` revokes has left the wallet since that was read.
+    pub(super) async fn require_current(&self, io: &Io, standing: &Standing) -> Result<(), Fault> {
+        let is_stale = |grant: &&Grant| self.is_from_wallet && !grant.is_consent() && is_revoked(grant, standing);
+        let revoked = Vec::from_iter(self.grants().filter(is_stale));
+        let held = if revoked.is_empty() { Vec::new() } else { wallet::list(io, self.agent).await? };
+        let is_held = |grant: &&Grant| held.iter().any(|held| held.token == grant.token());
+        if revoked.iter().all(is_held) { Ok(()) } else { Err(wallet::replaced()) }
+    }
+
+    /// The same caller with each of its grants alone.
+    pub(super) fn each_grant(&self) -> Vec<Self> {
+        let alone = |grant: &Grant| Self { grants: vec![grant.clone()], statements: self.statements.clone(), ..*self };
+        self.grants().map(alone).collect()
     }
 
     /// Its key.

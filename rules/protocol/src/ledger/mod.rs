@@ -328,6 +328,7 @@ impl Ledger {
                 Concerned { principal, grants: &grants, approvers: &approvers, services, lasting: &lasting };
             let (mut record, guard) = concerned.load(io, rows, !self.saw_no_head.load(Ordering::Relaxed)).await?;
             self.saw_no_head.store(matches!(guard, Write::Check { expect: Expect::Absent, .. }), Ordering::Relaxed);
+            caller.require_current(io, &record).await?;
             record.by = self.authority;
             records.push(record);
             unchanged.push(guard);
@@ -337,11 +338,6 @@ impl Ledger {
 }
 
 impl Caller {
-    /// The same caller with each of its grants alone.
-    fn each_grant(&self) -> Vec<Self> {
-        self.grants().map(|grant| Self::new(self.agent(), vec![grant.clone()], self.statements().into())).collect()
-    }
-
     fn request(&self, now: i64, action: Action, standing: Vec<Standing>) -> Request {
         let mut request = Request::new(now, self.priced(action)).holder(self.agent()).usage([]);
         request.trust = self.principals();

@@ -6,7 +6,7 @@ use parley_protocol_machines::admin::{Always, Changes, LogFilter, User};
 use parley_protocol_machines::authority::{Authority, State};
 use parley_protocol_machines::gates::mcp::explain;
 use parley_protocol_machines::inbox::Answer as Said;
-use parley_protocol_machines::{Answer, Deed, ErrorCode, Guarded};
+use parley_protocol_machines::{Answer, Client, Deed, ErrorCode, Guarded};
 use parley_protocol_policy::Source;
 
 use crate::guard::{ending, pay, start};
@@ -159,6 +159,51 @@ fn a_call_during_a_renewal_is_judged_by_one_grant_or_the_other() {
         assert_eq!(interleave(seed, (0..12).map(call).chain([renew]).collect()), [true; 13], "seed {seed}");
         assert_eq!(used(&world, ana), 600);
     }
+}
+
+/// Gives how `call` ends when a whole renewal falls after its first step, after its second, and so on.
+fn around_a_renewal<T>(call: impl for<'a> Fn(&'a World, &'a User, &'a Client) -> Driver<'a, T>) -> Vec<T> {
+    let mut endings = Vec::new();
+    for steps in 1.. {
+        let world = World::new();
+        let ana = user("ana");
+        go!(world, ana.grant(&Source::new(POLICY), false)).unwrap();
+        let config = js!({"key": ana.agent_key().expose_seed(), "guarded": true});
+        let client = Client::new(json::from_value(&config).unwrap()).unwrap();
+        let mut task = call(&world, &ana, &client);
+        if (0..steps).any(|_| task.step().is_some()) {
+            break;
+        }
+        go!(world, ana.renew(None)).unwrap();
+        endings.push(task.finish());
+    }
+    assert!(endings.len() > 1);
+    endings
+}
+
+#[test]
+fn nothing_that_reads_the_wallet_takes_a_renewal_for_a_revocation() {
+    let resumed = around_a_renewal(|world, ana, _| {
+        let mut deed = pay(100, js!({}));
+        deed.idempotency_key = Some("k".into());
+        world.mishap.replace(Some(vec![Answer::Returned(js!({"suspended": true}))]));
+        drop(start(world, ana.guard(), deed.clone()).finish());
+        world.mishap.take();
+        start(world, ana.guard(), deed)
+    });
+    assert!(resumed.iter().all(|guarded| ending(guarded) == "ran"), "{resumed:?}");
+
+    let continued = around_a_renewal(|world, ana, _| {
+        world.start(Side::Agent, |io| async move { ana.guard().allow_more(&io, &pay(100, js!({}))).await })
+    });
+    assert!(continued.iter().all(Result::is_ok), "{continued:?}");
+
+    let sent = around_a_renewal(|world, _, client| {
+        let asked = js!({"verb": "INTENT", "capability": "shop.order", "params": {"cents": 100}});
+        let asked = json::from_value(&asked).unwrap();
+        world.start(Side::Agent, |io| async move { client.request(&io, URL, &asked, None).await })
+    });
+    assert!(sent.iter().all(|reply| reply.proposals().len() == 1), "{sent:?}");
 }
 
 #[test]

@@ -154,6 +154,19 @@ fn a_provider_that_repeats_an_id_gets_a_key_for_each_call() {
 }
 
 #[test]
+fn a_default_that_changes_does_not_disguise_a_replay() {
+    let world = World::new();
+    let guard = guard(&[&usual()]);
+    let [first, replay] = [1, 2].map(|default| {
+        let call = js!({"service": "s", "capability": "c", "tool": {"class": "write"}, "call_id": "call_0",
+            "arguments": {"a": 1, "at": default}, "sent": {"a": 1}});
+        run(&world, &guard, parley_protocol_core::json::from_value::<ToolCall>(&call).unwrap().deed().unwrap(), paid())
+    });
+    assert_eq!((ending(&first), world.ran()), ("ran", 1));
+    assert!(replay.fault.unwrap().message.starts_with("this call has already begun once"));
+}
+
+#[test]
 fn a_wait_ends_although_the_clock_stands_still() {
     let mut task = Task::new([0; 32], |io| async move {
         while io.now() < 103 {

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use parley_protocol_core::{Action, Grant, Statement};
 
-use super::{Entry, REASON_CHARS, State, entry_key, has_run, id_of};
+use super::{Entry, State, entry_key, has_run, id_of};
+use crate::approval::MAX_REASON_CHARS;
 use crate::approval::{ApprovalRequest, WAITING_SECONDS, lasting};
 use crate::store::{Keep, MAX_NUMBER, Read, Write, charge_quota, decode, encode, over_quota, prefix};
 use crate::{Consent, ErrorCode, Fault, Io};
@@ -57,7 +58,7 @@ pub(crate) async fn copy_answer(io: &Io, ours: Entry, theirs: &Entry) -> Result<
     if theirs.state == State::Waiting {
         return Ok(ours);
     }
-    let refusal = theirs.refusal.as_ref().map(|reason| reason.chars().take(REASON_CHARS).collect());
+    let refusal = theirs.refusal.as_ref().map(|reason| reason.chars().take(MAX_REASON_CHARS).collect());
     let mut answered = Entry { state: theirs.state, refusal, ..ours.clone() };
     let new = Vec::from_iter(theirs.answers.iter().filter(|answer| !ours.answers.contains(answer)).cloned());
     let mut writes = lasting::keep(&ours.grant.parse()?, &new, &theirs.answers)?;

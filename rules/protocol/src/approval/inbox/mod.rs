@@ -24,7 +24,6 @@ use crate::{ErrorCode, Fault, Io, authority};
 
 /// How many like requests are shown before the rest are only counted.
 pub const ALIKE_SHOWN: usize = 10;
-const REASON_CHARS: usize = 300;
 
 /// A request in the inbox.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,7 +68,7 @@ impl Entry {
             request.good_until(now)?,
         )?;
         let id = id_of(grant, &request.consent.service, &request.consent.hash);
-        let reason = reason.chars().take(REASON_CHARS).collect();
+        let reason = reason.chars().take(super::MAX_REASON_CHARS).collect();
         Ok(Self {
             id,
             request,

@@ -4,7 +4,7 @@ use parley_protocol_core::json::Value;
 
 use crate::gates::Tools;
 use crate::store::{Keep, Write, encode, key};
-use crate::{Fault, Guard, Io};
+use crate::{Fault, Guard, Io, wallet};
 
 /// How long the tool behind a task is remembered, in seconds.
 const TASK_SECONDS: i64 = 30 * 86_400;
@@ -22,9 +22,12 @@ impl Guard {
         let task = request.get("params").and_then(|params| params.get("taskId")?.as_str());
         let ("tasks/get" | "tasks/result" | "tasks/update", Some(task)) = (method, task) else { return Ok(false) };
         let Some(tool) = io.load::<String>(&self.task_key(service, task)?).await? else { return Ok(false) };
-        let caller = self.credentials(io, service).await?;
         let goes_on = method == "tasks/update";
-        self.ledger().allow_follow_up(io, &caller, tools.outline(service, &tool), goes_on).await
+        wallet::afresh(|| async {
+            let caller = self.credentials(io, service).await?;
+            self.ledger().allow_follow_up(io, &caller, tools.outline(service, &tool), goes_on).await
+        })
+        .await
     }
 
     fn task_key(&self, service: &str, task: &str) -> Result<String, Fault> {

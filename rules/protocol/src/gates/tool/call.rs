@@ -27,6 +27,8 @@ pub struct ToolCall {
     idempotency_key: Option<String>,
     /// A framework's name for the call, which stands in for a key.
     call_id: Option<String>,
+    /// What the model wrote, if that is known. A default may be new each time, and must not disguise a replay.
+    sent: Option<Value>,
     disk: Option<Disk>,
     #[serde(default)]
     wait: u32,
@@ -42,15 +44,18 @@ impl ToolCall {
         let arguments = Value::from(arguments);
         // Some providers number the calls of each reply afresh, so an id alone does not name one.
         let key_of = |id: String| {
-            let call = vec![id.into(), (*service).into(), (*capability).into(), in_key_order(&arguments)];
+            let written = in_key_order(self.sent.as_ref().unwrap_or(&arguments));
+            let call = vec![id.into(), (*service).into(), (*capability).into(), written];
             format!("call {}", digest(&Value::from(call).to_compact()))
         };
+        let is_key_derived = idempotency_key.is_none();
         let idempotency_key = idempotency_key.or(call_id.map(key_of));
         let mut deed = schema.iter().fold(tool, Tool::taking).deed(&service, &capability, arguments)?.wait(self.wait);
         if let Some((plan, summary)) = deed.plan.as_mut().zip(summary) {
             plan.summary = summary;
         }
         (deed.labels, deed.idempotency_key, deed.disk) = (labels, idempotency_key, self.disk);
+        deed.is_key_derived = is_key_derived;
         Ok(deed)
     }
 }
