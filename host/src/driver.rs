@@ -16,6 +16,9 @@ use crate::{Connections, Context, Failure, Store, courier, handler, warn};
 /// How much news an activity may get ahead of its task.
 const BACKLOG: usize = 32;
 
+/// Where an activity sends its news. That is boxed because a channel starts with room for 32 pieces, and most get none.
+pub(crate) type News = mpsc::Sender<Box<Answer>>;
+
 /// Runs work that needs nothing but a store.
 ///
 /// ```
@@ -159,11 +162,11 @@ impl<'a> Driver<'a> {
 /// A running handler or exchange.
 struct Activity<'a> {
     work: MaybeDone<BoxFuture<'a, Answer>>,
-    news: mpsc::Receiver<Answer>,
+    news: mpsc::Receiver<Box<Answer>>,
 }
 
 impl<'a> Activity<'a> {
-    fn new(start: impl FnOnce(mpsc::Sender<Answer>) -> BoxFuture<'a, Answer>) -> Self {
+    fn new(start: impl FnOnce(News) -> BoxFuture<'a, Answer>) -> Self {
         let (sender, news) = mpsc::channel(BACKLOG);
         Self { work: MaybeDone::Future(start(sender)), news }
     }
@@ -174,12 +177,13 @@ impl<'a> Activity<'a> {
             tokio::select! {
                 biased;
                 () = &mut self.work => {}
-                Some(news) = self.news.recv() => return news,
+                Some(news) = self.news.recv() => return *news,
             }
             self.news.close();
             self.news
                 .try_recv()
                 .ok()
+                .map(|news| *news)
                 .or_else(|| std::pin::Pin::new(&mut self.work).take_output())
                 .unwrap_or(Answer::Nothing)
         };

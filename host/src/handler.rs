@@ -6,8 +6,8 @@ use std::panic::AssertUnwindSafe;
 use futures_util::FutureExt as _;
 use parley_protocol_core::json::Value;
 use parley_protocol_machines::{Answer, Call, Fault, Progress};
-use tokio::sync::mpsc;
 
+use crate::driver::News;
 use crate::{warn, with_causes};
 
 /// Why a handler or a guarded action did not finish.
@@ -20,11 +20,11 @@ pub type Failure = Box<dyn std::error::Error + Send + Sync>;
 #[derive(Clone, Debug)]
 pub struct Context {
     call: Call,
-    news: mpsc::Sender<Answer>,
+    news: News,
 }
 
 impl Context {
-    pub(crate) fn new(call: Call, news: mpsc::Sender<Answer>) -> Self {
+    pub(crate) fn new(call: Call, news: News) -> Self {
         Self { call, news }
     }
 
@@ -40,7 +40,7 @@ impl Context {
 
     /// An agent that has gone, or is far behind in its reading, misses it.
     async fn emit(&self, progress: Progress) {
-        let _ = self.news.send(Answer::Progress(progress)).await;
+        let _ = self.news.send(Answer::Progress(progress).into()).await;
     }
 }
 

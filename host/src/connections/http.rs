@@ -9,10 +9,10 @@ use parley_protocol_machines::Answer;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::{Client, Response, StatusCode, redirect};
 use rustls::ClientConfig;
-use tokio::sync::mpsc;
 use tokio_util::io::StreamReader;
 
 use super::{next_reply, unreachable};
+use crate::driver::News;
 use crate::{TRANSFER, with_causes};
 
 /// A service's id is pinned to its address, so frames go there and nowhere else.
@@ -21,7 +21,7 @@ pub(super) fn client(tls: ClientConfig) -> Result<Client> {
     builder.tls_backend_preconfigured(tls).build().map_err(|error| Error::new(with_causes(&error)))
 }
 
-pub(super) async fn post(client: &Client, url: &str, frame: String, news: mpsc::Sender<Answer>) -> Answer {
+pub(super) async fn post(client: &Client, url: &str, frame: String, news: News) -> Answer {
     let request = client.post(url).header(CONTENT_TYPE, "application/json").header(ACCEPT, "application/x-ndjson");
     let response = match request.body(frame).send().await.map_err(reqwest::Error::without_url) {
         Ok(response) if response.status() == StatusCode::OK => response,
@@ -35,7 +35,7 @@ pub(super) async fn post(client: &Client, url: &str, frame: String, news: mpsc::
     let mut body = pin!(StreamReader::new(chunks));
     loop {
         match next_reply(&mut body).await {
-            Ok(reply) => drop(news.send(Answer::Frame(reply)).await),
+            Ok(reply) => drop(news.send(Answer::Frame(reply).into()).await),
             Err(error) => return Answer::Failed(error.to_string()),
         }
     }

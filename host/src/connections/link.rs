@@ -20,6 +20,7 @@ use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
 use super::{next_reply, unreachable};
+use crate::driver::News;
 use crate::{TRANSFER, lines, lock};
 
 /// The stream closes when this is dropped.
@@ -35,7 +36,7 @@ pub(super) struct Link {
 #[derive(Debug, Default)]
 struct Shared {
     /// Where the replies to each unanswered request go.
-    waiting: Mutex<HashMap<String, mpsc::Sender<Answer>>>,
+    waiting: Mutex<HashMap<String, News>>,
     /// Why no more replies will come.
     ended: SetOnce<Answer>,
 }
@@ -63,7 +64,7 @@ impl Link {
         !(self.frames.is_closed() || self.shared.ended.initialized() || self.is_suspect.load(Ordering::Relaxed))
     }
 
-    pub(super) async fn exchange(&self, id: String, frame: String, news: mpsc::Sender<Answer>) -> Answer {
+    pub(super) async fn exchange(&self, id: String, frame: String, news: News) -> Answer {
         lock(&self.shared.waiting).insert(id.clone(), news);
         let _waiting = Waiting { link: self, id };
         let _ = self.frames.send(frame).await;
@@ -146,7 +147,7 @@ impl Shared {
                 _ => lock(&self.waiting).remove(field("re")),
             };
             if let Some(news) = news {
-                let _ = news.send(Answer::Frame(reply)).await;
+                let _ = news.send(Answer::Frame(reply).into()).await;
             }
         }
     }

@@ -16,8 +16,8 @@ use parley_protocol_machines::limits::MAX_FRAME_BYTES;
 use parley_protocol_machines::{Address, Answer, ErrorCode, Exchange};
 use rustls::ClientConfig;
 use tokio::io::AsyncBufRead;
-use tokio::sync::mpsc;
 
+use crate::driver::News;
 use crate::lines::{self, Line};
 use crate::{Server, lock, tls};
 
@@ -51,7 +51,7 @@ impl Connections {
     }
 
     /// Sends a frame and passes its replies to `news`. It only ends, with the reason, when no more can come.
-    pub(crate) async fn exchange(&self, exchange: Exchange, news: mpsc::Sender<Answer>) -> Answer {
+    pub(crate) async fn exchange(&self, exchange: Exchange, news: News) -> Answer {
         let Exchange { address, id, frame } = exchange;
         if let (Address::Hosted, Some(server)) = (&address, &self.hosted) {
             return hosted::exchange(server.clone(), frame, news).await;

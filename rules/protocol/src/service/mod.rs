@@ -151,9 +151,10 @@ impl Service {
         match &request.asked {
             ServiceRequest::Hello => self.hello(io, request.budget).await,
             ServiceRequest::Ask(asked) => self.ask(io, request, asked).await,
-            ServiceRequest::Intent(intended) => self.intent(io, request, intended).await,
-            ServiceRequest::Commit(commit) => self.commit(io, request, commit).await,
-            ServiceRequest::Undo(undo) => self.undo(io, request, &undo.receipt).await,
+            // Boxed, so that a read does not pay for their large futures.
+            ServiceRequest::Intent(intended) => Box::pin(self.intent(io, request, intended)).await,
+            ServiceRequest::Commit(commit) => Box::pin(self.commit(io, request, commit)).await,
+            ServiceRequest::Undo(undo) => Box::pin(self.undo(io, request, &undo.receipt)).await,
             ServiceRequest::Expand(expand) => self.expand(io, request, &expand.handle).await,
         }
     }
