@@ -6,6 +6,8 @@ import { runtime } from "./runtime.js";
 import type { AuthorizeRequest, UnixSeconds } from "./types.js";
 
 const encoder = new TextEncoder();
+/** Room for the usual request, since a new buffer costs more than the encoding. */
+const scratch = new Uint8Array(16_384);
 
 /** The clock's time, in the unit that every time here has. */
 export function unixNow(): UnixSeconds {
@@ -50,14 +52,16 @@ function isBytes(value: unknown): value is Uint8Array {
   return ArrayBuffer.isView(value) && Object.prototype.toString.call(value) === "[object Uint8Array]";
 }
 
-/** The bytes to hand to the WASM. Text that the core must refuse is replaced by bytes that it refuses alike. */
+/** The bytes to hand to the WASM at once. Text that the core must refuse is replaced by bytes that it refuses alike. */
 export function toBytes(text: string | Uint8Array): Uint8Array {
   // WASM memory never shrinks, so input past the limit is not copied in whole.
   const limit = runtime.maxBytes();
   if (text.length > limit) return new Uint8Array(limit + 1);
   if (typeof text !== "string") return text;
   // The encoder would turn a lone surrogate into U+FFFD.
-  return text.isWellFormed() ? encoder.encode(text) : Uint8Array.of(0xff);
+  if (!text.isWellFormed()) return Uint8Array.of(0xff);
+  const fits = text.length * 3 <= scratch.length;
+  return fits ? scratch.subarray(0, encoder.encodeInto(text, scratch).written) : encoder.encode(text);
 }
 
 let shared: Engine | undefined;

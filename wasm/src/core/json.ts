@@ -29,7 +29,7 @@ export function stringify(value: unknown, { name = "", refuseUndefined = false }
     const item = hasToJson(given) && !isInvalidDate(given) ? given.toJSON() : given;
     switch (typeof item) {
       case "string":
-        return item.length > maxBytes ? refuseLength() : JSON.stringify(item);
+        return item.length > maxBytes ? refuseLength() : quote(item);
       case "boolean":
         return String(item);
       case "number":
@@ -58,10 +58,11 @@ export function stringify(value: unknown, { name = "", refuseUndefined = false }
       for (let index = 0; index < item.length; index++) add(index, "", item[index]);
       return `[${text}]`;
     }
-    const kind = Object.prototype.toString.call(item).slice("[object ".length, -1);
-    if (kind !== "Object") refuse(`this ${kind} is not JSON`);
-    for (const [key, child] of Object.entries(item)) {
-      if (child !== undefined || refuseUndefined) add(key, `${JSON.stringify(key)}:`, child);
+    const kind = Object.prototype.toString.call(item);
+    if (kind !== "[object Object]") refuse(`this ${kind.slice("[object ".length, -1)} is not JSON`);
+    for (const key of Object.keys(item)) {
+      const child: unknown = item[key as keyof object];
+      if (child !== undefined || refuseUndefined) add(key, `${quote(key)}:`, child);
     }
     return `{${text}}`;
   }
@@ -71,6 +72,11 @@ export function stringify(value: unknown, { name = "", refuseUndefined = false }
   }
 
   return write(value);
+}
+
+/** Most strings need no escape, and a call of JSON.stringify costs more than looking. */
+function quote(text: string): string {
+  return /[^ !#-[\]-~]/.test(text) ? JSON.stringify(text) : `"${text}"`;
 }
 
 function hasToJson(value: unknown): value is { toJSON(): unknown } {
