@@ -1,10 +1,10 @@
-//! What the first release stored still opens, and what a later one stored is refused untouched.
+//! What each release stored still opens, and what a later one stored is refused untouched.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{left, order, shop_for};
 use crate::common::{User, text};
@@ -30,7 +30,7 @@ fn user_with(home: &str) -> User {
         fs::write(user.path(".parley").join(name), bytes).unwrap();
     }
     for name in ["policy.toml", "home.jsonl"] {
-        fs::copy(fixture(name), user.path(name)).unwrap();
+        fs::copy(fixture(home).with_file_name(name), user.path(name)).unwrap();
     }
     user
 }
@@ -66,6 +66,26 @@ fn a_home_and_its_export_of_version_1_open_whole() {
     user.run(&order("shop.example")).exits(1).says("paused");
     let stored = fs::read_to_string(fixture("home.jsonl")).unwrap();
     assert!(user.run("audit export").exits(0).out.starts_with(&stored[..stored.rfind("{\"seal\"").unwrap()]));
+}
+
+#[test]
+fn a_home_with_schema_2_opens_whole() {
+    let mut user = user_with("../v2/home");
+    user.variables.push(("CLAUDE_PROJECT_DIR", "/home/ana/app".into()));
+    let hook = |flags: &[&str], command: &str| {
+        let call = json!({"session_id": "s-1", "tool_use_id": "t-3", "cwd": "/home/ana/app", "tool_name": "Bash",
+            "tool_input": {"command": command}});
+        user.run_with(&[&["hook", "claude-code"], flags].concat(), &call.to_string()).exits(0).out
+    };
+    hook(&["--after"], "touch ../notes.txt");
+    user.run("audit").says("touch notes.txt").says("cat .env.eu").says("in the client");
+    assert!(hook(&[], "cat .env.example").is_empty() && hook(&[], "cat .env.eu").contains("Parley refused"));
+
+    user.run("audit verify home.jsonl").exits(0).says("20 entries");
+    let stored = fs::read_to_string(user.path("home.jsonl")).unwrap();
+    assert!(user.run("audit export").exits(0).out.starts_with(&stored[..stored.rfind("{\"seal\"").unwrap()]));
+    user.run("grant --policy policy.toml").exits(0);
+    assert_eq!(left(&user), 8700);
 }
 
 pub(super) fn an_authority_of_version_1_opens_whole(operator: &User, store: &str) {
