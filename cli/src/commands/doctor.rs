@@ -15,6 +15,7 @@ use parley_protocol_machines::store::{Keep, Write};
 use parley_protocol_machines::{Io, inbox, ledger, pins};
 use serde::Serialize;
 
+use super::protect::was_protected;
 use crate::clients::{self, Protection};
 use crate::exit::{Failure, Outcome, Status};
 use crate::output::Output;
@@ -140,7 +141,10 @@ async fn flaw(io: &Io, agent: &SecretKey, grant: &Grant) -> Result<Option<Reason
 /// A hook is worth only as much as the grant that it enforces.
 async fn protected(protection: &Protection, home: &Home) -> (Health, String) {
     if let Some(gap) = protection.gap(home) {
-        return (if protection.damage().is_some() { Health::Problem } else { Health::Warning }, gap);
+        let is_removed = protection.client.dialect().is_some()
+            && protection.hooked().is_none()
+            && was_protected(home, protection.client);
+        return (if is_removed || protection.damage().is_some() { Health::Problem } else { Health::Warning }, gap);
     }
     if let Some(setup) = protection.hooked() {
         match hook::flaw_in_grant(&home.clone().agent(setup.agent), protection.file.path()).await {
@@ -190,6 +194,7 @@ impl Findings {
         for client in clients::Client::protectable() {
             let (health, message) = match Protection::read(client) {
                 Ok(protection) => protected(&protection, home).await,
+                Err(failure) if was_protected(home, client) => (Health::Problem, failure.to_string()),
                 Err(failure) => (Health::Warning, failure.to_string()),
             };
             self.add("client", health, format_args!("{client}: {message}"));

@@ -152,8 +152,10 @@ impl Which {
                 }
                 None => file.write()?,
             }
+        }
+        for protection in all.iter().filter(|_| !self.dry_run) {
             // It may hold the keys that the client's file does.
-            let _ = fs::remove_file(Original::path(&home, *client));
+            let _ = fs::remove_file(Original::path(&home, protection.client));
         }
         self.report(&all, [if self.dry_run { "would unprotect" } else { "unprotected" }, "does not protect"], output)
     }
@@ -200,6 +202,11 @@ impl Original {
         let original: Self = json::from_value(&kept).ok()?;
         (original.digest_after == digest(&fs::read_to_string(file).ok()?)).then_some(original)
     }
+}
+
+/// Whether `protect` has changed the client's file, and `unprotect` has not been run since.
+pub(super) fn was_protected(home: &Home, client: Client) -> bool {
+    Original::path(home, client).exists()
 }
 
 fn install(home: &Home, Protection { client, file, descriptions }: &Protection) -> Outcome<()> {

@@ -173,10 +173,13 @@ fn doctor_names_a_hook_that_would_not_judge() {
         (whole.replace("hook claude-code", "hook codex"), "its hook has been edited"),
         (whole.replace("--after", "--help"), "its hook has been edited"),
         (whole.replace(PARLEY, "/bin/sh"), "its hook has been edited"),
+        ("{}".into(), "it has no hook"),
     ] {
         put(&user, CLAUDE, &text);
         user.run("doctor").exits(1).says(&format!("✗ client: claude-code: {finding}"));
     }
+    user.run("unprotect claude-code").exits(0);
+    user.run("doctor").exits(0).says("! client: claude-code: it has no hook");
     put(&user, CLAUDE, &whole.replace(".parley", "other"));
     user.run("doctor").says("! client: claude-code: its hook uses another home");
     user.run("protect --yes --ask inbox --wait 1m").exits(0);
