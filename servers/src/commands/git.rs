@@ -63,9 +63,15 @@ const FUTILE: [&str; 7] = [
 /// Whether it may show or stage a file that it does not name.
 pub(super) fn picks_files(call: &Call<'_>) -> bool {
     match call.name[..] {
-        ["git", "add" | "grep" | "cat-file" | "show"] => true,
-        _ => shows_changes(call),
+        ["git", "grep" | "cat-file" | "show"] => true,
+        _ => stages(call) || shows_changes(call),
     }
+}
+
+/// Whether it takes files from the disk into the repository.
+pub(super) fn stages(call: &Call<'_>) -> bool {
+    call.name == ["git", "add"]
+        || call.name == ["git", "commit"] && (call.has_any(&["-a", "--all"]) || !call.operands.is_empty())
 }
 
 fn shows_changes(call: &Call<'_>) -> bool {
@@ -87,6 +93,8 @@ pub(super) struct Git<'a> {
     pub(super) deadline: Instant,
     /// That an earlier step may make a path that is not there now.
     pub(super) may_gain_paths: bool,
+    /// That an earlier step may change what is ignored.
+    pub(super) may_lose_ignores: bool,
 }
 
 impl Git<'_> {
@@ -100,7 +108,7 @@ impl Git<'_> {
         let pattern = has_pattern.then(|| operands.next());
         let mut operands: Vec<_> = operands.collect();
         let mut names = Vec::new();
-        if call.name[1] == "add" {
+        if stages(call) {
             names = self.staged(call)?;
         } else {
             let revisions = revisions.get(usize::from(pattern.is_some())..).unwrap_or_default();
@@ -123,8 +131,8 @@ impl Git<'_> {
 
     fn staged(&self, call: &Call<'_>) -> Option<Vec<String>> {
         let mut query = vec!["ls-files", "-z", "--full-name", "--modified"];
-        query.extend((!call.has_any(&["-u", "--update"])).then_some("--others"));
-        query.extend((!call.has_any(&["-f", "--force"])).then_some("--exclude-standard"));
+        query.extend((call.name[1] == "add" && !call.has_any(&["-u", "--update"])).then_some("--others"));
+        query.extend((!call.has_any(&["-f", "--force"]) && !self.may_lose_ignores).then_some("--exclude-standard"));
         query.push("--");
         query.extend(if call.operands.is_empty() { &[":/"] } else { &call.operands[..] });
         self.names(&query, true)

@@ -50,11 +50,10 @@ impl Surveyor {
         let Some(deadline) = self.deadline else { return unknown };
         if git::picks_files(call) {
             // What is checked out may be an ignore file.
-            let is_foreseeable =
-                !(self.has_checked_out || self.has_changed_ignores && (self.has_moved || call.name[1] != "add"));
-            let files = is_foreseeable
-                .then(|| Git { folder, deadline, may_gain_paths: self.has_written }.files(call, self.has_moved))
-                .flatten();
+            let is_foreseeable = !self.has_checked_out && (!self.has_changed_ignores || git::stages(call));
+            let git =
+                Git { folder, deadline, may_gain_paths: self.has_written, may_lose_ignores: self.has_changed_ignores };
+            let files = is_foreseeable.then(|| git.files(call, self.has_moved)).flatten();
             return files.map_or(unknown, |files| Reach { files, incomplete: false });
         }
         let mut search = search(call);

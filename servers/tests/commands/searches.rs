@@ -134,6 +134,12 @@ async fn git_neither_stages_nor_shows_a_secret_alone() {
         .expect(Answer::Asks, &["git add -f .", "git add --force 'l*'", "rm .gitignore; git add .; git diff HEAD"])
         .await;
 
+    let unignoring = ["echo dist > .gitignore", "rm .gitignore", "mv .gitignore old", "sed -i s/env/x/ .gitignore"];
+    for step in unignoring {
+        world.expect(Answer::Asks, &[&format!("{step} && git add -A && git commit -m Tidy")]).await;
+        world.expect(Answer::Alone, &[&format!("{step} && git add src && git commit -am Tidy")]).await;
+    }
+
     world.put("sub/new.pem", SECRET);
     world
         .expect(
@@ -174,6 +180,19 @@ async fn git_neither_stages_nor_shows_a_secret_alone() {
     world.expect(Answer::Asks, &showing).await;
     world.expect(Answer::Asks, &["git log -GKEY=t --oneline"]).await;
     world.expect(Answer::Alone, &["git log --stat", "git log -p -- src", "git show HEAD~2", "git grep KEY"]).await;
+}
+
+#[tokio::test]
+async fn a_commit_is_judged_by_the_files_that_it_stages() {
+    let world = World::in_git();
+    world.put("sub/app.env", "A=1");
+    world.shell("git add -f sub && git commit -m Settings");
+    world.put("sub/app.env", SECRET);
+    world.put("src/a.rs", "More");
+    let staging =
+        ["git add -u", "git commit -am x", "git commit --all --amend", "git commit sub -m x", "git commit -m x -- ."];
+    world.expect(Answer::Asks, &staging).await;
+    world.expect(Answer::Alone, &["git commit -m x", "git commit -m x src"]).await;
 }
 
 #[tokio::test]
