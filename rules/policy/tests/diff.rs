@@ -37,6 +37,7 @@ fn a_name_is_spared_only_where_that_does_something() {
     for (resources, fix) in [
         ("['!**/a']", "would do nothing"),
         ("{ except = ['/w/*', '!**/a'] }", "would do nothing"),
+        ("{ except = ['*.pem', '!ca.pem'] }", "write \"!**/ca.pem\""),
         ("{ except = ['*.pem', '!/w/a.pem'] }", "cannot be spared"),
         ("{ except = ['*.pem', '!**/tests/a.pem'] }", "cannot be spared"),
         ("{ except = ['*.pem', '!**/a*'] }", "cannot be spared"),

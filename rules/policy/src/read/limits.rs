@@ -140,6 +140,10 @@ fn among(node: Node<'_>, fact: Fact) -> Read<Test> {
         let fix = "would do nothing; write it under except, beside a pattern like \"**/.env.*\"";
         return Err(node.problem(format_args!("{} {fix}", quoted(idle))));
     }
+    if let Some(bare) = set.exceptions().find(|it| has_one_to_spare_from && it.starts_with('!')) {
+        let fix = quoted(&bare.replacen('!', "!**/", 1));
+        return Err(node.problem(format_args!("{} would spare nothing; write {fix}", quoted(bare))));
+    }
     Ok(Test::Among(fact, set))
 }
 
