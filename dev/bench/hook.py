@@ -63,7 +63,7 @@ def main(home: Path) -> None:
         hooks["openmoat"] = [options.openmoat, "guard", "--host", "claude-code"]
 
     cases = {"parley --version": ([options.parley, "--version"], "")}
-    for command in ["git status", "cat src/1.rs", "cargo test", "rg x", "git diff"]:
+    for command in ["git status", "cat src/1.rs", "cargo test", "rg x", "git diff", "git add -A"]:
         cases |= {f"{name}: {command}": (hook, command) for name, hook in hooks.items()}
     cases["parley: after a call"] = ([*hooks["parley"], "--after"], "git status")
     rounds = [[run(*case) for case in cases.values()] for _ in range(options.rounds)]

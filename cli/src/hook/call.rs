@@ -11,7 +11,7 @@ use parley_protocol_servers::commands::{self, Place};
 
 use super::patch::Patch;
 use super::server::Server;
-use super::{history, search};
+use super::{git_server, search};
 use crate::clients::{Client, Dialect, tools_file};
 use crate::exit::{Failure, Outcome};
 use crate::input;
@@ -74,9 +74,13 @@ impl Call {
             Some(server) if server.launch.is_guarded_by(home) => return Ok(None),
             Some(Server { name, tool, launch }) => {
                 disk.folders.extend(disk.project.clone().into_iter().chain(launch.folders()));
-                disk.reach = launch.is_git().then(|| history::reach(&tool, &self.arguments, &place)).flatten();
-                let shipped = if disk.reach.is_some() { Some(history::TOOLS) } else { launch.description() };
-                let files = [described(home, &name)?, Tools::parse(shipped.unwrap_or_default())?];
+                let files = [described(home, &name)?, Tools::parse(launch.description().unwrap_or_default())?];
+                if launch.is_git()
+                    && files[0].iter().all(|(own, _)| own != tool)
+                    && let Some(deeds) = git_server::deeds(&name, &tool, &self.arguments, &place)
+                {
+                    return Ok(Some(deeds));
+                }
                 vec![find(&files, &tool).deed(&name, &tool, self.arguments.clone().into())?]
             }
             None => {

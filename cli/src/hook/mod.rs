@@ -1,7 +1,7 @@
 //! `parley hook`: what a client runs before each call of a tool, and after it.
 
 mod call;
-mod history;
+mod git_server;
 mod patch;
 mod search;
 mod server;
@@ -18,8 +18,9 @@ use parley_protocol_core::json;
 use parley_protocol_core::lens::printable;
 use parley_protocol_host::{Connections, Guarding, now};
 use parley_protocol_machines::notify::Patience;
-use parley_protocol_machines::{ErrorCode, Fault, Guard, GuardConfig, Guarded, Hooked, HookedCall};
+use parley_protocol_machines::{Deed, ErrorCode, Fault, Guard, GuardConfig, Guarded, Hooked, HookedCall};
 use parley_protocol_policy::parse_duration;
+use parley_protocol_servers::commands;
 
 use crate::clients::{Client, Dialect};
 use crate::exit::{Failure, Outcome, Status};
@@ -30,6 +31,8 @@ pub(crate) use trial::flaw_in_grant;
 /// A client runs the tool when its hook takes too long, so the hook gives up first.
 pub(crate) const DEADLINE_SECONDS: u32 = 100;
 const LONGEST_WAIT: u32 = DEADLINE_SECONDS - 10;
+const PLAIN_COMMANDS: &str = " Parley can judge only plain commands of the usual programs: no variables, substitution, loops, \
+                              wrappers such as xargs, inline code or rare flags.";
 
 #[derive(Args)]
 pub(crate) struct Hook {
@@ -122,6 +125,7 @@ impl Hook {
         let home = home::locate()?;
         let Some(deeds) = call.deeds(&home)? else { return Ok(None) };
         let guarding = &guarding(&home, &call).await?;
+        let advice = if deeds.iter().any(is_an_unread_command) { PLAIN_COMMANDS } else { "" };
         let can_prompt = self.asking.ask == Ask::Client && call.can_prompt();
         let mut hooked = HookedCall { id: call.id(), deeds, can_prompt, is_trial: false };
         let patience = Patience::new(self.asking.wait, now());
@@ -135,7 +139,7 @@ impl Hook {
             };
             let first = &waiting[0];
             if !guarding.drive(|io| async move { guarding.guard().hold(&io, first, patience).await }).await {
-                return Ok(Some(request(&waiting)));
+                return Ok(Some(request(&waiting, advice)));
             }
             // The disk may have changed while the person thought, and with it what a glob means.
             hooked.deeds = call.deeds(&home)?.unwrap_or_default();
@@ -153,6 +157,10 @@ async fn guarding(home: &Home, call: &Call) -> Outcome<Guarding> {
     Ok(Guarding::new(Guard::new(config)?.via(&call.via()), home::store(home).await?, Connections::new()))
 }
 
+fn is_an_unread_command(deed: &Deed) -> bool {
+    deed.service == commands::SERVICE && deed.plan.as_ref().is_some_and(|plan| plan.undescribed)
+}
+
 fn refusal(fault: Fault) -> Outcome<Objection> {
     if !matches!(fault.code, ErrorCode::Forbidden | ErrorCode::Unauthorized) {
         return Err(fault.into());
@@ -161,7 +169,7 @@ fn refusal(fault: Fault) -> Outcome<Objection> {
     Ok(Objection::Deny(format!("Parley refused this call: {}. {advice}.", fault.message)))
 }
 
-fn request(waiting: &[Guarded]) -> Objection {
+fn request(waiting: &[Guarded], advice: &str) -> Objection {
     let ask = |guarded: &Guarded| {
         Some(format!("`parley approve {}` ({})", guarded.approval.as_ref()?.id, guarded.fault.as_ref()?.message))
     };
@@ -169,7 +177,7 @@ fn request(waiting: &[Guarded]) -> Objection {
     asks.dedup();
     Objection::Deny(format!(
         "Parley is holding this call for approval, and none of it has run. Ask the person to run {} in their own terminal. \
-         Then make exactly the same call again.",
+         Then make exactly the same call again.{advice}",
         asks.join(" and ")
     ))
 }

@@ -36,8 +36,9 @@ fn why_gives_a_command_that_lets_the_action_run() {
 fn a_refusal_names_its_permission_and_why_gives_the_line() {
     let user = User::ready();
     let _shop = user.shop();
-    user.run("grant --preset balanced").exits(0).says("alone: 100.00 USD in a day").says("with approvals: NO BOUND");
-    user.run("status").exits(0).says("alone: 100.00 USD in a day");
+    // "In a day", or "in all" if the grant ends in the month in which it begins.
+    user.run("grant --preset balanced").exits(0).says("alone: 100.00 USD in a").says("with approvals: NO BOUND");
+    user.run("status").exits(0).says("alone: 100.00 USD in a");
     user.run("do shop.example shop.order sku=s7 quantity=4").exits(3).says("per action in the permission \"purchase\"");
     let edit = "  in the permission \"purchase\":\n  - per_action = \"25.00 USD\"\n  + per_action = \"52.00 USD\"\n";
     user.run("why").exits(0).says(edit);

@@ -255,18 +255,33 @@ fn the_git_server_is_judged_by_what_git_would_show() {
         ("git_show", "HEAD:notes.txt", "runs"),
         ("git_diff_staged", "", "runs"),
         ("git_show", "HEAD", "prompts"),
-        ("git_show", "HEAD:.env", "prompts"),
+        ("git_show", "HEAD:.env", "refused"),
         ("git_show", ":/secret", "prompts"),
         ("git_diff", "HEAD", "prompts"),
         ("git_diff_unstaged", "", "prompts"),
+        ("git_add", "notes.txt", "runs"),
+        ("git_add", ".", "prompts"),
+        ("git_add", ".env", "refused"),
+        ("git_commit", "", "runs"),
+        ("git_reset", "", "runs"),
+        ("git_create_branch", "next", "runs"),
+        ("git_checkout", "next", "runs"),
+        ("git_checkout", "notes.txt", "prompts"),
     ] {
-        let given = json!({"repo_path": project, "revision": revision, "target": revision});
+        let given = json!({"repo_path": project, "revision": revision, "target": revision,
+            "branch_name": revision, "files": [revision]});
         assert_eq!(
             verdict(&coder.call("claude-code", &format!("mcp__git__{tool}"), given)),
             expected,
             "{tool} {revision}"
         );
     }
+    let show = || {
+        coder.call("claude-code --ask inbox", "mcp__git__git_show", json!({"repo_path": project, "revision": "HEAD"}))
+    };
+    let id = show().split("`parley approve ").nth(1).unwrap().split('`').next().unwrap().to_owned();
+    coder.0.run(&format!("approve {id} --yes")).exits(0).says("project/.env — excepted by the grant");
+    assert_eq!([verdict(&show()), verdict(&show())], ["runs", "waits"]);
 }
 
 #[test]

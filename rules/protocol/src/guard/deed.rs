@@ -50,6 +50,9 @@ pub struct Deed {
     /// That nobody chose that key: it was made from a framework's name for the call.
     #[serde(skip)]
     pub(crate) is_key_derived: bool,
+    /// Some files in a read's trees that the grant excepts, for the person to be told of.
+    #[serde(skip)]
+    pub(super) excepted: Vec<String>,
     /// Those of a read's `resources` whose contents it reads, if they are folders.
     #[doc(hidden)]
     #[serde(default)]
@@ -76,6 +79,7 @@ impl Deed {
             labels: BTreeMap::new(),
             idempotency_key: None,
             is_key_derived: false,
+            excepted: Vec::new(),
             trees: Vec::new(),
             disk: None,
             fraction: None,
@@ -156,14 +160,15 @@ impl Deed {
     /// What the same call has in common when it is made again, in whatever order it gives its arguments.
     pub(super) fn digest(&self) -> Result<String, Fault> {
         let call = [&self.service, &self.capability, &in_key_order(&self.params).to_compact(), &encode(&self.plan)?];
-        Ok(digest(&encode(&call)?))
+        Ok(digest(&encode(&Vec::from_iter(call.into_iter().chain(&self.excepted)))?))
     }
 
     /// What the person would be shown. A read needs one only if a folder may hold something that is excepted.
     pub(super) fn propose(&self, io: &Io) -> Result<Proposal, Fault> {
         let reading = || {
-            let effects = self.resources.iter().flatten().map(|name| Effect::other(name).detail("only read"));
-            effects.fold(Plan::new(self.call_in_words()), Plan::effect)
+            let effects = self.resources.iter().flatten().map(|name| Effect::other(name).detail("read"));
+            let excepted = self.excepted.iter().map(|file| Effect::other(file).detail("excepted by the grant"));
+            effects.chain(excepted).fold(Plan::new(self.call_in_words()), Plan::effect)
         };
         let mut plan = self.plan.clone().unwrap_or_else(reading);
         plan.expires_in.get_or_insert(PROPOSAL_SECONDS);

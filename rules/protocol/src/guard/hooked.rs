@@ -145,7 +145,7 @@ impl Guard {
         &self,
         io: &Io,
         place: usize,
-        deed: Cow<'a, Deed>,
+        mut deed: Cow<'a, Deed>,
     ) -> Result<Result<Foreseen<'a>, Lookups>, Fault> {
         deed.check()?;
         let agent = self.agent()?;
@@ -168,7 +168,8 @@ impl Guard {
                 let finding = finding.filter(|_| is_all);
                 return Ok(Ok(Foreseen { place, deed, judgement, proposal, finding }));
             }
-            finding = Some(in_words(&self.excepted(io, &caller, judgement.action).await?));
+            deed.to_mut().excepted = self.excepted(io, &caller, judgement.action).await?;
+            finding = Some(in_words(&deed.excepted));
             proposal = Some(deed.propose(io)?);
         }
     }
