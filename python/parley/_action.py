@@ -108,5 +108,5 @@ class Standing(Record):
     unverified: bool = False
 
 
-RECORDS = (Action, Money, Proof, Standing)
+RECORDS = [(record.__name__, record) for record in (Action, Money, Proof, Standing)]
 """The native reader takes the attributes of these without calling `_json`."""

@@ -44,17 +44,7 @@ class Engine:
         Give the agent's `proof`, or its key as `holder` if you have authenticated it yourself. A COMMIT needs `usage`,
         the counters' values, even if it is empty. Bad input raises `BadRequest`.
         """
-        request = {
-            "now": unix_seconds(now),
-            "trust": trust,
-            "grants": grants,
-            "proof": proof,
-            "holder": holder,
-            "action": action,
-            "usage": usage,
-            "standing": standing,
-            "statements": statements,
-        }
+        request = (unix_seconds(now), trust, grants, proof, holder, action, usage, standing, statements)
         return Decision(self._engine.authorize(request))
 
     def call(self, op: str | bytes, json: str | bytes) -> str:

@@ -11,7 +11,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
-use serde::de::value::{SeqDeserializer, StrDeserializer};
+use serde::de::value::{MapDeserializer, SeqDeserializer, StrDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visitor};
 
 use crate::convert;
@@ -19,10 +19,14 @@ use crate::convert;
 /// Well within JSON's limit, so that the limit itself is judged in one place.
 const MAX_DEPTH: usize = 32;
 
-/// `None` if it gives up. An error is one that the caller's own objects raised.
-pub(crate) fn read<T: DeserializeOwned>(object: &Bound<'_, PyAny>) -> PyResult<Option<T>> {
+/// Reads a struct from its `fields`. `None` if it gives up. An error is one that the caller's own objects raised.
+pub(crate) fn read<'py, T: DeserializeOwned>(
+    fields: impl Iterator<Item = (&'static str, Bound<'py, PyAny>)>,
+) -> PyResult<Option<T>> {
     let bytes_left = &Cell::new(MAX_BYTES / 2);
-    match T::deserialize(Reader { object: object.clone(), depth: 0, bytes_left }) {
+    let given = fields.filter(|(_, object)| !object.is_none());
+    let given = given.map(|(name, object)| (name, Reader { object, depth: 1, bytes_left }));
+    match T::deserialize(MapDeserializer::new(given)) {
         Ok(read) => Ok(Some(read)),
         Err(Stop(raised)) => raised.map_or(Ok(None), |raised| Err(*raised)),
     }
@@ -63,7 +67,7 @@ impl<'a, 'py> Reader<'a, 'py> {
         if object.is_instance_of::<PyString>() {
             visitor.visit_str(self.text(object)?)
         } else if let Ok(dict) = object.cast::<PyDict>() {
-            visitor.visit_map(self.entries(dict, fields.unwrap_or_default())?)
+            visitor.visit_map(self.entries(dict, |key| Ok(fields.unwrap_or_default().contains(&self.text(key)?)))?)
         } else if object.is_none() {
             visitor.visit_unit()
         } else if let Ok(truth) = object.cast::<PyBool>() {
@@ -74,8 +78,8 @@ impl<'a, 'py> Reader<'a, 'py> {
             visitor.visit_seq(SeqDeserializer::new(items.iter().map(|item| self.inner(item))))
         } else if let (Ok(items), None) = (object.cast::<PyTuple>(), fields) {
             visitor.visit_seq(SeqDeserializer::new(items.iter().map(|item| self.inner(item))))
-        } else if let Some(attributes) = attributes(object)? {
-            visitor.visit_map(self.entries(&attributes, fields.unwrap_or_default())?)
+        } else if let Some((_, attributes)) = record(object)? {
+            self.inner(attributes.into_any()).visit(fields, visitor)
         } else if fields.is_none() && !object.is_instance_of::<PyFloat>() {
             // Such as a Grant.
             visitor.visit_str(self.text(&convert::simplify(object)?)?)
@@ -85,11 +89,15 @@ impl<'a, 'py> Reader<'a, 'py> {
     }
 
     /// A copy, because reading a value can run Python code, during which another thread may change the dict.
-    fn entries(&self, dict: &Bound<'py, PyDict>, fields: &[&str]) -> Result<Entries<'_, 'a, 'py>> {
+    fn entries(
+        &self,
+        dict: &Bound<'py, PyDict>,
+        is_field: impl Fn(&Bound<'py, PyAny>) -> Result<bool>,
+    ) -> Result<Entries<'_, 'a, 'py>> {
         let mut entries = Vec::with_capacity(dict.len());
         for (key, value) in dict {
             // A field that is None is absent.
-            if !(value.is_none() && fields.contains(&self.text(&key)?)) {
+            if !(value.is_none() && is_field(&key)?) {
                 entries.push((key, value));
             }
         }
@@ -97,14 +105,13 @@ impl<'a, 'py> Reader<'a, 'py> {
     }
 }
 
-/// The JSON of one of our own records. A subclass may have another.
-fn attributes<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyDict>>> {
-    static RECORDS: PyOnceLock<Py<PyTuple>> = PyOnceLock::new();
+/// The name and the JSON of one of our own records. A subclass may have another.
+fn record<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<(&'static str, Bound<'py, PyDict>)>> {
+    static RECORDS: PyOnceLock<Vec<(String, Py<PyAny>)>> = PyOnceLock::new();
     let (py, kind) = (object.py(), object.get_type());
-    if !RECORDS.import(py, "parley._action", "RECORDS")?.iter_borrowed().any(|record| record.is(&kind)) {
-        return Ok(None);
-    }
-    Ok(object.getattr(intern!(py, "__dict__"))?.cast_into().ok())
+    let records = RECORDS.get_or_try_init(py, || py.import("parley._action")?.getattr("RECORDS")?.extract())?;
+    let Some((name, _)) = records.iter().find(|(_, record)| record.is(&kind)) else { return Ok(None) };
+    Ok(Some((name, object.getattr(intern!(py, "__dict__"))?.cast_into()?)))
 }
 
 impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
@@ -114,8 +121,11 @@ impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
         self.visit(None, visitor)
     }
 
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, fields: &[&str], visitor: V) -> Result<V::Value> {
-        self.visit(Some(fields), visitor)
+    fn deserialize_struct<V: Visitor<'de>>(self, name: &str, fields: &[&str], visitor: V) -> Result<V::Value> {
+        match record(&self.object)? {
+            Some((own, attributes)) if own == name => visitor.visit_map(self.entries(&attributes, |_| Ok(true))?),
+            _ => self.visit(Some(fields), visitor),
+        }
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {

@@ -2,8 +2,11 @@
 
 use parley_protocol_core::{self as core, Decision, Request, json};
 use pyo3::prelude::*;
+use pyo3::types::{IntoPyDict as _, PyTuple};
 
 use crate::{Result, convert, direct, fork};
+
+const FIELDS: [&str; 9] = ["now", "trust", "grants", "proof", "holder", "action", "usage", "standing", "statements"];
 
 #[pyclass(frozen, module = "parley._native")]
 pub(crate) struct Engine(core::Engine);
@@ -19,10 +22,12 @@ impl Engine {
         fork::detach(py, || self.0.call(op, json))
     }
 
-    fn authorize(&self, request: &Bound<'_, PyAny>) -> Result<Judgement> {
-        let read = match direct::read(request)? {
+    /// Takes the values of [`FIELDS`].
+    fn authorize(&self, request: &Bound<'_, PyTuple>) -> Result<Judgement> {
+        let fields = || FIELDS.into_iter().zip(request);
+        let read = match direct::read(fields())? {
             Some(read) => read,
-            None => json::from_value(&convert::to_value(request)?)?,
+            None => json::from_value(&convert::to_value(fields().into_py_dict(request.py())?.as_any())?)?,
         };
         let decide = || Decided::try_new(read, |request| self.0.authorize(request));
         Ok(Judgement(fork::detach(request.py(), decide)?))

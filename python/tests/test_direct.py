@@ -9,6 +9,7 @@ from conftest import order, vectors
 
 from parley import Action, BadRequest, Money, Risk, Verb, _native, call
 
+FIELDS = ["now", "trust", "grants", "proof", "holder", "action", "usage", "standing", "statements"]
 ODD = [None, True, 0, -1, 1.0, 1.5, 2**63, "", "COMMIT", b"", [], [None], (1, "USD"), {}, {"x": None}, {"low": None}]
 ODD += [Money(1, "USD"), Risk.LOW, {"a"}, [[[["deep"]]]]]
 
@@ -34,8 +35,12 @@ def test_a_request_gets_the_answer_of_its_json():
     engine, rng, decided = _native.Engine(1 << 20), random.Random(1), 0
     requests = [json.loads(case["input"]) for case in vectors("authorize") if "ok" in case]
     for original in requests:
-        for request in (original, *(changed(original, rng) for _ in range(3))):
-            direct = outcome(lambda: f'{{"ok":{engine.authorize(request).report()}}}')  # noqa: B023
+        whole = [original.get(field) for field in FIELDS]
+        for values in (whole, *(changed(whole, rng) for _ in range(3))):
+            if not isinstance(values, list):
+                continue
+            request = dict(zip(FIELDS, values, strict=False))
+            direct = outcome(lambda: f'{{"ok":{engine.authorize(tuple(values)).report()}}}')  # noqa: B023
             assert direct == outcome(lambda: call("authorize", _native.dumps(request))), request  # noqa: B023
             decided += "ok" in direct
     assert len(requests) * 1.1 < decided < len(requests) * 3
