@@ -56,6 +56,8 @@ impl Launch {
 
     fn runs(&self, package: &str) -> bool {
         let is_named = |word: &String| {
+            // `python -m` takes a module's name.
+            let word = word.replace("mcp_server_", "mcp-server-");
             let is_versioned = word.strip_prefix(package).is_some_and(|rest| rest.starts_with(['@', '=']));
             is_versioned || format!("/{word}/").contains(&format!("/{package}/"))
         };

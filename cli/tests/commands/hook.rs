@@ -241,7 +241,11 @@ fn a_server_is_judged_once_and_by_its_description() {
 #[test]
 fn the_git_server_is_judged_by_what_git_would_show() {
     let coder = Coder::new();
-    put(&coder.0, ".claude.json", r#"{"mcpServers": {"git": {"command": "uvx", "args": ["mcp-server-git"]}}}"#);
+    put(
+        &coder.0,
+        ".claude.json",
+        r#"{"mcpServers": {"git": {"command": "python", "args": ["-m", "mcp_server_git"]}}}"#,
+    );
     let project = coder.0.path("project");
     let git = |line: &str| {
         let person = ["-c", "user.name=a", "-c", "user.email=a@example.com"];

@@ -304,6 +304,13 @@ impl<'a> Call<'a> {
                 self.contacts.push(if role == Role::Url { fetched(text) } else { remote(text) }?);
                 true
             }
+            // It only leaves files out, and Git is asked which remain.
+            Role::Read
+                if self.name.first() == Some(&"git")
+                    && [":!", ":^", ":(exclude)"].iter().any(|it| text.starts_with(it)) =>
+            {
+                true
+            }
             Role::Read | Role::Tree | Role::Search => {
                 // Git names a file in a commit as `HEAD:path`.
                 let in_commit = text.rsplit_once(':').map(|(_, path)| (Role::Read, path.into()));

@@ -70,8 +70,12 @@ pub(super) fn picks_files(call: &Call<'_>) -> bool {
 
 /// Whether it takes files from the disk into the repository.
 pub(super) fn stages(call: &Call<'_>) -> bool {
-    call.name == ["git", "add"]
-        || call.name == ["git", "commit"] && (call.has_any(&["-a", "--all"]) || !call.operands.is_empty())
+    match call.name[..] {
+        ["git", "add"] => true,
+        ["git", "commit"] => call.has_any(&["-a", "--all"]) || !call.operands.is_empty(),
+        ["git", "stash"] | ["git", "stash", "push" | "save"] => call.has_any(&["-u", "--include-untracked"]),
+        _ => false,
+    }
 }
 
 fn shows_changes(call: &Call<'_>) -> bool {
@@ -131,10 +135,12 @@ impl Git<'_> {
 
     fn staged(&self, call: &Call<'_>) -> Option<Vec<String>> {
         let mut query = vec!["ls-files", "-z", "--full-name", "--modified"];
-        query.extend((call.name[1] == "add" && !call.has_any(&["-u", "--update"])).then_some("--others"));
+        let takes_new = call.name[1] == "stash" || call.name[1] == "add" && !call.has_any(&["-u", "--update"]);
+        query.extend(takes_new.then_some("--others"));
         query.extend((!call.has_any(&["-f", "--force"]) && !self.may_lose_ignores).then_some("--exclude-standard"));
         query.push("--");
-        query.extend(if call.operands.is_empty() { &[":/"] } else { &call.operands[..] });
+        // What follows `git stash save` is a message.
+        query.extend(if call.operands.is_empty() || call.name[1] == "stash" { &[":/"] } else { &call.operands[..] });
         self.names(&query, true)
     }
 

@@ -144,10 +144,22 @@ async fn git_neither_stages_nor_shows_a_secret_alone() {
     world
         .expect(
             Answer::Asks,
-            &["git add -A", "git add sub", "cd src && git add -A", "git stash -u && git show stash^3"],
+            &[
+                "git add -A",
+                "git stash -u",
+                "git stash save -u src",
+                "git add sub",
+                "cd src && git add -A",
+                "git stash -u && git show stash^3",
+            ],
         )
         .await;
-    world.expect(Answer::Alone, &["git add -u", "git add src", "git diff"]).await;
+    world
+        .expect(
+            Answer::Alone,
+            &["git add -u", "git add src", "git diff", "git stash", "git add . ':!*.pem' ':(exclude).env'"],
+        )
+        .await;
 
     world.shell("git add sub");
     world
