@@ -46,7 +46,7 @@ impl Writer {
     }
 }
 
-/// It takes a reader's connection when it first needs one, so a command that reads and then writes opens only one.
+/// It takes a reader's connection when it first needs one, so a command that only reads opens no second.
 fn write(readers: &Readers, mut jobs: mpsc::Receiver<Job>) {
     let connect = || {
         let mut connection = readers.take()?;

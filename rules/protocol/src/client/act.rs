@@ -49,7 +49,15 @@ impl Client {
         let asked = self.asked_prefix(service, &capability, &params);
         let commit =
             |proposal: &Proposal| ClientRequest::Commit { proposal: proposal.id().into(), hash: None, wait: 0 };
-        if let Some(proposal) = self.put_to_the_person(io, service, &asked).await? {
+        let intent = ClientRequest::Intent { capability, params, goal: None, auto: false };
+        let mut waiting = self.put_to_the_person(io, service, &asked).await?;
+        let mut planned = None;
+        // Someone may have described it since, and then its real cost must be judged.
+        if waiting.as_ref().is_some_and(Proposal::is_undescribed) {
+            let (_, seen) = planned.insert(self.plan(io, service, &intent, budget).await?);
+            waiting.take_if(|_| seen.as_ref().is_some_and(|seen| !seen.proposal.is_undescribed()));
+        }
+        if let Some(proposal) = waiting {
             let reply = self.request(io, service, &commit(&proposal), budget).await;
             // The service may have lost it, or no longer stand by it.
             if matches!(code(&reply), Some(ErrorCode::NotFound | ErrorCode::Expired | ErrorCode::Conflict)) {
@@ -59,18 +67,32 @@ impl Client {
             return Ok(unless_held(reply, Reply::new(offer.into())?, &proposal));
         }
 
-        let intent = ClientRequest::Intent { capability, params, goal: None, auto: false };
-        let offer = self.request(io, service, &intent, budget).await;
-        let is_whole = !offer.each("more", "path").contains(&"proposals");
-        let seen: Option<Seen> = match offer.proposals()[..] {
-            [only] if is_whole && self.agent.is_some() => io.load(&self.memory_key("seen", service, only)).await?,
-            _ => None,
+        let (offer, seen) = match planned {
+            Some(planned) => planned,
+            None => self.plan(io, service, &intent, budget).await?,
         };
         let Some(seen) = seen.filter(|seen| is_literal || seen.proposal.can_be_undone()) else {
             return Ok(offer.into());
         };
         let reply = self.request(io, service, &commit(&seen.proposal), budget).await;
         Ok(unless_held(if is_literal { reply } else { reply.with_effects() }, offer, &seen.proposal))
+    }
+
+    /// The reply to an `intent`, and its proposal if it has just one.
+    async fn plan(
+        &self,
+        io: &Io,
+        service: &str,
+        intent: &ClientRequest,
+        budget: Option<u32>,
+    ) -> Result<(Reply, Option<Seen>), Fault> {
+        let offer = self.request(io, service, intent, budget).await;
+        let is_whole = !offer.each("more", "path").contains(&"proposals");
+        let seen = match offer.proposals()[..] {
+            [only] if is_whole && self.agent.is_some() => io.load(&self.memory_key("seen", service, only)).await?,
+            _ => None,
+        };
+        Ok((offer, seen))
     }
 
     /// Notes that the person has been asked about a proposal.

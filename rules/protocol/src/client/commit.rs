@@ -111,6 +111,7 @@ impl Client {
             Some(ledger) => self.attempt_guarded(io, ledger, &order, seen, caller).await?,
             None => self.post(io, &order, caller, None).await?.reply,
         };
+        caller.require_current(io, |_| reply.is_forbidden()).await?;
         // The commit has happened, so failing to note its receipt must not hide that.
         let origin = Origin {
             capability: seen.proposal.capability().into(),

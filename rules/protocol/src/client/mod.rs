@@ -295,6 +295,9 @@ impl Client {
         };
         let reply =
             self.exchange(io, &peer.address, self.sign(io, request, &action, caller.as_ref())?, None).await.reply;
+        if let Some(caller) = &caller {
+            caller.require_current(io, |_| reply.is_forbidden()).await?;
+        }
         if let Some((ledger, allowed)) = self.ledger.as_ref().zip(allowed)
             && self.is_bridge
             && action.verb == Verb::Ask

@@ -23,6 +23,10 @@ pub struct Reply {
 }
 
 impl Reply {
+    pub(super) fn is_forbidden(&self) -> bool {
+        self.fault().is_some_and(|fault| fault.code == ErrorCode::Forbidden)
+    }
+
     pub(super) fn new(mut frame: Value) -> Result<Self, Error> {
         if let Value::Object(fields) = &mut frame {
             fields.remove("lens");

@@ -2,13 +2,10 @@
 
 use std::borrow::Cow;
 
-use parley_protocol_core::{
-    Action, Claim, Engine, Grant, Proof, PublicKey, Report, Request, Standing, Statement, Verb,
-};
+use parley_protocol_core::{Action, Claim, Engine, Grant, Proof, PublicKey, Report, Request, Statement, Verb};
 use serde::Deserialize;
 
 use super::Ledger;
-use super::standing::is_revoked;
 use crate::{Fault, Io, wallet};
 
 /// The most grants, and the most statements, that `authorize()` takes.
@@ -103,13 +100,13 @@ impl Caller {
         Self { is_from_wallet, ..self }
     }
 
-    /// Fails if a grant that `standing` revokes has left the wallet since that was read.
-    pub(super) async fn require_current(&self, io: &Io, standing: &Standing) -> Result<(), Fault> {
-        let is_stale = |grant: &&Grant| self.is_from_wallet && !grant.is_consent() && is_revoked(grant, standing);
-        let revoked = Vec::from_iter(self.grants().filter(is_stale));
-        let held = if revoked.is_empty() { Vec::new() } else { wallet::list(io, self.agent).await? };
+    /// Fails if a grant that `is_refused` has left the wallet since that was read.
+    pub(crate) async fn require_current(&self, io: &Io, is_refused: impl Fn(&Grant) -> bool) -> Result<(), Fault> {
+        let is_suspect = |grant: &&Grant| self.is_from_wallet && !grant.is_consent() && is_refused(grant);
+        let refused = Vec::from_iter(self.grants().filter(is_suspect));
+        let held = if refused.is_empty() { Vec::new() } else { wallet::list(io, self.agent).await? };
         let is_held = |grant: &&Grant| held.iter().any(|held| held.token == grant.token());
-        if revoked.iter().all(is_held) { Ok(()) } else { Err(wallet::replaced()) }
+        if refused.iter().all(is_held) { Ok(()) } else { Err(wallet::replaced()) }
     }
 
     /// The same caller with each of its grants alone.

@@ -5,6 +5,7 @@ mod caller;
 mod doubts;
 mod facts;
 mod fractions;
+pub(crate) mod heirs;
 mod reads;
 pub(crate) mod redact;
 mod reserve;
@@ -328,7 +329,7 @@ impl Ledger {
                 Concerned { principal, grants: &grants, approvers: &approvers, services, lasting: &lasting };
             let (mut record, guard) = concerned.load(io, rows, !self.saw_no_head.load(Ordering::Relaxed)).await?;
             self.saw_no_head.store(matches!(guard, Write::Check { expect: Expect::Absent, .. }), Ordering::Relaxed);
-            caller.require_current(io, &record).await?;
+            caller.require_current(io, |grant| standing::is_revoked(grant, &record)).await?;
             record.by = self.authority;
             records.push(record);
             unchanged.push(guard);

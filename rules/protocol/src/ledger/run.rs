@@ -3,11 +3,13 @@
 //! A run's row exists from its reservation on, so nothing runs twice. Its lease is a second row, renewed while it acts
 //! and removed when it ends. A lease that has lapsed means that nobody knows whether the action happened.
 
+use std::collections::BTreeMap;
+
 use parley_protocol_core::json::Value;
 use parley_protocol_core::{PublicKey, Verb};
 use serde::{Deserialize, Serialize};
 
-use super::{AuditEntry, Ledger};
+use super::{AuditEntry, Ledger, heirs};
 use crate::store::{Batch, Expect, Keep, LogEntry, Write, decode, encode, key};
 use crate::{Answer, ErrorCode, Fault, Io, notify};
 
@@ -224,11 +226,31 @@ impl Running {
 
     /// Records that the action certainly did not happen, and gives its charges back. It may then be tried again.
     pub async fn release(&self, io: &Io, why: &str) -> Result<(), Fault> {
-        let mut writes = vec![Write::Delete { key: self.key("run"), expect: self.as_written() }];
-        writes.extend(self.run.alias.clone().map(Write::delete));
-        let refunds = self.run.charges.iter().cloned();
-        writes.extend(refunds.map(|(key, amount)| Write::Add { key, amount: -amount, max: None, until: Some(0) }));
-        self.end(io, writes, self.entry("released", Some(why), io)?, None).await
+        loop {
+            let mut writes = vec![Write::Delete { key: self.key("run"), expect: self.as_written() }];
+            writes.extend(self.run.alias.clone().map(Write::delete));
+            writes.extend(self.refunds(io).await);
+            match self.end(io, writes, self.entry("released", Some(why), io)?, None).await {
+                // Then a new grant has copied a counter meanwhile.
+                Err(fault) if fault == settled_meanwhile() && self.is_as_written(io).await => {}
+                ended => return ended,
+            }
+        }
+    }
+
+    async fn refunds(&self, io: &Io) -> Vec<Write> {
+        let mut by_key = BTreeMap::new();
+        for (key, amount) in self.run.charges.iter().cloned() {
+            // A store that is down must not lose the release, and a copy that is missed only counts too much.
+            let copies = heirs::refund(io, &key, amount).await.unwrap_or_default();
+            let own = Write::Add { key, amount: -amount, max: None, until: Some(0) };
+            by_key.extend(copies.into_iter().chain([own]).map(|write| (write.key().map(String::from), write)));
+        }
+        by_key.into_values().collect()
+    }
+
+    async fn is_as_written(&self, io: &Io) -> bool {
+        io.get([&self.key("run")]).await.is_ok_and(|[row]| row.as_ref() == Some(&self.row))
     }
 
     /// Leaves it counted, with another record and a lease that nobody need renew, for someone to take over.

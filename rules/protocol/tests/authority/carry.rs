@@ -1,9 +1,10 @@
 //! A new grant gives back no spent money, and takes none that was not spent.
 
 use fastrand::Rng;
-use parley_protocol_core::{Caveat, Grant, Money};
+use parley_protocol_core::{Action, Caveat, Grant, Money, Risk, json};
 use parley_protocol_machines::authority::{Control, holdings};
 use parley_protocol_machines::wallet::{self, Held};
+use parley_protocol_machines::{Guard, Outcome};
 use parley_protocol_policy::{Draft, Options, Policy};
 
 use crate::rig::*;
@@ -162,6 +163,30 @@ fn a_purchase_that_races_a_new_grant_is_carried_over_or_refused() {
         let spent = if world.act(&old, 7000) == "granted" { 7000 } else { 0 };
         early.unwrap_or_else(|| control.finish()).unwrap();
         assert_left(&world, &new, 10_000 - spent);
+    }
+}
+
+#[test]
+fn a_release_reaches_the_grants_that_took_a_spend_over() {
+    let guard =
+        &Guard::new(json::from_value(&json::parse(&format!(r#"{{"trust":["{}"]}}"#, id(PERSON))).unwrap()).unwrap())
+            .unwrap();
+    for (head_start, form) in (0..8).flat_map(|steps| [(steps, FORMS[0]), (steps, FORMS[3])]) {
+        let world = World::new();
+        let old = granted(&world, FORMS[0], AGENT);
+        assert_eq!(world.act(&old, 1000), "granted");
+        let shown = &json::from_value(&json::parse(&format!(r#"{{"grants":["{}"]}}"#, old.token())).unwrap()).unwrap();
+        let action = Action::commit("shop0", "order", "hash", Risk::Low).cost(Money::new(7000, "USD"));
+        let reserve = |io| async move { guard.reserve_for(&io, shown, Some(id(AGENT)), action).await.ticket };
+        let ticket = &world.run(AT_AUTHORITY, reserve).unwrap();
+        assert_eq!(world.act(&granted(&world, FORMS[0], AGENT), 500), "granted");
+
+        let mut release =
+            world.start(AT_AUTHORITY, |io| async move { guard.settle(&io, ticket, Outcome::DidNotHappen).await });
+        let early = (0..head_start).find_map(|_| release.step());
+        let new = granted(&world, form, AGENT);
+        early.unwrap_or_else(|| release.finish()).unwrap();
+        assert_left(&world, &new, 8500);
     }
 }
 

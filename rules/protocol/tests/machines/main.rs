@@ -2,6 +2,7 @@
 
 mod admin;
 mod approvals;
+mod changes;
 mod commits;
 mod crashes;
 mod frames;

@@ -83,6 +83,8 @@ pub(crate) struct World {
     pub(crate) last_sent: RefCell<String>,
     pub(crate) bytes_written: Cell<usize>,
     pub(crate) store_is_down: Cell<bool>,
+    /// That the shop does not say what an order costs.
+    pub(crate) is_undescribed: Cell<bool>,
     /// What the next handler with an effect does instead of returning.
     pub(crate) mishap: RefCell<Option<Vec<Answer>>>,
     /// What a client hears in place of each final reply.
@@ -120,6 +122,7 @@ impl World {
             last_sent: RefCell::default(),
             bytes_written: Cell::default(),
             store_is_down: Cell::default(),
+            is_undescribed: Cell::default(),
             mishap: RefCell::default(),
             tamper: RefCell::default(),
         }
@@ -281,6 +284,9 @@ impl World {
         let returned = match call.handler {
             Handler::Ask => {
                 (0..number("count").unwrap_or(1)).map(|id| Object::new().with("id", id).with("name", "tea")).collect()
+            }
+            Handler::Plan if self.is_undescribed.get() => {
+                js!({"summary": "Order tea", "effects": [{"op": "other", "target": "order/1"}], "undescribed": true})
             }
             Handler::Plan => call.params.get("plan").cloned().unwrap_or_else(|| {
                 let plan = js!({

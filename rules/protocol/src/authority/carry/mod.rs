@@ -12,7 +12,7 @@ use sources::{Budgeted, Measures, Source, Totals, are_twins, sum};
 use crate::authority::LEDGER;
 use crate::authority::counters::{Counters, Ledgers};
 use crate::authority::records::{put, row};
-use crate::ledger::AGENT_LEDGER;
+use crate::ledger::{AGENT_LEDGER, heirs};
 use crate::store::{Keep, MAX_NUMBER, Read, Write, decode, key};
 use crate::{Fault, Io};
 
@@ -130,6 +130,7 @@ impl<'a> Succession<'a> {
 
         let mut checks = BTreeMap::new();
         let mut writes = BTreeMap::new();
+        let mut copies = BTreeMap::<_, Vec<_>>::new();
         let mut of_values = values.guards.clone();
         for (budget, sources) in self.successors().filter(|(budget, _)| budget.allowance.each.is_none()) {
             let counter = &budget.allowance.counter;
@@ -149,8 +150,19 @@ impl<'a> Succession<'a> {
             let wanted = (sum(&found) - twice + others).max(total(counter)).min(MAX_NUMBER);
             if let amount @ 1.. = wanted - stored(&key) {
                 let until = budget.allowance.resets.map(|resets| resets + GRACE);
+                if total(counter) == 0 && twice == 0 {
+                    let is_whole =
+                        |(source, sum): &(&str, i64)| self.ends(source) && *sum == stored(&ledger.key(source));
+                    for (source, _) in found.into_iter().filter(is_whole) {
+                        copies.entry(ledger.key(source)).or_default().push(key.clone());
+                    }
+                }
                 writes.insert(key.clone(), Write::Add { key, amount, max: None, until });
             }
+        }
+        for (source, copies) in copies {
+            let write = heirs::bequeath(&source, &copies)?;
+            writes.insert(write.key().unwrap_or_default().into(), write);
         }
         for write in of_values.into_iter().chain(self.for_each_value(ledger, &values)) {
             let kind = if matches!(write, Write::Check { .. }) { &mut checks } else { &mut writes };
@@ -177,6 +189,16 @@ impl<'a> Succession<'a> {
         }
         checks.append(&mut writes);
         Ok(checks.into_values().collect())
+    }
+
+    /// Whether `counter` is the `spend` of a block that is now revoked.
+    fn ends(&self, counter: &str) -> bool {
+        let outlives = |new: &Budgeted<'_>, old: &Budgeted<'_>| {
+            new.grant.principal() != old.grant.principal() || new.grant.blocks().any(|it| it.id() == old.block.id())
+        };
+        let last = self.old.iter().filter(|old| !old.is_dormant && old.block.id() == old.grant.chain_id());
+        let mut ending = last.filter(|old| !self.new.iter().any(|new| outlives(new, old))).flat_map(|old| &old.budgets);
+        ending.any(|budget| budget.allowance.name.is_none() && budget.allowance.counter == counter)
     }
 
     /// The blocks of one grant count the same actions, and two grants count different ones.
