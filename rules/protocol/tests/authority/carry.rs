@@ -191,6 +191,18 @@ fn a_release_reaches_the_grants_that_took_a_spend_over() {
 }
 
 #[test]
+fn a_stored_doubt_is_given_back_to_the_grant_that_took_it_over() {
+    let world = World::new();
+    *world.stores[AT_AUTHORITY].borrow_mut() = crate::rows::load(&["heirs"]);
+    world.pass(60);
+    let used = || world.status(PERSON).agents[0].grants[0].budgets[0].used;
+    assert_eq!(used(), 8500);
+    let guard = &Guard::new(Default::default()).unwrap();
+    world.run(AT_AUTHORITY, |io| async move { guard.release(&io, "shop0", "hash").await }).unwrap();
+    assert_eq!(used(), 1500);
+}
+
+#[test]
 fn grants_at_once_leave_the_live_one_in_the_wallet() {
     for seed in 0..40 {
         let world = World::new();
