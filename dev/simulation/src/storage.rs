@@ -4,6 +4,7 @@ use parley_protocol_machines::Answer;
 use parley_protocol_machines::ledger::AuditEntry;
 use parley_protocol_machines::store::{Batch, LogQuery, Read, decode};
 
+use crate::actors::stop_something;
 use crate::cast::Store;
 use crate::host::Who;
 use crate::trace::Event;
@@ -19,6 +20,14 @@ impl World {
                 true => failed(),
                 false => Answer::Rows(world.stores[&world.cast.store_of(who.process)].read(&read)),
             };
+            // A reservation follows its read of the standing so closely that a stop would hardly ever fall between them.
+            let is_standing = matches!(&read, Read::Keys(keys) if keys.iter().any(|key| key.starts_with("standing/")));
+            let is_stormy = world.weather.store_ms > 0;
+            if is_standing && is_stormy && who.order.is_some() && world.chance(15) {
+                stop_something(world);
+                return world
+                    .after(1000 + 100 * world.weather.store_ms, move |world| world.answer_from_store(who, answer));
+            }
             world.answer_from_store(who, answer);
         });
     }

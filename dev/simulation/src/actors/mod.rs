@@ -5,6 +5,8 @@ pub(crate) mod household;
 mod operator;
 mod person;
 
+pub(crate) use person::stop_something;
+
 use crate::trace::Event;
 use crate::weather::Weather;
 use crate::world::World;

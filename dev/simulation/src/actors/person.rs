@@ -107,7 +107,7 @@ fn answer(world: &mut World, signer: Signer, Entry { id, request, .. }: Entry) {
     });
 }
 
-pub(super) fn stop_something(world: &mut World) {
+pub(crate) fn stop_something(world: &mut World) {
     let agent = world.random.usize(..world.cast.agents.len());
     let place = world.pick(&Place::ALL);
     let switch = match world.chance(120) {
