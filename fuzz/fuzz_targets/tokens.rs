@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use parley_protocol_core::{Action, Caveat, Grant, Inspection, Money, Reason, Request, Risk, inspect};
+use parley_protocol_core::{Action, Allowance, Caveat, Grant, Inspection, Money, Reason, Request, Risk, inspect};
 use parley_protocol_fuzz::*;
 use sha2::{Digest, Sha256};
 
@@ -53,5 +53,10 @@ fn judge_its_caveats(inspection: &Inspection) {
     assert_one_safe_line(&report.message);
     assert!(![Reason::UnknownCaveat, Reason::MalformedCaveat, Reason::BadToken].contains(&report.reason), "{report}");
     let allowances = grant.allowances(NOW);
-    assert!(report.limits.iter().all(|limit| allowances.iter().any(|it| it.counter == limit.counter)));
+    for limit in &report.limits {
+        // A budget for each value adds a slash and the value's digest.
+        let without_value = limit.counter.rsplit_once('/').map_or("", |(start, _)| start);
+        let is_its = |it: &Allowance| it.counter == if it.each.is_some() { without_value } else { &limit.counter };
+        assert!(allowances.iter().any(is_its), "{}", limit.counter);
+    }
 }
