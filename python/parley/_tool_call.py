@@ -81,9 +81,16 @@ class Declared:
         """
         options = {key: value_for(named) for key, value_for in self._options.items()}
         subject = self._fixed | options | more | {"arguments": Judged(judged), "labels": labels}
-        with suppress(BadRequest):  # the core then makes a key of what is judged
-            subject["sent"] = None if sent is None else json.loads(_native.dumps(Judged(sent)))
-        return ToolCall(actor, subject)
+        return ToolCall(actor, subject | {"sent": _readable(sent)})
+
+
+def _readable(sent: object) -> object:
+    """A schema may drop or coerce what the core would refuse, such as a huge number or half a surrogate pair."""
+    with suppress(BadRequest):
+        return json.loads(_native.dumps([Judged(sent)]))[0]
+    with suppress(TypeError, ValueError, RecursionError):
+        return sha256(json.dumps(sent, sort_keys=True).encode()).hexdigest()
+    return None  # no model wrote it, so the core makes a key of what is judged
 
 
 def require_labels(labels: object) -> None:

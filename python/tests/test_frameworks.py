@@ -159,7 +159,8 @@ class Ticket(BaseModel):
 
 
 @pytest.mark.parametrize("kind", ALL)
-async def test_a_default_that_is_new_each_time_does_not_make_a_replay_run(kind, admin, ana):
+@pytest.mark.parametrize("dropped", [{}, {"extra": 2**70}])
+async def test_a_default_that_is_new_each_time_does_not_make_a_replay_run(kind, admin, ana, dropped):
     ran = []
 
     def pay(ticket: Ticket, note: str) -> str:
@@ -169,7 +170,7 @@ async def test_a_default_that_is_new_each_time_does_not_make_a_replay_run(kind, 
 
     tools = {"pay": {"class": "purchase", "price": PRICE | {"argument": "/ticket/dollars"}}}
     framework = kind([pay], admin.user, {"service": "shop", "tools": tools})
-    calls = [("pay", {"ticket": {"dollars": dollars}, "note": ""}) for dollars in (1, 1, 2)]
+    calls = [("pay", {"ticket": {"dollars": dollars} | dropped, "note": ""}) for dollars in (1, 1, 2)]
     first, again, other = [(await framework.start(c=call)).told["c"] for call in calls]
     assert (first, other, ran, await spent(ana)) == ("paid", "paid", [1, 2], 300)
     assert "already begun" in again and "do not do it again" in again

@@ -3,6 +3,7 @@
 // The package's own name lets the host choose how the WASM is loaded.
 import "parley-protocol";
 import { messageOf, ParleyError } from "../core/errors.js";
+import { stringify } from "../core/json.js";
 import { ToolCall } from "../gates/call.js";
 import { chooser } from "../gates/inside.js";
 import type { ForEachCall, GuardChoice, Tool } from "../gates/tool.js";
@@ -59,13 +60,24 @@ export function toolbox<Context>(
     const plainSchema = schema && JSON.parse(JSON.stringify(schema, withinSafeRange));
     return async (context, args, id, sent) => {
       return new ToolCall(choose(context), {
-        ...{ service, capability, tool, schema: plainSchema, call_id: id || undefined, sent },
+        ...{ service, capability, tool, schema: plainSchema, call_id: id || undefined },
+        sent: id && sent !== undefined ? await readable(sent) : undefined,
         arguments: typeof args === "object" && !Array.isArray(args) ? (args ?? {}) : { input: args },
         summary: typeof summary === "function" ? summary(args) : summary,
         labels: typeof labels === "function" ? labels(context) : labels,
       });
     };
   };
+}
+
+/** A schema may drop or coerce what the core would refuse, such as a huge number or half a surrogate pair. */
+async function readable(sent: unknown): Promise<unknown> {
+  try {
+    if (!/\\ud[89a-f]/.test(stringify({ sent }))) return sent;
+  } catch (error) {
+    if (!(error instanceof ParleyError)) throw error;
+  }
+  return digest(sent);
 }
 
 /** A name for a model's JSON, whatever the order of its keys. */

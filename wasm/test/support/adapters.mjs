@@ -39,6 +39,17 @@ export function knowsAReplayWhateverItsDefaults(name, framework) {
     assert.match((await turn.resume({ b: true })).heard.b, /consent_required/);
     assert.deepEqual([ran, await spent(ana)], [[40], 40]);
   });
+
+  test(`${name}: what the schema drops need not be exact JSON, and still makes no replay run again`, async (t) => {
+    const schema = z.object({ usd: z.number(), ref: z.string().default(() => crypto.randomUUID()) });
+    const { say, ran } = await openShop(t, framework, { refund: { schema } });
+    for (const [id, extra] of Object.entries({ a: 1e30, b: "\ud800" })) {
+      const call = { ...refund(id), args: { usd: 10, extra } };
+      assert.equal((await say([call])).heard[id], "refunded 10");
+      assert.match((await say([call])).heard[id], /already begun/);
+    }
+    assert.deepEqual(ran, [10, 10]);
+  });
 }
 
 export function behavesAsAnAdapter(name, framework) {
