@@ -6,7 +6,7 @@ mod rows;
 use parley_protocol_core::SecretKey;
 use parley_protocol_core::json::{Object, Value};
 use parley_protocol_machines::authority::{Authority, AuthorityClient, Control};
-use parley_protocol_machines::store::Memory;
+use parley_protocol_machines::store::{Batch, Keep, Memory, Read, Write};
 use parley_protocol_machines::{ErrorCode, Fault};
 use parley_protocol_servers::console::handle;
 
@@ -49,4 +49,25 @@ fn the_tally_of_spending_goes_on() {
     let authority_client = AuthorityClient::local(&authority, person).signing(&signer);
     rows::run(store, |io| async move { authority_client.control(&io, &release, &[]).await }).unwrap();
     assert_eq!(totals(store), r#"{"USD":[[1789999200,3000]]}"#);
+}
+
+#[test]
+fn an_invitation_that_was_left_unattended_stays_over() {
+    let store = &mut rows::load(&["authority", "moved"]);
+    let input = Object::new().with("secret", "uAKnsCGBKzQeCEXTNFzTfB").with("name", "Tablet");
+    assert_eq!(call(store, TABLET, "join", &input).unwrap_err().code, ErrorCode::Expired);
+}
+
+#[test]
+fn a_person_who_moved_is_sent_on_and_finds_the_roster_on_coming_back() {
+    let store = &mut rows::load(&["authority", "moved"]);
+    let person = key(PERSON).public_key();
+    let input = &Object::new().with("principal", person.to_string());
+    assert!(call(store, PERSON, "roster", input).unwrap_err().message.ends_with("https://parley.example.com"));
+    call(store, PERSON, "move", &Object::new()).unwrap();
+    let [row] = &store.read(&Read::Keys(vec![format!("roster/{person}")]))[..] else { panic!("it is gone") };
+    // Only a roster that is read from its row can name a service of which the log says nothing.
+    let marked = row.value.replace("till", "until");
+    store.apply(&Batch::from([Write::put(row.key.clone(), marked.clone(), Keep::Indefinitely)])).unwrap();
+    assert_eq!(call(store, PERSON, "roster", input).unwrap().to_compact(), marked);
 }

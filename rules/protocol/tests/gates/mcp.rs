@@ -219,3 +219,14 @@ fn only_an_answer_that_proves_that_nothing_ran_is_free() {
     );
     assert!(!proves_nothing_ran(&js!({"result": {"isError": true}})));
 }
+
+#[test]
+fn a_task_that_was_stored_is_still_followed() {
+    let world = World::new("read = 'allow'");
+    world.store.replace(crate::rows::load(&["task"]));
+    let follows = |task| {
+        let (guard, request) = (&world.guard, &js!({"method": "tasks/get", "params": {"taskId": task}}));
+        world.drive(|io| async move { guard.follows_task(&io, &tools(), "files", request).await }).unwrap()
+    };
+    assert_eq!(["t/1", "t/2"].map(follows), [true, false]);
+}
