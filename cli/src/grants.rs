@@ -3,16 +3,14 @@
 use parley_protocol::{Caveat, Grant, Money, PublicKey, Risk, SecretKey, Store, inspect, random};
 use parley_protocol_host::{drive, now};
 use parley_protocol_machines::wallet::{self, Held};
+use parley_protocol_policy::GRANT_SECONDS;
 
 use crate::exit::Outcome;
-
-/// How long a grant lasts unless it says otherwise, in seconds.
-pub(crate) const LIFETIME: i64 = 30 * 86_400;
 
 /// What `parley init` grants. These are all caveats of Parley v1, so every service takes them.
 pub(crate) fn starter() -> Vec<Caveat> {
     let usd = |dollars: i64| Money::new(dollars * 100, "USD");
-    vec![Caveat::risk(Risk::Low), Caveat::per(usd(25)), Caveat::spend(usd(100)), Caveat::expires(now() + LIFETIME)]
+    vec![Caveat::risk(Risk::Low), Caveat::per(usd(25)), Caveat::spend(usd(100)), Caveat::expires(now() + GRANT_SECONDS)]
 }
 
 /// Signs a grant that follows no other.

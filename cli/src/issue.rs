@@ -5,7 +5,7 @@ use parley_protocol_core::terms;
 use parley_protocol_host::now;
 use parley_protocol_machines::authority::{AuthorityClient, Control};
 use parley_protocol_machines::names::Known;
-use parley_protocol_policy::{Amendment, Draft, diff_grants};
+use parley_protocol_policy::{Amendment, Draft, GRANT_SECONDS, diff_grants};
 
 use crate::exit::{Failure, Outcome};
 use crate::records::Records;
@@ -119,7 +119,7 @@ impl Order {
         let draft = match (&self.whole, earlier) {
             (Some(whole), _) => earlier.iter().take(1).fold(whole.clone(), Draft::following),
             (None, []) => {
-                let expires = self.amendment.expires.or(Some(now() + grants::LIFETIME));
+                let expires = self.amendment.expires.or(Some(now() + GRANT_SECONDS));
                 Draft::new([]).amend(&Amendment { expires, ..self.amendment.clone() }, now())?
             }
             (None, [current]) if current.id() == current.chain_id() => {

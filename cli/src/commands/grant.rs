@@ -11,7 +11,7 @@ use parley_protocol_machines::authority::{Control, Permission, holdings};
 use parley_protocol_machines::upgrade;
 use parley_protocol_machines::wallet::Held;
 use parley_protocol_policy::{
-    Amendment, Draft, Options, PRESETS, check_currencies, check_delegation, parse_duration, parse_money,
+    Amendment, Draft, GRANT_SECONDS, Options, PRESETS, check_currencies, check_delegation, parse_duration, parse_money,
 };
 
 use super::policy;
@@ -69,7 +69,7 @@ impl Limits {
     /// The order for a whole new grant.
     pub(super) fn order(&self) -> Outcome<Order> {
         let now = now();
-        Ok(Order { whole: Some(self.whole(now, Options::at(now), Some(grants::LIFETIME))?), ..Order::default() })
+        Ok(Order { whole: Some(self.whole(now, Options::at(now), Some(GRANT_SECONDS))?), ..Order::default() })
     }
 
     fn source(&self) -> Option<&Path> {

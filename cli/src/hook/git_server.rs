@@ -13,10 +13,8 @@ pub(super) fn deeds(server: &str, tool: &str, arguments: &Object, place: &Place)
     let place = Place { cwd: repository.into(), ..place.clone() };
     let command = shlex::try_join(["git"].into_iter().chain(words(tool, arguments)?)).ok()?;
     let as_the_tool = |mut deed: Deed| {
-        (deed.service, deed.capability, deed.params) = (server.into(), tool.into(), arguments.clone().into());
-        let summary = deed.call_in_words();
-        deed.plan.iter_mut().for_each(|plan| plan.summary.clone_from(&summary));
-        deed
+        (deed.service, deed.capability) = (server.into(), tool.into());
+        deed.called_with(arguments.clone())
     };
     Some(commands::deeds(&command, &place, &Tools::default()).ok()?.into_iter().map(as_the_tool).collect())
 }

@@ -52,7 +52,7 @@ pub use duration::parse_duration;
 pub use fault::Fault;
 pub use hindsight::{Change, Edit, Past, Remedy, Replay, remedy, suggest};
 pub use money::{parse_cost, parse_money};
-pub use policy::{Options, PRESETS, Policy, preset};
+pub use policy::{GRANT_SECONDS, Options, PRESETS, Policy, preset};
 pub use source::Source;
 pub use succession::{Handover, diff_grants, handovers};
 pub use toml_fix::toml_fix;

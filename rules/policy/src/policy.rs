@@ -9,12 +9,16 @@ use parley_protocol_core::lens::printable;
 use parley_protocol_core::terms::{self, WorstCase};
 use parley_protocol_core::{Caveat, Class, Grant, PublicKey, Result, SecretKey};
 
+use crate::duration::DAY;
 use crate::fault::{Fault, Problem};
 use crate::limit::{Limit, Test};
 use crate::read::Tree;
 use crate::rules::Permission;
 use crate::text::list;
 use crate::{MAX_POLICY_BYTES, Source, check_delegation, read, write};
+
+/// How long a grant lasts unless it says otherwise, in seconds.
+pub const GRANT_SECONDS: i64 = 30 * DAY;
 
 /// The presets' names and files: from the narrowest, and then the one for coding agents.
 pub const PRESETS: &[(&str, &str)] = &[

@@ -34,6 +34,11 @@ impl Set {
         self.except.iter().flatten().filter(|pattern| spared_pattern(pattern).is_none())
     }
 
+    /// Whether it has an exception from which a name can be spared.
+    pub(crate) fn can_spare(&self) -> bool {
+        self.exceptions().any(|pattern| is_path_pattern(pattern) && is_open_pattern(pattern))
+    }
+
     /// The names that are taken out of its exceptions.
     pub(crate) fn spared(&self) -> impl Iterator<Item = &str> {
         self.except.iter().flatten().filter_map(|pattern| spared_pattern(pattern))

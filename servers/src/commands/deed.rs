@@ -192,9 +192,7 @@ impl<'a> Reader<'a> {
     }
 
     fn push(&mut self, deed: Deed, reach: Option<Reach>) {
-        let mut deed = deed.params(Object::new().with("command", self.command).with("folder", &*self.place.cwd));
-        let summary = deed.call_in_words();
-        deed.plan.iter_mut().for_each(|plan| plan.summary.clone_from(&summary));
+        let mut deed = deed.called_with(Object::new().with("command", self.command).with("folder", &*self.place.cwd));
         deed.disk = Some(Disk { reach, ..self.place.disk() });
         if !self.deeds.contains(&deed) {
             self.deeds.push(deed);

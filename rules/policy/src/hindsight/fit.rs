@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use parley_protocol_core::json::Value;
-use parley_protocol_core::terms::{HOLDER, is_open_pattern, is_path_pattern};
+use parley_protocol_core::terms::{HOLDER, is_path_pattern};
 use parley_protocol_core::{Action, Class, Money, Result, Risk};
 
 use super::judge::{Case, Judge};
@@ -75,7 +75,7 @@ fn wider_set(fact: &Fact, set: &Set, case: Case<'_>) -> Result<Option<Set>> {
         let alone = [std::slice::from_ref(pattern), &spared].concat();
         except.extend(passes(None, Some(alone), case.action)?.then(|| pattern.clone()));
     }
-    if except.iter().any(|it| is_path_pattern(it) && is_open_pattern(it)) {
+    if Set::new(None, Some(except.clone()), fact.matching()).can_spare() {
         except.extend(spared);
     }
     let except = Some(except).filter(|except| !except.is_empty());

@@ -134,7 +134,7 @@ fn among(node: Node<'_>, fact: Fact) -> Read<Test> {
     let is_written_path = |it: &Node<'_>| !it.is_value() && it.text("").is_ok_and(is_path_pattern);
     set.paths &= set.except.iter().flatten().any(|it| is_path_pattern(it))
         || only.map(Node::items).transpose()?.iter().flatten().any(is_written_path);
-    let has_one_to_spare_from = set.exceptions().any(|it| is_path_pattern(it) && is_open_pattern(it));
+    let has_one_to_spare_from = set.can_spare();
     let mut idle = set.only.iter().chain(set.except.as_ref().filter(|_| !has_one_to_spare_from)).flatten();
     if let Some(idle) = idle.find(|it| spared_pattern(it).is_some()) {
         let fix = "would do nothing; write it under except, beside a pattern like \"**/.env.*\"";

@@ -13,17 +13,16 @@ use parley_protocol_core::json::Object;
 use parley_protocol_core::{Class, PublicKey, Verb, terms};
 
 use crate::currency::OneCurrency;
-use crate::duration::{DAY, parse_duration};
+use crate::duration::parse_duration;
 use crate::fault::Problem;
 use crate::limit::{Limit, Test};
-use crate::policy::{Options, Policy};
+use crate::policy::{GRANT_SECONDS, Options, Policy};
 use crate::rules::Permission;
 use crate::text::quoted;
 use limits::{LIMIT_KEYS, WRAPPER_KEYS, pattern};
 use node::{Node, Read, Table};
 pub(crate) use tree::Tree;
 
-const DEFAULT_LIFE: i64 = 30 * DAY;
 const DEFAULT_MAX_AGE: i64 = 60;
 const MAX_PERMISSIONS: usize = 64;
 /// Comparing two policies tries each service with each capability.
@@ -71,7 +70,7 @@ pub(crate) fn policy(mut document: Tree, values: Option<&Object>, options: Optio
             expires => expires,
         },
         (None, None, Some(_)) => parents_expiry,
-        (None, None, None) => Some(options.now + DEFAULT_LIFE),
+        (None, None, None) => Some(options.now + GRANT_SECONDS),
     };
     top.0.retain(|node| node.key != "expires");
 

@@ -2,7 +2,7 @@
 
 use parley_protocol_core::json::{Value, from_value};
 use parley_protocol_core::{Error, Grant, Money, Risk};
-use parley_protocol_policy::{Amendment, Draft, Options, Policy, Source, parse_money};
+use parley_protocol_policy::{Amendment, Draft, GRANT_SECONDS, Options, Policy, Source, parse_money};
 use serde::{Deserialize, Deserializer};
 
 use super::User;
@@ -10,9 +10,6 @@ use crate::authority::records::unrevoked;
 use crate::authority::{ATTEMPTS, Control, holdings, next_sequence};
 use crate::store::contended;
 use crate::{ErrorCode, Fault, Fix, Io};
-
-/// For how long a grant is renewed unless the application says, in seconds.
-const USUAL_SECONDS: u32 = 30 * 86_400;
 
 /// The limits of a grant that are to change. The rest stay.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -68,7 +65,7 @@ impl User {
         if seconds == Some(0) {
             return Err(Error::new("must be more than nothing").at("duration").into());
         }
-        let expires = Some(io.now() + i64::from(seconds.unwrap_or(USUAL_SECONDS)));
+        let expires = Some(io.now() + seconds.map_or(GRANT_SECONDS, i64::from));
         self.issue(io, Next::Amended(Amendment { expires, ..Amendment::default() })).await
     }
 

@@ -23,10 +23,6 @@ pub struct Reply {
 }
 
 impl Reply {
-    pub(super) fn is_forbidden(&self) -> bool {
-        self.fault().is_some_and(|fault| fault.code == ErrorCode::Forbidden)
-    }
-
     pub(super) fn new(mut frame: Value) -> Result<Self, Error> {
         if let Value::Object(fields) = &mut frame {
             fields.remove("lens");
@@ -90,13 +86,16 @@ impl Reply {
         let items = self.frame.get(list).and_then(Value::as_array).unwrap_or_default();
         items.iter().filter_map(|item| item.get(field)?.as_str()).collect()
     }
-}
 
-impl Reply {
+    pub(super) fn is_forbidden(&self) -> bool {
+        self.fault().is_some_and(|fault| fault.code == ErrorCode::Forbidden)
+    }
+
     /// Whether it is a `forbidden` of the service's own, such as a card that is declined, and not the grant's.
     pub(super) fn is_declined(&self) -> bool {
-        self.frame.get("id").and_then(Value::as_str) != Some(LOCAL)
-            && self.fault().is_some_and(|fault| fault.code == ErrorCode::Forbidden && fault.need.is_empty())
+        self.is_forbidden()
+            && self.frame.get("id").and_then(Value::as_str) != Some(LOCAL)
+            && self.fault().is_some_and(|fault| fault.need.is_empty())
     }
 }
 

@@ -132,9 +132,17 @@ impl Deed {
         Self { collectable_for: Some(seconds), ..self }
     }
 
-    /// Its capability and arguments in a line, without credentials.
+    /// It with these arguments, which its plan's summary then quotes.
     #[doc(hidden)]
-    pub fn call_in_words(&self) -> String {
+    pub fn called_with(self, params: impl Into<Value>) -> Self {
+        let mut deed = self.params(params);
+        let summary = deed.call_in_words();
+        deed.plan.iter_mut().for_each(|plan| plan.summary.clone_from(&summary));
+        deed
+    }
+
+    /// Its capability and arguments in a line, without credentials.
+    pub(crate) fn call_in_words(&self) -> String {
         call_in_words(&self.capability, &self.params)
     }
 
