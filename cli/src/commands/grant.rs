@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 use parley_protocol::json::Object;
-use parley_protocol::{Money, PublicKey, Risk, Verb};
+use parley_protocol::{Money, PublicKey, Risk, Store, Verb};
 use parley_protocol_host::{drive, now};
 use parley_protocol_machines::authority::{Control, Permission, holdings};
 use parley_protocol_machines::upgrade;
@@ -220,10 +220,18 @@ impl Delegate {
         records.introduce(&agent, &grant).await?;
         terminal::note(format_args!("A delegation to {holder}:\n{}", grants::in_words(grant.token())?));
         terminal::note(terminal::lines(&worst::of_new(&grant, &[], now)));
-        let flag = records.resident(holder)?.map(|(home, _)| home.agent_name()).filter(|name| !name.is_empty());
-        let flag = flag.map(|name| format!(" --agent {name}")).unwrap_or_default();
-        terminal::note(format_args!("That agent takes it with `parley grant-import{flag} TOKEN`."));
-        output.print(&describe(&grant), &grant)?;
+        let resident = records.resident(holder)?.map(|(home, _)| home.agent_name());
+        // Taking it revokes a grant that the sub-agent has, so that is left for it to choose.
+        let is_installed =
+            resident.is_some() && grants::held(&records.store, holder).await?.iter().all(grants::has_expired);
+        if is_installed {
+            import(&records.store, holder, &[Held::new(holder, grant.token())?], false).await?;
+        } else {
+            let flag = resident.filter(|name| !name.is_empty()).map(|name| format!(" --agent {name}"));
+            let flag = flag.unwrap_or_default();
+            terminal::note(format_args!("That agent takes it with `parley grant-import{flag} TOKEN`."));
+        }
+        output.print(&describe(&grant).with("installed", is_installed), &grant)?;
         Ok(Status::Done)
     }
 }
@@ -263,13 +271,9 @@ impl Import {
             return Err(Failure::bad_input("there is no token in the input"));
         }
         let store = home::store(&home).await?;
-        let new = &new;
-        let import = |io| async move {
-            upgrade::gather_counts(&io).await?;
-            holdings::import(&io, agent, new, self.replace).await
-        };
-        lines.extend(drive(&store, import).await?.iter().map(|grant| format!("it replaces the grant {}", grant.id())));
-        output.print(new, lines.join("\n"))?;
+        let replaced = import(&store, agent, &new, self.replace).await?;
+        lines.extend(replaced.iter().map(|grant| format!("it replaces the grant {}", grant.id())));
+        output.print(&new, lines.join("\n"))?;
         // Where its person is at home too, it belongs among their records.
         let person = Principal::locate()?.public_key().ok();
         for held in new.iter().filter(|held| held.is_lasting_grant() && held.principal == person) {
@@ -280,6 +284,15 @@ impl Import {
         }
         Ok(Status::Done)
     }
+}
+
+/// Gives the grants that `new` replace.
+async fn import(store: &Store, agent: PublicKey, new: &[Held], replace: bool) -> Outcome<Vec<parley_protocol::Grant>> {
+    let import = |io| async move {
+        upgrade::gather_counts(&io).await?;
+        holdings::import(&io, agent, new, replace).await
+    };
+    Ok(drive(store, import).await?)
 }
 
 fn describe(grant: &parley_protocol::Grant) -> Object {

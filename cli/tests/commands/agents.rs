@@ -104,3 +104,24 @@ fn a_stop_that_cannot_reach_an_agent_fails_and_is_not_shown_as_one() {
     user.run("pause").exits(1).says(&below);
     buy(&user).exits(1).says("paused");
 }
+
+#[test]
+fn a_sub_agent_of_the_home_gets_its_first_grant_at_once() {
+    let mut user = User::ready();
+    user.run("agent new task").exits(0);
+    let first = user.json("delegate --to task --per 20USD");
+    assert_eq!(first["installed"], true);
+    act_as(&mut user, "task");
+    buy(&user).exits(0);
+    let again = user.run(&format!("grant-import {}", text(&first["token"]))).exits(0);
+    assert!(!again.out.contains("replaces"), "{}", again.out);
+
+    user.variables.clear();
+    user.run("delegate --to task --per 1USD").exits(0).says("grant-import --agent task");
+    act_as(&mut user, "task");
+    buy(&user).exits(0);
+    user.variables.clear();
+    user.run("revoke --yes").exits(0);
+    act_as(&mut user, "task");
+    buy(&user).exits(1).says("revoked");
+}
