@@ -1,5 +1,6 @@
 import asyncio
 import functools
+import json
 from decimal import Decimal
 from typing import Annotated
 from uuid import uuid4
@@ -159,7 +160,7 @@ class Ticket(BaseModel):
 
 
 @pytest.mark.parametrize("kind", ALL)
-@pytest.mark.parametrize("dropped", [{}, {"extra": 2**70}])
+@pytest.mark.parametrize("dropped", [{}, {"too_deep": json.loads("[" * 128 + "]" * 128)}])
 async def test_a_default_that_is_new_each_time_does_not_make_a_replay_run(kind, admin, ana, dropped):
     ran = []
 
