@@ -91,7 +91,8 @@ async fn new(records: &Records, name: &str, limits: &Limits, output: Output) -> 
     match order {
         Some(order) => drop(order.issue(records, agent).await?),
         None => terminal::note(format_args!(
-            "It can do nothing until you run: parley grant --agent {name} --preset balanced"
+            "It can do nothing until you run: parley grant --agent {name} --preset balanced\n\
+             Or make it a sub-agent: parley delegate --to {name} --per 5USD"
         )),
     }
     terminal::note(format_args!("A program acts as this agent with --agent {name}, or PARLEY_AGENT={name}."));

@@ -221,11 +221,12 @@ impl Delegate {
         terminal::note(format_args!("A delegation to {holder}:\n{}", grants::in_words(grant.token())?));
         terminal::note(terminal::lines(&worst::of_new(&grant, &[], now)));
         let resident = records.resident(holder)?.map(|(home, _)| home.agent_name());
-        // Taking it revokes a grant that the sub-agent has, so that is left for it to choose.
         let is_installed =
-            resident.is_some() && grants::held(&records.store, holder).await?.iter().all(grants::has_expired);
+            resident.is_some() && !has_another_source(&records.store, holder, agent.public_key()).await?;
         if is_installed {
-            import(&records.store, holder, &[Held::new(holder, grant.token())?], false).await?;
+            for old in import(&records.store, holder, &[Held::new(holder, grant.token())?], false).await? {
+                terminal::note(format_args!("It replaces the delegation {}.", old.chain_id()));
+            }
         } else {
             let flag = resident.filter(|name| !name.is_empty()).map(|name| format!(" --agent {name}"));
             let flag = flag.unwrap_or_default();
@@ -284,6 +285,17 @@ impl Import {
         }
         Ok(Status::Done)
     }
+}
+
+/// Whether `holder` has a grant that `parent` did not give it, and so should not revoke by delegating.
+async fn has_another_source(store: &Store, holder: PublicKey, parent: PublicKey) -> Outcome<bool> {
+    for held in grants::held(store, holder).await?.iter().filter(|held| !grants::has_expired(held)) {
+        let grant: parley_protocol::Grant = held.token.parse()?;
+        if grant.blocks().next_back().is_some_and(|block| block.signer() != parent) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Gives the grants that `new` replace.

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::common::{User, text};
+use crate::common::{Ran, User, text};
 use crate::grants::{buy, far_agent};
 
 fn act_as(user: &mut User, name: &str) {
@@ -105,23 +105,53 @@ fn a_stop_that_cannot_reach_an_agent_fails_and_is_not_shown_as_one() {
     buy(&user).exits(1).says("paused");
 }
 
+fn buy_as_task(user: &mut User) -> Ran {
+    act_as(user, "task");
+    let bought = buy(user);
+    user.variables.clear();
+    bought
+}
+
 #[test]
-fn a_sub_agent_of_the_home_gets_its_first_grant_at_once() {
+fn a_sub_agent_of_the_home_acts_under_its_latest_delegation() {
     let mut user = User::ready();
     user.run("agent new task").exits(0);
     let first = user.json("delegate --to task --per 20USD");
-    assert_eq!(first["installed"], true);
-    act_as(&mut user, "task");
-    buy(&user).exits(0);
-    let again = user.run(&format!("grant-import {}", text(&first["token"]))).exits(0);
+    buy_as_task(&mut user).exits(0);
+    let again = user.run(&format!("grant-import --agent task {}", text(&first["token"]))).exits(0);
     assert!(!again.out.contains("replaces"), "{}", again.out);
+    user.run("pause task").exits(0);
+    user.run("resume task").exits(0).says("is ACTIVE");
 
-    user.variables.clear();
-    user.run("delegate --to task --per 1USD").exits(0).says("grant-import --agent task");
-    act_as(&mut user, "task");
-    buy(&user).exits(0);
-    user.variables.clear();
+    user.run("delegate --to task --per 1USD").exits(0).says("replaces");
+    buy_as_task(&mut user).says("over the limit of 1.00 USD");
+    user.run("grant --exp 30d").exits(0);
+    user.run("delegate --to task --per 20USD").exits(0);
+    buy_as_task(&mut user).exits(0);
     user.run("revoke --yes").exits(0);
-    act_as(&mut user, "task");
-    buy(&user).exits(1).says("revoked");
+    buy_as_task(&mut user).exits(1).says("revoked");
+}
+
+#[test]
+fn delegating_again_gives_back_nothing_that_was_spent() {
+    let mut user = User::ready();
+    user.run("agent new task").exits(0);
+    user.run("delegate --to task --spend 20USD").exits(0);
+    buy_as_task(&mut user).exits(0);
+    for renews in [false, true] {
+        if renews {
+            user.run("grant --exp 30d").exits(0);
+        }
+        user.run("delegate --to task --spend 20USD").exits(0);
+        buy_as_task(&mut user).says("would pass the budget of 20.00 USD");
+    }
+}
+
+#[test]
+fn a_delegation_does_not_take_the_place_of_the_persons_own_grant() {
+    let mut user = User::ready();
+    user.run("agent new task").exits(0);
+    user.run("grant --agent task --per 20USD").exits(0);
+    user.run("delegate --to task --per 1USD").exits(0).says("grant-import --agent task");
+    buy_as_task(&mut user).exits(0);
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use parley_protocol_core::{Grant, PublicKey, Reason, Standing, terms};
 use serde::{Deserialize, Serialize};
 
-use crate::authority::records::{self, Agent, ISSUED, compromised_row};
+use crate::authority::records::{self, Agent, ISSUED, PASSED, compromised_row};
 use crate::ledger::standing::{self, Head, Switch, is_revoked};
 use crate::{Fault, Io};
 
@@ -107,15 +107,17 @@ pub(crate) fn state_of_grants<'a>(conditions: impl IntoIterator<Item = &'a Condi
     conditions.into_iter().map(Condition::state).filter(|&state| state < State::Revoked).min().unwrap_or(State::Created)
 }
 
-/// The state of a key, leaving aside the agents above it.
+/// The state that a key's own switches give it, with its grants if it is one of the person's own agents.
 pub(crate) async fn state_of_key(io: &Io, principal: PublicKey, agent: PublicKey) -> Result<State, Fault> {
     let switched = Switches::load(io, principal, agent).await?.state(&Head::load(io, principal).await?, io.now());
     if Agent::find(io, principal, agent).await?.is_none() {
         return Ok(switched);
     }
     let mut conditions = Vec::new();
-    for token in records::tokens(io, ISSUED, principal, agent).await? {
-        conditions.push(Condition::load(io, &token.parse()?).await?);
+    for table in [ISSUED, PASSED] {
+        for token in records::tokens(io, table, principal, agent).await? {
+            conditions.push(Condition::load(io, &token.parse()?).await?);
+        }
     }
     Ok(switched.max(state_of_grants(&conditions)))
 }

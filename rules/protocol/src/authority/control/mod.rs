@@ -105,7 +105,7 @@ struct Body {
 pub struct Outcome {
     /// False if things were already so.
     pub changed: bool,
-    /// The state that the agent's own switches now give it, if the control names one.
+    /// The state that the agent is now in, if the control names one.
     pub state: Option<State>,
 }
 
