@@ -98,7 +98,7 @@ class User:
         return Grant(await self._do("renew", seconds=_seconds(duration)))
 
     async def requests(self) -> list[Request]:
-        """What all their agents are waiting for, the oldest first."""
+        """What all their agents are waiting for, the oldest first, to the second."""
         return list(map(Request._of, await self._do("requests")))
 
     async def approve(self, id: str, cost: Money | str | None = None) -> None:
